@@ -1,0 +1,214 @@
+"""Outputs. Each is in the log before it is carried out, and `evolve` folds it like an event."""
+
+from enum import StrEnum
+from typing import ClassVar
+
+from attrs import frozen
+
+from ccswitch_core.facts import Launch
+
+
+class MoveKind(StrEnum):
+    """A respawn's tag in the log."""
+
+    DEFERRED_RESTART = "deferred-restart"
+    HARD_SWITCH = "hard-switch"
+    WALLED_HEAL = "walled-heal"
+    WEDGE_HEAL = "wedge-heal"
+    AUTH_HEAL = "auth-heal"
+    WAKE = "wake"
+    MANUAL_MOVE = "manual-move"
+    ADOPT = "adopt"
+
+
+class Moment(StrEnum):
+    """What made a kill safe. It must still hold just before the kill."""
+
+    IDLE = "idle"
+    STOPPED = "stopped"
+    BOUNDARY = "boundary"
+    BETWEEN_TOOLS = "between-tools"
+    ANY = "any"
+
+
+class Reason(StrEnum):
+    # Why a session is placed or moved.
+    BEST_RANKED = "best-ranked"
+    REQUESTED = "requested"
+    POLITE_LINE = "polite-line"
+    HARD_LINE = "hard-line"
+    DISABLED = "disabled"
+    WALL = "wall"
+    WRAP_UP = "wrap-up"
+    WEDGE = "wedge"
+    TOKEN_REFUSED = "token-refused"
+    RESET = "reset"
+    # Why it is not.
+    FINE = "fine"
+    NO_ACCOUNT = "no-account"
+    NOWHERE = "nowhere-better"
+    PARKED = "parked"
+    OVERRIDDEN = "park-overridden"
+    IN_TURN = "in-turn"
+    TOOL_RUNNING = "tool-running"
+    AWAITING_BOUNDARY = "awaiting-boundary"
+    BACKGROUND_WORK = "background-work"
+    QUEUED_MESSAGE = "queued-message"
+    TYPED_INPUT = "typed-input"
+    DIALOG = "dialog"
+    STARTING = "starting"
+    NEEDS_YOU = "needs-you"
+    RESUME_DIALOG = "resume-dialog"
+    UNMOVABLE = "unmovable"
+    PANE = "pane-not-ours"
+    PAUSED = "paused"
+    BLIND = "process-table-unreadable"
+    BACKING_OFF = "backing-off"
+    STAGGERED = "staggered"
+    HEAL_CAP = "heal-cap"
+    HOURLY_LIMIT = "hourly-limit"
+    INCURABLE = "incurable"
+    UNKNOWN_ERROR = "unknown-error"
+    # Why a move failed.
+    NOT_DISPATCHED = "not-dispatched"
+    RELAUNCH_FAILED = "relaunch-failed"
+
+
+@frozen(kw_only=True)
+class Probe:
+    TAG: ClassVar = "probe"
+    account: str
+
+
+@frozen(kw_only=True)
+class Place:
+    TAG: ClassVar = "placed"
+    launch: Launch
+    account: str
+    reason: Reason
+    why: str
+    warning: str | None = None
+
+
+@frozen(kw_only=True)
+class Refuse:
+    TAG: ClassVar = "refused"
+    session: str
+    reason: Reason
+    why: str
+    until_ms: int | None = None
+
+
+@frozen(kw_only=True)
+class Inspect:
+    """Look at the pane. No respawn is chosen without a recent look."""
+
+    TAG: ClassVar = "inspect"
+    session: str
+
+
+@frozen(kw_only=True)
+class Hold:
+    """Stop the session's threads at their next tool boundary, to move it or to park it."""
+
+    TAG: ClassVar = "hold"
+    session: str
+    parking: bool = False
+
+
+@frozen(kw_only=True)
+class Release:
+    TAG: ClassVar = "release"
+    session: str
+
+
+@frozen(kw_only=True)
+class Park:
+    """End the turn at the boundary where it is held."""
+
+    TAG: ClassVar = "park"
+    session: str
+    reason: Reason
+    why: str
+    until_ms: int | None = None
+
+
+@frozen(kw_only=True)
+class Respawn:
+    """The intent to end `launch` and resume its conversation on the account `to`."""
+
+    kind: MoveKind
+    session: str
+    launch: int
+    conversation: str
+    account: str
+    to: str
+    reason: Reason
+    why: str
+    moment: Moment
+    # Whether work was cut short, and so the session needs the continue prompt.
+    prompt: bool
+    cut_agents: tuple[str, ...] = ()
+    cut_shells: tuple[str, ...] = ()
+    cut_messages: int = 0
+
+
+@frozen(kw_only=True)
+class MoveConfirmed:
+    TAG: ClassVar = "move-confirmed"
+    session: str
+    account: str
+
+
+@frozen(kw_only=True)
+class MoveProved:
+    """The first real reply under a new launch."""
+
+    TAG: ClassVar = "move-proved"
+    session: str
+    account: str
+
+
+@frozen(kw_only=True)
+class MoveFailed:
+    TAG: ClassVar = "move-failed"
+    session: str
+    reason: Reason
+    why: str
+
+
+@frozen(kw_only=True)
+class Stay:
+    """The choice not to act, logged once for each change of reason."""
+
+    TAG: ClassVar = "stay"
+    session: str
+    reason: Reason
+    why: str
+
+
+@frozen(kw_only=True)
+class WakeAt:
+    TAG: ClassVar = "wake-at"
+    at_ms: int
+
+
+@frozen(kw_only=True)
+class Notify:
+    """Tell the operator. `key` names the condition, which is told once while it lasts."""
+
+    TAG: ClassVar = "notify"
+    key: str
+    message: str
+
+
+@frozen(kw_only=True)
+class Resolve:
+    TAG: ClassVar = "resolved"
+    key: str
+
+
+SessionAction = Inspect | Hold | Release | Park | Respawn | MoveProved | Stay
+Action = (
+    Probe | Place | Refuse | MoveConfirmed | MoveFailed | WakeAt | Notify | Resolve | SessionAction
+)

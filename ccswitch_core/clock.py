@@ -1,0 +1,47 @@
+"""Time going forward, and time going back.
+
+A jump forward (sleep) needs nothing: deadlines pass and readings age. After a step back, what was
+dated by the old clock would lie in the future, where it would hide every newer reading and row.
+"""
+
+from typing import Any, TypeVar
+
+from attrs import evolve, fields, has
+
+from ccswitch_core.state import Spent, State
+from ccswitch_core.units import SECOND
+
+_T = TypeVar("_T")
+# Processes read the clock a moment before they get the lock.
+JITTER_MS = 2 * SECOND
+# These come from the API's clock, not this machine's.
+_RESETS = {"resets_ms", "until_ms", "rejected_until_ms", "parked_until_ms"}
+
+
+def advanced(state: State, now_ms: int) -> State:
+    back_ms = state.now_ms - now_ms
+    if back_ms <= JITTER_MS:
+        return evolve(state, now_ms=max(now_ms, state.now_ms))
+    return evolve(_earlier(state, back_ms), policy=state.policy, wake_ms=0)
+
+
+def _earlier(value: _T, by_ms: int) -> _T:
+    """The same value with every local date in it moved back."""
+    moved: Any = value
+    if isinstance(value, Spent):
+        moved = value._replace(at_ms=value.at_ms - by_ms)
+    elif isinstance(value, dict):
+        moved = {key: _earlier(item, by_ms) for key, item in value.items()}
+    elif isinstance(value, tuple):
+        moved = tuple(_earlier(item, by_ms) for item in value)
+    elif has(type(value)):
+        changes = {}
+        for field in fields(type(moved)):
+            item = getattr(value, field.name)
+            is_date = field.name.endswith("_ms") and field.name not in _RESETS
+            changes[field.name] = (
+                max(item - by_ms, 1) if is_date and item else _earlier(item, by_ms)
+            )
+        moved = evolve(moved, **changes)
+    result: _T = moved
+    return result

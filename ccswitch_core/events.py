@@ -1,0 +1,187 @@
+"""Inputs. Each has a fixed tag for the log, so that a class can be renamed without harm."""
+
+from typing import ClassVar
+
+from attrs import frozen
+
+from ccswitch_core.facts import Activity, Boundary, Hook, Launch, Pane, Reading, Row
+from ccswitch_core.policy import Policy
+
+
+@frozen(kw_only=True)
+class Clock:
+    """Opens every batch."""
+
+    TAG: ClassVar = "clock"
+    now_ms: int
+
+
+@frozen(kw_only=True)
+class Tick:
+    TAG: ClassVar = "tick"
+    full: bool = False
+
+
+@frozen(kw_only=True)
+class PolicySet:
+    TAG: ClassVar = "policy"
+    policy: Policy
+
+
+@frozen(kw_only=True)
+class Health:
+    """A part of the host (`config`, `processes`) broke, or with no `problem`, works again."""
+
+    TAG: ClassVar = "health"
+    part: str
+    problem: str | None = None
+
+
+@frozen(kw_only=True)
+class Probed:
+    TAG: ClassVar = "probed"
+    account: str
+    status: int | None = None
+    reading: Reading | None = None
+    error: str | None = None
+
+
+@frozen(kw_only=True)
+class TokenChecked:
+    """The token could not be read or, with no `problem`, the operator vouched for it anew."""
+
+    TAG: ClassVar = "token"
+    account: str
+    problem: str | None = None
+
+
+@frozen(kw_only=True)
+class PlaceRequested:
+    """The gate asks for an account. With `final` it can wait for no more probes."""
+
+    TAG: ClassVar = "place-requested"
+    launch: Launch
+    account: str | None = None
+    final: bool = False
+
+
+@frozen(kw_only=True)
+class Launched:
+    """A process took its account without asking: a relaunch, or a gate that found no log."""
+
+    TAG: ClassVar = "launched"
+    launch: Launch
+    account: str
+
+
+@frozen(kw_only=True)
+class Gone:
+    """The launch's process ended. `status` is known when the pane itself reports it."""
+
+    TAG: ClassVar = "gone"
+    session: str
+    launch: int
+    pid: int | None = None
+    status: int | None = None
+
+
+@frozen(kw_only=True)
+class Metered:
+    """The status line. `reading` is set only if a reply brought it."""
+
+    TAG: ClassVar = "metered"
+    session: str
+    launch: int
+    reading: Reading | None = None
+    model: str | None = None
+    context_tokens: int = 0
+
+
+@frozen(kw_only=True)
+class Hooked:
+    TAG: ClassVar = "hook"
+    session: str
+    launch: int
+    hook: Hook
+    at_ms: int
+    conversation: str | None = None
+    agent: str | None = None
+    # At a stop: the background work that still runs.
+    agents: tuple[str, ...] = ()
+    shells: tuple[str, ...] = ()
+
+
+@frozen(kw_only=True)
+class RegistrySeen:
+    """The client's own record of the process. No `activity` means that there is none."""
+
+    TAG: ClassVar = "registry"
+    session: str
+    launch: int
+    activity: Activity | None = None
+    conversation: str | None = None
+    name: str | None = None
+
+
+@frozen(kw_only=True)
+class TranscriptSeen:
+    """The rows that give the turn's standing. With `agent`, those of a subagent."""
+
+    TAG: ClassVar = "transcript"
+    session: str
+    launch: int
+    conversation: str
+    size: int
+    rows: tuple[Row, ...] = ()
+    agent: str | None = None
+
+
+@frozen(kw_only=True)
+class BoundariesSeen:
+    """All of the launch's hooks that are waiting now."""
+
+    TAG: ClassVar = "boundaries"
+    session: str
+    launch: int
+    boundaries: tuple[Boundary, ...] = ()
+
+
+@frozen(kw_only=True)
+class PaneSeen:
+    TAG: ClassVar = "pane"
+    session: str
+    launch: int
+    pane: Pane
+
+
+@frozen(kw_only=True)
+class Dispatched:
+    """The outcome of a respawn. With a `problem`, nothing was killed."""
+
+    TAG: ClassVar = "dispatched"
+    session: str
+    launch: int
+    problem: str | None = None
+
+
+@frozen(kw_only=True)
+class Paused:
+    TAG: ClassVar = "paused"
+    paused: bool
+
+
+SessionEvent = (
+    Gone | Metered | Hooked | RegistrySeen | TranscriptSeen | BoundariesSeen | PaneSeen | Dispatched
+)
+Event = (
+    Clock
+    | Tick
+    | PolicySet
+    | Health
+    | Probed
+    | TokenChecked
+    | PlaceRequested
+    | Launched
+    | Paused
+    | SessionEvent
+)

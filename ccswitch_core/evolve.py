@@ -1,0 +1,173 @@
+"""`evolve`: the fold that keeps the books. It judges nothing, and takes actions as well."""
+
+from collections.abc import Iterable
+from typing import assert_never
+
+from attrs import evolve as replace
+
+from ccswitch_core import actions as do
+from ccswitch_core import events as on
+from ccswitch_core import meter, observations
+from ccswitch_core.actions import Action, Reason
+from ccswitch_core.activity import stoppage
+from ccswitch_core.clock import advanced
+from ccswitch_core.events import Event
+from ccswitch_core.facts import Launch
+from ccswitch_core.ledger import with_account, with_run, with_session, without_session
+from ccswitch_core.state import Move, Proof, Run, Session, Spent, State
+from ccswitch_core.units import DAY
+from ccswitch_core.walls import family
+
+
+def fold(state: State, entries: Iterable[Event | Action]) -> State:
+    for entry in entries:
+        state = evolve(state, entry)
+    return state
+
+
+def evolve(state: State, entry: Event | Action) -> State:
+    if isinstance(entry, on.SessionEvent):
+        return observations.observe(state, entry)
+    if isinstance(entry, do.SessionAction):
+        session = state.sessions.get(entry.session)
+        return with_session(state, _acted(state, session, entry)) if session else state
+    match entry:
+        case on.Clock():
+            return advanced(state, entry.now_ms)
+        case on.Tick():
+            return replace(state, tick_ms=state.now_ms)
+        case on.PolicySet():
+            known = {k: v for k, v in state.accounts.items() if k in entry.policy.accounts}
+            return replace(state, policy=entry.policy, accounts=known)
+        case on.Health():
+            rest = {part: text for part, text in state.problems.items() if part != entry.part}
+            return replace(
+                state, problems=rest | ({entry.part: entry.problem} if entry.problem else {})
+            )
+        case on.Probed():
+            account = meter.probed(state.account(entry.account), entry, state.now_ms)
+            return observations.after_probe(with_account(state, entry.account, account), entry)
+        case on.TokenChecked():
+            return _token_checked(state, entry)
+        case on.Launched() | do.Place():
+            return _launched(state, entry.launch, entry.account)
+        case on.Paused():
+            return replace(state, paused=entry.paused, failed_resumes=0)
+        case do.Probe():
+            account = state.account(entry.account)
+            account = replace(account, probe_asked_ms=state.now_ms, probe_open=True)
+            return with_account(state, entry.account, account)
+        case do.MoveConfirmed():
+            return _move_confirmed(state, entry)
+        case do.MoveFailed():
+            return _move_failed(state, entry)
+        case do.WakeAt():
+            return replace(state, wake_ms=entry.at_ms)
+        case do.Notify():
+            return replace(state, alerts={**state.alerts, entry.key: entry.message})
+        case do.Resolve():
+            return replace(state, alerts={k: v for k, v in state.alerts.items() if k != entry.key})
+        case on.PlaceRequested() | do.Refuse():
+            return state
+        case _:
+            assert_never(entry)
+
+
+def _token_checked(state: State, event: on.TokenChecked) -> State:
+    account = replace(
+        state.account(event.account),
+        token_problem=event.problem,
+        token_problem_ms=state.now_ms,
+        probe_open=False,
+    )
+    if event.problem is None:
+        account = replace(account, refused_ms=None, probe_asked_ms=0, probed=None)
+    return with_account(state, event.account, account)
+
+
+def _launched(state: State, launch: Launch, account: str) -> State:
+    run = Run(since_ms=launch.at_ms)
+    session = state.sessions.get(launch.session)
+    if session is None:
+        session = Session(
+            launch=launch,
+            account=account,
+            conversation=launch.conversation,
+            model=family(launch.model),
+            run=run,
+        )
+    elif launch.number < session.launch.number or launch.pid == session.launch.pid:
+        return state
+    else:
+        prompted = session.move is not None and session.move.intent.prompt
+        session = replace(
+            session,
+            launch=launch,
+            account=account,
+            run=run,
+            proof=Proof.DUE if prompted else Proof.WHEN_PROMPTED,
+            owes=session.owes or account != session.account,
+            reason=Reason.FINE,
+            why="",
+        )
+    # The gate has just read this account's token.
+    if state.account(account).token_problem:
+        state = with_account(state, account, replace(state.account(account), token_problem=None))
+    return with_session(state, session)
+
+
+def _acted(state: State, session: Session, action: do.SessionAction) -> Session:
+    now_ms = state.now_ms
+    match action:
+        case do.Inspect():
+            return with_run(session, inspect_ms=now_ms)
+        case do.Hold():
+            return with_run(session, hold=action, hold_ms=now_ms)
+        case do.Release():
+            return with_run(session, hold=None)
+        case do.Park():
+            return with_run(session, parked_ms=now_ms, parked_until_ms=action.until_ms)
+        case do.Respawn():
+            kept = (spent for spent in session.spent if now_ms - spent.at_ms < DAY)
+            spent = (*kept, Spent(action.kind, now_ms, killed=True))
+            return replace(session, move=Move(intent=action, at_ms=now_ms), spent=spent)
+        case do.MoveProved():
+            return replace(session, proof=Proof.NOT_DUE)
+        case do.Stay():
+            if action.reason is Reason.NOWHERE and stoppage(state, session):
+                session = with_run(session, stranded=True)
+            return replace(session, reason=action.reason, why=action.why)
+        case _:
+            assert_never(action)
+
+
+def _move_confirmed(state: State, action: do.MoveConfirmed) -> State:
+    session = state.sessions.get(action.session)
+    if session is None:
+        return state
+    state = replace(state, failed_resumes=0)
+    if session.run.gone:
+        return without_session(state, session)
+    return with_session(state, replace(session, move=None, failures=0))
+
+
+def _move_failed(state: State, action: do.MoveFailed) -> State:
+    session = state.sessions.get(action.session)
+    if session is None:
+        return state
+    spent = session.spent
+    if action.reason is Reason.NOT_DISPATCHED:
+        # The daily cap counts only respawns that were made. The hourly limit counts every try.
+        spent = (*spent[:-1], *(last._replace(killed=False) for last in spent[-1:]))
+    else:
+        state = replace(state, failed_resumes=state.failed_resumes + 1)
+    if session.run.gone:
+        return without_session(state, session)
+    session = replace(
+        with_run(session, pane=None),
+        move=None,
+        spent=spent,
+        failures=session.failures + 1,
+        failed_ms=state.now_ms,
+    )
+    return with_session(state, session)

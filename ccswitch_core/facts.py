@@ -1,0 +1,119 @@
+"""The values that events carry. Enum values are written to the log, so they never change."""
+
+from enum import StrEnum
+
+from attrs import frozen
+
+
+@frozen(kw_only=True)
+class Window:
+    used_bp: int
+    resets_ms: int | None = None
+
+
+@frozen(kw_only=True)
+class Reading:
+    """One reply's figures. A window that is None is one that the account does not have."""
+
+    at_ms: int
+    five_hour: Window | None = None
+    week: Window | None = None
+    overage: bool = False
+    # The limit that refused the request, in the API's words, and when it resets.
+    rejected: str | None = None
+    rejected_until_ms: int | None = None
+
+
+@frozen(kw_only=True)
+class Launch:
+    """One process of a session. A move ends a launch and starts the next."""
+
+    session: str
+    number: int
+    pid: int
+    # Tells a reused pid from ours. Comparable only with itself: see `adapters.processes`.
+    birth: int
+    at_ms: int
+    folder: str
+    pane: str | None = None
+    conversation: str | None = None
+    model: str | None = None
+    # Why the session can never be moved, if so.
+    fixed: str | None = None
+    # The dialog that a resume is known to raise, if any.
+    resume_dialog: str | None = None
+
+
+class RowKind(StrEnum):
+    PROMPT = "prompt"
+    REPLY = "reply"
+    RESULT = "result"
+    ERROR = "error"
+    INTERRUPT = "interrupt"
+    TURN_END = "turn-end"
+    NOTICE = "notice"  # the client speaking to the person
+    NOTE = "note"  # the client speaking to the model
+    META = "meta"  # a note in the user's place, which may start a turn
+    ENQUEUE = "enqueue"
+    DEQUEUE = "dequeue"
+    QUEUE_CLEARED = "queue-cleared"
+
+
+@frozen(kw_only=True)
+class Row:
+    """A transcript row, reduced. `text` is the start of something that the client wrote."""
+
+    kind: RowKind
+    at_ms: int
+    id: str = ""
+    sidechain: bool = False
+    human: bool = False
+    text: str = ""
+    model: str | None = None
+    context_tokens: int = 0
+    tools: tuple[str, ...] = ()
+    agent_tools: tuple[str, ...] = ()
+    error: str | None = None
+    api_error: str | None = None
+    status: int | None = None
+    transient: bool = False
+    incurable: bool = False
+    quota_status: str | None = None
+    limit: str | None = None
+    resets_ms: int | None = None
+
+
+class Hook(StrEnum):
+    START = "start"
+    PROMPT = "prompt"
+    STOP = "stop"
+    FAILURE = "failure"
+    AGENT_START = "agent-start"
+    AGENT_STOP = "agent-stop"
+
+
+class Activity(StrEnum):
+    IDLE = "idle"
+    BUSY = "busy"
+    BACKGROUND = "background"
+    DIALOG = "dialog"
+
+
+@frozen(kw_only=True)
+class Boundary:
+    """A hook that waits between a finished batch of tools and the next request."""
+
+    id: str
+    since_ms: int
+    agent: str | None = None
+    tools: tuple[str, ...] = ()
+
+
+class Pane(StrEnum):
+    READY = "ready"
+    TYPED = "typed"
+    COVERED = "covered"  # ours, but the input box cannot be seen
+    SHARED = "shared"  # its shell has a suspended job, which a respawn would end
+    NOT_FOREGROUND = "not-foreground"
+    MISSING = "missing"
+    UNREADABLE = "unreadable"

@@ -1,0 +1,103 @@
+"""What the core tells a session's hooks, so that they hold no policy and start few steps."""
+
+from typing import TypedDict
+
+from ccswitch_core.actions import Reason
+from ccswitch_core.activity import hold_deadline, is_parked
+from ccswitch_core.facts import Boundary, Window
+from ccswitch_core.meter import used
+from ccswitch_core.policy import Lines
+from ccswitch_core.state import Proof, Session, State
+from ccswitch_core.tiers import WINDOWS_IN_A_WEEK
+
+# What one request is assumed to cost, at worst, while no reading has shown it.
+UNREAD_REQUEST_BP = 400
+
+
+class WindowHint(TypedDict):
+    used_bp: int | None
+    resets_ms: int | None
+    # A reading this high starts a step.
+    wake_bp: int | None
+    # A boundary at a reading this high asks whether it may go on.
+    ask_bp: int | None
+    request_bp: int
+    # Once the window has reset, the lines ahead are these.
+    first_wake_bp: int
+    first_ask_bp: int
+
+
+class Answer(TypedDict):
+    """To a hook at a boundary: wait until `until_ms` (0 lets it go), or park the turn."""
+
+    until_ms: int
+    park: bool
+
+
+class Hint(TypedDict):
+    account: str
+    five_hour: WindowHint
+    seven_day: WindowHint
+    # Every boundary asks.
+    hold: bool
+    # Every hook starts a step, and so does the next fresh reading.
+    wake_on_hook: bool
+    wake_on_reading: bool
+    answers: dict[str, Answer]
+    parked: bool
+    parked_until_ms: int | None
+
+
+def hint(state: State, session: Session) -> Hint:
+    run, name = session.run, session.account
+    shared, own = state.account(name).reading, run.reading
+    return Hint(
+        account=name,
+        five_hour=_window(
+            state,
+            shared.five_hour if shared else None,
+            own.five_hour if own else None,
+            state.policy.five_hour_lines(name),
+            UNREAD_REQUEST_BP,
+        ),
+        seven_day=_window(
+            state,
+            shared.week if shared else None,
+            own.week if own else None,
+            state.policy.weekly_lines(name),
+            UNREAD_REQUEST_BP // WINDOWS_IN_A_WEEK,
+        ),
+        hold=run.hold is not None,
+        wake_on_hook=bool(session.move or run.inspect_ms) or session.reason is not Reason.FINE,
+        wake_on_reading=own is None and (shared is None or session.proof is not Proof.NOT_DUE),
+        answers={boundary.id: _answer(state, session, boundary) for boundary in run.boundaries},
+        parked=is_parked(run),
+        parked_until_ms=run.parked_until_ms,
+    )
+
+
+def _window(
+    state: State, shared: Window | None, own: Window | None, lines: Lines, request_bp: int
+) -> WindowHint:
+    """The lines ahead of what the core has already seen, so that each is reported once."""
+    known_bp = used(shared, state.now_ms)
+    own_is_newer = own and shared and own.resets_ms != shared.resets_ms
+    seen_bp = max(known_bp, used(own, state.now_ms) if own_is_newer else 0)
+    return WindowHint(
+        used_bp=known_bp if shared else None,
+        resets_ms=shared.resets_ms if shared else None,
+        wake_bp=min((line for line in lines if line > seen_bp), default=None),
+        ask_bp=min((line for line in lines[1:] if line > seen_bp), default=None),
+        request_bp=request_bp,
+        first_wake_bp=lines.polite,
+        first_ask_bp=lines.hard,
+    )
+
+
+def _answer(state: State, session: Session, boundary: Boundary) -> Answer:
+    run = session.run
+    # A subagent that is told to stop is reported as finished, so one is only ever held.
+    if boundary.agent is None and is_parked(run) and not session.move:
+        return Answer(until_ms=0, park=True)
+    holding = run.hold is not None or session.move is not None
+    return Answer(until_ms=hold_deadline(state, run, boundary) if holding else 0, park=False)

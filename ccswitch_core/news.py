@@ -1,0 +1,69 @@
+"""Tells news from repeats, so that looking often does not make the log grow."""
+
+from attrs import evolve
+
+from ccswitch_core import events as on
+from ccswitch_core import walls
+from ccswitch_core.actions import Reason
+from ccswitch_core.state import Proof, Session, State
+from ccswitch_core.walls import WORKING, family
+
+
+def is_news(state: State, event: on.Event) -> bool:
+    if isinstance(event, on.PolicySet):
+        return event.policy != state.policy
+    if isinstance(event, on.Health):
+        return event.problem != state.problems.get(event.part)
+    if not isinstance(event, on.SessionEvent):
+        return True
+    session = state.sessions.get(event.session)
+    if session is None or event.launch < session.launch.number:
+        return False
+    return _is_news_of(state, session, event)
+
+
+def _is_news_of(state: State, session: Session, event: on.SessionEvent) -> bool:
+    run = session.run
+    match event:
+        case on.Gone():
+            return not run.gone or event.status is not None
+        case on.Metered():
+            return _meter_is_news(state, session, event)
+        case on.RegistrySeen():
+            known = (event.conversation, event.name) == (session.conversation, session.name)
+            return event.activity != run.registry or (event.activity is not None and not known)
+        case on.BoundariesSeen():
+            return event.boundaries != run.boundaries
+        case on.TranscriptSeen():
+            return _transcript_is_news(session, event)
+        case _:
+            return True
+
+
+def _meter_is_news(state: State, session: Session, event: on.Metered) -> bool:
+    if event.model and family(event.model) != session.model:
+        return True
+    new, old = event.reading, session.run.reading
+    if new is None or old is None:
+        return new is not None
+    if (new.five_hour, new.week) != (old.five_hour, old.week):
+        return True
+    # The same figures from a later reply matter if they spare a probe, or correct one.
+    known = state.account(session.account).reading
+    agrees = known and (new.five_hour, new.week) == (known.five_hour, known.week)
+    age_ms = new.at_ms - (known.at_ms if known and agrees else old.at_ms)
+    return new.at_ms > old.at_ms and (not agrees or age_ms >= state.policy.probe_every_ms // 4)
+
+
+def _transcript_is_news(session: Session, event: on.TranscriptSeen) -> bool:
+    """A turn that goes from tool to tool is the same turn, until someone wants to move it."""
+    run = session.run
+    old, new = run.turn, walls.read([row for row in event.rows if row.at_ms >= run.since_ms])
+    if event.agent is not None:
+        return new.sidechain_wall is not None
+    watched = run.hold or run.inspect_ms or run.boundaries or session.move or run.parked_ms
+    unmetered = session.owes or session.proof is not Proof.NOT_DUE
+    calm = session.reason in (Reason.FINE, Reason.IN_TURN) and not watched and not unmetered
+    if calm and old.phase in WORKING and new.phase in WORKING and old.reply:
+        return old != evolve(new, phase=old.phase, reply=old.reply, results=old.results)
+    return new != old or event.size != run.transcript_size

@@ -1,0 +1,183 @@
+"""Folds in what was seen of one session. Word of any launch but the current one is dropped."""
+
+from typing import assert_never
+
+from attrs import evolve
+
+from ccswitch_core import events as on
+from ccswitch_core import meter, walls
+from ccswitch_core.facts import Activity, Hook
+from ccswitch_core.ledger import with_account, with_run, with_session, without_session
+from ccswitch_core.state import Session, State
+from ccswitch_core.walls import Fault, Trouble, Turn, family
+
+CHARGED_KEPT = 16
+AGENTS_KEPT = 200
+
+
+def observe(state: State, event: on.SessionEvent) -> State:
+    session = state.sessions.get(event.session)
+    if session is None:
+        return state
+    if isinstance(event, on.Gone):
+        return _gone(state, session, event)
+    if event.launch != session.launch.number:
+        return state
+    match event:
+        case on.Metered():
+            return _metered(state, session, event)
+        case on.TranscriptSeen():
+            return _transcript(state, session, event)
+        case on.Hooked():
+            return with_session(state, _hooked(session, event))
+        case on.RegistrySeen():
+            return with_session(state, _registry(session, event))
+        case on.BoundariesSeen():
+            return with_session(state, with_run(session, boundaries=event.boundaries))
+        case on.PaneSeen():
+            seen = with_run(session, pane=event.pane, pane_ms=state.now_ms, inspect_ms=0)
+            return with_session(state, seen)
+        case on.Dispatched():
+            move = session.move and evolve(
+                session.move, dispatched=event.problem is None, problem=event.problem
+            )
+            return with_session(state, evolve(session, move=move))
+        case _:
+            assert_never(event)
+
+
+def _gone(state: State, session: Session, event: on.Gone) -> State:
+    launch, move = session.launch, session.move
+    if move and event.status is not None and event.launch == move.intent.launch + 1:
+        # The pane reports that the relaunch has ended, maybe before it could say that it began.
+        return with_session(state, with_run(session, gone=True, exit_status=event.status))
+    if event.launch != launch.number or event.pid not in (None, launch.pid):
+        return state
+    if move:
+        return with_session(state, with_run(session, gone=True))
+    return without_session(state, session)
+
+
+def _metered(state: State, session: Session, event: on.Metered) -> State:
+    session = evolve(
+        session,
+        model=family(event.model) or session.model,
+        context_tokens=event.context_tokens or session.context_tokens,
+    )
+    if event.reading is None:
+        return with_session(state, session)
+    account = state.account(session.account)
+    fits = meter.fits(account, event.reading) or not state.policy.probe
+    session = with_run(session, reading=event.reading, misfit=not fits)
+    if fits:
+        account = meter.record(account, event.reading, probe=False)
+        state, session = with_account(state, session.account, account), evolve(session, owes=False)
+    return with_session(state, session)
+
+
+def after_probe(state: State, probe: on.Probed) -> State:
+    """A probe settles what the account's sessions owe it, and whether their figures were its."""
+    if probe.reading is None:
+        return state
+    for session in list(state.sessions.values()):
+        run = session.run
+        if session.account != probe.account:
+            continue
+        if session.owes and 0 < run.turn.reply_ms < probe.reading.at_ms:
+            session = evolve(session, owes=False)  # noqa: PLW2901 (the next test builds on it)
+            state = with_session(state, session)
+        if run.misfit and run.reading and meter.fits(state.account(probe.account), run.reading):
+            state = with_session(state, with_run(session, misfit=False))
+    return state
+
+
+def _in_conversation(session: Session, conversation: str | None, since_ms: int) -> Session:
+    """After /clear or /resume, what the old transcript said no longer counts."""
+    if not conversation or conversation == session.conversation:
+        return session
+    if session.run.started:
+        since_ms = max(since_ms, session.run.since_ms)
+        session = with_run(session, turn=Turn(), transcript_size=0, since_ms=since_ms, parked_ms=0)
+    return evolve(session, conversation=conversation, context_tokens=0)
+
+
+def _hooked(session: Session, event: on.Hooked) -> Session:
+    if event.at_ms < session.run.hook_ms:
+        return session  # delivered twice, or overtaken
+    since_ms = event.at_ms if event.hook is Hook.START else 0
+    session = _in_conversation(session, event.conversation, since_ms)
+    session = with_run(session, started=True, hook_ms=event.at_ms)
+    others = tuple(agent for agent in session.run.agents if agent != event.agent)
+    match event.hook:
+        case Hook.START:
+            return session
+        case Hook.PROMPT:
+            return with_run(session, in_turn=True, prompt_ms=event.at_ms)
+        case Hook.STOP:
+            return with_run(session, in_turn=False, agents=event.agents, shells=event.shells)
+        case Hook.AGENT_START:
+            return with_run(session, agents=(*others, event.agent or "")[-AGENTS_KEPT:])
+        case Hook.AGENT_STOP:
+            return with_run(session, agents=others)
+        case Hook.FAILURE:
+            return with_run(
+                session, agents=others, in_turn=session.run.in_turn and bool(event.agent)
+            )
+        case _:
+            assert_never(event.hook)
+
+
+def _registry(session: Session, event: on.RegistrySeen) -> Session:
+    if event.activity is None:
+        return with_run(session, registry=None)
+    # The change came at some time since the last look, so only the launch dates the rows.
+    session = _in_conversation(session, event.conversation, 0)
+    session = with_run(evolve(session, name=event.name), started=True, registry=event.activity)
+    if event.activity is Activity.IDLE:
+        return with_run(session, agents=(), shells=())
+    return with_run(session, agents=()) if event.activity is Activity.BACKGROUND else session
+
+
+def _transcript(state: State, session: Session, event: on.TranscriptSeen) -> State:
+    if event.conversation != session.conversation:
+        return state
+    turn = walls.read([row for row in event.rows if row.at_ms >= session.run.since_ms])
+    if event.agent is None:
+        session = with_run(
+            session,
+            turn=turn,
+            transcript_size=event.size,
+            human_ms=max(session.run.human_ms, turn.human_ms),
+            started=session.run.started or turn != Turn(),
+            stranded=session.run.stranded and turn.error is not None,
+        )
+        # The status line knows of a change of model before any reply shows it.
+        if turn.reply and session.run.reading is None:
+            session = evolve(
+                session,
+                model=family(turn.reply.model),
+                context_tokens=turn.reply.context_tokens or session.context_tokens,
+            )
+        if turn.error and turn.error.model and session.model is None:
+            session = evolve(session, model=turn.error.model)
+    state = with_session(state, session)
+    for fault in (turn.sidechain_wall, turn.wrap_up, turn.error):
+        if fault:
+            state = _charged(state, state.sessions[session.id], fault)
+    return state
+
+
+def _charged(state: State, session: Session, fault: Fault) -> State:
+    """Mark the account for a wall or a refusal, once for each row."""
+    key = fault.row.id or str(fault.row.at_ms)
+    if key in session.charged or fault.trouble not in (Trouble.WALL, Trouble.GRACE, Trouble.AUTH):
+        return state
+    account = state.account(session.account)
+    if fault.trouble is Trouble.AUTH:
+        renewed = account.token_problem is None and account.token_problem_ms > session.launch.at_ms
+        account = account if renewed else evolve(account, refused_ms=state.now_ms)
+    elif not session.run.misfit:
+        model = None if fault.row.sidechain else session.model
+        account = meter.hit_wall(account, fault, model, state.now_ms)
+    session = evolve(session, charged=(*session.charged, key)[-CHARGED_KEPT:])
+    return with_session(with_account(state, session.account, account), session)

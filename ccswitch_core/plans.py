@@ -1,0 +1,144 @@
+"""What the rules want for one session, and the brakes that every respawn passes."""
+
+from collections.abc import Sequence
+
+from attrs import frozen
+
+from ccswitch_core import probes
+from ccswitch_core.actions import Action, Inspect, Moment, MoveKind, Probe, Reason, Respawn
+from ccswitch_core.activity import activity, pane_allows
+from ccswitch_core.facts import Activity, Pane
+from ccswitch_core.state import Session, State
+from ccswitch_core.tiers import figures
+from ccswitch_core.units import HOUR, MINUTE, SECOND, span
+
+RESPAWNS_PER_HOUR = 10
+# A look at a pane is good for this long. One that found another program there lasts longer.
+LOOK_MS = 3 * SECOND
+BAD_LOOK_MS = 30 * SECOND
+LOOK_LOST_MS = 20 * SECOND
+# A large context is cached again at once, so the meter must show one before the next arrives.
+LARGE_TOKENS = 100_000
+LARGE_GAP_MS = MINUTE
+WAKE_GAP_MS = 3 * SECOND
+
+_PANE_PROBLEMS = {
+    Pane.SHARED: "the pane's shell has a suspended job, which a restart would end",
+    Pane.NOT_FOREGROUND: "the client is not its pane's foreground job",
+    Pane.MISSING: "its pane is gone",
+    Pane.UNREADABLE: "tmux does not answer",
+}
+
+
+@frozen(kw_only=True)
+class Plan:
+    """With a `reason`, the session stays. With none, `actions` move it or prepare to."""
+
+    reason: Reason | None = None
+    why: str = ""
+    actions: tuple[Action, ...] = ()
+    # Whether its threads should stop at their next boundary, and whether that is to park.
+    hold: bool = False
+    parking: bool = False
+    # When to think again, if no event comes first.
+    review_ms: int | None = None
+
+
+@frozen(kw_only=True)
+class Wish:
+    """A respawn that a rule wants. `why` is the cause, without the destination."""
+
+    kind: MoveKind
+    reason: Reason
+    why: str
+    moment: Moment
+    prompt: bool
+    destinations: Sequence[str]
+
+
+def obstacle(state: State, session: Session) -> Plan | None:
+    """What rules out any respawn of this session now."""
+    launch, run, now_ms = session.launch, session.run, state.now_ms
+    if launch.fixed:
+        return Plan(reason=Reason.UNMOVABLE, why=f"it cannot be moved: {launch.fixed}")
+    if state.paused:
+        return Plan(reason=Reason.PAUSED, why="moves are paused (ccswitch resume)")
+    if "processes" in state.problems:
+        return Plan(reason=Reason.BLIND, why="the process table cannot be read")
+    if not run.started or not session.conversation:
+        return Plan(reason=Reason.STARTING, why="the client has not started its session yet")
+    recent = [spent.at_ms for spent in session.spent if now_ms - spent.at_ms < HOUR]
+    if len(recent) >= RESPAWNS_PER_HOUR:
+        why = f"{len(recent)} restarts in the last hour is the limit"
+        return Plan(reason=Reason.HOURLY_LIMIT, why=why, review_ms=recent[0] + HOUR)
+    if session.failures:
+        delay_ms = min(SECOND * 4 ** (min(session.failures, 6) - 1), 5 * MINUTE)
+        if now_ms < session.failed_ms + delay_ms:
+            why = f"the last move was not made; the next try is {span(delay_ms)} after it"
+            return Plan(reason=Reason.BACKING_OFF, why=why, review_ms=session.failed_ms + delay_ms)
+    if run.pane in _PANE_PROBLEMS and now_ms - run.pane_ms < BAD_LOOK_MS:
+        return Plan(reason=Reason.PANE, why=_PANE_PROBLEMS[run.pane])
+    return None
+
+
+def pursue(state: State, session: Session, wish: Wish) -> Plan:
+    """Check the destination, then the pane, and only then choose the kill."""
+    run, now_ms = session.run, state.now_ms
+    waits = {name: _stagger(state, session, wish, name) for name in wish.destinations}
+    to = next((name for name, until_ms in waits.items() if until_ms <= now_ms), None)
+    if to is None:
+        why = f"{wish.why}; another session has just gone to {wish.destinations[0]}"
+        return Plan(reason=Reason.STAGGERED, why=why, review_ms=min(waits.values()))
+    checks: list[Action] = []
+    if probes.needs_rereading(state, to):
+        checks.append(Probe(account=to))
+    looked = run.pane is not None and now_ms - run.pane_ms < LOOK_MS
+    looking = run.inspect_ms > 0 and now_ms - run.inspect_ms < LOOK_LOST_MS
+    if not looked and not looking:
+        checks.append(Inspect(session=session.id))
+    if checks or not looked or probes.in_flight(state, to):
+        return Plan(actions=tuple(checks))
+    if not pane_allows(run, wish.moment):
+        what = "text in its input box" if run.pane is Pane.TYPED else "a view over its input box"
+        return Plan(reason=Reason.TYPED_INPUT, why=f"{wish.why}, but it has {what}")
+    return Plan(actions=(_respawn(state, session, wish, to),))
+
+
+def _stagger(state: State, session: Session, wish: Wish, to: str) -> int:
+    """The earliest time at which this session may follow the last one to `to`."""
+    large = session.context_tokens >= LARGE_TOKENS and to != session.account
+    if not large and wish.kind is not MoveKind.WAKE:
+        return 0
+    until_ms = 0
+    for other in state.sessions.values():
+        if other is session or other.counted_on != to or not other.spent:
+            continue
+        last = other.spent[-1]
+        if large and (other.owes or other.move) and other.context_tokens >= LARGE_TOKENS:
+            until_ms = max(until_ms, last.at_ms + LARGE_GAP_MS)
+        if last.kind is wish.kind is MoveKind.WAKE:
+            until_ms = max(until_ms, last.at_ms + WAKE_GAP_MS)
+    return until_ms
+
+
+def _respawn(state: State, session: Session, wish: Wish, to: str) -> Respawn:
+    run = session.run
+    assert session.conversation, "`obstacle` stops a session that has none"
+    doing = activity(state, session)
+    shells = run.shells or (("unnamed",) if doing is Activity.BACKGROUND else ())
+    where = "restarting on" if to == session.account else "moving to"
+    return Respawn(
+        kind=wish.kind,
+        session=session.id,
+        launch=session.launch.number,
+        conversation=session.conversation,
+        account=session.account,
+        to=to,
+        reason=wish.reason,
+        why=f"{wish.why}; {where} {figures(state, to)}",
+        moment=wish.moment,
+        prompt=wish.prompt,
+        cut_agents=() if doing is Activity.IDLE else run.agents,
+        cut_shells=() if doing is Activity.IDLE else shells,
+        cut_messages=run.turn.queued,
+    )

@@ -1,0 +1,61 @@
+"""What the operator chose. Field names follow the config file, with the unit added."""
+
+from typing import NamedTuple
+
+from attrs import field, frozen
+
+
+class Lines(NamedTuple):
+    polite: int
+    hard: int
+    refuse: int
+
+
+@frozen(kw_only=True)
+class AccountPolicy:
+    size_pct: int = 100
+    enabled: bool = True
+    allow_overage: bool = False
+    # The account's own lines, under the names that they have in `Policy`.
+    lines: dict[str, int] = field(factory=dict)
+
+
+@frozen(kw_only=True)
+class Policy:
+    switch_at_bp: int = 8000
+    switch_hard_at_bp: int = 9000
+    refuse_at_bp: int = 9700
+    weekly_switch_at_bp: int = 9500
+    weekly_hard_at_bp: int = 9800
+    weekly_refuse_at_bp: int = 9900
+    reserve_bp: int = 800
+    hard_grace_ms: int = 30_000
+    max_heals_per_day: int = 3
+    park: bool = True
+    probe: bool = True
+    probe_every_ms: int = 60_000
+    full_probe_every_ms: int = 600_000
+    accounts: dict[str, AccountPolicy] = field(factory=dict)
+
+    def of(self, account: str) -> AccountPolicy:
+        """An account that was removed while it had sessions counts as disabled."""
+        return self.accounts.get(account, _REMOVED)
+
+    def five_hour_lines(self, account: str) -> Lines:
+        own = self.of(account).lines
+        return Lines(
+            own.get("switch_at_bp", self.switch_at_bp),
+            own.get("switch_hard_at_bp", self.switch_hard_at_bp),
+            own.get("refuse_at_bp", self.refuse_at_bp),
+        )
+
+    def weekly_lines(self, account: str) -> Lines:
+        own = self.of(account).lines
+        return Lines(
+            own.get("weekly_switch_at_bp", self.weekly_switch_at_bp),
+            own.get("weekly_hard_at_bp", self.weekly_hard_at_bp),
+            own.get("weekly_refuse_at_bp", self.weekly_refuse_at_bp),
+        )
+
+
+_REMOVED = AccountPolicy(enabled=False)

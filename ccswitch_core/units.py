@@ -1,0 +1,32 @@
+"""Units. Time is epoch milliseconds. Usage is basis points, and may pass `FULL`."""
+
+from datetime import UTC, datetime
+
+SECOND = 1000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+# Integers, because in floats 0.82 + 0.08 >= 0.9 is false.
+FULL = 10_000
+
+
+def percent(bp: int) -> str:
+    """Rounded down, so that a figure never seems to be at a line that it has not reached."""
+    return f"{bp // 100}%"
+
+
+def span(ms: int) -> str:
+    """A duration in its two largest units: `45s`, `34m`, `2h05m`, `3d4h`."""
+    ms = max(ms, 0)
+    if ms < MINUTE:
+        return f"{ms // SECOND}s"
+    if ms < HOUR:
+        return f"{ms // MINUTE}m"
+    if ms < DAY:
+        return f"{ms // HOUR}h{ms % HOUR // MINUTE:02}m"
+    return f"{ms // DAY}d{ms % DAY // HOUR}h"
+
+
+def moment(ms: int) -> str:
+    return datetime.fromtimestamp(ms // SECOND, UTC).strftime("%b %d %H:%M UTC")
