@@ -1,0 +1,63 @@
+"""Keeps track of the processes that a drill started, and ends those and no others."""
+
+import contextlib
+import os
+import time
+from pathlib import Path
+
+import psutil
+
+PATIENCE_S = 10
+POLL_S = 0.02
+
+
+def family(pid: int) -> list[psutil.Process]:
+    """The process and its descendants; empty if it is gone."""
+    try:
+        process = psutil.Process(pid)
+        return [process, *process.children(recursive=True)]
+    except psutil.Error:
+        return []
+
+
+def running(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+class Reaper:
+    def __init__(self, ccswitch_home: Path) -> None:
+        self._home = str(ccswitch_home)
+        # A Process knows its start time, so one whose pid has been reused is never signalled.
+        self._known: set[psutil.Process] = set()
+
+    def track(self, pid: int) -> None:
+        """Remembers the descendants too, since a respawn may orphan them."""
+        self._known.update(family(pid))
+
+    def end_all(self) -> None:
+        """Goes round until none is left, because a process may fork as it is being ended."""
+        deadline = time.monotonic() + PATIENCE_S
+        while (left := self._survivors()) and time.monotonic() < deadline:
+            for process in left:
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+            time.sleep(POLL_S)
+
+    def _survivors(self) -> list[psutil.Process]:
+        self._known.update(filter(self._is_helper, psutil.process_iter()))
+        for process in list(filter(running, self._known)):
+            self.track(process.pid)
+        return list(filter(running, self._known))
+
+    def _is_helper(self, process: psutil.Process) -> bool:
+        """ccswitch's detached processes have no parent left, but name their home in argv."""
+        try:
+            program, *arguments = process.cmdline() or [""]
+        except psutil.Error:
+            return False
+        # Only Python: a person may be following the drill's log with a pager.
+        is_python = os.path.basename(program).lower().startswith("python")
+        return is_python and self._home in arguments and process.pid != os.getpid()

@@ -1,0 +1,215 @@
+"""Everything that a drill or a test runs in, made on entry and gone on exit."""
+
+import contextlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from ccswitch_io.drill import files
+from ccswitch_io.drill.account import Account
+from ccswitch_io.drill.api import StandIn
+from ccswitch_io.drill.client import ClientFiles
+from ccswitch_io.drill.files import Json
+from ccswitch_io.drill.pane import Pane, launch_arguments
+from ccswitch_io.drill.reaper import Reaper
+from ccswitch_io.drill.scratch import Scratch, tool_folders
+from ccswitch_io.drill.tmux import Tmux
+from ccswitch_io.drill.waiting import TIMEOUT_S, TimedOut, poll
+
+T = TypeVar("T")
+Env = Mapping[str, str]
+Done = subprocess.CompletedProcess[str]
+
+CCSWITCH = (sys.executable, "-m", "ccswitch_io")
+TICK = (sys.executable, "-m", "ccswitch_io.tick")
+SHELL_PROMPT = "drill$"
+PANE_SIZE = ("-x", "160", "-y", "50")
+REPORT_LINES = 20
+REPORT_WIDTH = 400
+
+
+class CommandFailed(AssertionError):
+    pass
+
+
+class Rig:
+    """With a `base_url` there is no stand-in, and requests go there."""
+
+    def __init__(self, *, base_url: str | None = None, env: Env | None = None) -> None:
+        self._base_url = base_url
+        self._extra_env = env or {}
+        self._api: StandIn | None = None
+        self._spawned: list[subprocess.Popen[str]] = []
+        self.panes: list[Pane] = []
+
+    def __enter__(self) -> Self:
+        with contextlib.ExitStack() as stack:
+            scratch = Scratch()
+            stack.callback(scratch.remove)
+            if self._base_url is None:
+                self._api = stack.enter_context(StandIn())
+            self._furnish(scratch)
+            stack.callback(self._end_processes)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def _furnish(self, scratch: Scratch) -> None:
+        self.root, self.home = scratch.root, scratch.home
+        self.ccswitch_home = scratch.ccswitch_home
+        self.config_path = self.ccswitch_home / "config.toml"
+        self.log_path = self.ccswitch_home / "rotation.log"
+        self.bin = self.root / "bin"
+        self.bin.mkdir()
+        self.env = {
+            **scratch.environment(os.pathsep.join([str(self.bin), *tool_folders()])),
+            "ANTHROPIC_BASE_URL": self._base_url or self.api.url,
+            **self._extra_env,
+        }
+        self.client = ClientFiles(scratch.claude_dir)
+        self.work = self.client.trust(self.home / "work")
+        self.reaper = Reaper(self.ccswitch_home)
+        self.tmux = Tmux(self.root / "tmux.sock", self.env, self.reaper)
+        (self.home / ".bashrc").write_text(f"PS1='{SHELL_PROMPT} '\n")
+        # The system's profile resets a login shell's PATH, perhaps to another client.
+        path = shlex.quote(self.env["PATH"])
+        (self.home / ".profile").write_text(f"export PATH={path}\n. ~/.bashrc\n")
+
+    def _end_processes(self) -> None:
+        self.reaper.end_all()
+        for process in self._spawned:
+            with contextlib.suppress(BrokenPipeError), process:
+                pass
+
+    @property
+    def api(self) -> StandIn:
+        if self._api is None:
+            raise RuntimeError("this rig has no stand-in API")
+        return self._api
+
+    # Commands
+
+    def spawn(
+        self, *argv: str, env: Env | None = None, cwd: Path | None = None
+    ) -> subprocess.Popen[str]:
+        """Starts a command with pipes and no terminal. The rig ends it on exit."""
+        process = subprocess.Popen(
+            argv,
+            env={**self.env, **(env or {})},
+            cwd=cwd or self.work,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=True,
+        )
+        self._spawned.append(process)
+        self.reaper.track(process.pid)
+        return process
+
+    def run(
+        self,
+        *argv: str,
+        stdin: str = "",
+        check: bool = True,
+        timeout: float = TIMEOUT_S,
+        env: Env | None = None,
+        cwd: Path | None = None,
+    ) -> Done:
+        process = self.spawn(*argv, env=env, cwd=cwd)
+        try:
+            out, err = process.communicate(stdin, timeout)
+        except subprocess.TimeoutExpired:
+            raise self._timed_out(f"{shlex.join(argv)} to end", timeout) from None
+        if check and process.returncode:
+            raise CommandFailed(f"{shlex.join(argv)} exited {process.returncode}\n{out}{err}")
+        return subprocess.CompletedProcess(argv, process.returncode, out, err)
+
+    def ccswitch(self, *arguments: str, **options: Any) -> Done:
+        return self.run(*CCSWITCH, *arguments, **options)
+
+    def tick(self, *arguments: str, **options: Any) -> Done:
+        return self.run(*TICK, *arguments, **options)
+
+    # ccswitch's state
+
+    def add_account(self, name: str, **state: Any) -> Account:
+        """Makes an account at the stand-in, and gives its token to ccswitch."""
+        account = self.api.add(name, **state)
+        self.ccswitch("account", "add", name, stdin=f"{account.token}\n")
+        return account
+
+    def add_accounts(self, *names: str, **state: Any) -> list[Account]:
+        accounts = [self.api.add(name, **state) for name in names]
+        tokens = json.dumps({account.name: account.token for account in accounts})
+        self.run(sys.executable, "-m", "ccswitch_io.drill.enrol", stdin=tokens)
+        return accounts
+
+    def configure(self, **keys: Any) -> None:
+        """Merges into config.toml; None removes a key."""
+        files.merge_toml(self.config_path, keys)
+
+    def log(self, *events: str, **fields: object) -> list[Json]:
+        """The log's lines of the given events (all, by default) that have the given fields."""
+        lines = files.read_lines(self.log_path)
+        lines = [line for line in lines if not events or line["event"] in events]
+        return [line for line in lines if all(line.get(k) == v for k, v in fields.items())]
+
+    def status(self) -> Any:
+        return json.loads(self.ccswitch("status", "--json").stdout)
+
+    # Panes
+
+    def open(
+        self, *argv: str, env: Env | None = None, cwd: Path | None = None, remain: bool = True
+    ) -> Pane:
+        """A pane whose own process is the command. With `remain`, its screen outlives that."""
+        self.tmux.start()
+        folder = cwd or self.work
+        pane_id = self.tmux(
+            *("new-session", "-d", "-P", "-F", "#{pane_id}", *PANE_SIZE),
+            *launch_arguments(argv, folder, env or {}),
+            *(";", "set-option", "-w", "remain-on-exit", "on" if remain else "off"),
+        )
+        pane = Pane(self, pane_id, folder)
+        self.panes.append(pane)
+        return pane
+
+    def shell(self, **options: Any) -> Pane:
+        """A pane with an interactive shell at its prompt."""
+        env = {"ENV": str(self.home / ".bashrc"), **options.pop("env", {})}
+        pane = self.open(self.env["SHELL"], "-i", env=env, **options)
+        pane.wait_for(SHELL_PROMPT)
+        return pane
+
+    # Waiting
+
+    def wait(self, condition: Callable[[], T | None], what: str, timeout: float = TIMEOUT_S) -> T:
+        """The condition's first true value."""
+        value = poll(condition, timeout)
+        if value is None:
+            raise self._timed_out(what, timeout)
+        return value
+
+    def report(self) -> str:
+        """What a person would look at first when something has gone wrong."""
+        sections = {f"pane {pane.id}": pane.screen().splitlines() for pane in self.panes}
+        sections["rotation.log"] = files.tail(self.log_path, REPORT_LINES)
+        if self._api:
+            sections["requests"] = [repr(r) for r in self._api.requests()[-REPORT_LINES:]]
+        return "\n".join(
+            line[:REPORT_WIDTH]
+            for title, lines in sections.items()
+            for line in (f"--- {title}", *filter(None, lines))
+        )
+
+    def _timed_out(self, what: str, timeout: float) -> TimedOut:
+        return TimedOut(f"waited {timeout:g} s for {what}\n{self.report()}")

@@ -1,0 +1,86 @@
+"""Keeps every test away from the machine's own client, credentials, tmux server and network."""
+
+import importlib.util
+import os
+import shutil
+import socket
+import sysconfig
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from ccswitch_io.drill.rig import Rig
+from ccswitch_io.drill.scratch import Scratch
+from tests import netns
+
+netns.enter()
+
+settings.register_profile(
+    "ccswitch",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("ccswitch")
+
+SYSTEM_FOLDERS = ("/usr/bin", "/bin", "/usr/sbin", "/sbin")
+
+
+@pytest.fixture(scope="session")
+def pinned_client():
+    package = Path(importlib.util.find_spec("claude_agent_sdk").origin).parent
+    return (package / "_bundled" / "claude").resolve()
+
+
+@pytest.fixture(scope="session")
+def safe_path(pinned_client, tmp_path_factory):
+    """A PATH with ccswitch, tmux and the system's tools, whose only client is the pinned one."""
+    tmux = shutil.which("tmux")
+    assert tmux, "tmux is needed: run bin/dev setup"
+    wanted = [sysconfig.get_path("scripts"), os.path.dirname(tmux), *SYSTEM_FOLDERS]
+    folders = [Path(name) for name in dict.fromkeys(wanted) if os.path.isdir(name)]
+    for index, folder in enumerate(folders):
+        if clients_in([folder]) - {pinned_client}:
+            folders[index] = link_all_but_the_client(folder, tmp_path_factory.mktemp("path"))
+    assert clients_in(folders) == {pinned_client}, "the pinned client is missing: run bin/dev setup"
+    return os.pathsep.join(map(str, folders))
+
+
+def clients_in(folders):
+    return {(folder / "claude").resolve() for folder in folders if (folder / "claude").exists()}
+
+
+def link_all_but_the_client(folder, copy):
+    for program in folder.iterdir():
+        if program.name != "claude":
+            (copy / program.name).symlink_to(program)
+    return copy
+
+
+@pytest.fixture(scope="session")
+def closed_url():
+    """Bound and never listening, so that no server can take the port meanwhile."""
+    with socket.socket() as sock:
+        sock.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{sock.getsockname()[1]}"
+
+
+@pytest.fixture(autouse=True)
+def scratch(safe_path, closed_url):
+    """Replaces the whole environment, for the test and for all that it starts."""
+    outer = dict(os.environ)
+    folders = Scratch()
+    os.environ.clear()
+    os.environ.update(folders.environment(safe_path), ANTHROPIC_BASE_URL=closed_url)
+    yield folders
+    os.environ.clear()
+    os.environ.update(outer)
+    folders.remove()
+
+
+@pytest.fixture
+def rig(scratch):
+    with Rig() as started:
+        yield started
