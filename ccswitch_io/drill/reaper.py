@@ -60,4 +60,5 @@ class Reaper:
             return False
         # Only Python: a person may be following the drill's log with a pager.
         is_python = os.path.basename(program).lower().startswith("python")
-        return is_python and self._home in arguments and process.pid != os.getpid()
+        names_home = any(self._home in argument for argument in arguments)
+        return is_python and names_home and process.pid != os.getpid()
