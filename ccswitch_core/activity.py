@@ -36,12 +36,27 @@ def _prompt_on_its_way(state: State, session: Session) -> bool:
     run = session.run
     if session.proof is Proof.DUE and run.turn.phase is Phase.NONE and not run.prompt_ms:
         return state.now_ms - session.launch.at_ms < PROMPT_DUE_MS
-    return run.in_turn and state.now_ms - run.prompt_ms < REGISTRY_LAG_MS and mid_turn(run)
+    lagging = state.now_ms - _prompted_ms(run) < REGISTRY_LAG_MS and mid_turn(run)
+    return lagging or _retrying(state, run)
+
+
+def _prompted_ms(run: Run) -> int:
+    return max(run.prompt_ms if run.in_turn else 0, run.turn.prompt_ms)
+
+
+def _retrying(state: State, run: Run) -> bool:
+    """A prompt has followed the error, too lately to say that nothing came of it."""
+    error, prompted_ms = run.turn.error, _prompted_ms(run)
+    if error is None or run.turn.phase not in (Phase.FAILED, Phase.STREAMING):
+        return False
+    return prompted_ms > error.row.at_ms and state.now_ms - prompted_ms < PROMPT_DUE_MS
 
 
 def mid_turn(run: Run) -> bool:
     """Whether the main thread is at work. Esc and a park end a turn without a Stop hook."""
     turn = run.turn
+    if is_parked(run):
+        return False
     if not run.hook_ms:
         return turn.phase in WORKING
     if not run.in_turn:
@@ -54,10 +69,10 @@ def mid_turn(run: Run) -> bool:
 def stoppage(state: State, session: Session) -> Fault | None:
     """What has stopped the session short of its task, if no new attempt is under way."""
     turn = session.run.turn
-    if turn.phase is Phase.FAILED and turn.error:
-        retrying = session.run.in_turn and session.run.prompt_ms > turn.error.row.at_ms
-        waited_ms = state.now_ms - session.run.prompt_ms
-        return None if retrying and waited_ms < PROMPT_DUE_MS else turn.error
+    # What looked like a new attempt may have started no turn, which only the registry shows.
+    stillborn = turn.phase is Phase.STREAMING and session.run.registry not in (None, Activity.BUSY)
+    if turn.error and (turn.phase is Phase.FAILED or stillborn):
+        return None if _retrying(state, session.run) else turn.error
     wrapped = turn.wrap_up and turn.reply_ms >= turn.wrap_up.row.at_ms
     if wrapped and not mid_turn(session.run) and activity(state, session) is not Activity.DIALOG:
         return turn.wrap_up
@@ -104,6 +119,11 @@ def at_boundary(state: State, run: Run) -> bool:
     return bool(threads) and main_at_rest(state, run) and all(a in threads for a in run.agents)
 
 
+def only_stop_hooks_run(run: Run) -> bool:
+    """They spend nothing, and leave nothing to continue."""
+    return run.turn.phase is Phase.DONE and not run.agents and bool(run.hook_ms)
+
+
 def pane_allows(run: Run, moment: Moment) -> bool:
     if moment is not Moment.IDLE:
         return run.pane in (Pane.READY, Pane.TYPED, Pane.COVERED)
@@ -117,18 +137,20 @@ def still_safe(state: State, session: Session) -> bool:
     if move is None or run.gone or session.conversation != move.intent.conversation:
         return False
     moment, doing = move.intent.moment, activity(state, session)
+    stopped = is_parked(run) or stoppage(state, session) is not None
     match moment:
         case Moment.IDLE:
-            parked = is_parked(run) or move.intent.kind != "wake" or bool(stoppage(state, session))
-            safe = doing is Activity.IDLE and not run.turn.queued and parked
+            quiet = doing is Activity.IDLE and run.turn.queued <= move.intent.cut_messages
+            safe = quiet and (stopped or not move.intent.prompt)
         case Moment.STOPPED:
-            safe = is_parked(run) or stoppage(state, session) is not None
+            safe = stopped
         case Moment.BOUNDARY:
             safe = doing is Activity.BUSY and at_boundary(state, run)
         case Moment.BETWEEN_TOOLS:
-            safe = doing is Activity.BUSY and run.turn.phase is not Phase.TOOL
+            streaming = run.turn.phase is not Phase.TOOL and not only_stop_hooks_run(run)
+            safe = doing is Activity.BUSY and streaming
         case Moment.ANY:
-            safe = True
+            safe = doing is Activity.BUSY
         case _:
             assert_never(moment)
     return safe and pane_allows(run, moment)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ccswitch_core import meter
 from ccswitch_core.actions import Reason
-from ccswitch_core.activity import stoppage
+from ccswitch_core.activity import is_parked, stoppage
 from ccswitch_core.placement import when_one_frees
 from ccswitch_core.rules import FAILED_RESUMES_LIMIT
 from ccswitch_core.state import Proof, Session, State
@@ -21,7 +21,7 @@ _ALWAYS = {
     Reason.INCURABLE,
     Reason.UNKNOWN_ERROR,
 }
-_WHEN_STOPPED = {Reason.UNMOVABLE, Reason.PANE, Reason.PAUSED}
+_WHEN_STOPPED = {Reason.UNMOVABLE, Reason.PANE, Reason.PAUSED, Reason.TYPED_INPUT}
 
 
 def current(state: State) -> dict[str, str]:
@@ -34,6 +34,8 @@ def current(state: State) -> dict[str, str]:
             "two resumes in a row failed, so voluntary moves are paused; "
             "look at those panes, then run: ccswitch resume"
         )
+    for name, lost in state.lost.items():
+        found[f"{Reason.RELAUNCH_FAILED}:{name}"] = lost.message
     for session in state.sessions.values():
         found.update(_of_session(state, session))
     return found
@@ -64,7 +66,8 @@ def _is_stranded(state: State, session: Session) -> bool:
 
 def _of_session(state: State, session: Session) -> Iterator[tuple[str, str]]:
     reason = session.reason
-    if reason in _ALWAYS or (reason in _WHEN_STOPPED and stoppage(state, session)):
+    stopped = stoppage(state, session) is not None or is_parked(session.run)
+    if reason in _ALWAYS or (reason in _WHEN_STOPPED and stopped):
         yield f"{reason}:{session.id}", f"{session.label}: {session.why}"
     if is_astray(state, session):
         yield (
@@ -86,5 +89,8 @@ def is_astray(state: State, session: Session) -> bool:
     run, account = session.run, state.account(session.account)
     if account.probed is None or account.probed.at_ms < run.since_ms:
         return False
+    if run.misfit:
+        # The account's window may only have begun anew, which the next probe will show.
+        return account.probe_answered_ms > run.misfit_ms and not account.probe_problem
     wall = run.turn.error
-    return run.misfit or (wall is not None and not meter.fits(account, meter.as_reading(wall)))
+    return wall is not None and not meter.fits(account, meter.as_reading(wall))

@@ -4,12 +4,15 @@ A jump forward (sleep) needs nothing: deadlines pass and readings age. After a s
 dated by the old clock would lie in the future, where it would hide every newer reading and row.
 """
 
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from attrs import evolve, fields, has
 
+from ccswitch_core.facts import Row
 from ccswitch_core.state import Spent, State
 from ccswitch_core.units import SECOND
+from ccswitch_core.walls import Turn
 
 _T = TypeVar("_T")
 # Processes read the clock a moment before they get the lock.
@@ -23,6 +26,16 @@ def advanced(state: State, now_ms: int) -> State:
     if back_ms <= JITTER_MS:
         return evolve(state, now_ms=max(now_ms, state.now_ms))
     return evolve(_earlier(state, back_ms), policy=state.policy, wake_ms=0)
+
+
+def redated(rows: Sequence[Row], known: Turn) -> Sequence[Row]:
+    """A transcript keeps the old clock's dates. Rows that were read before get ours back."""
+    anchors = (known.reply, known.error and known.error.row)
+    dates = {row.id: row.at_ms for row in anchors if row and row.id}
+    for n, row in reversed(list(enumerate(rows))):
+        if (by_ms := row.at_ms - dates.get(row.id, row.at_ms)) > 0:
+            return [*(_earlier(old, by_ms) for old in rows[: n + 1]), *rows[n + 1 :]]
+    return rows
 
 
 def _earlier(value: _T, by_ms: int) -> _T:

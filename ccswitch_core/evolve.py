@@ -14,7 +14,7 @@ from ccswitch_core.clock import advanced
 from ccswitch_core.events import Event
 from ccswitch_core.facts import Launch
 from ccswitch_core.ledger import with_account, with_run, with_session, without_session
-from ccswitch_core.state import Move, Proof, Run, Session, Spent, State
+from ccswitch_core.state import Lost, Move, Proof, Run, Session, Spent, State
 from ccswitch_core.units import DAY
 from ccswitch_core.walls import family
 
@@ -35,7 +35,8 @@ def evolve(state: State, entry: Event | Action) -> State:
         case on.Clock():
             return advanced(state, entry.now_ms)
         case on.Tick():
-            return replace(state, tick_ms=state.now_ms)
+            lost = {k: v for k, v in state.lost.items() if state.now_ms - v.at_ms < DAY}
+            return replace(state, tick_ms=state.now_ms, lost=lost)
         case on.PolicySet():
             known = {k: v for k, v in state.accounts.items() if k in entry.policy.accounts}
             return replace(state, policy=entry.policy, accounts=known)
@@ -81,7 +82,9 @@ def _token_checked(state: State, event: on.TokenChecked) -> State:
         probe_open=False,
     )
     if event.problem is None:
-        account = replace(account, refused_ms=None, probe_asked_ms=0, probed=None)
+        account = replace(
+            account, refused_ms=None, probe_asked_ms=0, probe_answered_ms=0, probed=None
+        )
     return with_account(state, event.account, account)
 
 
@@ -111,9 +114,13 @@ def _launched(state: State, launch: Launch, account: str) -> State:
             why="",
         )
     # The gate has just read this account's token.
-    if state.account(account).token_problem:
-        state = with_account(state, account, replace(state.account(account), token_problem=None))
-    return with_session(state, session)
+    state = with_account(state, account, meter.token_read(state.account(account)))
+    lost = {
+        name: each
+        for name, each in state.lost.items()
+        if name != session.id and each.conversation != session.conversation
+    }
+    return with_session(replace(state, lost=lost), session)
 
 
 def _acted(state: State, session: Session, action: do.SessionAction) -> Session:
@@ -161,6 +168,11 @@ def _move_failed(state: State, action: do.MoveFailed) -> State:
         spent = (*spent[:-1], *(last._replace(killed=False) for last in spent[-1:]))
     else:
         state = replace(state, failed_resumes=state.failed_resumes + 1)
+    if action.reason is Reason.RELAUNCH_FAILED:
+        # The session may leave the books here, and the operator must still be told of it.
+        message = f"{session.label}: {action.why}"
+        lost = Lost(conversation=session.conversation, message=message, at_ms=state.now_ms)
+        state = replace(state, lost={**state.lost, session.id: lost})
     if session.run.gone:
         return without_session(state, session)
     session = replace(

@@ -4,10 +4,10 @@ from typing import assert_never
 
 from attrs import evolve
 
-from ccswitch_core.actions import Moment, MoveKind, Reason
+from ccswitch_core.actions import Moment, MoveKind, Reason, Stay
 from ccswitch_core.activity import activity
 from ccswitch_core.facts import Activity
-from ccswitch_core.meter import MIN_BENCH_MS
+from ccswitch_core.meter import MIN_BENCH_MS, walled_model
 from ccswitch_core.placement import better, when_one_frees
 from ccswitch_core.plans import Plan, Wish, obstacle, pursue
 from ccswitch_core.state import Session, State
@@ -65,6 +65,7 @@ def _own_is_usable(state: State, session: Session, under: Tier = Tier.REFUSED) -
 
 def _wall(state: State, session: Session, fault: Fault) -> Plan:
     at_wall = fault.trouble is Trouble.WALL
+    session = evolve(session, model=walled_model(fault, session.model))
     own = figures(state, session.account)
     cause = f"it hit the wall on {own}" if at_wall else f"it was told to wrap up on {own}"
     # A checkpoint note benches no account, but the same one would only send the note again.
@@ -72,6 +73,10 @@ def _wall(state: State, session: Session, fault: Fault) -> Plan:
     worse = Tier.HARD if near else Tier.REFUSED
     rested_ms = fault.row.at_ms + MIN_BENCH_MS if near else 0
     others = better(state, session, max(worse, tier(state, session.account, session.model)))
+    usable = _own_is_usable(state, session, worse) and state.now_ms >= rested_ms
+    if usable and session.run.misfit:
+        # The wall is some other account's, so nothing has reset. A restart may bind it again.
+        usable, others = False, [session.account, *others]
     wish = Wish(
         kind=MoveKind.WALLED_HEAL,
         reason=Reason.WALL if at_wall else Reason.WRAP_UP,
@@ -81,11 +86,15 @@ def _wall(state: State, session: Session, fault: Fault) -> Plan:
         destinations=others,
     )
     wake = evolve(wish, kind=MoveKind.WAKE, reason=Reason.RESET)
-    if _own_is_usable(state, session, worse) and state.now_ms >= rested_ms:
+    if usable:
         why = f"the limit that stopped it on {session.account} has reset"
         return pursue(state, session, evolve(wake, why=why, destinations=[session.account]))
     if not others:
         plan = nowhere(state, session, cause)
+        if session.reason is Reason.NOWHERE and not session.run.stranded:
+            # It had nowhere to go before it stopped. The stop is news, and earns it a wake.
+            stay = Stay(session=session.id, reason=Reason.NOWHERE, why=plan.why)
+            plan = evolve(plan, actions=(stay,))
         return evolve(plan, review_ms=rested_ms) if rested_ms > state.now_ms else plan
     if capped := _at_cap(state, session, MoveKind.WALLED_HEAL, cause):
         return pursue(state, session, wake) if session.run.stranded else capped

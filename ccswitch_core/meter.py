@@ -19,6 +19,8 @@ REORDER_BP = 500
 LATE_MS = MINUTE
 # Two resets this close belong to one window.
 SAME_RESET_MS = 10 * MINUTE
+# A wall that names no limit is put down to the week only from here, since that benches for days.
+WEEK_SPENT_BP = 9000
 
 _MODEL_LIMITS = ("model", "seven_day_opus", "seven_day_sonnet", "seven_day_overage_included")
 
@@ -53,9 +55,11 @@ def record(account: Account, reading: Reading, *, probe: bool) -> Account:
     if account.refused_ms is not None and reading.at_ms > account.refused_ms:
         account = evolve(account, refused_ms=None)
     if reading.rejected:
-        scope = family(reading.rejected) if reading.rejected in _MODEL_LIMITS[1:3] else WHOLE
+        scope = _named_model(reading.rejected) if reading.rejected in _MODEL_LIMITS else WHOLE
+        if scope is None:
+            return account  # it stops the probe's own model, and does not say which that is
         until_ms = _until(account, reading.rejected, reading.rejected_until_ms, reading.at_ms)
-        return _capped(account, scope or WHOLE, reading.at_ms, until_ms, probed=True)
+        return _capped(account, scope, reading.at_ms, until_ms, probed=True)
     return _lifted(account, reading.at_ms) if answered else account
 
 
@@ -90,12 +94,20 @@ def _lifted(account: Account, at_ms: int) -> Account:
     return evolve(account, caps={k: v for k, v in account.caps.items() if k != WHOLE})
 
 
+def _named_model(limit: str) -> str | None:
+    return family(limit) if limit in ("seven_day_opus", "seven_day_sonnet") else None
+
+
+def walled_model(wall: Fault, model: str | None) -> str | None:
+    """The model that was refused: the one that the wall names, else the one thought in use."""
+    if wall.limit not in _MODEL_LIMITS:
+        return model
+    return _named_model(wall.limit) or wall.model or model
+
+
 def hit_wall(account: Account, wall: Fault, model: str | None, now_ms: int) -> Account:
     """Bench the account, or one model on it, for a wall that a session using `model` hit."""
-    scope = WHOLE
-    if wall.limit in _MODEL_LIMITS:
-        named = family(wall.limit) if wall.limit in _MODEL_LIMITS[1:3] else None
-        scope = named or wall.model or model or WHOLE
+    scope = (walled_model(wall, model) if wall.limit in _MODEL_LIMITS else None) or WHOLE
     since_ms = min(wall.row.at_ms, now_ms)
     until_ms = _until(account, wall.limit, wall.resets_ms, since_ms)
     if wall.resets_ms is None or wall.resets_ms <= since_ms:
@@ -105,13 +117,15 @@ def hit_wall(account: Account, wall: Fault, model: str | None, now_ms: int) -> A
 
 def _until(account: Account, limit: str | None, resets_ms: int | None, at_ms: int) -> int:
     # The credit pool's reset may be a month off. What frees the account is its plan's reset.
-    if limit != "overage" and resets_ms and resets_ms > at_ms:
+    resets_ms = None if limit == "overage" else resets_ms
+    if resets_ms and resets_ms > at_ms:
         return min(resets_ms, at_ms + WEEK + HOUR)
     reading = account.reading or Reading(at_ms=0)
     if limit in ("five_hour", "seven_day"):
         window = reading.week if limit == "seven_day" else reading.five_hour
     else:
-        window = max(reading.five_hour, reading.week, key=lambda each: used(each, at_ms))
+        week = reading.week if used(reading.week, at_ms) >= WEEK_SPENT_BP else None
+        window = max(reading.five_hour, week, key=lambda each: used(each, at_ms))
     # A window that seemed half empty is not the one that was hit, or was read long ago.
     spent = window is not None and used(window, at_ms) >= FULL // 2 and resets_ms is None
     return max(at_ms + MIN_BENCH_MS, (window.resets_ms or 0) if window and spent else 0)
@@ -126,9 +140,21 @@ def _capped(account: Account, scope: str, since_ms: int, until_ms: int, *, probe
     return evolve(account, caps={**account.caps, scope: cap})
 
 
+def token_read(account: Account) -> Account:
+    if account.token_problem is None:
+        return account
+    return evolve(account, token_problem=None, token_problem_ms=0)
+
+
 def probed(account: Account, probe: Probed, now_ms: int) -> Account:
     """A reply without figures is no reading: the last one stays, with its age."""
-    account = evolve(account, probe_open=False, probe_problem=None, probe_broken=False)
+    account = evolve(
+        token_read(account) if probe.status or probe.reading else account,
+        probe_answered_ms=now_ms,
+        probe_open=False,
+        probe_problem=None,
+        probe_broken=False,
+    )
     if probe.reading:
         return record(account, probe.reading, probe=True)
     if probe.status in (401, 403):

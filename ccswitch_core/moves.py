@@ -2,7 +2,7 @@
 
 import shlex
 
-from ccswitch_core.actions import MoveConfirmed, MoveFailed, Notify, Reason
+from ccswitch_core.actions import MoveConfirmed, MoveFailed, Reason
 from ccswitch_core.plans import Plan
 from ccswitch_core.state import Move, Session, State
 from ccswitch_core.units import SECOND
@@ -32,8 +32,7 @@ def follow(state: State, session: Session, move: Move) -> Plan:
         return _failed(session, Reason.NOT_DISPATCHED, "nothing was killed: no respawn was made")
     by_hand = f"ccswitch exec -- claude --resume {shlex.quote(move.intent.conversation)}"
     why = f"it did not start again on {move.intent.to}; in {session.launch.folder}, run: {by_hand}"
-    told = Notify(key=f"{Reason.RELAUNCH_FAILED}:{session.id}", message=f"{session.label}: {why}")
-    return Plan(actions=(*_failed(session, Reason.RELAUNCH_FAILED, why).actions, told))
+    return _failed(session, Reason.RELAUNCH_FAILED, why)
 
 
 def _failed(session: Session, reason: Reason, why: str) -> Plan:

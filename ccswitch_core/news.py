@@ -3,8 +3,8 @@
 from attrs import evolve
 
 from ccswitch_core import events as on
-from ccswitch_core import walls
 from ccswitch_core.actions import Reason
+from ccswitch_core.observations import is_charged, turn_of
 from ccswitch_core.state import Proof, Session, State
 from ccswitch_core.walls import WORKING, family
 
@@ -58,9 +58,11 @@ def _meter_is_news(state: State, session: Session, event: on.Metered) -> bool:
 def _transcript_is_news(session: Session, event: on.TranscriptSeen) -> bool:
     """A turn that goes from tool to tool is the same turn, until someone wants to move it."""
     run = session.run
-    old, new = run.turn, walls.read([row for row in event.rows if row.at_ms >= run.since_ms])
+    if event.conversation != session.conversation:
+        return False
+    old, new = run.turn, turn_of(run, event)
     if event.agent is not None:
-        return new.sidechain_wall is not None
+        return new.sidechain_wall is not None and not is_charged(session, new.sidechain_wall)
     watched = run.hold or run.inspect_ms or run.boundaries or session.move or run.parked_ms
     unmetered = session.owes or session.proof is not Proof.NOT_DUE
     calm = session.reason in (Reason.FINE, Reason.IN_TURN) and not watched and not unmetered

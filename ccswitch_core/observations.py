@@ -6,9 +6,10 @@ from attrs import evolve
 
 from ccswitch_core import events as on
 from ccswitch_core import meter, walls
+from ccswitch_core.clock import redated
 from ccswitch_core.facts import Activity, Hook
 from ccswitch_core.ledger import with_account, with_run, with_session, without_session
-from ccswitch_core.state import Session, State
+from ccswitch_core.state import Run, Session, State
 from ccswitch_core.walls import Fault, Trouble, Turn, family
 
 CHARGED_KEPT = 16
@@ -68,7 +69,8 @@ def _metered(state: State, session: Session, event: on.Metered) -> State:
         return with_session(state, session)
     account = state.account(session.account)
     fits = meter.fits(account, event.reading) or not state.policy.probe
-    session = with_run(session, reading=event.reading, misfit=not fits)
+    misfit_ms = session.run.misfit_ms if fits or session.run.misfit else state.now_ms
+    session = with_run(session, reading=event.reading, misfit=not fits, misfit_ms=misfit_ms)
     if fits:
         account = meter.record(account, event.reading, probe=False)
         state, session = with_account(state, session.account, account), evolve(session, owes=False)
@@ -102,11 +104,13 @@ def _in_conversation(session: Session, conversation: str | None, since_ms: int) 
 
 
 def _hooked(session: Session, event: on.Hooked) -> Session:
-    if event.at_ms < session.run.hook_ms:
-        return session  # delivered twice, or overtaken
-    since_ms = event.at_ms if event.hook is Hook.START else 0
-    session = _in_conversation(session, event.conversation, since_ms)
-    session = with_run(session, started=True, hook_ms=event.at_ms)
+    if event.at_ms >= session.run.hook_ms:
+        since_ms = event.at_ms if event.hook is Hook.START else 0
+        session = _in_conversation(session, event.conversation, since_ms)
+        session = with_run(session, started=True, hook_ms=event.at_ms)
+    elif event.hook not in (Hook.AGENT_START, Hook.AGENT_STOP):
+        # Delivered twice, or overtaken. Subagents run side by side, so theirs come in any order.
+        return session
     others = tuple(agent for agent in session.run.agents if agent != event.agent)
     match event.hook:
         case Hook.START:
@@ -138,10 +142,23 @@ def _registry(session: Session, event: on.RegistrySeen) -> Session:
     return with_run(session, agents=()) if event.activity is Activity.BACKGROUND else session
 
 
+def turn_of(run: Run, event: on.TranscriptSeen) -> Turn:
+    """The standing by the rows that were written under this launch."""
+    return walls.read([row for row in redated(event.rows, run.turn) if row.at_ms >= run.since_ms])
+
+
+def is_charged(session: Session, fault: Fault) -> bool:
+    return _key(fault) in session.charged
+
+
+def _key(fault: Fault) -> str:
+    return fault.row.id or str(fault.row.at_ms)
+
+
 def _transcript(state: State, session: Session, event: on.TranscriptSeen) -> State:
     if event.conversation != session.conversation:
         return state
-    turn = walls.read([row for row in event.rows if row.at_ms >= session.run.since_ms])
+    turn = turn_of(session.run, event)
     if event.agent is None:
         session = with_run(
             session,
@@ -149,13 +166,13 @@ def _transcript(state: State, session: Session, event: on.TranscriptSeen) -> Sta
             transcript_size=event.size,
             human_ms=max(session.run.human_ms, turn.human_ms),
             started=session.run.started or turn != Turn(),
-            stranded=session.run.stranded and turn.error is not None,
+            stranded=session.run.stranded and bool(turn.error or turn.wrap_up),
         )
         # The status line knows of a change of model before any reply shows it.
         if turn.reply and session.run.reading is None:
             session = evolve(
                 session,
-                model=family(turn.reply.model),
+                model=family(turn.reply.model) or session.model,
                 context_tokens=turn.reply.context_tokens or session.context_tokens,
             )
         if turn.error and turn.error.model and session.model is None:
@@ -169,8 +186,8 @@ def _transcript(state: State, session: Session, event: on.TranscriptSeen) -> Sta
 
 def _charged(state: State, session: Session, fault: Fault) -> State:
     """Mark the account for a wall or a refusal, once for each row."""
-    key = fault.row.id or str(fault.row.at_ms)
-    if key in session.charged or fault.trouble not in (Trouble.WALL, Trouble.GRACE, Trouble.AUTH):
+    marks = fault.trouble in (Trouble.WALL, Trouble.GRACE, Trouble.AUTH)
+    if not marks or is_charged(session, fault):
         return state
     account = state.account(session.account)
     if fault.trouble is Trouble.AUTH:
@@ -179,5 +196,5 @@ def _charged(state: State, session: Session, fault: Fault) -> State:
     elif not session.run.misfit:
         model = None if fault.row.sidechain else session.model
         account = meter.hit_wall(account, fault, model, state.now_ms)
-    session = evolve(session, charged=(*session.charged, key)[-CHARGED_KEPT:])
+    session = evolve(session, charged=(*session.charged, _key(fault))[-CHARGED_KEPT:])
     return with_session(with_account(state, session.account, account), session)

@@ -111,7 +111,7 @@ def _stagger(state: State, session: Session, wish: Wish, to: str) -> int:
         return 0
     until_ms = 0
     for other in state.sessions.values():
-        if other is session or other.counted_on != to or not other.spent:
+        if other.id == session.id or other.counted_on != to or not other.spent:
             continue
         last = other.spent[-1]
         if large and (other.owes or other.move) and other.context_tokens >= LARGE_TOKENS:
@@ -126,6 +126,8 @@ def _respawn(state: State, session: Session, wish: Wish, to: str) -> Respawn:
     assert session.conversation, "`obstacle` stops a session that has none"
     doing = activity(state, session)
     shells = run.shells or (("unnamed",) if doing is Activity.BACKGROUND else ())
+    waiting = (boundary.agent for boundary in run.boundaries if boundary.agent)
+    agents = tuple(dict.fromkeys((*run.agents, *waiting)))
     where = "restarting on" if to == session.account else "moving to"
     return Respawn(
         kind=wish.kind,
@@ -138,7 +140,7 @@ def _respawn(state: State, session: Session, wish: Wish, to: str) -> Respawn:
         why=f"{wish.why}; {where} {figures(state, to)}",
         moment=wish.moment,
         prompt=wish.prompt,
-        cut_agents=() if doing is Activity.IDLE else run.agents,
+        cut_agents=() if doing is Activity.IDLE else agents,
         cut_shells=() if doing is Activity.IDLE else shells,
         cut_messages=run.turn.queued,
     )

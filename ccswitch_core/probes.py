@@ -25,7 +25,10 @@ def older_than(state: State, name: str, age_ms: int) -> bool:
 
 def needs_rereading(state: State, name: str) -> bool:
     """Asked of an account before a session is sent to it."""
-    return older_than(state, name, state.policy.probe_every_ms)
+    every_ms = state.policy.probe_every_ms
+    # A probe that is slower than the interval would otherwise be due again as it came back.
+    just_tried = state.now_ms - state.account(name).probe_answered_ms < min(every_ms, PROBE_LOST_MS)
+    return not just_tried and older_than(state, name, every_ms)
 
 
 def due(state: State, tick: Tick | None) -> list[str]:
@@ -53,7 +56,6 @@ def _in_doubt(state: State, name: str) -> bool:
         run = session.run
         if run.misfit and run.reading and session.account == name:
             settled = state.now_ms - account.probe_asked_ms < state.policy.probe_every_ms
-            if not (settled and account.probe_asked_ms > run.since_ms):
-                since_ms = max(since_ms, run.reading.at_ms)
+            since_ms = max(since_ms, run.misfit_ms, 0 if settled else run.reading.at_ms)
     wanted = since_ms > account.probe_asked_ms and state.policy.of(name).enabled
     return wanted and not in_flight(state, name)

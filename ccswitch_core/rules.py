@@ -6,19 +6,21 @@ makes a move later.
 
 from attrs import evolve
 
-from ccswitch_core import heals
-from ccswitch_core.actions import Moment, MoveKind, Park, Reason
+from ccswitch_core import heals, probes
+from ccswitch_core.actions import Moment, MoveKind, Park, Probe, Reason
 from ccswitch_core.activity import (
     activity,
     at_boundary,
     held,
     is_parked,
     main_at_rest,
+    only_stop_hooks_run,
     park_overridden,
     stoppage,
 )
 from ccswitch_core.facts import Activity
-from ccswitch_core.placement import better
+from ccswitch_core.moves import MOVE_MS
+from ccswitch_core.placement import better, ranking
 from ccswitch_core.plans import Plan, Wish, obstacle, pursue
 from ccswitch_core.state import Session, State
 from ccswitch_core.tiers import Tier, figures, tier
@@ -39,6 +41,8 @@ def plan(state: State, session: Session) -> Plan:
     """What to do about a session that has no open move."""
     run = session.run
     if not run.started and session.launch.number > 1:
+        if state.now_ms < (due_ms := session.launch.at_ms + MOVE_MS):
+            return Plan(reason=Reason.STARTING, why="it is being resumed", review_ms=due_ms)
         why = "it was resumed but has not started; a dialog in its pane needs you"
         return Plan(reason=Reason.NEEDS_YOU, why=why)
     if fault := stoppage(state, session):
@@ -136,15 +140,17 @@ def _leave_mid_turn(state: State, session: Session, wish: Wish) -> Plan:
         return wait(Reason.TOOL_RUNNING, "when its tool finishes", now_ms + look_ms)
     if now_ms < grace_ends_ms:
         return wait(Reason.AWAITING_BOUNDARY, "at its next tool boundary", grace_ends_ms)
-    if run.turn.phase is Phase.DONE and not run.agents and run.hook_ms:
-        # Only its Stop hooks are running. They spend nothing, and nothing needs continuing.
+    if only_stop_hooks_run(run):
         return wait(Reason.IN_TURN, "when its turn ends", now_ms + SILENT_LOOK_MS)
     return go(Moment.BETWEEN_TOOLS)
 
 
 def _nowhere(state: State, session: Session, wish: Wish, own: Tier, doing: Activity) -> Plan:
     """Kill nothing. Run on to the refuse line, and stop there at a boundary."""
-    stay = heals.nowhere(state, session, wish.why)
+    # An unread account is no better than a polite one until a probe says so.
+    unread = (rank.account for rank in ranking(state, session.model) if rank.tier is Tier.UNKNOWN)
+    looks = tuple(Probe(account=name) for name in unread if probes.needs_rereading(state, name))
+    stay = evolve(heals.nowhere(state, session, wish.why), actions=looks)
     spent = own is Tier.REFUSED and wish.reason is not Reason.TOKEN_REFUSED
     if not (spent and state.policy.park):
         return stay
@@ -154,5 +160,5 @@ def _nowhere(state: State, session: Session, wish: Wish, own: Tier, doing: Activ
         park = Park(
             session=session.id, reason=Reason.NOWHERE, why=stay.why, until_ms=stay.review_ms
         )
-        stay = evolve(stay, reason=Reason.PARKED, actions=(park,))
+        stay = evolve(stay, reason=Reason.PARKED, actions=(*looks, park))
     return evolve(stay, hold=True, parking=True)

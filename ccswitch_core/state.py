@@ -34,6 +34,7 @@ class Account:
     token_problem: str | None = None
     token_problem_ms: int = 0
     probe_asked_ms: int = 0
+    probe_answered_ms: int = 0
     probe_open: bool = False
     probe_problem: str | None = None
     probe_broken: bool = False
@@ -66,6 +67,7 @@ class Run:
     reading: Reading | None = None
     # The launch's figures do not fit the account that it was given.
     misfit: bool = False
+    misfit_ms: int = 0
     parked_ms: int = 0
     parked_until_ms: int | None = None
     # It stopped with nowhere to go, so the first reset wakes it whatever its heal budget.
@@ -130,11 +132,21 @@ class Session:
 
 
 @frozen(kw_only=True)
+class Lost:
+    """A session that was ended for a move and never started again."""
+
+    conversation: str | None
+    message: str
+    at_ms: int
+
+
+@frozen(kw_only=True)
 class State:
     now_ms: int = 0
     policy: Policy = field(factory=Policy)
     accounts: dict[str, Account] = field(factory=dict)
     sessions: dict[str, Session] = field(factory=dict)
+    lost: dict[str, Lost] = field(factory=dict)
     tick_ms: int = 0
     wake_ms: int = 0
     paused: bool = False
