@@ -1,0 +1,152 @@
+"""One pretend Claude Code session: what it does, and what the shell would see of it."""
+
+from attrs import evolve
+
+from ccswitch_core import events as on
+from ccswitch_core import walls
+from ccswitch_core.facts import Activity, Boundary, Hook, Pane, RowKind
+from tests.core import rows
+
+
+class Client:
+    def __init__(self, fleet, launch, account, *, hooks=True, registry=True, tokens=0):
+        self.fleet, self.launch, self.account = fleet, launch, account
+        self.id, self.conversation = launch.session, f"talk-{launch.session}"
+        self.has_hooks, self.has_registry, self.tokens = hooks, registry, tokens
+        self.model = launch.model or rows.SONNET
+        self.pane = Pane.READY
+        # What a respawn comes to: starts, dialog, exits, vanishes, refused or lost.
+        self.resume = "starts"
+        self.transcript, self.boundaries, self.spool = [], [], []
+        self.activity = self.tool = None
+
+    @property
+    def session(self):
+        return self.fleet.state.sessions[self.id]
+
+    @property
+    def reason(self):
+        return self.session.reason
+
+    @property
+    def ids(self):
+        return {"session": self.id, "launch": self.launch.number}
+
+    def observations(self):
+        shown = self.activity if self.has_registry else None
+        prompts = [n for n, row in enumerate(self.transcript) if row.kind is RowKind.PROMPT]
+        tail = self.transcript[prompts[-1] if prompts else 0 :]
+        return [
+            on.RegistrySeen(**self.ids, activity=shown, conversation=self.conversation),
+            on.TranscriptSeen(
+                **self.ids,
+                conversation=self.conversation,
+                size=len(self.transcript),
+                rows=walls.essential(tail),
+            ),
+            on.BoundariesSeen(**self.ids, boundaries=tuple(self.boundaries)),
+        ]
+
+    # These change the world and start no step.
+
+    def write(self, *new):
+        for row in new:
+            self.fleet.now += 1
+            name = f"{self.id}-{len(self.transcript)}"
+            self.transcript.append(evolve(row, at_ms=self.fleet.now, id=name))
+
+    def hook(self, hook, **fields):
+        fields = {"at_ms": self.fleet.now, "conversation": self.conversation, **fields}
+        if self.has_hooks:
+            self.spool.append(on.Hooked(**self.ids, hook=hook, **fields))
+
+    def boot(self):
+        self.activity = Activity.IDLE
+        self.hook(Hook.START)
+
+    def submit(self, *, human=True):
+        self.activity = Activity.BUSY
+        self.hook(Hook.PROMPT)
+        self.write(evolve(rows.PROMPT, human=human))
+
+    def obey(self, answers):
+        """What the waiting hooks do with the core's answers. True if any of them returned."""
+        before = list(self.boundaries)
+        for boundary in before:
+            answer = answers.get(boundary.id)
+            if answer and answer["until_ms"] <= self.fleet.now:
+                self.boundaries.remove(boundary)
+                if answer["park"]:
+                    self.activity = Activity.BUSY if self.session.run.agents else Activity.IDLE
+        return before != self.boundaries
+
+    # Each of these ends with a step.
+
+    def shows(self, activity):
+        self.activity = activity
+        return self._step()
+
+    def writes(self, *new):
+        self.write(*new)
+        return self._step()
+
+    def prompt(self, *, human=True):
+        self.submit(human=human)
+        return self._step()
+
+    def reply(self, **fields):
+        return self.writes(rows.reply(model=self.model, context_tokens=self.tokens, **fields))
+
+    def start_tool(self):
+        self.tool = f"tool-{len(self.transcript)}"
+        return self.reply(tools=(self.tool,))
+
+    def save_result(self):
+        return self.writes(rows.row(RowKind.RESULT, tools=(self.tool,)))
+
+    def finish_tool(self, *, saved=True):
+        if saved:
+            self.write(rows.row(RowKind.RESULT, tools=(self.tool,)))
+        if self.has_hooks:
+            boundary = Boundary(id=self.tool, since_ms=self.fleet.now, tools=(self.tool,))
+            self.boundaries.append(boundary)
+        return self._step()
+
+    def start_agent(self, agent):
+        self.hook(Hook.AGENT_START, agent=agent)
+        return self._step()
+
+    def agent_at_boundary(self, agent):
+        self.boundaries.append(Boundary(id=agent, since_ms=self.fleet.now, agent=agent))
+        return self._step()
+
+    def stop(self, *, agents=(), shells=()):
+        self.write(rows.reply(model=self.model, context_tokens=self.tokens), rows.TURN_END)
+        self.hook(Hook.STOP, agents=agents, shells=shells)
+        quiet = Activity.BACKGROUND if shells else Activity.IDLE
+        return self.shows(Activity.BUSY if agents else quiet)
+
+    def fail(self, *new, shows=Activity.IDLE):
+        if self.activity is not Activity.BUSY:
+            self.submit()
+        self.write(*new)
+        self.hook(Hook.FAILURE)
+        return self.shows(shows)
+
+    def hit_wall(self, **how):
+        self.fleet.use(self.account, 108)
+        return self.fail(rows.wall(resets_ms=self.fleet.resets[self.account]), **how)
+
+    def meter(self, percent, **use):
+        """A reply takes the account to this figure, and the status line reports it."""
+        self.fleet.use(self.account, percent, **use)
+        return self.report(self.fleet.reading(self.account, status_line=True))
+
+    def report(self, reading):
+        fields = {"reading": reading, "model": self.model, "context_tokens": self.tokens}
+        self.spool.append(on.Metered(**self.ids, **fields))
+        return self._step()
+
+    def _step(self):
+        self.fleet.step()
+        return self

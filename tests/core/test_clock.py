@@ -1,0 +1,59 @@
+"""The machine sleeps, or its clock is set back."""
+
+from ccswitch_core.tiers import Tier
+from ccswitch_core.units import HOUR, MINUTE, SECOND
+from tests.core import rows
+from tests.core.fleet import Fleet, probed
+
+
+def step_back(fleet, ms):
+    fleet.now -= ms
+    fleet.wakes.clear()
+    fleet.step()
+
+
+def test_after_a_step_back_new_readings_and_hooks_still_count(fleet, client):
+    client.prompt()
+    policy = fleet.state.policy
+    step_back(fleet, HOUR)
+    client.meter(85).stop()
+    assert (fleet.moves, fleet.state.policy) == ([("deferred-restart", "beta")], policy)
+
+
+def test_after_a_step_back_probes_and_walls_are_not_missed(fleet, client):
+    step_back(fleet, HOUR)
+    fleet.wait(MINUTE)
+    assert probed(fleet.tick()) == ["alpha"]
+    client.hit_wall()
+    assert fleet.moves == [("walled-heal", "beta")]
+
+
+def test_a_step_back_does_not_stretch_a_back_off(fleet, client):
+    client.fail(rows.OVERLOADED)
+    step_back(fleet, HOUR)
+    fleet.wait(10 * SECOND)
+    assert fleet.moves == [("wedge-heal", "alpha")]
+
+
+def test_a_step_back_does_not_make_a_parked_session_seem_to_have_gone_on():
+    fleet = Fleet({"alpha": 50})
+    fleet.start().prompt().start_tool().meter(97).finish_tool()
+    step_back(fleet, 10 * MINUTE)
+    fleet.wait(2 * HOUR)
+    assert fleet.moves == [("wake", "alpha")]
+
+
+def test_a_moment_of_jitter_does_not_move_time_back(fleet):
+    before = fleet.state
+    step_back(fleet, SECOND)
+    assert fleet.state == before
+
+
+def test_after_a_long_sleep_a_walled_session_wakes_and_expired_figures_move_nobody():
+    fleet = Fleet({"alpha": 50, "beta": 108})
+    walled, idle = fleet.start("alpha"), fleet.start("alpha")
+    walled.hit_wall()
+    fleet.now += 9 * HOUR
+    fleet.tick()
+    assert (fleet.moves, idle.launch.number) == ([("wake", "alpha")], 1)
+    assert fleet.tier("beta") is Tier.NONE

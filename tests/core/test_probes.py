@@ -1,0 +1,99 @@
+"""Which accounts are read, and when."""
+
+import pytest
+
+from ccswitch_core import actions as do
+from ccswitch_core import events as on
+from ccswitch_core.policy import AccountPolicy
+from ccswitch_core.tiers import Tier
+from ccswitch_core.units import HOUR, MINUTE, SECOND
+from tests.core.fleet import Fleet, probed
+
+
+def test_live_accounts_are_probed_every_minute_and_the_rest_every_ten():
+    fleet = Fleet({"alpha": 0, "beta": 0, "capped": 108})
+    fleet.start("alpha")
+    fleet.actions.clear()
+    fleet.wait(10 * MINUTE, ticking=True)
+    assert sorted(probed(fleet.actions)) == ["alpha"] * 10 + ["beta", "capped"]
+
+
+def test_a_tick_that_is_a_second_early_still_probes():
+    fleet = Fleet({"alpha": 0})
+    fleet.start()
+    fleet.wait(59 * SECOND)
+    assert probed(fleet.tick()) == ["alpha"]
+
+
+def test_a_fresh_status_line_spares_the_probe():
+    fleet = Fleet({"alpha": 0})
+    client = fleet.start()
+    fleet.wait(MINUTE)
+    client.meter(5)
+    assert probed(fleet.tick()) == []
+
+
+def test_a_full_tick_probes_every_enabled_account():
+    fleet = Fleet({"alpha": 0, "beta": 0, "off": 0}, own={"off": AccountPolicy(enabled=False)})
+    assert probed(fleet.tick(full=True)) == ["alpha", "beta"]
+
+
+def test_a_probe_in_flight_is_not_repeated_until_it_is_lost():
+    fleet = Fleet({"alpha": 0}, read=False)
+    fleet.broken["alpha"] = None
+    assert [probed(fleet.tick()), probed(fleet.tick())] == [["alpha"], []]
+    fleet.wait(MINUTE)
+    assert probed(fleet.tick()) == ["alpha"]
+
+
+@pytest.mark.parametrize("broken", [{}, {"beta": 500}])
+def test_a_probe_slower_than_its_interval_does_not_hold_up_a_heal_for_ever(broken):
+    fleet = Fleet({"alpha": 50, "beta": 0}, probe_every_ms=5 * SECOND)
+    client = fleet.start("alpha")
+    fleet.wait(MINUTE)
+    fleet.probe_ms, fleet.broken = 8 * SECOND, broken
+    client.hit_wall()
+    assert fleet.moves == [("walled-heal", "beta")]
+
+
+def test_a_polite_move_reads_an_unread_account_without_waiting_for_a_tick():
+    fleet = Fleet({"alpha": 50, "beta": 0}, read=False)
+    fleet.start("alpha").meter(85)
+    assert fleet.moves == [("deferred-restart", "beta")]
+
+
+def test_with_probes_off_the_status_line_and_reset_times_do_it_all():
+    fleet = Fleet({"alpha": 0, "beta": 0}, probe=False)
+    client = fleet.start().prompt().start_tool().meter(91).finish_tool()
+    client.hit_wall().hit_wall()
+    fleet.tick(full=True)
+    fleet.wait(HOUR)
+    assert fleet.moves == [("hard-switch", "beta"), ("walled-heal", "alpha"), ("wake", "alpha")]
+    assert fleet.did(do.Probe) == []
+
+
+def test_a_passing_429_benches_no_account():
+    fleet = Fleet({"alpha": 40, "beta": 0})
+    fleet.start("alpha")
+    before = fleet.state.account("alpha").reading
+    fleet.broken["alpha"] = 429
+    fleet.wait(3 * MINUTE, ticking=True)
+    assert fleet.state.account("alpha").reading == before
+    assert (fleet.tier("alpha"), fleet.moves, fleet.told) == (Tier.NONE, [], [])
+
+
+@pytest.mark.parametrize("status", [400, 404])
+def test_a_retired_probe_model_is_reported_and_blames_no_account(status):
+    fleet = Fleet({"alpha": 40})
+    fleet.broken["alpha"] = status
+    fleet.tick(full=True)
+    assert (fleet.tier("alpha"), fleet.told) == (Tier.NONE, ["probe-broken"])
+
+
+def test_an_unreadable_token_closes_its_account_until_a_probe_gets_through():
+    fleet = Fleet({"alpha": 0, "beta": 50})
+    fleet.step(on.TokenChecked(account="alpha", problem="the keychain is locked"))
+    assert (fleet.start().account, fleet.told) == ("beta", ["token-unreadable"])
+    fleet.tick(full=True)
+    assert fleet.state.alerts == {}
+    assert fleet.start().account == "alpha"
