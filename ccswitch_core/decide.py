@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from ccswitch_core import alerts, moves, placement, probes, rules
+from ccswitch_core import alerts, heals, moves, placement, probes, rules
 from ccswitch_core.actions import (
     Action,
     Hold,
@@ -72,6 +72,7 @@ def _attend(decision: _Decision, name: str) -> None:
     if session.proof is not Proof.NOT_DUE and session.run.turn.reply:
         decision.take([MoveProved(session=name, account=session.account)])
         session = decision.state.sessions[name]
+    decision.adopt(heals.confirmation(decision.state, session))
     plan = rules.plan(decision.state, session)
     hold = Hold(session=name, parking=plan.parking) if plan.hold else None
     if hold != session.run.hold:

@@ -17,6 +17,14 @@ from ccswitch_core.walls import Fault, Trouble
 
 # The client has already retried for about three minutes when it gives up, so the first is short.
 WEDGE_BACK_OFF_MS = (5 * SECOND, 2 * MINUTE, 10 * MINUTE, 30 * MINUTE)
+CONFIRM_MS = 2 * SECOND
+
+
+def confirmation(state: State, session: Session) -> Plan:
+    """StopFailure is only a wake-up. Its row may reach the transcript a moment after it."""
+    run = session.run
+    unconfirmed = run.turn.error is None and state.now_ms - run.failure_ms < CONFIRM_MS
+    return Plan(review_ms=state.now_ms + SECOND // 2 if unconfirmed else None)
 
 
 def heal(state: State, session: Session, fault: Fault) -> Plan:

@@ -36,6 +36,8 @@ class Answer(TypedDict):
 
 class Hint(TypedDict):
     account: str
+    # The launch's last reading that the figures below take in.
+    read_ms: int
     five_hour: WindowHint
     seven_day: WindowHint
     # Every boundary asks.
@@ -53,6 +55,7 @@ def hint(state: State, session: Session) -> Hint:
     shared, own = state.account(name).reading, run.reading
     return Hint(
         account=name,
+        read_ms=own.at_ms if own else 0,
         five_hour=_window(
             state,
             shared.five_hour if shared else None,

@@ -124,6 +124,7 @@ def _hooked(session: Session, event: on.Hooked) -> Session:
         case Hook.AGENT_STOP:
             return with_run(session, agents=others)
         case Hook.FAILURE:
+            session = session if event.agent else with_run(session, failure_ms=event.at_ms)
             return with_run(
                 session, agents=others, in_turn=session.run.in_turn and bool(event.agent)
             )

@@ -53,6 +53,7 @@ class Run:
     hook_ms: int = 0
     prompt_ms: int = 0
     human_ms: int = 0
+    failure_ms: int = 0
     in_turn: bool = False
     agents: tuple[str, ...] = ()
     shells: tuple[str, ...] = ()
