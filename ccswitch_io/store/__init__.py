@@ -1,0 +1,1 @@
+"""What ccswitch keeps on disk."""

@@ -1,0 +1,70 @@
+"""Events and actions to JSON objects and back, strictly, under tags that never change."""
+
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
+
+from ccswitch_core.actions import Action, MoveKind, Respawn
+from ccswitch_core.events import Event
+from ccswitch_core.policy import AccountPolicy, Policy
+
+if TYPE_CHECKING:
+    from cattrs import Converter
+
+_T = TypeVar("_T")
+Entry = Event | Action
+
+_CLASSES: dict[str, type[Entry]] = {
+    **{kind.value: Respawn for kind in MoveKind},
+    **{cls.TAG: cls for cls in get_args(Entry) if cls is not Respawn},
+}
+
+
+def tag(entry: Entry) -> str:
+    return entry.kind.value if isinstance(entry, Respawn) else entry.TAG
+
+
+def encode(entry: Entry) -> dict[str, Any]:
+    fields = _converter().unstructure(entry)
+    if isinstance(entry, Respawn):
+        del fields["kind"]
+    return {"event": tag(entry), **fields}
+
+
+def decode(fields: dict[str, Any]) -> Entry:
+    """Raises ValueError. Fields that this version does not know are passed over."""
+    name = fields.get("event")
+    if not isinstance(name, str) or name not in _CLASSES:
+        raise ValueError(f"unknown event {name!r}")
+    cls = _CLASSES[name]
+    return structure({**fields, "kind": name} if cls is Respawn else fields, cls)
+
+
+def structure(fields: object, cls: type[_T]) -> _T:
+    try:
+        return _converter().structure(fields, cls)
+    except KeyError as error:
+        raise ValueError(f"the field {error} is missing") from None
+    except (TypeError, AttributeError) as error:
+        raise ValueError(f"a field has the wrong shape: {error}") from None
+
+
+def _exactly(value: object, cls: type) -> object:
+    """Left to itself, cattrs makes True of "false" and "None" of null."""
+    if type(value) is not cls:
+        raise ValueError(f"expected {cls.__name__}, found {type(value).__name__}")
+    return value
+
+
+@cache
+def _converter() -> "Converter":
+    from cattrs import Converter  # slow to import, and not needed to read a snapshot
+    from cattrs.gen import make_dict_unstructure_fn
+
+    converter = Converter(omit_if_default=True, detailed_validation=False)
+    converter.register_structure_hook_func(lambda cls: cls in (int, bool, str), _exactly)
+    # A policy is written in full, so that a later change of a default cannot change the past.
+    converter.register_unstructure_hook_factory(
+        lambda cls: cls in (Policy, AccountPolicy),
+        lambda cls: make_dict_unstructure_fn(cls, converter, _cattrs_omit_if_default=False),
+    )
+    return converter

@@ -1,0 +1,80 @@
+"""Private files, replaced whole, and read from the end."""
+
+import contextlib
+import json
+import os
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+_BLOCK_BYTES = 64 * 1024
+
+
+def private(path: str, flags: int) -> int:
+    """An `opener` for `open`."""
+    return os.open(path, flags, 0o600)
+
+
+def replace(path: Path, data: bytes, *, durable: bool = False) -> None:
+    """A reader sees the old file or the new one, never a part."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_native_id()}")
+    try:
+        with open(draft, "wb", opener=private) as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError:
+        draft.unlink(missing_ok=True)
+        raise
+
+
+def update(path: Path, data: bytes) -> None:
+    """`replace`, unless the file already holds this."""
+    with contextlib.suppress(FileNotFoundError):
+        if path.read_bytes() == data:
+            return
+    replace(path, data)
+
+
+def prune(folder: Path, kept: int) -> None:
+    """Remove all but the newest files."""
+    paths = list(folder.iterdir())
+    if len(paths) > kept:
+        with contextlib.suppress(FileNotFoundError):
+            for stale in sorted(paths, key=os.path.getmtime)[:-kept]:
+                stale.unlink()
+
+
+def read_object(path: Path) -> dict[str, Any]:
+    """A JSON object that another process keeps. One that is absent or broken is empty."""
+    try:
+        return as_object(json.loads(path.read_bytes()))
+    except (OSError, ValueError, RecursionError):
+        return {}
+
+
+def as_object(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def as_text(value: object) -> str | None:
+    return value if isinstance(value, str) and value else None
+
+
+def lines_backwards(file: BinaryIO, start: int, end: int) -> Iterator[bytes]:
+    """The pieces between newlines in that range, last first."""
+    pieces: list[bytes] = []
+    while end > start:
+        size = min(_BLOCK_BYTES, end - start)
+        end -= size
+        file.seek(end)
+        first, *rest = file.read(size).split(b"\n")
+        if rest:
+            yield b"".join([rest.pop(), *reversed(pieces)])
+            yield from reversed(rest)
+            pieces.clear()
+        pieces.append(first)
+    yield b"".join(reversed(pieces))

@@ -1,0 +1,141 @@
+"""A folder for each launch: what a relaunch needs, and what its hooks and the step tell each other.
+
+The record holds the shell's environment, which may hold secrets. That is why it is here, in a
+private folder that is removed soon after the launch ends, and not in the log.
+"""
+
+import contextlib
+import fcntl
+import json
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from attrs import asdict, field, frozen
+
+from ccswitch_core.facts import Boundary, Launch
+from ccswitch_core.hints import hint
+from ccswitch_core.state import State
+from ccswitch_io.hook import mailbox
+from ccswitch_io.store import codec, files
+from ccswitch_io.store.home import Home
+
+# The pane still needs the record for a moment after its client has ended.
+LINGER_S = 600
+SETTINGS_KEPT = 1000
+
+
+@frozen(kw_only=True)
+class Record:
+    config_dir: str
+    command: list[str]
+    folder: str
+    env: dict[str, str] = field(repr=False)
+    # The content of the user's own `--settings`, as JSON. The file may be gone by the next move.
+    settings: str = "{}"
+    tmux: str | None = None
+    socket: str | None = None
+    # The name that the pane's shell ran under, if there was one: `-zsh` for a login shell.
+    shell: str | None = None
+    # What the resumed transcript held before this launch.
+    resumed: str | None = None
+    resumed_bytes: int = 0
+
+
+@frozen(kw_only=True)
+class Handover:
+    """From the process that dispatches a move to the gate in the pane."""
+
+    old: Launch
+    old_client_pid: int
+    conversation: str
+    account: str
+    prompt: str | None
+    notice: str
+    screen_mode: str | None
+
+
+def folder_of(home: Home, session: str, number: int) -> Path:
+    return home.launches / f"{session}.{number}"
+
+
+def home_of(folder: Path, record: Record) -> Home:
+    return Home(folder.parent.parent, Path(record.config_dir))
+
+
+def settings_of(folder: Path) -> Path:
+    return folder.parent.parent / "settings" / f"{folder.name}.json"
+
+
+def write(folder: Path, value: Record | Handover) -> None:
+    folder.mkdir(mode=0o700, exist_ok=True)
+    name = mailbox.RECORD if isinstance(value, Record) else mailbox.HANDOVER
+    files.replace(folder / name, json.dumps(asdict(value)).encode())
+
+
+def record(folder: Path) -> Record | None:
+    try:
+        return Record(**files.read_object(folder / mailbox.RECORD))
+    except TypeError:
+        return None
+
+
+def handover(folder: Path) -> Handover | None:
+    fields = files.read_object(folder / mailbox.HANDOVER)
+    try:
+        return Handover(**{**fields, "old": Launch(**fields["old"])})
+    except (TypeError, KeyError):
+        return None
+
+
+def client_pid(folder: Path, launch: Launch) -> int:
+    """The launch's own pid, unless `claude` is a wrapper that runs the client as its child."""
+    pid = files.read_object(folder / mailbox.CLIENT).get("pid")
+    return pid if isinstance(pid, int) else launch.pid
+
+
+def boundaries(folder: Path) -> Iterator[Boundary]:
+    """A waiting hook keeps its file locked, so one that was killed does not count."""
+    for path in sorted(folder.glob(f"{mailbox.HOLD}*")):
+        with contextlib.suppress(FileNotFoundError, ValueError), path.open("rb") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                yield codec.structure(json.load(file), Boundary)
+
+
+def publish(home: Home, state: State) -> None:
+    """Bring every launch's hint up to date."""
+    for session in state.sessions.values():
+        folder = folder_of(home, session.id, session.launch.number)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        files.update(folder / mailbox.HINT, json.dumps(hint(state, session)).encode())
+
+
+def sweep(home: Home, before: State, after: State) -> None:
+    """Remove the folders of launches that ended a while ago."""
+    live = _names(after)
+    for name in _names(before) - live:
+        with contextlib.suppress(FileNotFoundError):
+            _retire(home, home.launches / name)
+    for entry in os.scandir(home.launches):
+        with contextlib.suppress(FileNotFoundError):
+            if entry.name not in live and time.time() - entry.stat().st_mtime > LINGER_S:
+                shutil.rmtree(entry, ignore_errors=True)
+
+
+def _retire(home: Home, folder: Path) -> None:
+    """On exit the client prints a command to resume with, and it names our settings file.
+
+    So that file outlives the launch, holding only the user's own settings.
+    """
+    os.utime(folder)
+    if ended := record(folder):
+        files.replace(settings_of(folder), ended.settings.encode())
+        files.prune(home.settings, SETTINGS_KEPT)
+
+
+def _names(state: State) -> set[str]:
+    return {f"{session.id}.{session.launch.number}" for session in state.sessions.values()}

@@ -1,0 +1,64 @@
+"""The state at some point of the log. It is only a cache: any doubt, and the log is read."""
+
+import contextlib
+import os
+import pickle
+import zlib
+from functools import cache
+
+import ccswitch_core
+from ccswitch_core.evolve import fold
+from ccswitch_core.state import State
+from ccswitch_io.errors import Problem
+from ccswitch_io.store import files, log
+from ccswitch_io.store.home import Home
+from ccswitch_io.store.log import Position
+
+
+def load(home: Home) -> tuple[State, Position]:
+    """The state after the last committed batch."""
+    if not home.log.exists():
+        return State(), Position()
+    state, end = _cached(home) or (State(), Position())
+    for batch in log.batches(home.log, end):
+        state, end = fold(fold(state, batch.events), batch.actions), batch.end
+    return state, end
+
+
+def before_damage(home: Home) -> State:
+    """The state as far as the log can be read."""
+    state, end = _cached(home) or (State(), Position())
+    with contextlib.suppress(Problem):
+        for batch in log.batches(home.log, end):
+            state = fold(fold(state, batch.events), batch.actions)
+    return state
+
+
+def save(home: Home, state: State, end: Position) -> None:
+    data = pickle.dumps((state, end), pickle.HIGHEST_PROTOCOL)
+    with contextlib.suppress(OSError):
+        files.replace(home.snapshot, _seal(data) + data)
+
+
+def _cached(home: Home) -> tuple[State, Position] | None:
+    try:
+        sealed = home.snapshot.read_bytes()
+    except OSError:
+        return None
+    if sealed[:4] != _seal(sealed[4:]):
+        return None
+    state, end = pickle.loads(sealed[4:])
+    with home.log.open("rb") as file:
+        file.seek(end.offset - len(end.line))
+        return (state, end) if file.read(len(end.line)) == end.line else None
+
+
+def _seal(data: bytes) -> bytes:
+    return zlib.crc32(data, _core_stamp()).to_bytes(4)
+
+
+@cache
+def _core_stamp() -> int:
+    """Changes when the core does, since other code may fold the same log into another state."""
+    sources = (entry for entry in os.scandir(ccswitch_core.__path__[0]) if entry.is_file())
+    return zlib.crc32(repr(sorted((e.name, e.stat().st_mtime_ns) for e in sources)).encode())
