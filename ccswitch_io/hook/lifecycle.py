@@ -1,0 +1,90 @@
+"""The hooks that say who a session is and whether it is at work."""
+
+from __future__ import annotations
+
+import os
+
+from ccswitch_io.hook import mailbox, spawn
+from ccswitch_io.hook.quickjson import as_name, as_object
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ccswitch_io.hook.quickjson import Object
+
+# The client's names, and the core's.
+HOOKS = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "Stop": "stop",
+    "StopFailure": "failure",
+    "SubagentStart": "agent-start",
+    "SubagentStop": "agent-stop",
+}
+PROMPT_KEPT = 200
+# With no tick running, this many waiting events start a step that clears them.
+_SPOOL_FULL = 100
+_TAIL_BYTES = 256 * 1024
+
+
+def report(launch: str, payload: Object, hint: Object) -> Object | None:
+    hook = HOOKS[payload["hook_event_name"]]
+    session, _, number = os.path.basename(launch).rpartition(".")
+    event = {
+        "event": "hook",
+        "session": session,
+        "launch": int(number),
+        "hook": hook,
+        "at_ms": mailbox.now_ms(),
+        "conversation": as_name(payload.get("session_id")),
+        "agent": as_name(payload.get("agent_id")),
+    }
+    if hook == "stop":
+        event |= _background(payload.get("background_tasks"))
+    if hook in ("start", "prompt"):
+        _identify(launch, payload)
+    waiting = mailbox.spool(mailbox.state_of(launch), event)
+    wanted = hook == "failure" or not hint or hint["wake_on_hook"] or waiting >= _SPOOL_FULL
+    if wanted or (hook == "stop" and _mentions_a_limit(payload.get("transcript_path"))):
+        spawn.step_for(launch)
+    return _notice(launch) if hook == "start" else None
+
+
+def _background(tasks: object) -> Object:
+    agents: list[str] = []
+    shells: list[str] = []
+    for task in map(as_object, tasks if isinstance(tasks, list) else ()):
+        if task.get("status", "running") in ("running", "pending"):
+            kind = agents if task.get("type") == "subagent" else shells
+            kind.append(as_name(task.get("id")) or "unnamed")
+    return {"agents": agents, "shells": shells}
+
+
+def _identify(launch: str, payload: Object) -> None:
+    pid = os.environ.get("CLAUDE_PID", "")
+    client = {
+        "pid": int(pid) if pid.isdigit() else None,
+        "transcript": payload.get("transcript_path"),
+    }
+    if client != mailbox.read(f"{launch}/{mailbox.CLIENT}"):
+        mailbox.write(f"{launch}/{mailbox.CLIENT}", client)
+    # Shows whether a doubtful word on the command line was the first prompt.
+    first, prompt = f"{launch}/{mailbox.FIRST_PROMPT}", payload.get("prompt")
+    if isinstance(prompt, str) and not os.path.exists(first):
+        mailbox.write(first, {"start": prompt.strip()[:PROMPT_KEPT]})
+
+
+def _mentions_a_limit(transcript: object) -> bool:
+    """A turn that was told to wrap up ends like any other. This only wakes a step to judge."""
+    if not isinstance(transcript, str) or not os.path.isfile(transcript):
+        return False
+    with open(transcript, "rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
+        return b"Usage limit " in file.read(_TAIL_BYTES)
+
+
+def _notice(launch: str) -> Object | None:
+    """Says once, to the person and not to the model, why the pane restarted."""
+    path = f"{launch}/{mailbox.NOTICE}"
+    if notice := mailbox.read(path):
+        os.unlink(path)
+    return notice or None

@@ -1,0 +1,69 @@
+"""`ccswitch-hook LAUNCH_FOLDER`, with the client's JSON on standard input."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from ccswitch_io.hook import mailbox, quickjson
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ccswitch_io.hook.quickjson import Object
+
+_HELP = """usage: ccswitch-hook LAUNCH_FOLDER
+
+What Claude Code's hooks and status line call. `ccswitch exec` sets that up for each session,
+so there is nothing to add to your settings, and no need to run it yourself.
+"""
+
+
+def main() -> int:
+    """Always 0: whatever goes wrong here, the client must go on."""
+    args = sys.argv[1:]
+    if args[:1] == ["--at"]:
+        from ccswitch_io.hook.spawn import sleep_then_step
+
+        sleep_then_step(int(args[1]), args[2], args[3])
+    elif args[:1] in (["-h"], ["--help"]) or (not args and os.isatty(0)):
+        sys.stdout.write(_HELP)
+    elif args:
+        try:
+            sys.stdout.buffer.write(_answer(args[0], sys.stdin.buffer.read()))
+            sys.stdout.buffer.flush()
+        except Exception:  # noqa: BLE001 (see above)
+            _note_failure(args[0])
+    return 0
+
+
+def _answer(launch: str, raw: bytes) -> bytes:
+    payload = quickjson.loads(raw)
+    hint = mailbox.read(f"{launch}/{mailbox.HINT}")
+    name = payload.get("hook_event_name")
+    reply: Object | None = None
+    if name == "PostToolBatch":
+        from ccswitch_io.hook import boundary
+
+        reply = boundary.arrive(launch, payload, hint)
+    elif isinstance(name, str) and name != "Status":
+        from ccswitch_io.hook import lifecycle
+
+        reply = lifecycle.report(launch, payload, hint) if name in lifecycle.HOOKS else None
+    elif payload:
+        from ccswitch_io.hook import statusline
+
+        try:
+            statusline.feed(launch, payload, hint)
+        except Exception:  # noqa: BLE001 (the user's own line must show all the same)
+            _note_failure(launch)
+        return statusline.render(launch, raw, payload, hint)
+    return quickjson.dumps(reply) if reply else b""
+
+
+def _note_failure(launch: str) -> None:
+    """The last failure stays in the launch's folder."""
+    import contextlib
+    import traceback
+
+    with contextlib.suppress(OSError):
+        mailbox.write(f"{launch}/{mailbox.FAILURE}", {"traceback": traceback.format_exc()})

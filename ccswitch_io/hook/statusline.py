@@ -1,0 +1,78 @@
+"""The status line: feeds the meter, then shows the user's own line, or else the account."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from ccswitch_io.hook import mailbox, meter, quickjson, spawn
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ccswitch_io.hook.quickjson import Object
+
+# Subagents' replies do not redraw the status line, so a timer must.
+REFRESH_S = 5
+
+
+def feed(launch: str, payload: Object, hint: Object) -> None:
+    figures, fresh = meter.take(launch, payload)
+    if fresh and (not hint or hint["wake_on_reading"] or meter.has_crossed(figures, hint, "wake")):
+        spawn.step_for(launch)
+
+
+def render(launch: str, raw: bytes, payload: Object, hint: Object) -> bytes:
+    if own := mailbox.read(f"{launch}/{mailbox.OWN_STATUS_LINE}"):
+        return _users_line(launch, own, raw, payload)
+    if not hint:
+        return b""
+    figures = mailbox.read(f"{launch}/{mailbox.METER}")
+    parts = [hint["account"]]
+    for name, label in (("five_hour", "5h"), ("seven_day", "weekly")):
+        used_bp, _ = meter.standing(figures, hint, name, "wake")
+        if used_bp is not None:
+            parts.append(f"{label} {used_bp // 100}%")
+    if hint["parked"]:
+        parts.append(parked_until(hint))
+    return " · ".join(parts).encode() + b"\n"
+
+
+def parked_until(hint: Object) -> str:
+    if hint["parked_until_ms"] is None:
+        return "parked until an account has room"
+    return time.strftime("parked until %a %H:%M", time.localtime(hint["parked_until_ms"] / 1000))
+
+
+def _users_line(launch: str, own: Object, raw: bytes, payload: Object) -> bytes:
+    """Their command may be slow, so our timer runs it no more often than the client would have."""
+    path = f"{launch}/shown.json"
+    shown, now_ms = mailbox.read(path), mailbox.now_ms()
+    cost = {**quickjson.as_object(payload.get("cost")), "total_duration_ms": 0}
+    cause = [{**payload, "cost": cost}, os.environ.get("COLUMNS")]
+    every_s = own.get("refreshInterval")
+    due = every_s and not 0 <= now_ms - shown.get("at_ms", 0) < every_s * 900
+    if shown.get("cause") == cause and not due:
+        return bytes.fromhex(shown["output"])
+    output = _run(own["command"], raw)
+    try:
+        mailbox.write(path, {"cause": cause, "at_ms": now_ms, "output": output.hex()})
+    except OSError:
+        return output  # a full disk costs the cache, not the line
+    return output
+
+
+def _run(command: str, stdin: bytes) -> bytes:
+    """`subprocess` would double the time of the call. The input fits in a pipe's buffer."""
+    (in_read, in_write), (out_read, out_write) = os.pipe(), os.pipe()
+    wiring = [(os.POSIX_SPAWN_DUP2, in_read, 0), (os.POSIX_SPAWN_DUP2, out_write, 1)]
+    sigpipe = 13  # Python ignores it, and a shell's pipelines rely on it
+    argv = ["/bin/sh", "-c", command]
+    pid = os.posix_spawn(argv[0], argv, os.environ, file_actions=wiring, setsigdef=[sigpipe])
+    os.close(out_write)
+    os.set_blocking(in_write, False)
+    os.write(in_write, stdin)
+    os.close(in_write)
+    with open(out_read, "rb") as pipe:
+        output = pipe.read()
+    # The client shows nothing for a command that fails.
+    return b"" if os.waitpid(pid, 0)[1] else output
