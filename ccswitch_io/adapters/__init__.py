@@ -1,0 +1,1 @@
+"""The outside programs and services that ccswitch talks to."""

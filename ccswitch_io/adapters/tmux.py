@@ -1,0 +1,82 @@
+"""One tmux server, by its socket. Nothing here ever types into a pane."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ccswitch_io.adapters import commands
+from ccswitch_io.errors import Exit, Problem, printable
+
+TIMEOUT_S = 5
+
+
+class PaneInfo(NamedTuple):
+    pid: int
+    tty: str
+
+
+class Job(NamedTuple):
+    """A process on a pane's terminal."""
+
+    pid: int
+    foreground: bool
+    stopped: bool
+
+
+class Tmux(NamedTuple):
+    program: str
+    socket: str
+
+    def run(self, *args: str, timeout_s: float = TIMEOUT_S) -> str:
+        # Without -u, tmux under launchd's empty locale turns some characters into `_`.
+        done = commands.run([self.program, "-u", "-S", self.socket, *args], timeout_s=timeout_s)
+        if done.returncode:
+            raise Problem(f"tmux: {done.stderr.decode(errors='replace').strip()}", Exit.FAILED)
+        return done.stdout.decode(errors="replace")
+
+    def pane(self, pane: str) -> PaneInfo | None:
+        """None if the pane is gone. Output that cannot be read is an error, not an absence."""
+        listing = self.run("list-panes", "-a", "-F", "#{pane_id} #{pane_pid} #{pane_tty}")
+        rows = [re.fullmatch(r"(%\d+) (\d+) (.*)", line) for line in listing.splitlines()]
+        if not rows or not all(rows):
+            raise Problem("tmux gave a list of panes that cannot be read", Exit.FAILED)
+        return next((PaneInfo(int(row[2]), row[3]) for row in rows if row and row[1] == pane), None)
+
+    def screen(self, pane: str) -> str:
+        """With its escape sequences, since only those tell a hint from typed text."""
+        return self.run("capture-pane", "-p", "-e", "-t", pane)
+
+    def respawn(self, pane: str, expected_pid: int, argv: Sequence[str]) -> bool:
+        """Only if the pane still holds that process: a blind retry would kill the new one."""
+        respawn = " ".join(["respawn-pane", "-k", "-t", *map(_quoted, [pane, *argv])])
+        same = f"#{{==:#{{pane_pid}},{expected_pid}}}"
+        answer = self.run("if-shell", "-F", "-t", pane, same, respawn, "display-message -p changed")
+        return "changed" not in answer
+
+    def succeeds(self, argv: Sequence[str], timeout_s: float) -> bool:
+        """Whether a command works as a child of the server, which is what a pane is."""
+        shell = shlex.join(argv).replace("#", "##") + " >/dev/null 2>&1"
+        return "yes" in self.run("if-shell", shell, "display-message -p yes", timeout_s=timeout_s)
+
+    def tell(self, message: str) -> None:
+        """Show the message on the status line of every attached client."""
+        text = printable(message).replace("#", "##").replace("%", "%%") + " "
+        for client in self.run("list-clients", "-F", "#{client_name}").splitlines():
+            self.run("display-message", "-d", "10000", "-c", client, text)
+
+
+def _quoted(word: str) -> str:
+    """For tmux's own parser: every ASCII character that could mean something, in octal."""
+    return '"' + re.sub(r"[^\w/.\x80-\U0010ffff-]", lambda m: f"\\{ord(m[0]):03o}", word) + '"'
+
+
+def jobs(tty: str) -> list[Job]:
+    """Only `ps` tells, on every system, which job has another process's terminal."""
+    ps = shutil.which("ps", path=os.defpath) or "ps"
+    columns = [word for name in ("pid", "pgid", "tpgid", "stat") for word in ("-o", f"{name}=")]
+    done = commands.run([ps, *columns, "-t", tty.removeprefix("/dev/")], timeout_s=TIMEOUT_S)
+    rows = [line.split() for line in done.stdout.decode().splitlines()]
+    return [Job(int(pid), group == front, "T" in stat) for pid, group, front, stat in rows]

@@ -1,0 +1,149 @@
+"""The client's command line: what it asks for, and what of it a resume must keep."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import PurePath
+from typing import NamedTuple
+
+SUBCOMMANDS = frozenset(
+    """accept-program agents attach auth auto-mode config doctor gateway import install kill logs
+    mcp migrate-installer plugin plugins purge remote-control respawn rm setup-token stop
+    ultrareview update upgrade""".split()
+)
+SWITCHES = frozenset(
+    """--allow-account-switch --allow-dangerously-skip-permissions --ax-screen-reader --bg
+    --background --bare --brief --chrome -c --continue --dangerously-skip-permissions --desktop
+    --disable-slash-commands --exclude-dynamic-system-prompt-sections --fork-session
+    --forward-subagent-text -h --help --ide --include-hook-events --include-partial-messages
+    --init --init-only --maintenance --mcp-debug --no-chrome --no-session-persistence -p --print
+    --replay-user-messages --restricted --safe-mode --strict-mcp-config --tmux --verbose -v
+    --version""".split()
+)
+ONE_VALUE = frozenset(
+    """--agent --agents --append-system-prompt --append-system-prompt-file --autocompact
+    --debug-file --effort --environment --fallback-model --input-format --json-schema
+    --max-budget-usd --max-thinking-tokens --max-turns --model -n --name --output-format
+    --permission-mode --permission-prompt-tool --permission-prompts --plugin-dir --plugin-url
+    --remote-control-session-name-prefix --session-id --setting-sources --settings
+    --system-prompt --system-prompt-file --system-prompt-snapshot --teammate-mode""".split()
+)
+OPTIONAL_VALUE = frozenset(
+    """--cloud -d --debug --from-pr --prompt-suggestions --remote-control -r --resume --teleport
+    -w --worktree""".split()
+)
+VARIADIC = frozenset(
+    """--add-dir --allowedTools --allowed-tools --betas --disallowedTools --disallowed-tools
+    --file --mcp-config --tools""".split()
+)
+# These choose or set up the conversation, which a resume already has. The name survives in it.
+FIRST_LAUNCH_ONLY = frozenset(
+    """-c --continue -r --resume --session-id --fork-session --from-pr --teleport -w --worktree
+    -n --name --file --init --maintenance""".split()
+)
+_KNOWN = SWITCHES | ONE_VALUE | OPTIONAL_VALUE | VARIADIC
+
+
+class Flag(NamedTuple):
+    name: str
+    values: tuple[str, ...]
+    # As they were typed.
+    words: tuple[str, ...]
+
+    @classmethod
+    def of(cls, name: str, *values: str) -> "Flag":
+        return cls(name, values, (name, *values))
+
+
+class Arguments(NamedTuple):
+    flags: tuple[Flag, ...]
+    # The prompt or the subcommand, and all that follows `--`.
+    plain: tuple[str, ...]
+    subcommand: bool = False
+
+    def has(self, *names: str) -> bool:
+        return any(flag.name in names for flag in self.flags)
+
+    def values(self, *names: str) -> list[str]:
+        return [value for flag in self.flags if flag.name in names for value in flag.values]
+
+    def last(self, *names: str) -> str | None:
+        return next(reversed(self.values(*names)), None)
+
+    def without(self, names: Iterable[str]) -> "Arguments":
+        unwanted = set(names)
+        return self._replace(flags=tuple(f for f in self.flags if f.name not in unwanted))
+
+    def plus(self, name: str, *values: str) -> "Arguments":
+        return self._replace(flags=(*self.flags, Flag.of(name, *values)))
+
+    @property
+    def words(self) -> list[str]:
+        """`--` keeps a variadic flag from swallowing the prompt."""
+        flags = [word for flag in self.flags for word in flag.words]
+        return [*flags, "--", *self.plain] if self.plain else flags
+
+    @property
+    def doubtful(self) -> Flag | None:
+        """A flag that is not known, whose value may really be the prompt."""
+        if self.plain:
+            return None
+        unknown = (f for f in reversed(self.flags) if f.name not in _KNOWN and len(f.words) > 1)
+        return next(unknown, None)
+
+    @property
+    def starts_no_session(self) -> bool:
+        return self.subcommand or self.has("-h", "--help", "-v", "--version")
+
+
+def is_client(program: str) -> bool:
+    return PurePath(program).name == "claude"
+
+
+def parse(words: Sequence[str]) -> Arguments:
+    flags: list[Flag] = []
+    plain: list[str] = []
+    rest = list(words)
+    while rest:
+        word = rest.pop(0)
+        if word == "--":
+            plain += rest
+            break
+        if not _is_flag(word):
+            if not plain and word in SUBCOMMANDS:
+                return Arguments(tuple(flags), (word, *rest), subcommand=True)
+            plain.append(word)
+        elif word.startswith("--") and "=" in word:
+            name, _, value = word.partition("=")
+            flags.append(Flag(name, (value,), (word,)))
+        elif not word.startswith("--") and len(word) > 2 and word[:2] in _KNOWN:
+            # `-cp` is two switches, and `-nwork` a flag with its value.
+            if word[:2] in SWITCHES:
+                rest[:0] = [word[:2], f"-{word[2:]}"]
+            else:
+                flags.append(Flag(word[:2], (word[2:],), (word,)))
+        else:
+            flags.append(Flag.of(word, *_take_values(word, rest)))
+    return Arguments(tuple(flags), tuple(plain))
+
+
+def _is_flag(word: str) -> bool:
+    return word.startswith("-") and word != "-"
+
+
+def _take_values(name: str, rest: list[str]) -> list[str]:
+    values = []
+    if rest and (name in ONE_VALUE or name in VARIADIC):
+        values.append(rest.pop(0))
+    elif rest and name not in SWITCHES and not _is_flag(rest[0]):
+        a_subcommand = name not in OPTIONAL_VALUE and rest[0] in SUBCOMMANDS
+        values += [] if a_subcommand else [rest.pop(0)]
+    while name in VARIADIC and rest and not _is_flag(rest[0]):
+        values.append(rest.pop(0))
+    return values
+
+
+def with_settings(words: Sequence[str], path: str) -> list[str]:
+    """The user's words, with our `--settings` in place of any of theirs."""
+    given = parse(words)
+    if not given.has("--settings"):
+        return ["--settings", path, *words]
+    return ["--settings", path, *given.without(["--settings"]).words]

@@ -1,0 +1,32 @@
+"""The client's environment: where its files are, and which variables outrank the token."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
+OUTRANKING = (
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_VERTEX",
+    "CLAUDE_CODE_USE_FOUNDRY",
+    "CLAUDE_CODE_API_KEY_FILE_DESCRIPTOR",
+    "CLAUDE_CODE_OAUTH_TOKEN_FILE_DESCRIPTOR",
+)
+
+
+def without_credentials(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in env.items() if name != TOKEN and name not in OUTRANKING}
+
+
+def config_dir(env: Mapping[str, str], folder: str) -> Path:
+    return Path(folder, env.get("CLAUDE_CONFIG_DIR") or _home(env) / ".claude")
+
+
+def state_file(env: Mapping[str, str], folder: str) -> Path:
+    """Where the client remembers which folders are trusted."""
+    return Path(folder, env.get("CLAUDE_CONFIG_DIR") or _home(env), ".claude.json")
+
+
+def _home(env: Mapping[str, str]) -> Path:
+    return Path(env.get("HOME") or Path.home())

@@ -1,0 +1,40 @@
+"""The client's own record of a running process: `sessions/<pid>.json`."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from ccswitch_core.facts import Activity
+from ccswitch_io.hook.quickjson import as_name
+from ccswitch_io.store.files import as_text, read_object
+
+_ACTIVITIES = {
+    "idle": Activity.IDLE,
+    "busy": Activity.BUSY,
+    "shell": Activity.BACKGROUND,
+    "waiting": Activity.DIALOG,
+}
+NAME_KEPT = 80
+
+
+class Entry(NamedTuple):
+    activity: Activity
+    conversation: str
+    name: str | None
+    folder: str | None
+
+
+def read(config_dir: Path, pid: int, launched_ms: int) -> Entry | None:
+    fields = read_object(config_dir / "sessions" / f"{pid}.json")
+    conversation, started_ms = as_name(fields.get("sessionId")), fields.get("startedAt")
+    # SIGKILL leaves the file behind, for a later process with the same pid to be mistaken for.
+    left_over = isinstance(started_ms, int) and started_ms < launched_ms - 60_000
+    if conversation is None or left_over or "status" not in fields:
+        return None
+    name = as_text(fields.get("name"))
+    return Entry(
+        # A status that is not known is not known to be idle.
+        activity=_ACTIVITIES.get(str(fields["status"]), Activity.BUSY),
+        conversation=conversation,
+        name=name and name[:NAME_KEPT],
+        folder=as_text(fields.get("cwd")),
+    )

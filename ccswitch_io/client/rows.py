@@ -1,0 +1,147 @@
+"""Reduces a transcript row to the few fields that the core judges by."""
+
+from datetime import datetime
+from typing import Any
+
+from ccswitch_core.facts import Row, RowKind
+from ccswitch_core.units import SECOND
+from ccswitch_io.errors import without_tokens
+from ccswitch_io.store.files import as_object, as_text
+
+Fields = dict[str, Any]
+
+TEXT_KEPT = 160
+_AGENT_TOOLS = ("Agent", "Task")
+# Local commands and their output are written as the user's rows, but start no turn.
+_LOCAL = ("<local-command-", "<command-name>", "<bash-input>", "<bash-stdout>", "<bash-stderr>")
+_QUEUE = {"enqueue": RowKind.ENQUEUE, "popAll": RowKind.QUEUE_CLEARED}
+
+
+def reduce(fields: Fields, default_ms: int) -> list[Row]:
+    """Nothing for bookkeeping. Two rows for a reply that also ends its turn."""
+    found = _reduced(fields)
+    if found is None:
+        return []
+    common: Fields = {
+        "at_ms": _time_ms(fields.get("timestamp")) or default_ms,
+        "sidechain": fields.get("isSidechain") is True,
+    }
+    row = Row(**common, **found)
+    ended = as_object(fields.get("message")).get("stop_reason") == "end_turn"
+    if row.kind is RowKind.REPLY and ended:
+        return [row, Row(kind=RowKind.TURN_END, **common)]
+    return [row]
+
+
+def _reduced(fields: Fields) -> Fields | None:
+    match fields.get("type"):
+        case "assistant" if fields.get("isApiErrorMessage") is True:
+            return _error(fields)
+        case "assistant":
+            return _reply(as_object(fields.get("message")))
+        case "user":
+            return _user(fields)
+        case "system" if fields.get("subtype") == "turn_duration":
+            return {"kind": RowKind.TURN_END}
+        case "system" if fields.get("subtype") == "informational":
+            return _spoken(RowKind.NOTICE, fields, fields.get("content"))
+        case "attachment":
+            return _attachment(fields)
+        case "queue-operation":
+            return {"kind": _QUEUE.get(str(fields.get("operation")), RowKind.DEQUEUE)}
+    return None
+
+
+def _error(fields: Fields) -> Fields:
+    params = as_object(fields.get("apiErrorParams"))
+    quota = as_object(fields.get("quotaLimits")) or as_object(params.get("rate_limit_info"))
+    return {
+        **_spoken(RowKind.ERROR, fields, as_object(fields.get("message")).get("content")),
+        "error": _word(fields.get("error")),
+        "api_error": _word(fields.get("apiError")),
+        "status": _count(fields.get("apiErrorStatus")) or None,
+        "transient": fields.get("apiErrorIsTransient") is True,
+        "incurable": fields.get("resendCannotCure") is True,
+        "quota_status": _word(quota.get("status")),
+        "limit": _word(quota.get("rateLimitType")),
+        "resets_ms": _count(quota.get("resetsAt")) * SECOND or None,
+        "model": _word(params.get("limit_model")),
+    }
+
+
+def _reply(message: Fields) -> Fields | None:
+    model = _word(message.get("model"))
+    if model == "<synthetic>":
+        return None
+    calls = _blocks(message.get("content"), "tool_use")
+    usage = as_object(message.get("usage"))
+    return {
+        "kind": RowKind.REPLY,
+        "model": model,
+        "context_tokens": sum(
+            _count(n) for key, n in usage.items() if key.endswith("input_tokens")
+        ),
+        "tools": _ids([call for call in calls if call.get("name") not in _AGENT_TOOLS], "id"),
+        "agent_tools": _ids([call for call in calls if call.get("name") in _AGENT_TOOLS], "id"),
+    }
+
+
+def _user(fields: Fields) -> Fields | None:
+    content = as_object(fields.get("message")).get("content")
+    if results := _blocks(content, "tool_result"):
+        return {"kind": RowKind.RESULT, "tools": _ids(results, "tool_use_id")}
+    text = _text(content)
+    if text.startswith(_LOCAL) or fields.get("isCompactSummary") is True:
+        return None
+    if fields.get("isMeta") is True:
+        return _spoken(RowKind.META, fields, text)
+    if text.startswith("[Request interrupted by user"):
+        return {"kind": RowKind.INTERRUPT}
+    origin = as_object(fields.get("origin")).get("kind", "human")
+    return {"kind": RowKind.PROMPT, "human": origin == "human"}
+
+
+def _attachment(fields: Fields) -> Fields | None:
+    attachment = as_object(fields.get("attachment"))
+    # These carry what a person, a hook or a file said, which is never the client's own word.
+    if any(word in str(attachment.get("type")) for word in ("hook", "queued", "file", "memory")):
+        return None
+    rendered = fields.get("rendered")
+    first = as_object(rendered[0]) if isinstance(rendered, list) and rendered else attachment
+    return _spoken(RowKind.NOTE, fields, first.get("content") or first.get("text"))
+
+
+def _spoken(kind: RowKind, fields: Fields, content: object) -> Fields:
+    text = without_tokens(_text(content)[: 4 * TEXT_KEPT])[:TEXT_KEPT]
+    return {"kind": kind, "id": _word(fields.get("uuid")) or "", "text": text}
+
+
+def _text(content: object) -> str:
+    if isinstance(content, str):
+        return content.lstrip()
+    texts = (as_text(block.get("text")) for block in _blocks(content, "text"))
+    return next(filter(None, texts), "").lstrip()
+
+
+def _blocks(content: object, kind: str) -> list[Fields]:
+    blocks = map(as_object, content if isinstance(content, list) else ())
+    return [block for block in blocks if block.get("type") == kind]
+
+
+def _ids(blocks: list[Fields], key: str) -> tuple[str, ...]:
+    return tuple(filter(None, (_word(block.get(key)) for block in blocks)))
+
+
+def _word(value: object) -> str | None:
+    return (as_text(value) or "")[:128] or None
+
+
+def _count(value: object) -> int:
+    return int(value) if isinstance(value, int | float) and 0 <= value < 10**10 else 0
+
+
+def _time_ms(value: object) -> int | None:
+    try:
+        return round(datetime.fromisoformat(str(value)).timestamp() * SECOND)
+    except (ValueError, OverflowError):
+        return None

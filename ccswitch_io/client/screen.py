@@ -1,0 +1,71 @@
+"""What only the screen shows: text that is typed but not sent, and the mode in the footer."""
+
+import re
+from itertools import pairwise
+from typing import NamedTuple
+
+_ESCAPE = re.compile(r"\x1b\[([0-9;:]*)m|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)")
+_RULE = re.compile(r"\s*─{3,}.*─\s*")
+_MODES = {
+    "plan mode on": "plan",
+    "don't ask on": "dontAsk",
+    "manual mode on": "default",
+    "accept edits on": "acceptEdits",
+    "auto mode on": "auto",
+    "bypass permissions on": "bypassPermissions",
+}
+
+
+class Screen(NamedTuple):
+    # None if no input box can be seen.
+    draft: str | None
+    mode: str | None
+
+
+def plain(screen: str) -> str:
+    return _ESCAPE.sub("", screen)
+
+
+def read(screen: str) -> Screen:
+    """The input box lies between the last two rules, and starts with a prompt sign."""
+    lines, solid = plain(screen).split("\n"), _without_hints(screen).split("\n")
+    rules = [n for n, line in enumerate(lines) if _RULE.fullmatch(line)]
+    for top, bottom in reversed(list(pairwise(rules))):
+        sign = lines[top + 1].rstrip(" ")[:2]
+        if sign in ("❯\xa0", "!\xa0", "❯", "!"):
+            typed = "\n".join([solid[top + 1][2:], *solid[top + 2 : bottom]]).strip()
+            footer = "\n".join(lines[bottom + 1 :])
+            mode = next((mode for words, mode in _MODES.items() if words in footer), None)
+            return Screen(f"!{typed}" if sign[0] == "!" else typed, mode)
+    return Screen(None, None)
+
+
+def _without_hints(screen: str) -> str:
+    """Blanks the dim text of a placeholder, and its first letter, on which the cursor sits."""
+    runs: list[tuple[str, bool, bool]] = []
+    dim = inverse = False
+    at = 0
+    for found in (*_ESCAPE.finditer(screen), None):
+        if text := screen[at : found.start() if found else None]:
+            runs.append((text, dim, inverse))
+        if found:
+            at = found.end()
+            if found[1] is not None:
+                dim, inverse = _styled(found[1], dim, inverse)
+    shown = []
+    for n, (text, dim, inverse) in enumerate(runs):
+        on_hint = inverse and len(text) == 1 and n + 1 < len(runs) and runs[n + 1][1]
+        shown.append(re.sub(r"[^\n]", " ", text) if dim or on_hint else text)
+    return "".join(shown)
+
+
+def _styled(parameters: str, dim: bool, inverse: bool) -> tuple[bool, bool]:
+    codes = iter(parameters.split(";"))
+    for code in codes:
+        if code in ("38", "48", "58"):
+            # A colour's own numbers follow, and a 2 among them does not mean dim.
+            for _ in range(3 if next(codes, "") == "2" else 1):
+                next(codes, "")
+        dim = code == "2" or (dim and code not in ("", "0", "22"))
+        inverse = code == "7" or (inverse and code not in ("", "0", "27"))
+    return dim, inverse

@@ -1,0 +1,77 @@
+"""Finds a conversation's transcript and reads its end. It is never written to."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ccswitch_core.facts import Row, RowKind
+from ccswitch_io.client import rows
+from ccswitch_io.client.rows import Fields
+from ccswitch_io.store.files import as_object, as_text, lines_backwards
+
+# How far back a read goes, so that its cost does not grow with the conversation.
+LIMIT_BYTES = 32 * 1024 * 1024
+LIMIT_LINES = 600
+LIMIT_REPLIES = 40
+
+
+def find(config_dir: Path, folder: str, conversation: str, told: object = None) -> Path | None:
+    """By the conversation's id, never by folder or file time. `told` is what a hook said."""
+    name, projects = f"{conversation}.jsonl", config_dir / "projects"
+    usual = projects / re.sub(r"[^A-Za-z0-9]", "-", folder)[:200] / name
+    for path in (Path(as_text(told) or usual), usual):
+        if path.name == name and os.path.isfile(path):
+            return path
+    return next(projects.glob(f"*/{name}"), None)
+
+
+def of_subagent(transcript: Path, agent: str) -> Path:
+    return transcript.with_suffix("") / "subagents" / f"agent-{agent}.jsonl"
+
+
+def _backwards(path: Path, start: int, end: int) -> Iterator[Fields]:
+    """Each row that parses, newest first. The last may be half written."""
+    with path.open("rb") as file:
+        start = max(start if start <= end else 0, end - LIMIT_BYTES)
+        for _, line in zip(range(LIMIT_LINES), lines_backwards(file, start, end), strict=False):
+            try:
+                yield as_object(json.loads(line))
+            except (ValueError, RecursionError):
+                continue
+
+
+def latest_turn(path: Path, start: int, stat: os.stat_result) -> list[Row]:
+    """The rows from the latest prompt on, oldest first, none from before the offset `start`."""
+    found: list[Row] = []
+    replies = 0
+    for fields in _backwards(path, start, stat.st_size):
+        reduced = rows.reduce(fields, stat.st_mtime_ns // 1_000_000)
+        found += reversed(reduced)
+        if reduced and not reduced[0].sidechain:
+            replies += reduced[0].kind is RowKind.REPLY
+            if reduced[0].kind is RowKind.PROMPT or replies >= LIMIT_REPLIES:
+                break
+    return found[::-1]
+
+
+def queued_messages(path: Path, count: int) -> list[str]:
+    """The last `count` messages that a person queued, oldest first."""
+    queued = [
+        as_text(fields.get("content")) or ""
+        for fields in _backwards(path, 0, path.stat().st_size)
+        if fields.get("type") == "queue-operation" and fields.get("operation") == "enqueue"
+    ]
+    return [text for text in reversed(queued[:count]) if text and not text.startswith("<task-")]
+
+
+def permission_mode(path: Path) -> str | None:
+    """A change of mode is written at the next prompt, or when the client exits."""
+    modes = (f.get("permissionMode") for f in _backwards(path, 0, path.stat().st_size))
+    return next(filter(None, map(as_text, modes)), None)
+
+
+def has_reply(path: Path) -> bool:
+    found = (rows.reduce(fields, 0) for fields in _backwards(path, 0, path.stat().st_size))
+    return any(reduced and reduced[0].kind is RowKind.REPLY for reduced in found)
