@@ -1,0 +1,5 @@
+import sys
+
+from ccswitch_io.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,120 @@
+"""Adds, lists and removes accounts. Each check comes before any change."""
+
+import contextlib
+import getpass
+import sys
+from collections.abc import Callable
+from typing import Literal, TypedDict
+
+from ccswitch_core.events import TokenChecked
+from ccswitch_io.clock import rfc3339
+from ccswitch_io.errors import Problem, say
+from ccswitch_io.hook import spawn
+from ccswitch_io.store import config, config_edit, spool, tokens
+from ccswitch_io.store.home import Home
+
+
+class Listed(TypedDict):
+    name: str
+    enabled: bool
+    size: float
+    token: Literal["file", "command", "missing"]
+    added_at: str | None
+
+
+def ask_for_token(name: str) -> bytes:
+    if not sys.stdin.isatty():
+        return sys.stdin.buffer.read(tokens.LIMIT_BYTES + 1)
+    try:
+        return getpass.getpass(f"Token for {name} (hidden): ").encode(errors="replace")
+    except EOFError:
+        return b""
+
+
+def add(home: Home, name: str, ask: Callable[[str], bytes], *, replace: bool) -> bool:
+    """Whether it took the place of an older token."""
+    tokens.check_name(name)
+    if name in config.load(home).token_commands:
+        raise Problem(f"{name} gets its token from token_command in {home.config}")
+    others = [other for other in tokens.stored(home) if other != name]
+    # Two such names would be one file on macOS.
+    if twin := next((other for other in others if other.lower() == name.lower()), None):
+        raise Problem(f"there is already an account named {twin}")
+    token = tokens.clean(ask(name))
+    for other in others:
+        if _stored_token(home, other) == token:
+            raise Problem(f"that is the token of {other}; each account needs a token of its own")
+    old = _stored_token(home, name)
+    if old == token:
+        return False
+    if old and not replace:
+        raise Problem(f"{name} already has a token; to replace it, add --replace")
+    tokens.store(home, name, token)
+    if not token.startswith(tokens.PREFIX):
+        say(f"a token from `claude setup-token` starts with {tokens.PREFIX}, and this one does not")
+    _vouch_for(home, name)
+    return old is not None
+
+
+def _stored_token(home: Home, name: str) -> str | None:
+    with contextlib.suppress(Problem):
+        return tokens.read(home, name, None)
+    return None
+
+
+def listing(home: Home) -> list[Listed]:
+    settings = config.load(home)
+    listed = []
+    for name in sorted([*settings.policy.accounts, *settings.tokenless]):
+        own, stored = settings.policy.of(name), home.tokens / name
+        by_command = name in settings.token_commands
+        in_file = not by_command and stored.exists()
+        listed.append(
+            Listed(
+                name=name,
+                enabled=own.enabled,
+                size=own.size_pct / 100,
+                token="command" if by_command else "file" if in_file else "missing",
+                added_at=rfc3339(stored.stat().st_mtime_ns // 1_000_000) if in_file else None,
+            )
+        )
+    return listed
+
+
+def token_note(account: Listed) -> str:
+    if account["added_at"]:
+        return f"token added {account['added_at'][:10]}"
+    if account["token"] == "command":
+        return "token from token_command"
+    return f"no token (ccswitch account add {account['name']})"
+
+
+def remove(home: Home, name: str) -> None:
+    settings = config.load(home)
+    if name not in settings.tokenless:
+        settings.check_account(name)
+    config_edit.put(home, ["accounts", name], None)
+    (home.tokens / name).unlink(missing_ok=True)
+    nudge(home)
+
+
+def set_enabled(home: Home, name: str, enabled: bool) -> None:
+    config.load(home).check_account(name)
+    config_edit.put(home, ["accounts", name, "enabled"], None if enabled else False)
+    if enabled:
+        _vouch_for(home, name)
+    else:
+        nudge(home)
+
+
+def _vouch_for(home: Home, name: str) -> None:
+    """Forget that its token was refused or unreadable."""
+    if home.log.exists():
+        spool.put(home, TokenChecked(account=name))
+        nudge(home)
+
+
+def nudge(home: Home) -> None:
+    """Let running sessions feel a change now, not at the next tick."""
+    if home.launches.is_dir() and any(home.launches.iterdir()):
+        spawn.step(str(home.state), str(home.config_dir))

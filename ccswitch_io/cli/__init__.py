@@ -1,0 +1,1 @@
+"""The `ccswitch` command: one module for each group of subcommands."""

@@ -1,0 +1,158 @@
+"""The fleet's standing, for a person and for a script."""
+
+from typing import Any
+
+from ccswitch_core import alerts
+from ccswitch_core.actions import Reason
+from ccswitch_core.facts import Window
+from ccswitch_core.meter import used
+from ccswitch_core.standing import account_standing, session_standing
+from ccswitch_core.state import WHOLE, Session, State
+from ccswitch_core.tiers import frees_at
+from ccswitch_core.units import FULL, percent, span
+from ccswitch_io.cli import output
+from ccswitch_io.clock import rfc3339
+from ccswitch_io.errors import Problem, printable
+from ccswitch_io.step import peek
+from ccswitch_io.store.home import Home
+
+
+def current(home: Home) -> State:
+    state = peek(home).state
+    if "config" in state.problems and not state.sessions:
+        raise Problem(state.problems["config"])
+    return state
+
+
+def as_json(state: State) -> dict[str, Any]:
+    return {
+        "now": rfc3339(state.now_ms),
+        "last_tick": _time(state.tick_ms),
+        "paused": state.paused,
+        "accounts": [_account_json(state, name) for name in state.policy.accounts],
+        "sessions": [_session_json(state, session) for session in sessions(state)],
+        "alerts": [{"key": key, "message": text} for key, text in alerts.current(state).items()],
+    }
+
+
+def _time(ms: int | None) -> str | None:
+    return rfc3339(ms) if ms else None
+
+
+def _account_json(state: State, name: str) -> dict[str, Any]:
+    account = state.account(name)
+    reading = account.reading
+    return {
+        "name": name,
+        "state": account_standing(state, name).value,
+        "five_hour": _window_json(state, reading.five_hour if reading else None),
+        "weekly": _window_json(state, reading.week if reading else None),
+        "reading_age_s": max(state.now_ms - reading.at_ms, 0) // 1000 if reading else None,
+        "frees_at": _time(frees_at(state, name)),
+        "capped_models": {model: rfc3339(until_ms) for model, until_ms in _model_caps(state, name)},
+        "sessions": live(state, name),
+        "problem": account.token_problem or account.probe_problem,
+    }
+
+
+def _window_json(state: State, window: Window | None) -> dict[str, Any] | None:
+    if window is None:
+        return None
+    resets_ms = window.resets_ms if (window.resets_ms or 0) > state.now_ms else None
+    return {"used": used(window, state.now_ms) / FULL, "resets_at": _time(resets_ms)}
+
+
+def _session_json(state: State, session: Session) -> dict[str, Any]:
+    launch = session.launch
+    return {
+        "id": session.id,
+        "name": session.name,
+        "conversation": session.conversation,
+        "pane": launch.pane,
+        "pid": launch.pid,
+        "folder": launch.folder,
+        "account": session.account,
+        "moving_to": session.move.intent.to if session.move else None,
+        "state": session_standing(state, session).value,
+        "movable": launch.fixed is None,
+        "reason": session.reason.value,
+        "why": session.why or None,
+    }
+
+
+def sessions(state: State) -> list[Session]:
+    return sorted(state.sessions.values(), key=lambda s: (int((s.launch.pane or "%-1")[1:]), s.id))
+
+
+def live(state: State, name: str) -> int:
+    return sum(session.account == name for session in state.sessions.values())
+
+
+def _model_caps(state: State, name: str) -> list[tuple[str, int]]:
+    caps = sorted(state.account(name).caps.items())
+    return [(m, cap.until_ms) for m, cap in caps if m != WHOLE and cap.until_ms > state.now_ms]
+
+
+def as_text(state: State) -> list[str]:
+    if not state.policy.accounts and not state.sessions:
+        return ["No accounts yet. Add one with: ccswitch account add NAME"]
+    accounts = [(name, summary(state, name)) for name in state.policy.accounts]
+    shown = ["Accounts", *output.table(accounts), "", "Sessions"]
+    shown += _session_table(state) or ["  None. Start one in tmux with: ccswitch exec -- claude"]
+    notes = list(alerts.current(state).values())
+    if state.paused:
+        notes.append("moves are paused; to allow them: ccswitch resume")
+    return [*shown, *([""] if notes else []), *(f"! {printable(note)}" for note in notes)]
+
+
+def summary(state: State, name: str) -> str:
+    """`Capped · 5h 108% (↻34m) · weekly 0% · 2 sessions · read 5s ago`."""
+    account = state.account(name)
+    parts = [account_standing(state, name).replace("-", " ").capitalize()]
+    if reading := account.reading:
+        five_hour = _window_text(state, "5h", reading.five_hour)
+        parts += [five_hour, _window_text(state, "weekly", reading.week)]
+    cap = account.caps.get(WHOLE)
+    figures_say_so = reading and any(
+        used(window, state.now_ms) >= FULL for window in (reading.five_hour, reading.week)
+    )
+    if cap and cap.until_ms > state.now_ms and not figures_say_so:
+        parts[0] += f" (↻{span(cap.until_ms - state.now_ms)})"
+    for model, until_ms in _model_caps(state, name):
+        parts.append(f"{model} capped (↻{span(until_ms - state.now_ms)})")
+    parts.append(output.counted(live(state, name), "session"))
+    parts.append(f"read {span(state.now_ms - reading.at_ms)} ago" if reading else "not read yet")
+    if account.probe_problem:
+        parts.append(f"last probe: {account.probe_problem}")
+    return " · ".join(parts)
+
+
+def _window_text(state: State, label: str, window: Window | None) -> str:
+    if window is None:
+        return f"no {label} limit"
+    used_bp, left_ms = used(window, state.now_ms), (window.resets_ms or 0) - state.now_ms
+    return f"{label} {percent(used_bp)}" + (
+        f" (↻{span(left_ms)})" if used_bp and left_ms > 0 else ""
+    )
+
+
+def _session_table(state: State) -> list[str]:
+    listed = sessions(state)
+    rows = [
+        (
+            session.id,
+            session.launch.pane or "-",
+            session.account + (f" → {session.move.intent.to}" if session.move else ""),
+            session_standing(state, session).replace("-", " "),
+            output.short_path(session.launch.folder),
+        )
+        for session in listed
+    ]
+    shown = []
+    for session, line in zip(listed, output.table(rows), strict=True):
+        shown.append(line)
+        if session.reason is not Reason.FINE and not session.move:
+            shown.append(f"    ↳ {printable(session.why)}")
+        elif session.launch.fixed:
+            shown.append(f"    ↳ it cannot be moved: {session.launch.fixed}")
+    return shown

@@ -1,0 +1,115 @@
+"""Carries out actions, and feeds their outcomes to the next step until nothing is left to do."""
+
+import json
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from ccswitch_core import actions as do
+from ccswitch_core.actions import Action
+from ccswitch_core.events import Event, Probed, TokenChecked
+from ccswitch_io import diagnostics
+from ccswitch_io.errors import Problem
+from ccswitch_io.hook import mailbox, spawn
+from ccswitch_io.step import Outcome, step
+from ccswitch_io.store import codec, launches, tokens
+from ccswitch_io.store.config import Config
+from ccswitch_io.store.home import Home
+
+PROBE_S = 8
+PANE_S = 15
+NOTIFY_S = 7
+ROUNDS = 8
+# The actions that need more than the hints that the step has published.
+HAS_EFFECT = (do.Probe, do.Inspect, do.Respawn, do.Notify, do.WakeAt, do.MoveConfirmed)
+
+
+class Job(NamedTuple):
+    run: Callable[[], Sequence[Event] | None]
+    limit_s: float
+    # What to report if it fails or does not end in time.
+    otherwise: Sequence[Event] = ()
+
+
+def settle(home: Home, outcome: Outcome) -> list[Action]:
+    """Act, step and act again. Returns every action that was taken."""
+    taken = list(outcome.actions)
+    for _ in range(ROUNDS):
+        if not (events := carry_out(home, outcome)):
+            break
+        outcome = step(home, events)
+        taken += outcome.actions
+    else:
+        hand_over(home, outcome.actions)
+    return taken
+
+
+def hand_over(home: Home, actions: Sequence[Action]) -> None:
+    """Leave the actions to a detached worker, for a caller that must not wait."""
+    if work := [json.dumps(codec.encode(a)) for a in actions if isinstance(a, HAS_EFFECT)]:
+        spawn.detach([*spawn.worker(str(home.state), str(home.config_dir)), *work])
+
+
+def carry_out(home: Home, outcome: Outcome) -> list[Event]:
+    """All at once, each under its deadline. Threads that hang are left behind."""
+    jobs = [job for action in outcome.actions for job in _jobs(home, outcome, action)]
+    results: dict[int, Sequence[Event]] = {}
+
+    def work(n: int) -> None:
+        try:
+            results[n] = jobs[n].run() or ()
+        except Exception:  # noqa: BLE001 (one failed action must not stop the others)
+            diagnostics.note(home, "an action failed", exc_info=True)
+
+    threads = [threading.Thread(target=work, args=(n,), daemon=True) for n in range(len(jobs))]
+    started = time.monotonic()
+    for thread in threads:
+        thread.start()
+    for thread, job in zip(threads, jobs, strict=True):
+        thread.join(max(started + job.limit_s - time.monotonic(), 0))
+    return [event for n, job in enumerate(jobs) for event in results.get(n, job.otherwise)]
+
+
+def _jobs(home: Home, outcome: Outcome, action: Action) -> Iterator[Job]:
+    """Adapters are imported here: most steps need none, and httpx alone doubles their time."""
+    config, sessions = outcome.config, outcome.state.sessions
+    match action:
+        case do.Probe():
+            silent = Probed(account=action.account, error=f"no answer in {PROBE_S} s")
+            yield Job(partial(_probe, home, config, action.account), PROBE_S, [silent])
+        case do.Inspect() if action.session in sessions:
+            from ccswitch_io import panes
+
+            yield Job(partial(panes.inspect, home, sessions[action.session]), PANE_S)
+        case do.Respawn():
+            from ccswitch_io import respawn
+
+            yield Job(partial(respawn.dispatch, home, config, action), PANE_S)
+        case do.Notify():
+            from ccswitch_io import panes
+            from ccswitch_io.adapters import notify
+
+            servers = panes.servers(home)
+            for delivery in notify.deliveries(action, config.notify_command, servers):
+                yield Job(delivery, NOTIFY_S)
+        case do.WakeAt():
+            folders = str(home.state), str(home.config_dir)
+            spawn.detach(spawn.command("--at", str(action.at_ms), *folders))
+        case do.MoveConfirmed() if action.session in sessions:
+            # Used once: a later `respawn-pane` by hand runs the same command again.
+            folder = launches.folder_of(
+                home, action.session, sessions[action.session].launch.number
+            )
+            (folder / mailbox.HANDOVER).unlink(missing_ok=True)
+
+
+def _probe(home: Home, config: Config, account: str) -> list[Event]:
+    from ccswitch_io.adapters.probe import probe
+
+    try:
+        token = tokens.read(home, account, config.token_commands.get(account))
+    except Problem as problem:
+        return [TokenChecked(account=account, problem=str(problem))]
+    return [probe(config, account, token)]

@@ -1,0 +1,77 @@
+"""What a moved pane does when its client ends: `landing LAUNCH_FOLDER STATUS`.
+
+After an ordinary exit the user gets back the shell that the move replaced. After a relaunch that
+failed, the pane stays open with the reason and the command to resume by hand.
+"""
+
+import contextlib
+import os
+import shlex
+import signal
+import sys
+from pathlib import Path
+
+from ccswitch_core.events import Gone
+from ccswitch_io import relaunch
+from ccswitch_io.errors import say
+from ccswitch_io.hook import mailbox, spawn
+from ccswitch_io.store import launches, spool
+from ccswitch_io.store.launches import Handover, Record
+
+TRIES = 3
+
+
+def main() -> int:
+    folder, status = Path(sys.argv[1]), int(sys.argv[2])
+    record = launches.record(folder)
+    # The handover goes when the move is confirmed, and a hook shows the start before that.
+    unstarted = None if (folder / mailbox.CLIENT).exists() else launches.handover(folder)
+    if unstarted and status == 128 + signal.SIGKILL and _may_try_again(folder):
+        command = relaunch.pane_command(folder, unstarted.conversation)
+        os.execv(command[0], command)
+    if record:
+        with contextlib.suppress(OSError):
+            _report(folder, record, status)
+        if unstarted:
+            _explain(record, unstarted, status)
+    if record is None or record.shell or unstarted:
+        _shell(record)
+    return status
+
+
+def _may_try_again(folder: Path) -> bool:
+    try:
+        with (folder / "tries").open("ab") as tries:
+            tries.write(b".")
+            return tries.tell() < TRIES
+    except OSError:
+        return False
+
+
+def _report(folder: Path, record: Record, status: int) -> None:
+    session, _, number = folder.name.rpartition(".")
+    gone = Gone(session=session, launch=int(number), status=status)
+    spool.put(launches.home_of(folder, record), gone)
+    spawn.step_for(str(folder))
+
+
+def _explain(record: Record, handover: Handover, status: int) -> None:
+    say(f"the session did not start again on {handover.account} (exit status {status})")
+    by_hand = ["ccswitch", "exec", "--", "claude", "--resume", handover.conversation]
+    say(f"to resume it: cd {shlex.quote(record.folder)} && {shlex.join(by_hand)}")
+
+
+def _shell(record: Record | None) -> None:
+    env = record.env if record else dict(os.environ)
+    program = env.get("SHELL") or "/bin/sh"
+    login = record is not None and (record.shell or "").startswith("-")
+    for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored, signal.SIG_DFL)
+    if record:
+        with contextlib.suppress(OSError):
+            os.chdir(record.folder)
+    os.execve(program, [("-" if login else "") + os.path.basename(program)], env)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

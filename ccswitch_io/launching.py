@@ -1,0 +1,34 @@
+"""The last part of the gate, the same for a first launch and a relaunch."""
+
+import json
+import os
+import signal
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from ccswitch_io.client import arguments, environment, settings
+from ccswitch_io.errors import Exit, Problem, describe
+from ccswitch_io.store.config import Config
+from ccswitch_io.store.launches import Record
+
+
+def write_settings(folder: Path, record: Record, config: Config) -> tuple[str, list[str]]:
+    """The value for `--settings`, and warnings about the user's own."""
+    sources = arguments.parse(record.command[1:]).last("--setting-sources")
+    own, disk = json.loads(record.settings), settings.on_disk(record.env, record.folder, sources)
+    path = settings.write(folder, own, disk, config.auto_continue_at_limit)
+    return str(path), list(settings.warnings(own, disk))
+
+
+def become(argv: Sequence[str], env: Mapping[str, str], token: str | None = None) -> NoReturn:
+    """Exec, in the same pid. The token travels in the environment and nowhere else."""
+    # Python ignores these two, and an ignored signal stays ignored across exec.
+    for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored, signal.SIG_DFL)
+    try:
+        os.execvpe(argv[0], list(argv), {**env, environment.TOKEN: token} if token else env)
+    except FileNotFoundError:
+        raise Problem(f"{argv[0]}: command not found", Exit.NOT_FOUND) from None
+    except OSError as error:
+        raise Problem(f"cannot run {argv[0]}: {describe(error)}", Exit.CANNOT_RUN) from None

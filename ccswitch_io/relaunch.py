@@ -1,0 +1,107 @@
+"""The gate in a respawned pane: takes over the move's reservation and resumes the session.
+
+It needs neither the lock nor the log. The dispatcher left all that it needs in the new launch's
+folder, so a session that was killed comes back whatever has become of those.
+"""
+
+import contextlib
+import json
+import os
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from attrs import evolve
+
+from ccswitch_core.events import Launched
+from ccswitch_io import launching
+from ccswitch_io.adapters import processes
+from ccswitch_io.client import resume
+from ccswitch_io.clock import now_ms
+from ccswitch_io.errors import Exit, Problem, printable, reported
+from ccswitch_io.hook import mailbox
+from ccswitch_io.store import config, files, launches, spool, tokens
+from ccswitch_io.store.launches import Handover, Record
+from ccswitch_io.survey import transcript_of
+
+# The old client's own SessionEnd hooks get this long after the hang-up.
+PATIENCE_S = 5
+
+
+def pane_command(folder: Path, conversation: str) -> list[str]:
+    gate = [sys.executable, "-P", "-m", "ccswitch_io", "exec", "--move", str(folder)]
+    script = Path(__file__).with_name("pane.sh")
+    return ["/bin/sh", str(script), str(folder), *gate, "--", "claude", "--resume", conversation]
+
+
+def run(folder: Path) -> NoReturn:
+    record, handover = launches.record(folder), launches.handover(folder)
+    if record is None or handover is None:
+        raise Problem("this move is over, so there is nothing to resume", Exit.FAILED)
+    home = launches.home_of(folder, record)
+    settings, _ = config.in_force(home)
+    _see_off(handover)
+    token = tokens.read(
+        home, handover.account, settings.token_commands.get(handover.account), record.env
+    )
+    os.chdir(record.folder)
+    old = launches.folder_of(home, handover.old.session, handover.old.number)
+    # From the old launch's command, so that a second try starts where the first did.
+    words = (launches.record(old) or record).command[1:]
+    path = transcript_of(old, record, handover.conversation)
+    flags = resume.flags(words, old, path, handover.screen_mode)
+    record = evolve(
+        record,
+        command=[record.command[0], *flags.words],
+        resumed=handover.conversation,
+        resumed_bytes=path.stat().st_size if path else 0,
+    )
+    settings_path, _ = launching.write_settings(folder, record, settings)
+    with contextlib.suppress(OSError):
+        _announce(folder, record, handover)
+    # A session that has said nothing has no transcript, and only `--session-id` brings it back.
+    which = ["--resume" if path else "--session-id", handover.conversation]
+    flags = flags._replace(plain=(handover.prompt,) if handover.prompt else ())
+    argv = [record.command[0], *which, "--settings", settings_path, *flags.words]
+    launching.become(argv, record.env, token)
+
+
+def _see_off(handover: Handover) -> None:
+    """tmux only hangs up. Two clients must never write one conversation."""
+    old = handover.old
+    # A wrapper's child is known by its pid alone, so it counts only while the wrapper lives.
+    wrapped = handover.old_client_pid != old.pid and processes.is_running(old.pid, old.birth)
+    child_birth = processes.birth(handover.old_client_pid) if wrapped else None
+    for pid, born in ((old.pid, old.birth), (handover.old_client_pid, child_birth)):
+        if born is not None and not processes.end(pid, born, PATIENCE_S):
+            raise Problem(f"the old client (pid {pid}) will not exit", Exit.FAILED)
+
+
+def _announce(folder: Path, record: Record, handover: Handover) -> None:
+    launches.write(folder, record)
+    launch = evolve(
+        handover.old,
+        number=handover.old.number + 1,
+        pid=os.getpid(),
+        birth=processes.birth(os.getpid()) or 0,
+        at_ms=now_ms(),
+        folder=record.folder,
+        conversation=handover.conversation,
+    )
+    spool.put(launches.home_of(folder, record), Launched(launch=launch, account=handover.account))
+    notice = {"systemMessage": printable(handover.notice)}
+    files.replace(folder / mailbox.NOTICE, json.dumps(notice).encode())
+
+
+def _check_token() -> int:
+    """`relaunch LAUNCH_FOLDER ACCOUNT`, run by tmux before a kill: could a pane get the token?"""
+    folder, account = Path(sys.argv[1]), sys.argv[2]
+    if (record := launches.record(folder)) is None:
+        return Exit.FAILED
+    home = launches.home_of(folder, record)
+    tokens.read(home, account, config.in_force(home)[0].token_commands.get(account), record.env)
+    return Exit.OK
+
+
+if __name__ == "__main__":
+    sys.exit(reported(_check_token))

@@ -1,0 +1,137 @@
+"""Dispatches a move: checks all that can be checked, then kills the pane into the gate."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from attrs import evolve
+
+from ccswitch_core.actions import Respawn
+from ccswitch_core.activity import still_safe
+from ccswitch_core.events import Dispatched, Event, PaneSeen, TokenChecked
+from ccswitch_core.evolve import evolve as fold_in
+from ccswitch_core.moves import DISPATCH_MS
+from ccswitch_core.state import Session
+from ccswitch_io import panes, relaunch
+from ccswitch_io.adapters import processes
+from ccswitch_io.adapters.tmux import Tmux
+from ccswitch_io.client import resume, screen
+from ccswitch_io.clock import now_ms
+from ccswitch_io.errors import Problem, describe, without_tokens
+from ccswitch_io.step import peek
+from ccswitch_io.store import files, launches, tokens
+from ccswitch_io.store.config import Config
+from ccswitch_io.store.home import Home
+from ccswitch_io.store.launches import Handover, Record
+from ccswitch_io.survey import registry_entry, transcript_of
+
+SCREENS_KEPT = 100
+
+
+class _NoToken(Problem):
+    pass
+
+
+def dispatch(home: Home, config: Config, intent: Respawn) -> list[Event]:
+    events: list[Event] = []
+    problem = None
+    try:
+        _dispatch(home, config, intent)
+    except (Problem, OSError) as error:
+        problem = describe(error)
+        if isinstance(error, _NoToken):
+            events.append(TokenChecked(account=intent.to, problem=problem))
+    return [*events, Dispatched(session=intent.session, launch=intent.launch, problem=problem)]
+
+
+def _dispatch(home: Home, config: Config, intent: Respawn) -> None:
+    old = launches.folder_of(home, intent.session, intent.launch)
+    new = launches.folder_of(home, intent.session, intent.launch + 1)
+    record = launches.record(old)
+    if record is None or (server := panes.server(record)) is None:
+        raise Problem("the record of its launch is gone")
+    _check_token(home, config, intent.to, server, old)
+    session = peek(home, only=intent.session).state.sessions.get(intent.session)
+    if session is None or session.launch.pane is None:
+        raise Problem("the session has ended")
+    record = _checked(session, old, record)
+    look = panes.look(server, session.launch)
+    if not look.pane_pid:
+        raise Problem(f"its pane is {look.pane}")
+    if session.launch.number == 1 and look.pane_pid != session.launch.pid:
+        record = evolve(record, shell=processes.started_as(look.pane_pid) or "sh")
+    launches.write(new, record)
+    launches.write(new, _handover(home, config, session, intent, record, look))
+    _check_the_moment(home, intent, look)
+    command = relaunch.pane_command(new, intent.conversation)
+    if not server.respawn(session.launch.pane, look.pane_pid, command):
+        raise Problem("its pane now holds another process")
+
+
+def _check_token(home: Home, config: Config, account: str, server: Tmux, old: Path) -> None:
+    if account not in config.token_commands:
+        try:
+            tokens.read(home, account, None)
+        except Problem as problem:
+            raise _NoToken(str(problem)) from None
+        return
+    # A pane may be shut out of a keychain that this process can open.
+    check = [sys.executable, "-P", "-m", "ccswitch_io.relaunch", str(old), account]
+    if not server.succeeds(check, timeout_s=tokens.COMMAND_S + 4):
+        raise _NoToken("its token_command gives no token when tmux runs it")
+
+
+def _checked(session: Session, old: Path, record: Record) -> Record:
+    """The record for the new launch, once it is known that the client can start from it."""
+    entry = registry_entry(session, old, record)
+    if entry and entry.folder and resume.makes_a_worktree(record.command[1:]):
+        record = evolve(record, folder=entry.folder)
+    if not os.path.isdir(record.folder):
+        raise Problem(f"its folder is gone: {record.folder}")
+    program = record.command[0]
+    program = os.path.join(record.folder, program) if "/" in program else program
+    if not shutil.which(program, path=record.env.get("PATH", os.defpath)):
+        raise Problem(f"{program} is no longer on its PATH")
+    return record
+
+
+def _check_the_moment(home: Home, intent: Respawn, look: panes.Look) -> None:
+    """The decision is some milliseconds old at best, and a person may have used them."""
+    seen = PaneSeen(session=intent.session, launch=intent.launch, pane=look.pane)
+    state = fold_in(peek(home, only=intent.session).state, seen)
+    session = state.sessions.get(intent.session)
+    if session is None or session.move is None or session.move.intent != intent:
+        raise Problem("the move is no longer wanted")
+    if now_ms() - session.move.at_ms > DISPATCH_MS:
+        raise Problem("the checks took too long")
+    if not still_safe(state, session):
+        raise Problem("the session went on before the restart")
+
+
+def _handover(
+    home: Home, config: Config, session: Session, intent: Respawn, record: Record, look: panes.Look
+) -> Handover:
+    old = launches.folder_of(home, intent.session, intent.launch)
+    shown = screen.read(look.screen)
+    notice = f"ccswitch: {intent.why}."
+    if intent.prompt or shown.draft:
+        saved = _save_screen(home, f"{old.name}.txt", look.screen)
+        notice += f" What you had typed is in {saved}" if shown.draft else ""
+    path = transcript_of(old, record, intent.conversation)
+    return Handover(
+        old=session.launch,
+        old_client_pid=launches.client_pid(old, session.launch),
+        conversation=intent.conversation,
+        account=intent.to,
+        prompt=resume.prompt(intent, config.continue_prompt, path),
+        notice=notice,
+        screen_mode=shown.mode,
+    )
+
+
+def _save_screen(home: Home, name: str, shown: str) -> Path:
+    home.screens.mkdir(mode=0o700, exist_ok=True)
+    files.replace(home.screens / name, without_tokens(screen.plain(shown)).encode())
+    files.prune(home.screens, SCREENS_KEPT)
+    return home.screens / name

@@ -1,0 +1,84 @@
+"""The step, the only writer of the log: lock, load, look, decide, append, unlock.
+
+No HTTP or tmux call runs under the lock. The actions are carried out afterwards, by `effects`.
+"""
+
+import contextlib
+import json
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ccswitch_core.actions import Action
+from ccswitch_core.decide import decide
+from ccswitch_core.events import Clock, Event, Health, PolicySet
+from ccswitch_core.evolve import fold
+from ccswitch_core.state import State
+from ccswitch_io.clock import now_ms
+from ccswitch_io.hook import mailbox
+from ccswitch_io.store import config, files, launches, log, snapshot, spool
+from ccswitch_io.store.config import Config
+from ccswitch_io.store.home import Home
+from ccswitch_io.store.lock import locked
+from ccswitch_io.survey import Survey
+
+LOCK_S = 10
+
+
+class Outcome(NamedTuple):
+    config: Config
+    state: State
+    actions: list[Action]
+
+
+def step(
+    home: Home,
+    events: Sequence[Event] = (),
+    *,
+    lock_s: float = LOCK_S,
+    on_locked: Callable[[], None] = lambda: None,
+) -> Outcome:
+    """Returns once the batch is on disk. With no news and nothing to do, nothing is written."""
+    home.make()
+    with locked(home.lock, lock_s):
+        on_locked()
+        spooled, spool_files = spool.waiting(home)
+        before, end = snapshot.load(home)
+        settings, survey = _surveyed(home, before, spooled)
+        survey.take(events)
+        actions = decide(before, survey.events)
+        state = fold(survey.state, actions)
+        if actions or len(survey.events) > 1:
+            end = log.append(home.log, end, state.now_ms, [*survey.events, *actions])
+            snapshot.save(home, state, end)
+        # The batch is committed, and its actions must go out whatever becomes of the rest.
+        with contextlib.suppress(OSError):
+            spool.clear(spool_files)
+            _publish(home, before, state)
+    return Outcome(settings, state, actions)
+
+
+def peek(home: Home, only: str | None = None) -> Outcome:
+    """The state as a step would find it now, with no lock taken and nothing written."""
+    # The spool first: a step in between then makes an event count twice, which is harmless.
+    spooled, _ = spool.waiting(home)
+    settings, survey = _surveyed(home, snapshot.load(home)[0], spooled, only)
+    return Outcome(settings, survey.state, [])
+
+
+def _surveyed(
+    home: Home, state: State, spooled: Sequence[Event], only: str | None = None
+) -> tuple[Config, Survey]:
+    settings, problem = config.in_force(home)
+    survey = Survey(home, state)
+    survey.take([Clock(now_ms=now_ms()), PolicySet(policy=settings.policy)])
+    survey.take([Health(part="config", problem=problem), *spooled])
+    survey.look(only)
+    return settings, survey
+
+
+def _publish(home: Home, before: State, state: State) -> None:
+    launches.publish(home, state)
+    if state.wake_ms != before.wake_ms:
+        files.replace(home.state / mailbox.WAKE, json.dumps({"at_ms": state.wake_ms}).encode())
+    config.remember(home)
+    launches.sweep(home, before, state)

@@ -1,0 +1,107 @@
+"""`ccswitch-tick`: one pass of the loop, for launchd or systemd to run every minute."""
+
+import argparse
+import signal
+import sys
+import time
+from functools import partial
+
+from ccswitch_core.actions import Action, Inspect, Probe
+from ccswitch_core.decide import decide
+from ccswitch_core.events import Clock, Event, Tick
+from ccswitch_core.evolve import fold
+from ccswitch_core.units import SECOND
+from ccswitch_io import __version__, diagnostics, effects
+from ccswitch_io.cli import lines
+from ccswitch_io.clock import now_ms
+from ccswitch_io.errors import Exit, Problem, describe, printable, reported, say
+from ccswitch_io.step import peek, step
+from ccswitch_io.store import config
+from ccswitch_io.store.home import Home
+
+# launchd starts no tick while the last one lives, so one that hangs would stop the meter.
+DEADLINE_S = 50
+EVERY_S = 60
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        prog="ccswitch-tick",
+        description="Read the meters that are due, look at every session, and move those that "
+        "need it. Exits 0 when the pass ran, even if accounts are capped or a probe failed.",
+    )
+    parser.add_argument("--full", action="store_true", help="probe every account now")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="probe and look, but only print what would be done"
+    )
+    parser.add_argument("--loop", action="store_true", help="run a pass every minute until stopped")
+    parser.add_argument("--version", action="version", version=f"ccswitch {__version__}")
+    args = parser.parse_args()
+    one_pass = partial(_one_pass, Home.locate(), Tick(full=args.full), args.dry_run)
+    return reported(partial(_loop, one_pass) if args.loop else one_pass)
+
+
+def _loop(one_pass: "partial[int]") -> int:
+    while True:
+        started = time.monotonic()
+        every_s: float = EVERY_S
+        try:
+            one_pass()
+            every_s = min(every_s, config.in_force(Home.locate())[0].policy.probe_every_ms / SECOND)
+        except (Problem, OSError) as error:
+            say(describe(error))
+        time.sleep(max(started + every_s - time.monotonic(), 0))
+
+
+def _one_pass(home: Home, tick: Tick, dry_run: bool) -> int:
+    started = time.monotonic()
+    signal.signal(signal.SIGALRM, _overran)
+    signal.alarm(DEADLINE_S)
+    try:
+        _check_config(home)
+        actions = _rehearse(home, tick) if dry_run else effects.settle(home, step(home, [tick]))
+    except Exception:
+        diagnostics.note(home, "the tick failed", exc_info=True)
+        raise
+    finally:
+        signal.alarm(0)
+    if dry_run or sys.stdout.isatty():
+        shown = list(filter(None, map(lines.action, actions)))
+        prefix = "would: " if dry_run else ""
+        print("\n".join(prefix + printable(line) for line in shown) or "nothing to do", flush=True)
+    if not dry_run:
+        took_s = round(time.monotonic() - started, 3)
+        diagnostics.note(home, "tick", took_s=took_s, actions=len(actions))
+    return Exit.OK
+
+
+def _overran(_signal: int, _frame: object) -> None:
+    raise Problem(f"the tick did not end in {DEADLINE_S} s", Exit.FAILED)
+
+
+def _check_config(home: Home) -> None:
+    """A broken config is an error, unless there are sessions that the last good one protects."""
+    if problem := config.in_force(home)[1]:
+        if not peek(home).state.sessions:
+            raise Problem(problem)
+        say(f"{problem}; the last good settings stay in force")
+
+
+def _rehearse(home: Home, tick: Tick) -> list[Action]:
+    """The pass in memory. Only the actions that read are carried out."""
+    outcome = peek(home)
+    events: list[Event] = [tick]
+    taken: list[Action] = []
+    for _ in range(effects.ROUNDS):
+        batch = [Clock(now_ms=now_ms()), *events]
+        actions = decide(outcome.state, batch)
+        taken += actions
+        reads: list[Action] = [action for action in actions if isinstance(action, Probe | Inspect)]
+        outcome = outcome._replace(state=fold(outcome.state, [*batch, *actions]), actions=reads)
+        if not (events := effects.carry_out(home, outcome)):
+            break
+    return taken
+
+
+if __name__ == "__main__":
+    sys.exit(main())
