@@ -37,6 +37,7 @@ class Tmux:
             errors="replace",
             timeout=TIMEOUT_S,
             check=False,
+            start_new_session=True,  # Ctrl-C is for the drill, which must learn its server's pid
         )
         if done.returncode:
             raise TmuxError(f"tmux {arguments[0]}: {done.stderr.strip()}")

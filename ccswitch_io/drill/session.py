@@ -1,0 +1,55 @@
+"""A session under drill, known only by its pane, its process and its conversation."""
+
+import re
+import shlex
+from pathlib import Path
+
+import psutil
+
+from ccswitch_io.drill.reaper import running
+from ccswitch_io.drill.rig import CCSWITCH, Rig
+from ccswitch_io.drill.stage import require
+from ccswitch_io.drill.waiting import poll
+
+# A tick returns once its moves are dispatched, so this is only slack for a busy machine.
+RESTART_S = 15
+DIALOG_FOOTER = "Enter to confirm"
+EXITED = "The client exited with status"
+
+
+class Session:
+    """Started from a shell's prompt, as a person would."""
+
+    def __init__(self, rig: Rig, account: str | None = None, folder: Path | None = None) -> None:
+        self.rig = rig
+        self.pane = rig.shell(cwd=folder)
+        chosen = ("--account", account) if account else ()
+        gate = shlex.join([*CCSWITCH, "exec", *chosen, "--", "claude"])
+        self.pane.run(f'{gate}; echo "{EXITED} $?"')
+        self.conversation = ""
+
+    def wait_started(self) -> None:
+        self._wait_for_input_box("the client")
+        self.conversation = self.pane.conversation
+
+    def client(self) -> psutil.Process:
+        return psutil.Process(self.pane.wait_ready()["pid"])
+
+    def wait_restarted(self, old: psutil.Process) -> bool:
+        """False if the old client still runs. The next turn then shows what that comes to."""
+        if not poll(lambda: not running(old), RESTART_S):
+            return False
+        self._wait_for_input_box("the resume")
+        now = self.pane.conversation
+        require(now == self.conversation, f"it came back in another conversation, {now}")
+        return True
+
+    def _wait_for_input_box(self, who: str) -> None:
+        def ready() -> bool:
+            screen, entry = self.pane.screen(), self.pane.registry()
+            asks = DIALOG_FOOTER in screen or entry.get("status") == "waiting"
+            require(not asks, f"{who} stopped at a dialog")
+            require(not re.search(rf"{EXITED} \d", screen), f"{who} ended at once")
+            return bool(entry) and self.pane.draft() is not None
+
+        self.rig.wait(ready, f"{who} to take input; a dialog may be in its way")
