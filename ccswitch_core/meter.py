@@ -134,8 +134,10 @@ def _until(account: Account, limit: str | None, resets_ms: int | None, at_ms: in
 def _capped(account: Account, scope: str, since_ms: int, until_ms: int, *, probed: bool) -> Account:
     old = account.caps.get(scope)
     if old and old.until_ms > since_ms:
+        # A probe reports the account as it is now, and a reset can be brought forward.
+        if not (probed and since_ms >= old.since_ms):
+            until_ms = max(until_ms, old.until_ms)
         since_ms, probed = max(since_ms, old.since_ms), probed or old.probed
-        until_ms = max(until_ms, old.until_ms)
     cap = Cap(since_ms=since_ms, until_ms=until_ms, probed=probed)
     return evolve(account, caps={**account.caps, scope: cap})
 

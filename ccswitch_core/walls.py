@@ -75,9 +75,8 @@ _WALL_TEXT = re.compile(
 )
 _WALL_NOTICE = "Usage limit reached"
 _WRAP_UPS = (
-    ("[Usage limit reached; a short grace allowance", Trouble.GRACE),
+    ("Usage limit reached; a short grace allowance", Trouble.GRACE),
     ("Usage limit approaching. Checkpoint now:", Trouble.CHECKPOINT),
-    ("[Usage limit approaching. Checkpoint now:", Trouble.CHECKPOINT),
 )
 _AUTH_TEXT = re.compile(r"OAuth token|Invalid API key|Please run /login|API Error: 401")
 _PASSING_TEXT = re.compile(
@@ -145,7 +144,7 @@ def _other_trouble(row: Row) -> Trouble:
 
 
 def _wrap_up(row: Row) -> Fault | None:
-    text = row.text.removeprefix("<system-reminder>").lstrip()
+    text = row.text.removeprefix("<system-reminder>").lstrip().removeprefix("[")
     for opening, trouble in _WRAP_UPS:
         if text.startswith(opening):
             return Fault(trouble=trouble, row=row)
