@@ -12,10 +12,11 @@ import sys
 from pathlib import Path
 
 from ccswitch_core.events import Gone
-from ccswitch_io import relaunch
+from ccswitch_io import launching, relaunch
 from ccswitch_io.errors import say
 from ccswitch_io.hook import mailbox, spawn
 from ccswitch_io.store import launches, spool
+from ccswitch_io.store.files import as_text, read_object
 from ccswitch_io.store.launches import Handover, Record
 
 TRIES = 3
@@ -32,9 +33,9 @@ def main() -> int:
     if record:
         with contextlib.suppress(OSError):
             _report(folder, record, status)
-        if unstarted:
-            _explain(record, unstarted, status)
-    if record is None or record.shell or unstarted:
+        if unstarted or status:
+            _explain(folder, record, unstarted, status)
+    if record is None or record.shell or unstarted or status:
         _shell(record)
     return status
 
@@ -55,9 +56,15 @@ def _report(folder: Path, record: Record, status: int) -> None:
     spawn.step_for(str(folder))
 
 
-def _explain(record: Record, handover: Handover, status: int) -> None:
-    say(f"the session did not start again on {handover.account} (exit status {status})")
-    by_hand = ["ccswitch", "exec", "--", "claude", "--resume", handover.conversation]
+def _explain(folder: Path, record: Record, unstarted: Handover | None, status: int) -> None:
+    if unstarted:
+        say(f"the session did not start again on {unstarted.account} (exit status {status})")
+        conversation: str | None = unstarted.conversation
+    else:
+        say(f"the session ended with exit status {status}")
+        transcript = as_text(read_object(folder / mailbox.CLIENT).get("transcript"))
+        conversation = Path(transcript).stem if transcript else record.resumed
+    by_hand = ["ccswitch", "exec", "--", "claude", "--resume", *filter(None, [conversation])]
     say(f"to resume it: cd {shlex.quote(record.folder)} && {shlex.join(by_hand)}")
 
 
@@ -65,8 +72,7 @@ def _shell(record: Record | None) -> None:
     env = record.env if record else dict(os.environ)
     program = env.get("SHELL") or "/bin/sh"
     login = record is not None and (record.shell or "").startswith("-")
-    for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(ignored, signal.SIG_DFL)
+    launching.restore_signals()
     if record:
         with contextlib.suppress(OSError):
             os.chdir(record.folder)

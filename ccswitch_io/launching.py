@@ -21,11 +21,15 @@ def write_settings(folder: Path, record: Record, config: Config) -> tuple[str, l
     return str(path), list(settings.warnings(own, disk))
 
 
-def become(argv: Sequence[str], env: Mapping[str, str], token: str | None = None) -> NoReturn:
-    """Exec, in the same pid. The token travels in the environment and nowhere else."""
-    # Python ignores these two, and an ignored signal stays ignored across exec.
+def restore_signals() -> None:
+    """Python ignores these two, and an ignored signal stays ignored across exec."""
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored, signal.SIG_DFL)
+
+
+def become(argv: Sequence[str], env: Mapping[str, str], token: str | None = None) -> NoReturn:
+    """Exec, in the same pid. The token travels in the environment and nowhere else."""
+    restore_signals()
     try:
         os.execvpe(argv[0], list(argv), {**env, environment.TOKEN: token} if token else env)
     except FileNotFoundError:

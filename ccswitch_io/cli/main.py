@@ -5,7 +5,7 @@ import io
 import sys
 
 from ccswitch_io import __version__
-from ccswitch_io.cli import accounts, gate, history, seeing, steering
+from ccswitch_io.cli import accounts, drills, gate, history, seeing, steering
 from ccswitch_io.cli.parser import Parser
 from ccswitch_io.errors import Exit, reported
 
@@ -28,7 +28,7 @@ def build() -> Parser:
     )
     parser.add_argument("--version", action="version", version=f"ccswitch {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for group in (accounts, gate, seeing, history, steering):
+    for group in (accounts, gate, seeing, history, steering, drills):
         group.register(commands)
     return parser
 

@@ -79,7 +79,8 @@ def _mentions_a_limit(transcript: object) -> bool:
         return False
     with open(transcript, "rb") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
-        return b"Usage limit " in file.read(_TAIL_BYTES)
+        tail = file.read(_TAIL_BYTES)
+    return b"a short grace allowance" in tail or b"Usage limit approaching" in tail
 
 
 def _notice(launch: str) -> Object | None:
