@@ -1,0 +1,74 @@
+"""What the end-to-end tests share: starting a session, and judging by what reached the API."""
+
+from ccswitch_core.actions import MoveKind
+from ccswitch_io.drill.rig import CCSWITCH
+
+MOVES = [kind.value for kind in MoveKind]
+
+
+def gate(*words, account="alpha"):
+    chosen = ("--account", account) if account else ()
+    return (*CCSWITCH, "exec", *chosen, "--", "claude", *words)
+
+
+def start(rig, *words, account="alpha", **options):
+    pane = rig.open(*gate(*words, account=account), **options)
+    pane.wait_ready()
+    return pane
+
+
+def silence_hooks(rig):
+    rig.client.settings(disableAllHooks=True)
+
+
+def moves(rig):
+    return [line["event"] for line in rig.log(*MOVES)]
+
+
+def turn(rig, pane, prompt="drill say done"):
+    """Runs a turn to its end, and returns its last request."""
+    before = len(rig.api.finished())
+    pane.submit(prompt)
+    return rig.wait(lambda: rig.api.finished()[before:], f"the end of {prompt!r}")[0]
+
+
+def idle_turn(rig, pane, prompt="drill say done"):
+    request = turn(rig, pane, prompt)
+    pane.wait_status("idle")
+    return request
+
+
+def finished_on(rig, account, conversation):
+    return rig.wait(
+        lambda: rig.api.finished(account=account, conversation=conversation),
+        f"the task to be finished on {account}",
+    )[-1]
+
+
+def moved(rig, pane, count=1):
+    """Waits until the pane's session has started again for the `count`th time."""
+    rig.wait(lambda: len(rig.log("move-confirmed")) >= count, f"move number {count}")
+    pane.wait_ready()
+
+
+def stays(rig, reason):
+    return rig.wait(lambda: rig.log("stay", reason=reason), f"a stay for {reason}")[-1]
+
+
+def heat(rig, account, use=0.85):
+    """Usage from outside the fleet, and the tick that reads it."""
+    rig.api[account].use_5h = use
+    rig.tick("--full")
+
+
+def verified(rig):
+    return "Verified" in rig.ccswitch("replay", "--verify").stdout
+
+
+def ran(rig, name="ran"):
+    path = rig.work / name
+    return path.read_text().split() if path.exists() else []
+
+
+def one_to(count):
+    return [str(n) for n in range(1, count + 1)]

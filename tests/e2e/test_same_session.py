@@ -1,0 +1,197 @@
+"""After a move it is the same session: conversation, folder, environment, flags and mode."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.e2e.fleet import gate, heat, idle_turn, moved, moves, ran, start, stays
+
+
+@pytest.fixture(autouse=True)
+def accounts(rig):
+    rig.add_accounts("alpha", "beta")
+
+
+def move(rig, pane):
+    """Moves the session to whichever account it is not on."""
+    count = len(rig.log("move-confirmed"))
+    here, there = ("beta", "alpha") if count % 2 else ("alpha", "beta")
+    rig.api[there].use_5h = 0
+    heat(rig, here)
+    moved(rig, pane, count + 1)
+
+
+def test_the_conversation_follows_clear_and_resume_over_three_moves(rig):
+    pane = start(rig)
+    first = idle_turn(rig, pane, "drill say one").conversation
+    move(rig, pane)
+    pane.submit("/clear")
+    second = rig.wait(lambda: pane.conversation != first and pane.conversation, "a new id")
+    move(rig, pane)
+    request = idle_turn(rig, pane, "drill say two")
+    assert (request.conversation, request.account) == (second, "alpha")
+    assert "drill say one" not in request.user_texts
+    pane.submit(f"/resume {first}")
+    rig.wait(lambda: pane.conversation == first, "the first conversation")
+    move(rig, pane)
+    request = idle_turn(rig, pane, "drill say three")
+    assert (request.conversation, request.account) == (first, "beta")
+    assert "drill say one" in request.user_texts
+
+
+def test_panes_that_share_a_folder_each_keep_their_own_conversation(rig):
+    panes = [start(rig), start(rig)]
+    before = [idle_turn(rig, pane).conversation for pane in panes]
+    heat(rig, "alpha")
+    rig.wait(lambda: len(rig.log("move-confirmed")) == 2, "both moves")
+    assert [idle_turn(rig, pane).conversation for pane in panes] == before
+
+
+def test_folder_environment_flags_and_settings_survive_and_the_prompt_is_not_replayed(rig):
+    folder = rig.client.trust(rig.home / "it's #{pane_id} $(a) folder;")
+    (folder / "sub").mkdir()
+    (rig.home / "tools").mkdir()
+    (rig.home / "tools" / "mine").write_text('#!/bin/sh\necho "$PWD $SECRET $OWN" >seen\n')
+    (rig.home / "tools" / "mine").chmod(0o755)
+    own = {"env": {"OWN": "theirs"}, "statusLine": {"type": "command", "command": "echo MY-LINE"}}
+    (folder / "own.json").write_text(json.dumps(own))
+    pane = rig.shell(cwd=folder)
+    pane.run("export SECRET=hush PATH=$HOME/tools:$PATH ANTHROPIC_API_KEY=outranks")
+    words = ["--disallowedTools", "WebFetch", "--settings", "own.json", "drill sh cd sub"]
+    pane.run(gate(*words))
+    rig.wait(rig.api.finished, "the first prompt")
+    pane.wait_status("idle")
+    (folder / "own.json").unlink()
+    move(rig, pane)
+    move(rig, pane)
+    request = idle_turn(rig, pane, "drill sh mine")
+    assert (folder / "seen").read_text() == f"{folder} hush theirs\n"
+    assert "WebFetch" not in request.tools
+    assert "Bash" in request.tools
+    assert list(request.user_texts).count("drill sh cd sub") == 1
+    pane.wait_for("MY-LINE")
+    assert "hush" not in rig.log_path.read_text() + pane.show("#{pane_start_command}")
+
+
+def test_a_deny_rule_that_is_anchored_at_the_users_settings_file_still_denies(rig):
+    (rig.work / "conf").mkdir()
+    (rig.work / "conf" / "secret").write_text("classified")
+    (rig.work / "conf" / "own.json").write_text('{"permissions": {"deny": ["Read(/secret)"]}}')
+    pane = start(rig, "--settings", "conf/own.json")
+    read = json.dumps({"file_path": str(rig.work / "conf" / "secret")})
+    request = idle_turn(rig, pane, rig.api.script("read", f"tool Read {read}"))
+    assert "denied" in str(request.tool_results)
+
+
+def test_the_model_and_the_mode_are_as_they_are_now_not_as_at_launch(rig):
+    pane = start(rig, "--model", "haiku", "--permission-mode", "acceptEdits")
+    pane.submit("/model opus")
+    pane.wait_for("Set model")
+    rig.wait(lambda: rig.tick() and "opus" in str(rig.log("metered")), "the status line")
+    rig.client.settings(model="haiku")
+    idle_turn(rig, pane)
+    pane.keys("BTab")
+    pane.wait_for("plan mode on")
+    move(rig, pane)
+    move(rig, pane)
+    pane.wait_for("plan mode on")
+    assert "opus" in idle_turn(rig, pane).model
+
+
+def test_bypass_mode_is_kept_only_while_the_user_keeps_it(rig):
+    rig.client.settings(skipDangerousModePermissionPrompt=True)
+    pane = start(rig, "--dangerously-skip-permissions", env={"IS_SANDBOX": "1"})
+    idle_turn(rig, pane)
+    move(rig, pane)
+    pane.wait_for("bypass permissions on")
+    pane.keys("BTab")
+    left = rig.wait(lambda: "bypass" not in (f := pane.screen().splitlines()[-1]) and f, "a mode")
+    move(rig, pane)
+    pane.wait_for(left.split(" on")[0])
+    assert "bypass" not in pane.screen().splitlines()[-1]
+
+
+def test_a_worktree_session_stays_in_its_worktree(rig):
+    identity = ["-c", "user.name=a", "-c", "user.email=a@example.com"]
+    rig.run("git", "init", "-q")
+    rig.run("git", *identity, "commit", "-q", "--allow-empty", "-m", "first")
+    pane = start(rig, "--worktree", "side")
+    idle_turn(rig, pane, "drill sh pwd >>$HOME/work/ran")
+    move(rig, pane)
+    idle_turn(rig, pane, "drill sh pwd >>$HOME/work/ran")
+    before, after = ran(rig)
+    assert before == after != str(rig.work)
+
+
+def test_quitting_a_moved_session_gives_the_shell_back(rig):
+    pane = rig.shell(remain=False)
+    pane.run("export MINE=kept")
+    pane.run(gate())
+    conversation = idle_turn(rig, pane).conversation
+    move(rig, pane)
+    pane.keys("C-z")
+    idle_turn(rig, pane, "drill say still here")
+    pane.submit("/exit")
+    pane.wait_for("drill$")
+    printed = next(line for line in pane.screen().splitlines() if line.startswith("claude "))
+    pane.run("echo $MINE-${CLAUDE_CODE_OAUTH_TOKEN:-none}")
+    pane.wait_for("kept-none")
+    assert rig.status()["sessions"] == []
+    # The command that the client printed names ccswitch's settings file, and must still work.
+    pane.run(gate(*printed.split()[1:], account="beta"))
+    assert idle_turn(rig, pane).conversation == conversation
+
+
+def test_a_pane_that_had_no_shell_closes_as_it_would_have(rig):
+    pane = start(rig, remain=False)
+    idle_turn(rig, pane)
+    move(rig, pane)
+    pane.submit("/exit")
+    rig.wait(lambda: not pane.screen(), "the pane to close")
+
+
+def test_a_relaunch_that_fails_keeps_the_pane_with_the_command_to_resume(rig):
+    real = shutil.which("claude")
+    wrapper = rig.bin / "claude"
+    wrapper.write_text(f'#!/bin/sh\ncase "$1" in --resume) exit 3;; esac\nexec {real} "$@"\n')
+    wrapper.chmod(0o755)
+    pane = start(rig, remain=False)
+    conversation = idle_turn(rig, pane).conversation
+    heat(rig, "alpha")
+    pane.wait_for(f"ccswitch exec -- claude --resume {conversation}")
+    rig.wait(lambda: rig.log("notify"), "the operator to be told")
+    rig.tick()
+    assert moves(rig) == ["deferred-restart"]
+    assert pane.alive
+
+
+def test_a_client_behind_a_wrapper_that_does_not_exec_is_moved(rig):
+    wrapper = rig.bin / "claude"
+    wrapper.write_text(f'#!/bin/sh\n{shutil.which("claude")} "$@"\nexit $?\n')
+    wrapper.chmod(0o755)
+    pane = start(rig)
+    conversation = idle_turn(rig, pane).conversation
+    move(rig, pane)
+    request = idle_turn(rig, pane)
+    assert (request.account, request.conversation) == ("beta", conversation)
+
+
+def test_a_launch_whose_resume_would_ask_gets_no_voluntary_move(rig):
+    (rig.home / "other").mkdir()
+    pane = rig.open(*gate("--add-dir", str(rig.home / "other")))
+    pane.wait_for("Adding a new directory")
+    heat(rig, "alpha")
+    assert "not a trusted folder" in rig.log("placed")[0]["launch"]["resume_dialog"]
+    assert moves(rig) == []
+
+
+def test_a_resume_that_stops_at_a_dialog_needs_you_and_is_left_alone(rig):
+    pane = start(rig)
+    idle_turn(rig, pane)
+    rig.client.configure(projects={str(rig.work): {"hasTrustDialogAccepted": False}})
+    heat(rig, "alpha")
+    stays(rig, "needs-you")
+    rig.tick()
+    assert moves(rig) == ["deferred-restart"]
+    assert rig.status()["sessions"][0]["state"] == "needs-you"
