@@ -1,0 +1,1 @@
+"""`bin/dev bench`: the figures in the docs. Times are measured here and never in a test."""
