@@ -93,7 +93,7 @@ def _sessions(sessions: Sequence[Json], progress: Mapping[str, str]) -> Table:
         staying = session["reason"] not in ("fine", "starting") and not to
         table.add_row(
             name,
-            session["account"] + (f" → {to}" if to else ""),
+            session["account"] + (f" → {to}" if to not in (None, session["account"]) else ""),
             _coloured(session["state"]),
             progress[name],
             Text(f"waits: {session['reason']}" if staying else "", "dim"),

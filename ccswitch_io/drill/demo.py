@@ -47,9 +47,11 @@ def _summary(api: StandIn, actors: Sequence[Actor]) -> list[str]:
 
 
 def _described(hop: Hop) -> str:
-    when = f"in {hop.gap_s:.1f} s" if hop.how is How.FROM_THE_WALL else f"at {hop.last.use_5h:.0%}"
-    # A session that left while idle made its last request long before it left.
-    when = "" if hop.how is How.BETWEEN_TURNS else f" {when}"
+    when = {
+        How.BETWEEN_TURNS: "",  # its last request says nothing of the moment at which it left
+        How.MID_TURN: f" at {hop.last.use_5h:.0%}",
+        How.FROM_THE_WALL: f" in {hop.gap_s:.1f} s",
+    }[hop.how]
     return f"{hop.last.account:5} → {hop.first.account} {hop.how.value}{when}"
 
 

@@ -13,7 +13,7 @@ from ccswitch_io.drill.waiting import poll
 
 # A tick returns once its moves are dispatched, so this is only slack for a busy machine.
 RESTART_S = 15
-DIALOG_FOOTER = "Enter to confirm"
+DIALOG_FOOTER = "enter to confirm"
 EXITED = "The client exited with status"
 
 
@@ -47,7 +47,7 @@ class Session:
     def _wait_for_input_box(self, who: str) -> None:
         def ready() -> bool:
             screen, entry = self.pane.screen(), self.pane.registry()
-            asks = DIALOG_FOOTER in screen or entry.get("status") == "waiting"
+            asks = DIALOG_FOOTER in screen.lower() or entry.get("status") == "waiting"
             require(not asks, f"{who} stopped at a dialog")
             require(not re.search(rf"{EXITED} \d", screen), f"{who} ended at once")
             return bool(entry) and self.pane.draft() is not None

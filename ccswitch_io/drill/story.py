@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from ccswitch_io.drill.evidence import Calls, Hop, How, hops
 from ccswitch_io.drill.rig import Rig
 from ccswitch_io.drill.session import Session
+from ccswitch_io.drill.stage import require
 
 HOT, WALLED = "alpha", "beta"
 EMPTY = {"gamma": 0.03, "delta": 0.05, "omega": 0.08}
 USE_AT_FIRST = {HOT: 0.66, WALLED: 0.48, **EMPTY}
 # The hard line is 48 requests away, which the long tasks reach with a third of their calls to go.
 BURN = 0.005
-CALL_S = 1.0
+CALL_S = 1.4
+SETTLED = 3
 BURST = 1.08
 GATE = "burst"
 LAST_WORDS = "All done."
@@ -52,6 +54,11 @@ class Actor:
 
     def hops(self) -> list[Hop]:
         return hops(self._api, self.session.conversation)
+
+    def settled(self) -> bool:
+        """It has worked on a new account for long enough to be seen there."""
+        requests = self._api.requests(kind="main", conversation=self.session.conversation)
+        return sum(request.account != self.part.account for request in requests) >= SETTLED
 
     def finished(self) -> bool:
         ends = self._api.finished(conversation=self.session.conversation, step=f"say {LAST_WORDS}")
@@ -99,14 +106,14 @@ class Story:
             actor.begin()
         self._wait_for_use(0.80)
         self._tell(f"{HOT} is past 80%. The idle session leaves; the busy ones work on.")
-        idler.session.wait_restarted(client)
+        require(idler.session.wait_restarted(client), f"the idle session stayed on {HOT}")
         idler.session.pane.submit(f"drill say {LAST_WORDS}")
 
     def _hard_line(self) -> None:
         self._wait_for_use(0.90)
         self._tell(f"{HOT} is past 90%. Busy sessions leave between two tool calls, and spread.")
         busy = self._who_leave(How.MID_TURN)
-        self._wait(lambda: all(a.hops() or a.finished() for a in busy), f"them to leave {HOT}")
+        self._wait(lambda: all(a.settled() or a.finished() for a in busy), f"them to leave {HOT}")
 
     def _wall(self) -> None:
         api = self._rig.api

@@ -54,9 +54,9 @@ class Drill:
         self._say(f"ok: polite move. That turn ran with {hop.first.account}'s token")
 
     def hard_move(self) -> None:
-        account, calls = self._account(), Calls(self._rig.work, "calls", 7)
+        account, calls = self._account(), Calls(self._rig.work, "calls", 5)
         self._say(f"Hard move: {account.name} burns past 90% in a turn of {calls.total} tool calls")
-        account.use_5h, account.burn_5h = 0.85, 0.02
+        account.use_5h, account.burn_5h = 0.87, 0.02
         self._begin("hard", calls.step(0.7), "say All done.")
         self._finish("All done.")
         hop = self._left(account, How.MID_TURN)
