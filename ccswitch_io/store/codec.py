@@ -1,7 +1,10 @@
 """Events and actions to JSON objects and back, strictly, under tags that never change."""
 
+from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin
+
+import attrs
 
 from ccswitch_core.actions import Action, MoveKind, Respawn
 from ccswitch_core.events import Event
@@ -55,13 +58,35 @@ def _exactly(value: object, cls: type) -> object:
     return value
 
 
+def _only_from(shape: type, hook: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """Left to itself, cattrs makes a tuple of a string's letters, and defaults of any list."""
+    return lambda value, cls: hook(_exactly(value, shape), cls)
+
+
+def _is_tuple(cls: object) -> bool:
+    return get_origin(cls) is tuple
+
+
 @cache
 def _converter() -> "Converter":
     from cattrs import Converter  # slow to import, and not needed to read a snapshot
-    from cattrs.gen import make_dict_unstructure_fn
+    from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn
 
     converter = Converter(omit_if_default=True, detailed_validation=False)
-    converter.register_structure_hook_func(lambda cls: cls in (int, bool, str), _exactly)
+    # By class, since the built-in hooks for these outrank one that is registered by predicate.
+    converter.register_structure_hook(int, _exactly)
+    converter.register_structure_hook(bool, _exactly)
+    # The hook for `str` serves its subclasses too, which are the enums.
+    converter.register_structure_hook(str, lambda value, cls: cls(_exactly(value, str)))
+    converter.register_structure_hook_factory(
+        attrs.has, lambda cls: _only_from(dict, make_dict_structure_fn(cls, converter))
+    )
+    converter.register_structure_hook_func(
+        _is_tuple,
+        _only_from(
+            list, lambda items, cls: tuple(converter.structure(i, get_args(cls)[0]) for i in items)
+        ),
+    )
     # A policy is written in full, so that a later change of a default cannot change the past.
     converter.register_unstructure_hook_factory(
         lambda cls: cls in (Policy, AccountPolicy),

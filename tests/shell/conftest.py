@@ -1,0 +1,52 @@
+import io
+import os
+import sys
+
+import pytest
+
+from ccswitch_io.cli.main import main
+from ccswitch_io.store.home import Home
+from tests.shell.support import FakeClient, Result
+
+
+@pytest.fixture
+def rig(rig):
+    """Code that runs in the test's own process uses the rig's folders and stand-in too."""
+    os.environ.update(rig.env)
+    return rig
+
+
+@pytest.fixture
+def home(request):
+    if "rig" in request.fixturenames:
+        request.getfixturevalue("rig")
+    return Home.locate()
+
+
+@pytest.fixture
+def cli(home, monkeypatch, capsys):
+    """Runs `ccswitch` in this process, which saves an interpreter's start."""
+
+    def run(*arguments, stdin=b""):
+        data = stdin.encode() if isinstance(stdin, str) else stdin
+        monkeypatch.setattr(sys, "argv", ["ccswitch", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+        capsys.readouterr()
+        return Result(main(), *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def enrol(rig, cli):
+    def add(name, **state):
+        account = rig.api.add(name, **state)
+        assert cli("account", "add", name, stdin=account.token).returncode == 0
+        return account
+
+    return add
+
+
+@pytest.fixture
+def claude(rig):
+    return FakeClient(rig)
