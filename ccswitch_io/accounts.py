@@ -1,8 +1,10 @@
 """Adds, lists and removes accounts. Each check comes before any change."""
 
 import contextlib
-import getpass
+import os
 import sys
+import termios
+import tty
 from collections.abc import Callable
 from typing import Literal, TypedDict
 
@@ -12,6 +14,9 @@ from ccswitch_io.errors import Problem, say
 from ccswitch_io.hook import spawn
 from ccswitch_io.store import config, config_edit, spool, tokens
 from ccswitch_io.store.home import Home
+
+# A paste is over once nothing has come for this many tenths of a second.
+PASTE_GAP_DS = 3
 
 
 class Listed(TypedDict):
@@ -25,10 +30,26 @@ class Listed(TypedDict):
 def ask_for_token(name: str) -> bytes:
     if not sys.stdin.isatty():
         return sys.stdin.buffer.read(tokens.LIMIT_BYTES + 1)
+    return _hidden_paste(sys.stdin.fileno(), f"Token for {name} (hidden): ")
+
+
+def _hidden_paste(terminal: int, prompt: str) -> bytes:
+    """A token copied from a narrow window is several lines, and `getpass` keeps only the first."""
+    before, mode = termios.tcgetattr(terminal), termios.tcgetattr(terminal)
+    mode[tty.LFLAG] &= ~termios.ECHO
     try:
-        return getpass.getpass(f"Token for {name} (hidden): ").encode(errors="replace")
-    except EOFError:
-        return b""
+        termios.tcsetattr(terminal, termios.TCSAFLUSH, mode)
+        print(prompt, end="", file=sys.stderr, flush=True)
+        pasted = os.read(terminal, tokens.LIMIT_BYTES)
+        mode[tty.LFLAG] &= ~termios.ICANON
+        mode[tty.CC][termios.VMIN], mode[tty.CC][termios.VTIME] = 0, PASTE_GAP_DS
+        termios.tcsetattr(terminal, termios.TCSANOW, mode)
+        while len(pasted) <= tokens.LIMIT_BYTES and (more := os.read(terminal, tokens.LIMIT_BYTES)):
+            pasted += more
+        return pasted
+    finally:
+        termios.tcsetattr(terminal, termios.TCSAFLUSH, before)
+        print(file=sys.stderr)
 
 
 def add(home: Home, name: str, ask: Callable[[str], bytes], *, replace: bool) -> bool:

@@ -11,6 +11,8 @@ PREFIX = "sk-ant-oat01-"
 LIMIT_BYTES = 4096
 COMMAND_S = 5
 _NAME = re.compile(r"\w[\w.@+-]{0,63}")
+# The characters of RFC 6750, but a dot at the end belongs to a sentence.
+_BEARER = re.compile(r"[\w.~+/-]*[\w~+/-]=*")
 _ASSIGNMENT = re.compile(r"(export\s+)?CLAUDE_CODE_OAUTH_TOKEN\s*=\s*")
 
 
@@ -28,15 +30,18 @@ def clean(given: bytes) -> str:
     if len(given) > LIMIT_BYTES:
         raise Problem(f"the token is over {LIMIT_BYTES} bytes long, so it is not a token")
     text = _ASSIGNMENT.sub("", given.decode("utf-8-sig", "replace").strip(), count=1)
-    lines = text.strip("\"'“”‘’").split("\n")
+    lines = [line.strip() for line in text.strip("\"'`“”‘’").strip().splitlines()]
     # A terminal wraps the long line that `claude setup-token` prints.
-    token = "".join(line.strip() for line in lines)
+    token = "".join(lines)
     if not token:
         raise Problem("the token is empty; `claude setup-token` prints one")
-    if token.count("sk-ant-") > 1 or (len(lines) > 1 and not token.startswith(PREFIX)):
+    wrapped = all(lines) and token.startswith(PREFIX)
+    if token.count("sk-ant-") > 1 or (len(lines) > 1 and not wrapped):
         raise Problem("expected one token, but there is more than one, or other text with it")
     if not re.fullmatch(r"[!-~]+", token):
         raise Problem("the token has a space, or a character that is not plain ASCII, in it")
+    if "sk-ant-" in token and not _BEARER.fullmatch(token):
+        raise Problem("the token has punctuation in or around it; paste only the token, in full")
     if token.startswith("sk-ant-api"):
         raise Problem("that is an API key; a subscription's token comes from `claude setup-token`")
     return token
@@ -51,6 +56,7 @@ def stored(home: Home) -> list[str]:
 def store(home: Home, name: str, token: str) -> None:
     home.make()
     home.tokens.mkdir(mode=0o700, exist_ok=True)
+    home.tokens.chmod(0o700)
     files.replace(home.tokens / name, token.encode() + b"\n", durable=True)
 
 

@@ -1,0 +1,175 @@
+"""`ccswitch account`, and tokens as people paste them."""
+
+import json
+import os
+import pty
+import select
+import stat
+import subprocess
+import termios
+
+import pytest
+
+from ccswitch_io.drill.rig import CCSWITCH
+from ccswitch_io.drill.waiting import TIMEOUT_S
+from ccswitch_io.store import tokens
+from tests.shell.support import TOKEN, complaint, on_disk
+
+HEAD, TAIL = TOKEN[:79], TOKEN[79:]
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        "{}",
+        "\ufeff{}\r\n",
+        "\n  {} \t\n\n",
+        "\xa0{}\xa0",
+        '"{}"\n',
+        "'{}'",
+        "“{}”",
+        "`{}`",
+        "export CLAUDE_CODE_OAUTH_TOKEN='{}'\n",
+        "{1}\n{2}\n",
+        " {1}  \r\n {2}\r\n",
+        "{1}\r{2}\r",
+    ],
+)
+def test_a_pasted_token_is_stored_clean(home, cli, pasted):
+    result = cli("account", "add", "work", stdin=pasted.format(TOKEN, HEAD, TAIL))
+    assert result == (0, "Added work.\n", "")
+    assert (home.tokens / "work").read_text() == TOKEN + "\n"
+
+
+@pytest.mark.parametrize(
+    ("pasted", "cause"),
+    [
+        ("", "empty"),
+        (" \r\n", "empty"),
+        ('""', "empty"),
+        (f"{TOKEN}\n{TOKEN}", "more than one"),
+        (f"Your token:\n{TOKEN}", "other text"),
+        (f"{TOKEN}\n\nDone", "other text"),
+        (f"{HEAD} {TAIL}", "space"),
+        (f"{TOKEN}\u200b", "not plain ASCII"),
+        (TOKEN.encode("utf-16"), "not plain ASCII"),
+        (f'"{TOKEN}",', "punctuation"),
+        (f"<{TOKEN}>", "punctuation"),
+        (f"{HEAD}...", "punctuation"),
+        (f"{HEAD}\\\n{TAIL}", "punctuation"),
+        ("sk-ant-api03-madeup", "API key"),
+        ("x" * 5000, "4096 bytes"),
+    ],
+    ids=lambda value: ascii(value[-12:]),
+)
+def test_what_is_no_token_is_refused_unquoted_with_nothing_changed(home, cli, pasted, cause):
+    line = complaint(cli("account", "add", "work", stdin=pasted))
+    assert cause in line
+    assert "madeup" not in line
+    assert on_disk(home.state) == {}
+
+
+def test_a_token_of_an_unknown_kind_is_stored_with_a_warning(home, cli):
+    assert tokens.PREFIX in cli("account", "add", "work", stdin="madeup").stderr
+    assert tokens.read(home, "work", None) == "madeup"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "token", "cause"),
+    [
+        (["add", "other"], TOKEN, "the token of work"),
+        (["add", "work"], TOKEN + "2", "--replace"),
+        (["add", "Work"], TOKEN + "2", "already an account named work"),
+        (["add", "../other"], TOKEN + "2", "cannot name an account"),
+        (["add", TOKEN], "", "looks like a token"),
+        (["add", "other", TOKEN], "", "unrecognized"),
+        (["remove", "wrok"], "", "no account named wrok; the accounts are: work"),
+        (["enable", "wrok"], "", "no account named wrok"),
+        (["disable", "wrok"], "", "no account named wrok"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_mistake_gives_one_line_and_changes_nothing(home, cli, arguments, token, cause):
+    cli("account", "add", "work", stdin=TOKEN)
+    before = on_disk(home.state)
+    line = complaint(cli("account", *arguments, stdin=token))
+    assert cause in line
+    assert "madeup" not in line
+    assert on_disk(home.state) == before
+
+
+def test_a_token_can_be_added_twice_replaced_and_removed(home, cli):
+    assert [cli("account", "add", "work", stdin=TOKEN).returncode for _ in range(2)] == [0, 0]
+    assert "Replaced" in cli("account", "add", "work", "--replace", stdin=TOKEN + "2").stdout
+    assert tokens.read(home, "work", None) == TOKEN + "2"
+    cli("account", "remove", "work")
+    assert list(home.tokens.iterdir()) == []
+
+
+def test_tokens_are_private_whatever_the_umask(home, cli):
+    home.state.rmdir()
+    umask = os.umask(0)
+    try:
+        cli("account", "add", "work", stdin=TOKEN)
+    finally:
+        os.umask(umask)
+    paths = (home.state, home.tokens, home.tokens / "work")
+    assert [stat.S_IMODE(path.stat().st_mode) for path in paths] == [0o700, 0o700, 0o600]
+
+
+def test_an_open_token_folder_is_closed_before_a_token_goes_in(home, cli):
+    home.tokens.mkdir()
+    home.tokens.chmod(0o755)
+    cli("account", "add", "work", stdin=TOKEN)
+    assert stat.S_IMODE(home.tokens.stat().st_mode) == 0o700
+
+
+def test_the_list_says_where_each_token_comes_from_and_shows_none(home, cli):
+    cli("account", "add", "a", stdin=TOKEN)
+    home.config.write_text('[accounts.b]\ntoken_command = "false"\n[accounts.c]\nsize = 5\n')
+    text, as_json = cli("account", "list").stdout, cli("account", "list", "--json").stdout
+    sources = {each["name"]: each["token"] for each in json.loads(as_json)["accounts"]}
+    assert sources == {"a": "file", "b": "command", "c": "missing"}
+    assert "ccswitch account add c" in text
+    assert "madeup" not in text + as_json
+
+
+def at_the_prompt(typed):
+    """The exit code and what the terminal showed. The terminal must be left as it was."""
+    ours, theirs = pty.openpty()
+    before, shown = termios.tcgetattr(theirs), b""
+    command = [*CCSWITCH, "account", "add", "work"]
+    process = subprocess.Popen(command, preexec_fn=lambda: os.login_tty(theirs))  # noqa: PLW1509
+    try:
+        while b"(hidden): " not in shown:
+            assert select.select([ours], [], [], TIMEOUT_S)[0]
+            shown += os.read(ours, 4096)
+        os.write(ours, typed.encode())
+        process.wait(TIMEOUT_S)
+        while select.select([ours], [], [], 0)[0] and (more := os.read(ours, 4096)):
+            shown += more
+        assert termios.tcgetattr(ours) == before
+    finally:
+        process.kill()
+        os.close(ours)
+        os.close(theirs)
+    return process.returncode, shown.decode()
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [f"{TOKEN}\r", f"{HEAD}\r {TAIL}\r", f"{HEAD}\r{TAIL}"],
+    ids=["whole", "wrapped", "wrapped-with-no-enter"],
+)
+def test_the_prompt_hides_the_token_and_takes_all_of_it(home, typed):
+    code, shown = at_the_prompt(typed)
+    assert (code, tokens.read(home, "work", None)) == (0, TOKEN)
+    assert "madeup" not in shown
+    assert TAIL not in shown
+
+
+@pytest.mark.parametrize(("key", "expected"), [("\x03", 130), ("\x04", 2)])
+def test_giving_up_at_the_prompt_changes_nothing(home, key, expected):
+    code, shown = at_the_prompt(key)
+    assert (code, on_disk(home.state)) == (expected, {})
+    assert "Traceback" not in shown
