@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from attrs import field, frozen
 
 from ccswitch_core.policy import AccountPolicy, Lines, Policy
-from ccswitch_io.errors import Problem, describe
+from ccswitch_io.errors import Problem, describe, without_tokens
 from ccswitch_io.store import files, tokens, values
 from ccswitch_io.store.home import Home
 
@@ -111,16 +111,19 @@ def parse(home: Home, text: str) -> Config:
     try:
         return from_table(tomllib.loads(text), tokens.stored(home))
     except tomllib.TOMLDecodeError as error:
-        raise Problem(f"{home.config}: {_syntax(text, error)}") from None
+        cause = _syntax(text, error)
     except (Problem, ValueError, RecursionError) as problem:
-        raise Problem(f"{home.config}: {problem}") from None
+        cause = str(problem)
+    # The cause quotes the file, and goes to the log when sessions are running.
+    raise Problem(f"{home.config}: {without_tokens(cause)}")
 
 
 def _syntax(text: str, error: tomllib.TOMLDecodeError) -> str:
     """The parser gives a place. People need the line, and the slip that is usually behind it."""
     lines = text.split("\n")
     place = str(error).rpartition("at line ")[2].partition(",")[0]
-    line = (lines[int(place) - 1] if place.isdigit() else text.strip().split("\n")[-1]).strip()
+    line = lines[int(place) - 1] if place.isdigit() else text.strip().split("\n")[-1]
+    line = (line.partition("#")[0] or line).strip()
     hint = ""
     if any(char in line for char in "“”‘’"):
         hint = "; it has curly quotes, and needs straight ones"
@@ -128,6 +131,8 @@ def _syntax(text: str, error: tomllib.TOMLDecodeError) -> str:
         hint = "; it has a character that is not plain text, such as a no-break space"
     elif line.endswith("%"):
         hint = '; write 0.8 or "80%"'
+    elif line.endswith(("True", "False", "TRUE", "FALSE")):
+        hint = "; write true or false in lower case"
     # A command may hold a secret, so only the key is quoted.
     return f"not valid TOML at {line.partition('=')[0].strip()[:40]!r}: {error}{hint}"
 

@@ -1,7 +1,7 @@
 """Changes `config.toml` and keeps the operator's comments and layout."""
 
+import contextlib
 import copy
-import re
 import tomllib
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -85,8 +85,18 @@ def _set(lines: list[str], path: Sequence[str], entry: list[str]) -> None:
         at = _find(lines, section, _is_content, last=True) + 1 or section.start
         lines[at:at] = entry
         return
-    comment = re.search(r"""\s*#[^"']*$""", lines[at])
-    lines[at : at + 1] = [line + (comment[0] if comment else "") for line in entry]
+    comment = _comment(lines[at])
+    kept = entry[0] + comment if entry else comment.lstrip()
+    lines[at : at + 1] = [kept] if kept else []
+
+
+def _comment(line: str) -> str:
+    """With the space before it. A `#` inside a string leaves no valid TOML to its left."""
+    for code in (line[:at].rstrip() for at, char in enumerate(line) if char == "#"):
+        with contextlib.suppress(tomllib.TOMLDecodeError):
+            tomllib.loads(code)
+            return line[len(code) :]
+    return ""
 
 
 def _section(lines: list[str], path: Sequence[str]) -> slice | None:
