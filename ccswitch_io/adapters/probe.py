@@ -20,7 +20,14 @@ _PREFIX = "anthropic-ratelimit-unified-"
 # Anything beyond these is not a share of a window, or not a time in seconds.
 _MOST_USE = 10
 _LATEST_S = 10**10
-_CLAIMS = ("five_hour", "seven_day", "seven_day_opus", "seven_day_sonnet", "overage")
+_CLAIMS = (
+    "five_hour",
+    "seven_day",
+    "seven_day_opus",
+    "seven_day_sonnet",
+    "seven_day_overage_included",
+    "overage",
+)
 
 
 def probe(config: Config, account: str, token: str) -> Probed:
@@ -53,7 +60,8 @@ def probe(config: Config, account: str, token: str) -> Probed:
             verify=base.startswith("https:"),
         ) as response:
             status, headers = response.status_code, response.headers
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
+    # The last three come from a proxy or a certificate file that the environment names.
+    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, ImportError) as error:
         # Only the kind: the text of some of these quotes what was sent or received.
         return Probed(account=account, error=f"the request failed ({type(error).__name__})")
     figures = reading(headers, asked_ms) if status in (200, 429) else None

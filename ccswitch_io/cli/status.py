@@ -109,7 +109,8 @@ def summary(state: State, name: str) -> str:
     """`Capped · 5h 108% (↻34m) · weekly 0% · 2 sessions · read 5s ago`."""
     account = state.account(name)
     parts = [account_standing(state, name).replace("-", " ").capitalize()]
-    if reading := account.reading:
+    reading = account.reading
+    if reading and (reading.five_hour or reading.week):
         five_hour = _window_text(state, "5h", reading.five_hour)
         parts += [five_hour, _window_text(state, "weekly", reading.week)]
     cap = account.caps.get(WHOLE)
