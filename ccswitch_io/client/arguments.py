@@ -108,7 +108,9 @@ def parse(words: Sequence[str]) -> Arguments:
             plain += rest
             break
         if not _is_flag(word):
-            if not plain and word in SUBCOMMANDS:
+            # In print mode the client takes a subcommand's name for the prompt.
+            printing = any(flag.name in ("-p", "--print") for flag in flags)
+            if not plain and not printing and word in SUBCOMMANDS:
                 return Arguments(tuple(flags), (word, *rest), subcommand=True)
             plain.append(word)
         elif word.startswith("--") and "=" in word:

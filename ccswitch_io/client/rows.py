@@ -13,7 +13,16 @@ Fields = dict[str, Any]
 TEXT_KEPT = 160
 _AGENT_TOOLS = ("Agent", "Task")
 # Local commands and their output are written as the user's rows, but start no turn.
-_LOCAL = ("<local-command-", "<command-name>", "<bash-input>", "<bash-stdout>", "<bash-stderr>")
+_LOCAL = (
+    "<local-command-",
+    "<command-name>",
+    "<bash-input>",
+    "<bash-stdout>",
+    "<bash-stderr>",
+    "Caveat: The messages below",
+)
+# These attachments carry what a person, a hook or a file said, never the client's own word.
+_QUOTING = ("hook", "queued", "file", "memory", "selected", "mcp", "skill")
 _QUEUE = {"enqueue": RowKind.ENQUEUE, "popAll": RowKind.QUEUE_CLEARED}
 
 
@@ -91,7 +100,9 @@ def _user(fields: Fields) -> Fields | None:
     if results := _blocks(content, "tool_result"):
         return {"kind": RowKind.RESULT, "tools": _ids(results, "tool_use_id")}
     text = _text(content)
-    if text.startswith(_LOCAL) or fields.get("isCompactSummary") is True:
+    # A resume notes the background work that it lost in a transcript-only row, and stays idle.
+    starts_no_turn = True in (fields.get("isCompactSummary"), fields.get("queueTranscriptOnly"))
+    if text.startswith(_LOCAL) or starts_no_turn:
         return None
     if fields.get("isMeta") is True:
         return _spoken(RowKind.META, fields, text)
@@ -103,8 +114,7 @@ def _user(fields: Fields) -> Fields | None:
 
 def _attachment(fields: Fields) -> Fields | None:
     attachment = as_object(fields.get("attachment"))
-    # These carry what a person, a hook or a file said, which is never the client's own word.
-    if any(word in str(attachment.get("type")) for word in ("hook", "queued", "file", "memory")):
+    if any(word in str(attachment.get("type")) for word in _QUOTING):
         return None
     rendered = fields.get("rendered")
     first = as_object(rendered[0]) if isinstance(rendered, list) and rendered else attachment
