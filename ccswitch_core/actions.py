@@ -25,6 +25,8 @@ class Moment(StrEnum):
     """What made a kill safe. It must still hold just before the kill."""
 
     IDLE = "idle"
+    # No turn runs, whatever is typed or left in the background.
+    AT_REST = "at-rest"
     STOPPED = "stopped"
     BOUNDARY = "boundary"
     BETWEEN_TOOLS = "between-tools"
@@ -62,6 +64,7 @@ class Reason(StrEnum):
     UNMOVABLE = "unmovable"
     PANE = "pane-not-ours"
     PAUSED = "paused"
+    PINNED = "pinned"
     BLIND = "process-table-unreadable"
     BACKING_OFF = "backing-off"
     STAGGERED = "staggered"

@@ -142,6 +142,8 @@ def still_safe(state: State, session: Session) -> bool:
         case Moment.IDLE:
             quiet = doing is Activity.IDLE and run.turn.queued <= move.intent.cut_messages
             safe = quiet and (stopped or not move.intent.prompt)
+        case Moment.AT_REST:
+            safe = doing in (Activity.IDLE, Activity.BACKGROUND)
         case Moment.STOPPED:
             safe = stopped
         case Moment.BOUNDARY:

@@ -21,7 +21,7 @@ _ALWAYS = {
     Reason.INCURABLE,
     Reason.UNKNOWN_ERROR,
 }
-_WHEN_STOPPED = {Reason.UNMOVABLE, Reason.PANE, Reason.PAUSED, Reason.TYPED_INPUT}
+_WHEN_STOPPED = {Reason.UNMOVABLE, Reason.PANE, Reason.PAUSED, Reason.PINNED, Reason.TYPED_INPUT}
 
 
 def current(state: State) -> dict[str, str]:

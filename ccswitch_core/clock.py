@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from attrs import evolve, fields, has
 
 from ccswitch_core.facts import Row
-from ccswitch_core.state import Spent, State
+from ccswitch_core.state import State
 from ccswitch_core.units import SECOND
 from ccswitch_core.walls import Turn
 
@@ -41,9 +41,7 @@ def redated(rows: Sequence[Row], known: Turn) -> Sequence[Row]:
 def _earlier(value: _T, by_ms: int) -> _T:
     """The same value with every local date in it moved back."""
     moved: Any = value
-    if isinstance(value, Spent):
-        moved = value._replace(at_ms=value.at_ms - by_ms)
-    elif isinstance(value, dict):
+    if isinstance(value, dict):
         moved = {key: _earlier(item, by_ms) for key, item in value.items()}
     elif isinstance(value, tuple):
         moved = tuple(_earlier(item, by_ms) for item in value)

@@ -4,8 +4,9 @@ from typing import ClassVar
 
 from attrs import frozen
 
-from ccswitch_core.facts import Activity, Boundary, Hook, Launch, Pane, Reading, Row
+from ccswitch_core.facts import Activity, Boundary, Hook, Launch, Pane, Reading, Request, Row
 from ccswitch_core.policy import Policy
+from ccswitch_core.state import State
 
 
 @frozen(kw_only=True)
@@ -170,6 +171,28 @@ class Paused:
     paused: bool
 
 
+@frozen(kw_only=True)
+class Pinned:
+    TAG: ClassVar = "pinned"
+    session: str
+    pinned: bool
+
+
+@frozen(kw_only=True)
+class MoveRequested:
+    TAG: ClassVar = "move-requested"
+    session: str
+    request: Request
+
+
+@frozen(kw_only=True)
+class Checkpoint:
+    """Opens each log file but the first, so that it can be read without those before it."""
+
+    TAG: ClassVar = "checkpoint"
+    state: State
+
+
 SessionEvent = (
     Gone | Metered | Hooked | RegistrySeen | TranscriptSeen | BoundariesSeen | PaneSeen | Dispatched
 )
@@ -183,5 +206,8 @@ Event = (
     | PlaceRequested
     | Launched
     | Paused
+    | Pinned
+    | MoveRequested
+    | Checkpoint
     | SessionEvent
 )

@@ -54,6 +54,10 @@ def evolve(state: State, entry: Event | Action) -> State:
             return _launched(state, entry.launch, entry.account)
         case on.Paused():
             return replace(state, paused=entry.paused, failed_resumes=0)
+        case on.Pinned() | on.MoveRequested():
+            return _steered(state, entry)
+        case on.Checkpoint():
+            return entry.state
         case do.Probe():
             account = state.account(entry.account)
             account = replace(account, probe_asked_ms=state.now_ms, probe_open=True)
@@ -72,6 +76,16 @@ def evolve(state: State, entry: Event | Action) -> State:
             return state
         case _:
             assert_never(entry)
+
+
+def _steered(state: State, event: on.Pinned | on.MoveRequested) -> State:
+    session = state.sessions.get(event.session)
+    if session is None:
+        return state
+    if isinstance(event, on.MoveRequested):
+        return with_session(state, replace(session, request=event.request))
+    request = None if event.pinned else session.request
+    return with_session(state, replace(session, pinned=event.pinned, request=request))
 
 
 def _token_checked(state: State, event: on.TokenChecked) -> State:
@@ -110,6 +124,7 @@ def _launched(state: State, launch: Launch, account: str) -> State:
             run=run,
             proof=Proof.DUE if prompted else Proof.WHEN_PROMPTED,
             owes=session.owes or account != session.account,
+            request=None,
             reason=Reason.FINE,
             why="",
         )
@@ -136,7 +151,7 @@ def _acted(state: State, session: Session, action: do.SessionAction) -> Session:
             return with_run(session, parked_ms=now_ms, parked_until_ms=action.until_ms)
         case do.Respawn():
             kept = (spent for spent in session.spent if now_ms - spent.at_ms < DAY)
-            spent = (*kept, Spent(action.kind, now_ms, killed=True))
+            spent = (*kept, Spent(kind=action.kind, at_ms=now_ms, killed=True))
             return replace(session, move=Move(intent=action, at_ms=now_ms), spent=spent)
         case do.MoveProved():
             return replace(session, proof=Proof.NOT_DUE)
@@ -165,7 +180,7 @@ def _move_failed(state: State, action: do.MoveFailed) -> State:
     spent = session.spent
     if action.reason is Reason.NOT_DISPATCHED:
         # The daily cap counts only respawns that were made. The hourly limit counts every try.
-        spent = (*spent[:-1], *(last._replace(killed=False) for last in spent[-1:]))
+        spent = (*spent[:-1], *(replace(last, killed=False) for last in spent[-1:]))
     else:
         state = replace(state, failed_resumes=state.failed_resumes + 1)
     if action.reason is Reason.RELAUNCH_FAILED:

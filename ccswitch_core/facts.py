@@ -4,6 +4,9 @@ from enum import StrEnum
 
 from attrs import frozen
 
+# The account of an adopted session until its first move. No real account can have this name.
+UNMANAGED = "(its own login)"
+
 
 @frozen(kw_only=True)
 class Window:
@@ -42,6 +45,14 @@ class Launch:
     fixed: str | None = None
     # The dialog that a resume is known to raise, if any.
     resume_dialog: str | None = None
+
+
+@frozen(kw_only=True)
+class Request:
+    """The operator wants a session moved. With `at_once`, without waiting for it to be idle."""
+
+    to: str | None = None
+    at_once: bool = False
 
 
 class RowKind(StrEnum):

@@ -63,6 +63,10 @@ def _at_cap(state: State, session: Session, kind: MoveKind, cause: str) -> Plan 
 
 
 def nowhere(state: State, session: Session, cause: str, reason: Reason = Reason.NOWHERE) -> Plan:
+    if session.pinned:
+        why = f"{cause}, but it is pinned there (ccswitch unpin {session.id})"
+        own_ms = frees_at(state, session.account, session.model)
+        return Plan(reason=Reason.PINNED, why=why, review_ms=own_ms)
     at_ms, when = when_one_frees(state, session.model)
     return Plan(reason=reason, why=f"{cause}, and no account is better; {when}", review_ms=at_ms)
 

@@ -6,6 +6,7 @@ from ccswitch_core.actions import Reason
 from ccswitch_core.activity import hold_deadline, is_parked
 from ccswitch_core.facts import Boundary, Window
 from ccswitch_core.meter import used
+from ccswitch_core.outlook import TICK_STOPPED_MS
 from ccswitch_core.policy import Lines
 from ccswitch_core.state import Proof, Session, State
 from ccswitch_core.tiers import WINDOWS_IN_A_WEEK
@@ -46,6 +47,8 @@ class Hint(TypedDict):
     wake_on_hook: bool
     wake_on_reading: bool
     answers: dict[str, Answer]
+    # The tick has stopped if it has not run for this long.
+    tick_within_ms: int
     parked: bool
     parked_until_ms: int | None
 
@@ -74,6 +77,7 @@ def hint(state: State, session: Session) -> Hint:
         wake_on_hook=bool(session.move or run.inspect_ms) or session.reason is not Reason.FINE,
         wake_on_reading=own is None and (shared is None or session.proof is not Proof.NOT_DUE),
         answers={boundary.id: _answer(state, session, boundary) for boundary in run.boundaries},
+        tick_within_ms=TICK_STOPPED_MS,
         parked=is_parked(run),
         parked_until_ms=run.parked_until_ms,
     )

@@ -21,6 +21,8 @@ LATE_MS = MINUTE
 SAME_RESET_MS = 10 * MINUTE
 # A wall that names no limit is put down to the week only from here, since that benches for days.
 WEEK_SPENT_BP = 9000
+EARLIER_GAP_MS = 5 * MINUTE
+EARLIER_KEPT = 3
 
 _MODEL_LIMITS = ("model", "seven_day_opus", "seven_day_sonnet", "seven_day_overage_included")
 
@@ -51,7 +53,11 @@ def record(account: Account, reading: Reading, *, probe: bool) -> Account:
             # Only a probe sees overage. The status line shows it as 100%.
             overage=newest.overage or (old.overage and full and not probe),
         )
-    account = evolve(account, reading=new, probed=reading if probe else account.probed)
+    earlier = account.earlier
+    if not earlier or new.at_ms - earlier[-1].at_ms >= EARLIER_GAP_MS:
+        earlier = (*earlier, new)[-EARLIER_KEPT:]
+    probed = reading if probe else account.probed
+    account = evolve(account, reading=new, probed=probed, earlier=earlier)
     if account.refused_ms is not None and reading.at_ms > account.refused_ms:
         account = evolve(account, refused_ms=None)
     if reading.rejected:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ccswitch_core import probes
 from ccswitch_core.actions import Action, Place, Probe, Reason, Refuse
 from ccswitch_core.events import PlaceRequested
+from ccswitch_core.facts import Request
 from ccswitch_core.meter import used
 from ccswitch_core.state import Session, State
 from ccswitch_core.tiers import Tier, figures, first_to_free, is_open, tier
@@ -58,13 +59,21 @@ def owed(state: State, name: str) -> int:
 def better(state: State, session: Session, than: Tier) -> list[str]:
     """Other accounts, best first, that are in a lower tier and stay there after the move."""
     found = []
-    for rank in ranking(state, session.model):
+    for rank in [] if session.pinned else ranking(state, session.model):
         name = rank.account
         if rank.tier < than and name != session.account:
             extra_bp = MARGIN_BP + move_cost(state, session, name) + owed(state, name)
             if tier(state, name, session.model, extra_bp) < than:
                 found.append(name)
     return found
+
+
+def as_requested(state: State, session: Session, request: Request) -> list[str]:
+    """The operator may choose any account that is not refused, better or not."""
+    usable = [r.account for r in ranking(state, session.model) if r.tier is not Tier.REFUSED]
+    if request.to:
+        return [request.to] if request.to in usable else []
+    return [name for name in usable if name != session.account]
 
 
 def when_one_frees(state: State, model: str | None = None) -> tuple[int | None, str]:

@@ -56,12 +56,12 @@ class Wish:
     destinations: Sequence[str]
 
 
-def obstacle(state: State, session: Session) -> Plan | None:
-    """What rules out any respawn of this session now."""
+def obstacle(state: State, session: Session, *, asked: bool = False) -> Plan | None:
+    """What rules out any respawn of this session now. A pause stops none that was `asked` for."""
     launch, run, now_ms = session.launch, session.run, state.now_ms
     if launch.fixed:
         return Plan(reason=Reason.UNMOVABLE, why=f"it cannot be moved: {launch.fixed}")
-    if state.paused:
+    if state.paused and not asked:
         return Plan(reason=Reason.PAUSED, why="moves are paused (ccswitch resume)")
     if "processes" in state.problems:
         return Plan(reason=Reason.BLIND, why="the process table cannot be read")

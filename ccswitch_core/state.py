@@ -1,12 +1,11 @@
 """What the log adds up to. Only `evolve` makes these."""
 
 from enum import StrEnum
-from typing import NamedTuple
 
 from attrs import field, frozen
 
 from ccswitch_core.actions import Hold, MoveKind, Reason, Respawn
-from ccswitch_core.facts import Activity, Boundary, Launch, Pane, Reading
+from ccswitch_core.facts import Activity, Boundary, Launch, Pane, Reading, Request
 from ccswitch_core.policy import Policy
 from ccswitch_core.walls import Turn
 
@@ -29,6 +28,8 @@ class Account:
     reading: Reading | None = None
     # The last probe's reading, which is sure to be this account's.
     probed: Reading | None = None
+    # A few older readings, minutes apart, that show how fast it burns.
+    earlier: tuple[Reading, ...] = ()
     caps: dict[str, Cap] = field(factory=dict)
     refused_ms: int | None = None
     token_problem: str | None = None
@@ -83,7 +84,8 @@ class Move:
     problem: str | None = None
 
 
-class Spent(NamedTuple):
+@frozen(kw_only=True)
+class Spent:
     kind: MoveKind
     at_ms: int
     killed: bool
@@ -115,6 +117,8 @@ class Session:
     failed_ms: int = 0
     # Error rows already charged to an account.
     charged: tuple[str, ...] = ()
+    pinned: bool = False
+    request: Request | None = None
     reason: Reason = Reason.FINE
     why: str = ""
 

@@ -2,6 +2,7 @@
 
 from enum import IntEnum
 
+from ccswitch_core.facts import UNMANAGED
 from ccswitch_core.meter import FIVE_HOURS, used
 from ccswitch_core.policy import Lines
 from ccswitch_core.state import WHOLE, Cap, State
@@ -112,6 +113,8 @@ def first_to_free(state: State, model: str | None = None) -> tuple[int, str] | N
 
 def figures(state: State, name: str) -> str:
     """The account and its figures, for a `why`: `alpha (5h 91%, week 12%)`."""
+    if name == UNMANAGED:
+        return "its own login"
     account = state.account(name)
     parts = []
     if reading := account.reading:
