@@ -84,7 +84,7 @@ def _through_the_log(home: Home, request: PlaceRequested, news: list[Event]) -> 
     deadline = time.monotonic() + READINGS_S
     while True:
         request = evolve(request, final=time.monotonic() > deadline)
-        outcome = step(home, [*news, request], lock_s=LOCK_S)
+        outcome = step(home, [*news, request], lock_s=LOCK_S, mend=False)
         if verdict := _verdict(outcome.actions):
             effects.hand_over(home, outcome.actions)
             return verdict
@@ -114,6 +114,6 @@ def _verdict(actions: list[Action]) -> Place | Refuse | None:
 def _best_known(home: Home) -> State:
     with contextlib.suppress(Problem, OSError):
         return peek(home).state
-    with contextlib.suppress(OSError):
-        return fold(snapshot.before_damage(home), spool.waiting(home)[0])
+    with contextlib.suppress(Problem, OSError):
+        return fold(snapshot.salvage(home)[0], spool.waiting(home)[0])
     return State()

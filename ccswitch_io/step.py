@@ -15,7 +15,7 @@ from ccswitch_core.evolve import fold
 from ccswitch_core.state import State
 from ccswitch_io.clock import now_ms
 from ccswitch_io.hook import mailbox
-from ccswitch_io.store import config, files, launches, log, snapshot, spool
+from ccswitch_io.store import archive, config, files, launches, log, snapshot, spool
 from ccswitch_io.store.config import Config
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.lock import locked
@@ -35,6 +35,7 @@ def step(
     events: Sequence[Event] = (),
     *,
     lock_s: float = LOCK_S,
+    mend: bool = True,
     on_locked: Callable[[], None] = lambda: None,
 ) -> Outcome:
     """Returns once the batch is on disk. With no news and nothing to do, nothing is written."""
@@ -42,19 +43,30 @@ def step(
     with locked(home.lock, lock_s):
         on_locked()
         spooled, spool_files = spool.waiting(home)
-        before, end = snapshot.load(home)
+        before, end, damage = _load(home, mend)
         settings, survey = _surveyed(home, before, spooled)
-        survey.take(events)
+        survey.take([Health(part="log", problem=damage), *events])
         actions = decide(before, survey.events)
         state = fold(survey.state, actions)
         if actions or len(survey.events) > 1:
             end = log.append(home.log, end, state.now_ms, [*survey.events, *actions])
-            snapshot.save(home, state, end)
+            snapshot.save(home, state, archive.rotate_if_full(home, state, end))
         # The batch is committed, and its actions must go out whatever becomes of the rest.
         with contextlib.suppress(OSError):
             spool.clear(spool_files)
             _publish(home, before, state)
     return Outcome(settings, state, actions)
+
+
+def _load(home: Home, mend: bool) -> tuple[State, log.Position, str | None]:
+    """A damaged log must not leave the fleet unwatched until someone notices."""
+    try:
+        return *snapshot.load(home), None
+    except log.Damaged as damage:
+        if not mend:
+            raise
+        kept = archive.mend(home)
+        return *snapshot.load(home), f"{damage.fault}; it was set aside as {kept.name}"
 
 
 def peek(home: Home, only: str | None = None) -> Outcome:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 Entry = Event | Action
 
-_CLASSES: dict[str, type[Entry]] = {
+CLASSES: dict[str, type[Entry]] = {
     **{kind.value: Respawn for kind in MoveKind},
     **{cls.TAG: cls for cls in get_args(Entry) if cls is not Respawn},
 }
@@ -36,9 +36,9 @@ def encode(entry: Entry) -> dict[str, Any]:
 def decode(fields: dict[str, Any]) -> Entry:
     """Raises ValueError. Fields that this version does not know are passed over."""
     name = fields.get("event")
-    if not isinstance(name, str) or name not in _CLASSES:
+    if not isinstance(name, str) or name not in CLASSES:
         raise ValueError(f"unknown event {name!r}")
-    cls = _CLASSES[name]
+    cls = CLASSES[name]
     return structure({**fields, "kind": name} if cls is Respawn else fields, cls)
 
 

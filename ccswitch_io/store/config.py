@@ -164,12 +164,22 @@ def _fields(table: Mapping[str, Any], keys: Mapping[str, Key], prefix: str) -> d
     return dict(read_key(name, value, keys, prefix) for name, value in table.items())
 
 
+def key_path(dotted: str) -> list[str]:
+    """`accounts.NAME.KEY` or `KEY`. An account's name may have dots of its own."""
+    name, _, key = dotted.removeprefix("accounts.").rpartition(".")
+    return ["accounts", name, key] if dotted.startswith("accounts.") and name else [dotted]
+
+
+def check_key(name: str, keys: Mapping[str, Key], prefix: str) -> None:
+    if name not in keys:
+        raise Problem(f"unknown key {prefix}{name}{_suggestion(name, keys)}")
+
+
 def read_key(
     name: str, value: object, keys: Mapping[str, Key], prefix: str = ""
 ) -> tuple[str, Any]:
     """The field that the key sets, and its value."""
-    if name not in keys:
-        raise Problem(f"unknown key {prefix}{name}{_suggestion(name, keys)}")
+    check_key(name, keys, prefix)
     try:
         return keys[name].field, keys[name].read(value)
     except ValueError as expected:

@@ -43,6 +43,10 @@ class Record:
     resumed: str | None = None
     resumed_bytes: int = 0
 
+    def own_rows_from(self, conversation: str) -> int:
+        """The offset in that conversation's transcript from which this launch wrote."""
+        return self.resumed_bytes if conversation == self.resumed else 0
+
 
 @frozen(kw_only=True)
 class Handover:

@@ -1,19 +1,23 @@
 """`rotation.log`: JSON Lines, in batches. A batch counts once its last line is whole."""
 
+import gzip
 import json
 import os
+import zlib
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 from ccswitch_core.actions import Action
-from ccswitch_core.events import Event
+from ccswitch_core.events import Checkpoint, Event
 from ccswitch_io.clock import rfc3339
 from ccswitch_io.errors import Exit, Problem
 from ccswitch_io.store import codec
 from ccswitch_io.store.files import private
 
 VERSION = 1
+LINE_LIMIT_BYTES = 16 * 1024 * 1024
 
 
 class Position(NamedTuple):
@@ -36,7 +40,13 @@ class Batch(NamedTuple):
 
 class Damaged(Problem):
     def __init__(self, path: Path, seq: int, cause: object) -> None:
-        super().__init__(f"{path} is damaged after seq {seq}: {cause}", Exit.FAILED)
+        self.fault = f"{path} is damaged after seq {seq}: {cause}"
+        fix = "delete it, or use --since" if path.suffix == ".gz" else "run: ccswitch repair"
+        super().__init__(f"{self.fault}; {fix}", Exit.FAILED)
+
+
+def opened(path: Path) -> IO[bytes]:
+    return cast("IO[bytes]", gzip.open(path)) if path.suffix == ".gz" else path.open("rb")
 
 
 def batches(path: Path, start: Position) -> Iterator[Batch]:
@@ -44,46 +54,55 @@ def batches(path: Path, start: Position) -> Iterator[Batch]:
     events: list[Event] = []
     actions: list[Action] = []
     offset, seq = start.offset, start.seq
-    with path.open("rb") as file:
+    with opened(path) as file:
         file.seek(offset)
-        for line in file:
-            if not line.endswith(b"\n"):
-                return
-            offset += len(line)
-            try:
-                entry, commit = _parse(path, line, seq + 1)
-            except (ValueError, RecursionError) as error:
-                raise Damaged(path, seq, error) from None
-            seq += 1
-            if isinstance(entry, Action):
-                actions.append(entry)
-            else:
-                events.append(entry)
-            if commit:
-                yield Batch(events, actions, Position(offset, seq, line))
-                events, actions = [], []
+        try:
+            for line in iter(partial(file.readline, LINE_LIMIT_BYTES), b""):
+                if not line.endswith(b"\n") and len(line) < LINE_LIMIT_BYTES:
+                    return
+                entry, fields = parse(line)
+                # A checkpoint at the top of a file may carry on from any number.
+                if fields["seq"] != seq + 1 and (offset or not isinstance(entry, Checkpoint)):
+                    raise ValueError(f"the next seq is {fields['seq']}")
+                offset, seq = offset + len(line), fields["seq"]
+                if isinstance(entry, Action):
+                    actions.append(entry)
+                else:
+                    events.append(entry)
+                if fields.get("commit") is True:
+                    yield Batch(events, actions, Position(offset, seq, line))
+                    events, actions = [], []
+        except (ValueError, EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise Damaged(path, seq, error) from None
 
 
-def _parse(path: Path, line: bytes, seq: int) -> tuple[codec.Entry, bool]:
-    fields = json.loads(line)
-    if not isinstance(fields, dict) or type(fields.get("v")) is not int:
+def parse(line: bytes) -> tuple[codec.Entry, dict[str, Any]]:
+    """Raises ValueError for a line that is damaged."""
+    try:
+        fields = json.loads(line)
+    except RecursionError:
+        raise ValueError("the line is nested too deeply") from None
+    if not isinstance(fields, dict) or {type(fields.get(key)) for key in ("v", "seq")} != {int}:
         raise ValueError("the line is not an entry")
     if fields["v"] > VERSION:
-        raise Problem(f"{path} was written by a newer ccswitch; upgrade to read it", Exit.FAILED)
-    if fields.get("seq") != seq:
-        raise ValueError(f"the next seq is {fields.get('seq')}")
-    return codec.decode(fields), fields.get("commit") is True
+        raise Problem("the log was written by a newer ccswitch; upgrade to read it", Exit.FAILED)
+    return codec.decode(fields), fields
+
+
+def encode(after_seq: int, at_ms: int, entries: Sequence[codec.Entry]) -> list[bytes]:
+    """One batch, as its lines."""
+    ts = rfc3339(at_ms)
+    objects = [
+        {"seq": after_seq + n, "ts": ts, "v": VERSION, **codec.encode(entry)}
+        for n, entry in enumerate(entries, start=1)
+    ]
+    objects[-1]["commit"] = True
+    return [json.dumps(fields, separators=(",", ":")).encode() + b"\n" for fields in objects]
 
 
 def append(path: Path, end: Position, at_ms: int, entries: Sequence[codec.Entry]) -> Position:
     """Write one batch after `end`, over any torn one, and return only when it is on disk."""
-    ts = rfc3339(at_ms)
-    objects = [
-        {"seq": end.seq + n, "ts": ts, "v": VERSION, **codec.encode(entry)}
-        for n, entry in enumerate(entries, start=1)
-    ]
-    objects[-1]["commit"] = True
-    lines = [json.dumps(fields, separators=(",", ":")).encode() + b"\n" for fields in objects]
+    lines = encode(end.seq, at_ms, entries)
     with open(path, "ab", opener=private) as file:
         file.truncate(end.offset)
         file.write(b"".join(lines))

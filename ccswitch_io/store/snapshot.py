@@ -7,9 +7,8 @@ import zlib
 from functools import cache
 
 import ccswitch_core
-from ccswitch_core.evolve import fold
+from ccswitch_core.evolve import evolve, fold
 from ccswitch_core.state import State
-from ccswitch_io.errors import Problem
 from ccswitch_io.store import files, log
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.log import Position
@@ -25,13 +24,16 @@ def load(home: Home) -> tuple[State, Position]:
     return state, end
 
 
-def before_damage(home: Home) -> State:
-    """The state as far as the log can be read."""
-    state, end = _cached(home) or (State(), Position())
-    with contextlib.suppress(Problem):
-        for batch in log.batches(home.log, end):
-            state = fold(fold(state, batch.events), batch.actions)
-    return state
+def salvage(home: Home) -> tuple[State, int]:
+    """The state from every line that can still be read, and the last seq among them."""
+    state, (offset, seq, _) = _cached(home) or (State(), Position())
+    with home.log.open("rb") as file:
+        file.seek(offset)
+        for line in file:
+            with contextlib.suppress(ValueError):
+                entry, fields = log.parse(line)
+                state, seq = evolve(state, entry), max(seq, fields["seq"])
+    return state, seq
 
 
 def save(home: Home, state: State, end: Position) -> None:

@@ -71,7 +71,7 @@ def test_the_tags_never_change():
         registry transcript boundaries pane dispatched probe placed refused move-confirmed
         move-failed wake-at notify resolved inspect hold release park move-proved stay
         deferred-restart hard-switch walled-heal wedge-heal auth-heal wake manual-move
-        adopt""".split()
+        adopt pinned move-requested checkpoint""".split()
     )
 
 
@@ -166,8 +166,12 @@ def test_replay_verifies_a_real_log_anywhere_with_no_request(rig, cli, history):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        (b'"account":"beta","reason"', b'"account":"alpha","reason"', "decided differently"),
-        (b'"used_bp":1000', b'"used_bp":6000', "decided differently"),
+        (
+            b'"account":"beta","reason"',
+            b'"account":"alpha","reason"',
+            "first decision that differs",
+        ),
+        (b'"used_bp":1000', b'"used_bp":6000', "first decision that differs"),
         (b'"seq":3,', b'"seq":4,', "damaged after seq 2"),
         (b'"event":"tick"', b'"event":"tock"', "unknown event 'tock'"),
         (b'"event":"tick"', b"\xff", "damaged"),
@@ -176,11 +180,13 @@ def test_replay_verifies_a_real_log_anywhere_with_no_request(rig, cli, history):
 )
 def test_replay_fails_on_a_tampered_log(home, cli, history, old, new, cause):
     home.log.write_bytes(history.replace(old, new, 1))
-    assert cause in complaint(cli("replay", "--verify"), code=1)
+    result = cli("replay", "--verify")
+    assert result.returncode == 1
+    assert cause in result.stdout + result.stderr
 
 
 def test_replay_names_a_log_that_is_not_there(home, cli):
-    assert "absent.log" in complaint(cli("replay", home.state / "absent.log", "--verify"), code=1)
+    assert "absent.log" in complaint(cli("replay", home.state / "absent.log", "--verify"))
 
 
 WRITER = """
