@@ -124,7 +124,9 @@ def _handover(
         old_client_pid=launches.client_pid(old, session.launch),
         conversation=intent.conversation,
         account=intent.to,
-        prompt=resume.prompt(intent, config.continue_prompt, path),
+        prompt=resume.prompt(
+            intent, config.continue_prompt, path, record.own_rows_from(intent.conversation)
+        ),
         notice=notice,
         screen_mode=shown.mode,
     )

@@ -63,8 +63,7 @@ class Survey:
             with contextlib.suppress(FileNotFoundError):
                 yield _seen(session, conversation, transcript.of_subagent(path, agent), 0, agent)
         if path.stat().st_size != session.run.transcript_size:
-            start = record.resumed_bytes if conversation == record.resumed else 0
-            yield _seen(session, conversation, path, start, None)
+            yield _seen(session, conversation, path, record.own_rows_from(conversation), None)
 
     def _failed_agents(self, session: Session) -> list[str]:
         hooks = (e for e in self.events if isinstance(e, on.Hooked) and e.session == session.id)

@@ -1,5 +1,6 @@
 """The client's own record of a running process: `sessions/<pid>.json`."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,13 @@ class Entry(NamedTuple):
     conversation: str
     name: str | None
     folder: str | None
+    pane: str | None
+    interactive: bool
+
+
+def pids(config_dir: Path) -> list[int]:
+    names = (path.stem for path in config_dir.glob("sessions/*.json"))
+    return sorted(int(name) for name in names if name.isascii() and name.isdigit())
 
 
 def read(config_dir: Path, pid: int, launched_ms: int) -> Entry | None:
@@ -31,10 +39,13 @@ def read(config_dir: Path, pid: int, launched_ms: int) -> Entry | None:
     if conversation is None or left_over or "status" not in fields:
         return None
     name = as_text(fields.get("name"))
+    pane = re.search(r"%\d+$", str(fields.get("tmux")))
     return Entry(
         # A status that is not known is not known to be idle.
         activity=_ACTIVITIES.get(str(fields["status"]), Activity.BUSY),
         conversation=conversation,
         name=name and name[:NAME_KEPT],
         folder=as_text(fields.get("cwd")),
+        pane=pane[0] if pane else None,
+        interactive=fields.get("kind", "interactive") == "interactive",
     )

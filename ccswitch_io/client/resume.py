@@ -66,15 +66,16 @@ def _with_mode(kept: Arguments, witnesses: Sequence[str | None]) -> Arguments:
     return kept.plus("--permission-mode", min(seen, key=MODES.index))
 
 
-def prompt(intent: Respawn, continue_prompt: str, path: Path | None) -> str | None:
+def prompt(intent: Respawn, continue_prompt: str, path: Path | None, start: int) -> str | None:
     """The continue prompt and what the restart cut, or None if the session was at rest."""
     if not intent.prompt:
         return None
     notes = []
     if intent.cut_agents:
         notes.append(f"These subagents were stopped unfinished: {', '.join(intent.cut_agents)}.")
-    if intent.cut_shells:
-        notes.append(f"These background shells were stopped: {', '.join(intent.cut_shells)}.")
+    newer = transcript.running_shells(path, start) if path else []
+    if shells := dict.fromkeys([*intent.cut_shells, *newer]):
+        notes.append(f"These background shells were stopped: {', '.join(shells)}.")
     if notes:
         notes.append("Start again whatever is still needed.")
     queued = transcript.queued_messages(path, intent.cut_messages) if path else []

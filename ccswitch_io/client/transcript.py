@@ -9,6 +9,7 @@ from pathlib import Path
 from ccswitch_core.facts import Row, RowKind
 from ccswitch_io.client import rows
 from ccswitch_io.client.rows import Fields
+from ccswitch_io.hook.quickjson import as_name
 from ccswitch_io.store.files import as_object, as_text, lines_backwards
 
 # How far back a read goes, so that its cost does not grow with the conversation.
@@ -64,6 +65,19 @@ def queued_messages(path: Path, count: int) -> list[str]:
         if fields.get("type") == "queue-operation" and fields.get("operation") == "enqueue"
     ]
     return [text for text in reversed(queued[:count]) if text and not text.startswith("<task-")]
+
+
+def running_shells(path: Path, start: int) -> list[str]:
+    """Background shells with no word of their end. Hooks name them only once a turn has ended."""
+    running, ended = [], set()
+    for fields in _backwards(path, start, path.stat().st_size):
+        result = as_object(fields.get("toolUseResult"))
+        if fields.get("type") == "queue-operation":
+            ended.update(re.findall(r"<task-id>([\w-]+)<", as_text(fields.get("content")) or ""))
+        ended.add(as_name(result.get("task_id")))
+        if (task := as_name(result.get("backgroundTaskId"))) and task not in ended:
+            running.append(task)
+    return running[::-1]
 
 
 def permission_mode(path: Path) -> str | None:

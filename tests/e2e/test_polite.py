@@ -141,3 +141,20 @@ def test_a_disabled_account_is_drained(rig):
     rig.ccswitch("account", "disable", "alpha")
     moved(rig, pane)
     assert idle_turn(rig, pane).account == "beta"
+
+
+def test_a_token_command_that_fails_under_tmux_stops_the_kill(rig):
+    """As with a keychain that the tick can open and a pane cannot."""
+    pane = start(rig)
+    idle_turn(rig, pane)
+    token_file = rig.ccswitch_home / "tokens" / "beta"
+    rig.configure(accounts={"beta": {"token_command": f'[ -n "$UNLOCKED" ] && cat {token_file}'}})
+    pid = pane.pid
+    rig.api["alpha"].use_5h = 0.85
+    rig.tick("--full", env={"UNLOCKED": "1"})
+    assert "when tmux runs it" in rig.log("move-failed")[0]["why"]
+    assert pane.pid == pid
+    rig.configure(accounts={"beta": {"token_command": f"cat {token_file}"}})
+    rig.ccswitch("account", "enable", "beta")
+    moved(rig, pane)
+    assert idle_turn(rig, pane).account == "beta"
