@@ -1,0 +1,1 @@
+"""Reads the past from the log: the timeline, replay, explanations and the report."""

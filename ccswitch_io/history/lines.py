@@ -1,0 +1,82 @@
+"""An event or an action as one line for a person."""
+
+from ccswitch_core import actions as do
+from ccswitch_core import events as on
+from ccswitch_core.facts import Reading
+from ccswitch_core.units import percent
+from ccswitch_io.clock import rfc3339
+from ccswitch_io.errors import printable
+from ccswitch_io.history import times
+from ccswitch_io.store import codec
+from ccswitch_io.store.codec import Entry
+
+
+def session_of(entry: Entry) -> str | None:
+    if isinstance(entry, do.Place | on.Launched | on.PlaceRequested):
+        return entry.launch.session
+    if isinstance(entry, do.Notify | do.Resolve):
+        return entry.key.partition(":")[2] or None
+    return getattr(entry, "session", None)
+
+
+def text(entry: Entry, *, detail: bool = False) -> str | None:
+    """None for housekeeping. With `detail`, readings and holds count too."""
+    said = _decision(entry) or (_detail(entry) if detail else None)
+    if said is None:
+        return None
+    subject = None if isinstance(entry, do.Notify) else session_of(entry)
+    return f"{codec.tag(entry)}{f' {subject}' if subject else ''}: {said}"
+
+
+def dated(at_ms: int, line: str) -> str:
+    return f"{times.local(at_ms)}  {printable(line)}"
+
+
+def as_json(seq: int, at_ms: int, entry: Entry, line: str) -> dict[str, object]:
+    return {"seq": seq, "ts": rfc3339(at_ms), **codec.encode(entry), "text": line}
+
+
+def _decision(entry: Entry) -> str | None:
+    match entry:
+        case do.Place():
+            return entry.why + (f", for pane {entry.launch.pane}" if entry.launch.pane else "")
+        case do.Respawn() | do.Stay() | do.Park() | do.Refuse() | do.MoveFailed():
+            return entry.why
+        case do.MoveConfirmed():
+            return f"it has started on {entry.account}"
+        case do.Notify():
+            return entry.message
+        case on.Paused():
+            return "moves are paused" if entry.paused else "moves are allowed again"
+        case on.Pinned():
+            return "it stays on its account" if entry.pinned else "it may move again"
+        case on.MoveRequested():
+            return f"to {entry.request.to or 'the best other account'}"
+    return None
+
+
+def _detail(entry: Entry) -> str | None:
+    match entry:
+        case on.Probed(reading=Reading() as reading):
+            return f"{entry.account} {_figures(reading)}"
+        case on.Probed():
+            return f"{entry.account} gave no reading ({entry.error or f'HTTP {entry.status}'})"
+        case on.Metered(reading=Reading() as reading):
+            return _figures(reading)
+        case on.Gone():
+            return f"launch {entry.launch} has ended"
+        case do.Hold():
+            return f"it will stop at its next boundary, to {'park' if entry.parking else 'move'}"
+        case do.Release():
+            return "it may go on"
+        case do.MoveProved():
+            return f"it has had a reply on {entry.account}"
+        case do.Probe():
+            return entry.account
+    return None
+
+
+def _figures(reading: Reading) -> str:
+    windows = (("5h", reading.five_hour), ("week", reading.week))
+    parts = [f"{label} {percent(window.used_bp)}" for label, window in windows if window]
+    return ", ".join([*parts, *(["refused"] if reading.rejected else [])])

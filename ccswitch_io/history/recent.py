@@ -1,0 +1,76 @@
+"""The latest decisions, read from the end of the log with no state to build."""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+
+from ccswitch_core.units import SECOND
+from ccswitch_io.history import lines
+from ccswitch_io.history.timeline import Item
+from ccswitch_io.store import archive, files, log
+
+FOLLOW_S = 0.25
+
+
+def _item(line: bytes, detail: bool) -> Item | None:
+    with contextlib.suppress(ValueError, KeyError, TypeError):
+        entry, fields = log.parse(line)
+        if said := lines.text(entry, detail=detail):
+            at_ms = round(datetime.fromisoformat(fields["ts"]).timestamp() * SECOND)
+            return Item(fields["seq"], at_ms, entry, said)
+    return None
+
+
+def _backwards(path: Path) -> Iterator[bytes]:
+    """The log and its newest archive, so that a rotation hides nothing recent."""
+    with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+        yield from files.lines_backwards(file, 0, os.fstat(file.fileno()).st_size)
+    for older in archive.archives(path)[-1:]:
+        with log.opened(older) as file:
+            yield from reversed(file.readlines())
+
+
+def latest(path: Path, count: int, *, detail: bool = False, after_seq: int = 0) -> list[Item]:
+    """Oldest first."""
+    found: dict[int, Item] = {}
+    for line in _backwards(path):
+        if len(found) >= count or (after_seq and 0 < _seq(line) <= after_seq):
+            break
+        if item := _item(line, detail):
+            found[item.seq] = item
+    return [found[seq] for seq in sorted(found)]
+
+
+def _seq(line: bytes) -> int:
+    digits = line[:32].removeprefix(b'{"seq":').partition(b",")[0]
+    return int(digits) if digits.isdigit() and line.rstrip().endswith(b"}") else 0
+
+
+def last_seq(path: Path) -> int:
+    return max(map(_seq, islice(_backwards(path), 3)), default=0)
+
+
+class Follower:
+    """Each call gives what was logged since the last, across rotations."""
+
+    def __init__(self, path: Path, backlog: int, *, detail: bool = False) -> None:
+        self._path, self._detail = path, detail
+        self._count, self._seq = backlog, 0
+
+    def news(self) -> list[Item]:
+        upto = last_seq(self._path)
+        if upto == self._seq:
+            self._count = 10_000
+            return []
+        found = latest(self._path, self._count, detail=self._detail, after_seq=self._seq)
+        self._count, self._seq = 10_000, max([upto, *(item.seq for item in found)])
+        return found
+
+    def __iter__(self) -> Iterator[Item]:
+        while True:
+            yield from self.news()
+            time.sleep(FOLLOW_S)
