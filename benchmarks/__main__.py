@@ -5,7 +5,7 @@ import sys
 
 from benchmarks import moves
 
-SUITES = {"moves": moves.run}
+SUITES = {"bursts": moves.bursts, "heals": moves.heals, "fleet": moves.fleet}
 
 parser = argparse.ArgumentParser(prog="bin/dev bench", description="Exits 1 if a target is missed.")
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of: {', '.join(SUITES)}")

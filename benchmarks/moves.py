@@ -19,11 +19,14 @@ class Run(NamedTuple):
     each_call_once: bool
 
 
-def run(runs: int) -> Iterator[Figure]:
+def bursts(runs: int) -> Iterator[Figure]:
     # Three points a request, from starts that cross the hard line at 90, 91 and 92%.
     for what, tail in (("0.7 s tool calls", "; sleep 0.7"), ("instant tool calls", "")):
-        bursts = [_burst(0.69 + n % 3 / 100, tail) for n in range(runs)]
-        yield _judged(f"A burst of {what}, 3 points a request", bursts, most=0.94)
+        made = [_burst(0.69 + n % 3 / 100, tail) for n in range(runs)]
+        yield _judged(f"A burst of {what}, 3 points a request", made, most=0.94)
+
+
+def heals(runs: int) -> Iterator[Figure]:
     for what, stale in (("fresh", False), ("stale", True)):
         delays = [_heal(stale) for _ in range(runs)]
         median = statistics.median(delays)
@@ -33,6 +36,9 @@ def run(runs: int) -> Iterator[Figure]:
             "median 3 s",
             median <= 3,
         )
+
+
+def fleet(runs: int) -> Iterator[Figure]:
     fleets = [_fleet() for _ in range(max(runs // 4, 1))]
     yield _judged("Six sessions on three accounts, with subagents and a burst", fleets, most=None)
 

@@ -46,6 +46,11 @@ def settle(home: Home, outcome: Outcome) -> list[Action]:
     return taken
 
 
+def reads(actions: Sequence[Action]) -> list[Action]:
+    """The actions that only look, and change nothing."""
+    return [action for action in actions if isinstance(action, do.Probe | do.Inspect)]
+
+
 def hand_over(home: Home, actions: Sequence[Action]) -> None:
     """Leave the actions to a detached worker, for a caller that must not wait."""
     if work := [json.dumps(codec.encode(a)) for a in actions if isinstance(a, HAS_EFFECT)]:

@@ -6,15 +6,16 @@ import sys
 import time
 from functools import partial
 
-from ccswitch_core.actions import Action, Inspect, Probe
+from ccswitch_core.actions import Action
 from ccswitch_core.decide import decide
 from ccswitch_core.events import Clock, Event, Tick
 from ccswitch_core.evolve import fold
 from ccswitch_core.units import SECOND
 from ccswitch_io import __version__, diagnostics, effects
-from ccswitch_io.cli import lines
 from ccswitch_io.clock import now_ms
 from ccswitch_io.errors import Exit, Problem, describe, printable, reported, say
+from ccswitch_io.history import lines
+from ccswitch_io.hook import mailbox
 from ccswitch_io.step import peek, step
 from ccswitch_io.store import config
 from ccswitch_io.store.home import Home
@@ -55,10 +56,10 @@ def _loop(one_pass: "partial[int]") -> int:
 
 def _one_pass(home: Home, tick: Tick, dry_run: bool) -> int:
     started = time.monotonic()
+    _check_config(home)
     signal.signal(signal.SIGALRM, _overran)
     signal.alarm(DEADLINE_S)
     try:
-        _check_config(home)
         actions = _rehearse(home, tick) if dry_run else effects.settle(home, step(home, [tick]))
     except Exception:
         diagnostics.note(home, "the tick failed", exc_info=True)
@@ -66,10 +67,11 @@ def _one_pass(home: Home, tick: Tick, dry_run: bool) -> int:
     finally:
         signal.alarm(0)
     if dry_run or sys.stdout.isatty():
-        shown = list(filter(None, map(lines.action, actions)))
+        shown = [line for action in actions if (line := lines.text(action, detail=True))]
         prefix = "would: " if dry_run else ""
         print("\n".join(prefix + printable(line) for line in shown) or "nothing to do", flush=True)
     if not dry_run:
+        (home.state / mailbox.TICKED).touch(mode=0o600)
         took_s = round(time.monotonic() - started, 3)
         diagnostics.note(home, "tick", took_s=took_s, actions=len(actions))
     return Exit.OK
@@ -96,8 +98,8 @@ def _rehearse(home: Home, tick: Tick) -> list[Action]:
         batch = [Clock(now_ms=now_ms()), *events]
         actions = decide(outcome.state, batch)
         taken += actions
-        reads: list[Action] = [action for action in actions if isinstance(action, Probe | Inspect)]
-        outcome = outcome._replace(state=fold(outcome.state, [*batch, *actions]), actions=reads)
+        state = fold(outcome.state, [*batch, *actions])
+        outcome = outcome._replace(state=state, actions=effects.reads(actions))
         if not (events := effects.carry_out(home, outcome)):
             break
     return taken

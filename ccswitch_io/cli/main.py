@@ -5,7 +5,17 @@ import io
 import sys
 
 from ccswitch_io import __version__
-from ccswitch_io.cli import accounts, drills, gate, history, seeing, steering
+from ccswitch_io.cli import (
+    accounts,
+    completion,
+    config,
+    drills,
+    gate,
+    history,
+    seeing,
+    setup,
+    steering,
+)
 from ccswitch_io.cli.parser import Parser
 from ccswitch_io.errors import Exit, reported
 
@@ -28,8 +38,9 @@ def build() -> Parser:
     )
     parser.add_argument("--version", action="version", version=f"ccswitch {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for group in (accounts, gate, seeing, history, steering, drills):
+    for group in (setup, accounts, gate, seeing, history, steering, config, drills):
         group.register(commands)
+    completion.register(commands, build)
     return parser
 
 

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from ccswitch_io.errors import printable
 
@@ -16,9 +16,28 @@ def print_json(fields: Mapping[str, object]) -> None:
     print(json.dumps({"v": JSON_VERSION, **fields}, indent=2))
 
 
-def is_coloured() -> bool:
-    return (
-        sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+def stream_json(key: str, items: Iterable[object], **fields: object) -> None:
+    """One object, whose list under `key` is never held in memory."""
+    print(json.dumps({"v": JSON_VERSION, **fields, key: []}).removesuffix("]}"), end="")
+    for n, item in enumerate(items):
+        print(",\n" if n else "\n", json.dumps(item), end="")
+    print("\n]}")
+
+
+def wrapped(text: str, first: str = "  ", rest: str = "    ") -> str:
+    """To the terminal's width. In a pipe a line stays one line."""
+    import shutil
+    import textwrap
+
+    if not sys.stdout.isatty():
+        return first + printable(text)
+    return textwrap.fill(
+        printable(text),
+        shutil.get_terminal_size().columns,
+        initial_indent=first,
+        subsequent_indent=rest,
+        break_long_words=False,
+        break_on_hyphens=False,
     )
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ccswitch_core import alerts
+from ccswitch_core import alerts, outlook
 from ccswitch_core.actions import Reason
 from ccswitch_core.facts import Window
 from ccswitch_core.meter import used
@@ -12,7 +12,7 @@ from ccswitch_core.tiers import frees_at
 from ccswitch_core.units import FULL, percent, span
 from ccswitch_io.cli import output
 from ccswitch_io.clock import rfc3339
-from ccswitch_io.errors import Problem, printable
+from ccswitch_io.errors import Problem
 from ccswitch_io.step import peek
 from ccswitch_io.store.home import Home
 
@@ -28,6 +28,7 @@ def as_json(state: State) -> dict[str, Any]:
     return {
         "now": rfc3339(state.now_ms),
         "last_tick": _time(state.tick_ms),
+        "tick_stopped": outlook.tick_has_stopped(state),
         "paused": state.paused,
         "accounts": [_account_json(state, name) for name in state.policy.accounts],
         "sessions": [_session_json(state, session) for session in sessions(state)],
@@ -74,6 +75,7 @@ def _session_json(state: State, session: Session) -> dict[str, Any]:
         "account": session.account,
         "moving_to": session.move.intent.to if session.move else None,
         "state": session_standing(state, session).value,
+        "pinned": session.pinned,
         "movable": launch.fixed is None,
         "reason": session.reason.value,
         "why": session.why or None,
@@ -100,9 +102,14 @@ def as_text(state: State) -> list[str]:
     shown = ["Accounts", *output.table(accounts), "", "Sessions"]
     shown += _session_table(state) or ["  None. Start one in tmux with: ccswitch exec -- claude"]
     notes = list(alerts.current(state).values())
+    if outlook.tick_has_stopped(state):
+        since = span(state.now_ms - state.tick_ms)
+        notes.append(f"the tick has stopped: the last was {since} ago; run: ccswitch doctor")
+    elif not state.tick_ms:
+        notes.append("no tick has run yet; to run one each minute: ccswitch service install")
     if state.paused:
         notes.append("moves are paused; to allow them: ccswitch resume")
-    return [*shown, *([""] if notes else []), *(f"! {printable(note)}" for note in notes)]
+    return [*shown, *([""] if notes else []), *(output.wrapped(note, "! ", "  ") for note in notes)]
 
 
 def summary(state: State, name: str) -> str:
@@ -143,8 +150,8 @@ def _session_table(state: State) -> list[str]:
         (
             session.id,
             session.launch.pane or "-",
-            session.account + (f" → {session.move.intent.to}" if session.move else ""),
-            session_standing(state, session).replace("-", " "),
+            " → ".join(dict.fromkeys([session.account, session.counted_on])),
+            session_standing(state, session).replace("-", " ") + ", pinned" * session.pinned,
             output.short_path(session.launch.folder),
         )
         for session in listed
@@ -153,7 +160,7 @@ def _session_table(state: State) -> list[str]:
     for session, line in zip(listed, output.table(rows), strict=True):
         shown.append(line)
         if session.reason is not Reason.FINE and not session.move:
-            shown.append(f"    ↳ {printable(session.why)}")
+            shown.append(output.wrapped(session.why, "    ↳ ", "      "))
         elif session.launch.fixed:
             shown.append(f"    ↳ it cannot be moved: {session.launch.fixed}")
     return shown

@@ -26,6 +26,7 @@ HOLD = "hold-"
 FAILURE = "hook-failure.json"
 # In the state folder:
 WAKE = "wake.json"
+TICKED = "ticked"
 
 SPOOL_LIMIT = 5000
 

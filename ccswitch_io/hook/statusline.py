@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 # Subagents' replies do not redraw the status line, so a timer must.
 REFRESH_S = 5
+_STOPPED = b"ccswitch: the tick has stopped; run `ccswitch doctor`\n"
 
 
 def feed(launch: str, payload: Object, hint: Object) -> None:
@@ -23,9 +24,24 @@ def feed(launch: str, payload: Object, hint: Object) -> None:
 
 def render(launch: str, raw: bytes, payload: Object, hint: Object) -> bytes:
     if own := mailbox.read(f"{launch}/{mailbox.OWN_STATUS_LINE}"):
-        return _users_line(launch, own, raw, payload)
-    if not hint:
-        return b""
+        line = _users_line(launch, own, raw, payload)
+    else:
+        line = _our_line(launch, hint) if hint else b""
+    if _tick_has_stopped(launch, hint):
+        return (line.rstrip(b"\n") + b"\n" if line else b"") + _STOPPED
+    return line
+
+
+def _tick_has_stopped(launch: str, hint: Object) -> bool:
+    """One that never ran has not stopped: hooks alone are a way to use ccswitch."""
+    try:
+        ticked_ms = os.stat(f"{mailbox.state_of(launch)}/{mailbox.TICKED}").st_mtime * 1000
+    except OSError:
+        return False
+    return bool(hint and mailbox.now_ms() - ticked_ms > hint["tick_within_ms"])
+
+
+def _our_line(launch: str, hint: Object) -> bytes:
     figures = mailbox.read(f"{launch}/{mailbox.METER}")
     parts = [hint["account"]]
     for name, label in (("five_hour", "5h"), ("seven_day", "weekly")):

@@ -1,0 +1,73 @@
+"""Takes over a client that was started without the gate, found through the client's registry."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+from attrs import evolve
+
+from ccswitch_core.facts import Launch
+from ccswitch_core.state import State
+from ccswitch_io import describing
+from ccswitch_io.client import arguments, environment, registry
+from ccswitch_io.errors import Exit, Problem
+from ccswitch_io.store import launches
+from ccswitch_io.store.home import Home
+
+
+class Stray(NamedTuple):
+    pid: int
+    pane: str | None
+    name: str | None
+    folder: str
+    conversation: str
+    started_ms: int
+
+    def answers_to(self, word: str) -> bool:
+        called = (self.pane, self.name, str(self.pid))
+        return word in called or (bool(word) and self.conversation.startswith(word))
+
+
+def unmanaged(state: State) -> list[Stray]:
+    """The interactive clients of this config folder that ccswitch did not launch."""
+    ours = {session.launch.pid for session in state.sessions.values()}
+    config_dir = environment.config_dir(os.environ, "/")
+    strays = (_stray(config_dir, pid, ours) for pid in registry.pids(config_dir))
+    return [stray for stray in strays if stray]
+
+
+def _stray(config_dir: Path, pid: int, ours: set[int]) -> Stray | None:
+    try:
+        process = psutil.Process(pid)
+        started_ms = round(process.create_time() * 1000)
+        if process.status() == psutil.STATUS_ZOMBIE or ours & {pid, process.ppid()}:
+            return None
+    except psutil.Error:
+        return None
+    entry = registry.read(config_dir, pid, started_ms)
+    if entry is None or not entry.interactive:
+        return None
+    return Stray(pid, entry.pane, entry.name, entry.folder or "", entry.conversation, started_ms)
+
+
+def enrol(home: Home, stray: Stray) -> Launch:
+    """Write the record that the gate would have written. The process is not touched."""
+    try:
+        process = psutil.Process(stray.pid)
+        words, env, folder = process.cmdline(), process.environ(), stray.folder or process.cwd()
+    except psutil.Error as error:
+        raise Problem(f"pid {stray.pid} cannot be read: {error}", Exit.FAILED) from None
+    # A script's interpreter comes first. A program that has set its title has lost its flags.
+    start = next((n for n, word in enumerate(words[:2]) if arguments.is_client(word)), None)
+    if start is None or words[-1] == "":
+        why = "its flags cannot be read, and a restart without them could widen its permissions"
+        raise Problem(f"pid {stray.pid} cannot be adopted: {why}", Exit.FAILED)
+    given = arguments.parse(words[start + 1 :])
+    record = describing.record(home, words[start:], given, folder, env)
+    launch = describing.launch(stray.pid, record, given)
+    if launch.fixed:
+        raise Problem(f"pid {stray.pid} cannot be adopted: {launch.fixed}", Exit.FAILED)
+    home.make()
+    launches.write(launches.folder_of(home, launch.session, launch.number), record)
+    return evolve(launch, at_ms=stray.started_ms, conversation=stray.conversation)

@@ -1,0 +1,80 @@
+"""Describes a new session: the launch for the log, and the record for its relaunches."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+
+from attrs import evolve
+
+from ccswitch_core.facts import Launch
+from ccswitch_io.adapters import processes
+from ccswitch_io.client import environment, settings
+from ccswitch_io.client.arguments import Arguments
+from ccswitch_io.clock import now_ms
+from ccswitch_io.hook.quickjson import as_name
+from ccswitch_io.store import launches
+from ccswitch_io.store.home import Home
+from ccswitch_io.store.launches import Record
+
+_ELSEWHERE = ("--bg", "--background", "--cloud", "--desktop", "--tmux", "--no-session-persistence")
+
+
+def record(
+    home: Home, command: Sequence[str], given: Arguments | None, folder: str, env: Mapping[str, str]
+) -> Record:
+    """`given` is None for a command that is not the client."""
+    tmux = shutil.which("tmux", path=env.get("PATH"))
+    return Record(
+        config_dir=str(home.config_dir),
+        command=list(command),
+        folder=folder,
+        env=environment.without_credentials(env),
+        settings=_own_settings(home, given.last("--settings") if given else None, folder),
+        # In full, since the tick's PATH is bare.
+        tmux=tmux and os.path.abspath(tmux),
+        socket=env.get("TMUX", "").rsplit(",", 2)[0] or None,
+    )
+
+
+def _own_settings(home: Home, value: str | None, folder: str) -> str:
+    """The command that the client prints on exit names an earlier launch's file, hooks and all."""
+    if value and os.path.dirname(value) == str(home.settings):
+        name = os.path.basename(value).removesuffix(".json")
+        if earlier := launches.record(home.launches / name):
+            return earlier.settings
+    return json.dumps(settings.given(value, folder))
+
+
+def launch(pid: int, record: Record, given: Arguments | None) -> Launch:
+    pane = record.env.get("TMUX_PANE", "")
+    first = Launch(
+        session=os.urandom(4).hex(),
+        number=1,
+        pid=pid,
+        birth=processes.birth(pid) or 0,
+        at_ms=now_ms(),
+        folder=record.folder,
+        pane=pane if record.socket and re.fullmatch(r"%\d+", pane) else None,
+    )
+    if given is None:
+        return evolve(first, fixed="it is not Claude Code")
+    return evolve(
+        first,
+        conversation=as_name(given.last("--session-id")),
+        model=given.last("--model"),
+        fixed=_why_fixed(record, first, given),
+        resume_dialog=settings.resume_dialog(given, record.env, record.folder),
+    )
+
+
+def _why_fixed(record: Record, first: Launch, given: Arguments) -> str | None:
+    if given.has("-p", "--print"):
+        return "it runs with -p"
+    if first.pane is None:
+        return "it is not in tmux"
+    if record.tmux is None:
+        return "tmux is not on its PATH"
+    flag = next(filter(given.has, _ELSEWHERE), None)
+    return flag and f"it runs with {flag}"
