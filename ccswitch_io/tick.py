@@ -1,6 +1,7 @@
 """`ccswitch-tick`: one pass of the loop, for launchd or systemd to run every minute."""
 
 import argparse
+import contextlib
 import signal
 import sys
 import time
@@ -13,7 +14,7 @@ from ccswitch_core.evolve import fold
 from ccswitch_core.units import SECOND
 from ccswitch_io import __version__, diagnostics, effects
 from ccswitch_io.clock import now_ms
-from ccswitch_io.errors import Exit, Problem, describe, printable, reported, say
+from ccswitch_io.errors import Exit, Problem, printable, reported, say
 from ccswitch_io.history import lines
 from ccswitch_io.hook import mailbox
 from ccswitch_io.step import peek, step
@@ -38,19 +39,24 @@ def main() -> int:
     parser.add_argument("--loop", action="store_true", help="run a pass every minute until stopped")
     parser.add_argument("--version", action="version", version=f"ccswitch {__version__}")
     args = parser.parse_args()
-    one_pass = partial(_one_pass, Home.locate(), Tick(full=args.full), args.dry_run)
-    return reported(partial(_loop, one_pass) if args.loop else one_pass)
+    if args.loop:
+        return reported(partial(_loop, [*["--full"] * args.full, *["--dry-run"] * args.dry_run]))
+    return reported(partial(_one_pass, Home.locate(), Tick(full=args.full), args.dry_run))
 
 
-def _loop(one_pass: "partial[int]") -> int:
+def _loop(flags: list[str]) -> int:
+    """Each pass is a process of its own, as under a service manager, so an upgrade takes hold."""
+    import subprocess
+
+    home = Home.locate()
+    _check_config(home)
     while True:
         started = time.monotonic()
         every_s: float = EVERY_S
-        try:
-            one_pass()
-            every_s = min(every_s, config.in_force(Home.locate())[0].policy.probe_every_ms / SECOND)
-        except (Problem, OSError) as error:
-            say(describe(error))
+        with contextlib.suppress(Problem, OSError, subprocess.TimeoutExpired):
+            every_s = min(every_s, config.in_force(home)[0].policy.probe_every_ms / SECOND)
+            argv = [sys.executable, "-P", "-m", "ccswitch_io.tick", *flags]
+            subprocess.run(argv, check=False, timeout=EVERY_S)
         time.sleep(max(started + every_s - time.monotonic(), 0))
 
 

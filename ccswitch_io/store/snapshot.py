@@ -4,14 +4,17 @@ import contextlib
 import os
 import pickle
 import zlib
-from functools import cache
 
 import ccswitch_core
+from ccswitch_core import actions, facts, policy, walls
+from ccswitch_core import state as states
 from ccswitch_core.evolve import evolve, fold
 from ccswitch_core.state import State
 from ccswitch_io.store import files, log
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.log import Position
+
+_STORED = (states, actions, facts, policy, walls)
 
 
 def load(home: Home) -> tuple[State, Position]:
@@ -56,11 +59,21 @@ def _cached(home: Home) -> tuple[State, Position] | None:
 
 
 def _seal(data: bytes) -> bytes:
-    return zlib.crc32(data, _core_stamp()).to_bytes(4)
+    return zlib.crc32(data, _CORE).to_bytes(4)
 
 
-@cache
 def _core_stamp() -> int:
-    """Changes when the core does, since other code may fold the same log into another state."""
+    """Changes when the core does, since other code may fold the same log into another state.
+
+    The shape of the classes counts too: an upgrade may replace the files just after they were
+    imported, and pickle would pour an old class's fields into the new one without a word.
+    """
     sources = (entry for entry in os.scandir(ccswitch_core.__path__[0]) if entry.is_file())
-    return zlib.crc32(repr(sorted((e.name, e.stat().st_mtime_ns) for e in sources)).encode())
+    classes = (cls for module in _STORED for cls in vars(module).values() if isinstance(cls, type))
+    shapes = [(cls.__name__, getattr(cls, "__slots__", None)) for cls in classes]
+    return zlib.crc32(
+        repr([sorted((e.name, e.stat().st_mtime_ns) for e in sources), shapes]).encode()
+    )
+
+
+_CORE = _core_stamp()

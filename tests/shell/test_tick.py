@@ -139,3 +139,11 @@ def test_a_failing_notify_command_is_noted_and_stops_nothing(rig, home, enrol):
     rig.configure(notify_command="exit 3")
     tick(home)
     assert "notify_command exited with status 3" in home.diagnostics.read_text()
+
+
+def test_the_loop_makes_pass_after_pass(rig, enrol):
+    enrol("alpha")
+    rig.configure(probe_every_s=1)
+    rig.spawn(*TICK, "--loop")
+    rig.wait(lambda: len(rig.log("tick")) >= 2, "two passes")
+    assert rig.log("probed", account="alpha")
