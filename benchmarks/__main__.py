@@ -3,9 +3,17 @@ import os
 import platform
 import sys
 
-from benchmarks import moves
+from benchmarks import cost, moves
 
-SUITES = {"bursts": moves.bursts, "heals": moves.heals, "fleet": moves.fleet}
+SUITES = {
+    "bursts": moves.bursts,
+    "heals": moves.heals,
+    "fleet": moves.fleet,
+    "calls": cost.calls,
+    "scale": cost.scale,
+    "growth": cost.growth,
+    "replay": cost.replay,
+}
 
 parser = argparse.ArgumentParser(prog="bin/dev bench", description="Exits 1 if a target is missed.")
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of: {', '.join(SUITES)}")

@@ -9,6 +9,7 @@ from ccswitch_core.events import Probed
 from ccswitch_core.facts import Reading, Window
 from ccswitch_core.standing import account_standing
 from ccswitch_io.clock import now_ms
+from ccswitch_io.drill.rig import TICK
 from ccswitch_io.step import peek, step
 from tests.shell.support import occupy, on_disk, tick
 
