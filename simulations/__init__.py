@@ -1,0 +1,1 @@
+"""A simulated fleet, the real core in a simulated shell, and the policies it is compared with."""

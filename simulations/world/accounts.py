@@ -1,0 +1,88 @@
+"""An account's two fixed windows, as the API keeps them."""
+
+from typing import NamedTuple
+
+from simulations.world.script import AccountScript
+from simulations.world.timeline import DAY, HOUR, START_MS
+
+FIVE_HOURS = 5 * HOUR
+WEEK = 7 * DAY
+# An account has room while it is under these shares. They judge every policy alike.
+ROOM_FIVE_HOUR = 0.80
+ROOM_WEEK = 0.95
+
+
+class Figures(NamedTuple):
+    """What a reply's headers say. Shares may pass 1. An account may have no 5-hour window."""
+
+    five_hour: float | None
+    five_hour_resets_ms: int
+    week: float
+    week_resets_ms: int
+
+    @property
+    def wall(self) -> tuple[str, int] | None:
+        """The limit that refuses requests, and when it resets."""
+        if self.week >= 1:
+            return "seven_day", self.week_resets_ms
+        if self.five_hour is not None and self.five_hour >= 1:
+            return "five_hour", self.five_hour_resets_ms
+        return None
+
+
+class Account:
+    def __init__(self, script: AccountScript) -> None:
+        self.name, self.size, self.has_five_hour = script.name, script.size, script.has_five_hour
+        self.window_points = 100 * script.size
+        self.week_points = self.window_points * script.windows_in_a_week
+        self.five_hour, self.week = script.five_hour * script.has_five_hour, script.week
+        self.five_hour_resets_ms = START_MS + script.five_hour_resets_ms if self.five_hour else 0
+        self.week_resets_ms = START_MS + script.week_resets_ms
+        # Set it to have the API refuse the token.
+        self.revoked = False
+        self.charged_points = 0.0
+        # The spans in which it had no room.
+        self.tight: list[tuple[int, int]] = []
+        self._tight_until_ms = 0
+        self._note_room(START_MS)
+
+    def figures(self, now_ms: int) -> Figures:
+        """A look that opens no window. The 5-hour reset is 0 while none is open."""
+        if now_ms >= self.five_hour_resets_ms:
+            self.five_hour, self.five_hour_resets_ms = 0, 0
+        while now_ms >= self.week_resets_ms:
+            self.week, self.week_resets_ms = 0, self.week_resets_ms + WEEK
+        five_hour = self.five_hour if self.has_five_hour else None
+        return Figures(five_hour, self.five_hour_resets_ms, self.week, self.week_resets_ms)
+
+    def admits(self, now_ms: int) -> bool:
+        """Any request opens the 5-hour window, even one that the week refuses."""
+        self._open(now_ms)
+        return self.five_hour < 1 and self.week < 1
+
+    def charge(self, now_ms: int, points: float) -> None:
+        """For a request that was admitted, however full the account has become since."""
+        self._open(now_ms)
+        self.charged_points += points
+        self.week += points / self.week_points
+        if self.has_five_hour:
+            self.five_hour += points / self.window_points
+        if self.five_hour >= ROOM_FIVE_HOUR or self.week >= ROOM_WEEK:
+            self._note_room(now_ms)
+
+    def has_room(self, now_ms: int) -> bool:
+        return now_ms >= self._tight_until_ms and not self.revoked
+
+    def _open(self, now_ms: int) -> None:
+        if now_ms >= self.five_hour_resets_ms or now_ms >= self.week_resets_ms:
+            self.figures(now_ms)
+            self.five_hour_resets_ms = self.five_hour_resets_ms or now_ms + FIVE_HOURS
+
+    def _note_room(self, now_ms: int) -> None:
+        until_ms = max(
+            self.five_hour_resets_ms if self.five_hour >= ROOM_FIVE_HOUR else 0,
+            self.week_resets_ms if self.week >= ROOM_WEEK else 0,
+        )
+        if until_ms > self._tight_until_ms:
+            self.tight.append((max(now_ms, self._tight_until_ms), until_ms))
+            self._tight_until_ms = until_ms

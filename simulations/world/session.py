@@ -1,0 +1,235 @@
+"""A session: the person's turns, and the client processes that work on them one after another."""
+
+from __future__ import annotations
+
+from collections import deque
+from functools import partial
+from typing import TYPE_CHECKING
+
+from simulations.world.accounts import Account, Figures
+from simulations.world.books import Kill, Stop, Wall
+from simulations.world.manager import Signal
+from simulations.world.script import Request, SessionScript
+from simulations.world.status_line import StatusLine
+from simulations.world.threads import Doing, Failure, Thread
+from simulations.world.timeline import SECOND
+from simulations.world.transcript import Kind, Transcript
+from simulations.world.work import Main, Subagent
+
+if TYPE_CHECKING:
+    from simulations.world.fleet import World
+
+AUTO_CONTINUE_MS = 95 * SECOND
+TYPING_MS = 20 * SECOND
+_AT_WORK = (Doing.STREAMING, Doing.RETRYING, Doing.TOOL)
+
+
+class Session:
+    # The request that started the latest subagents.
+    fan_out: Request
+
+    def __init__(self, world: World, script: SessionScript) -> None:
+        self.world, self.time, self.script, self.name = world, world.time, script, script.name
+        self.account: Account | None = None
+        self.transcript, self.status_line = Transcript(world.time), StatusLine(self)
+        self.context_tokens = 0
+        self.closed = False
+        # None while no client runs.
+        self.main: Main | None = None
+        self.agents: dict[str, Subagent] = {}
+        # What is left of the turn, and the subagents' tasks that must be started again.
+        self.todo: deque[Request] = deque()
+        self.undone: list[tuple[Request, ...]] = []
+        self.stopped_ms: int | None = None
+        self._turns = deque(script.turns)
+        self._cached: dict[str, tuple[int, int]] = {}
+        self._prompt_due_ms: int | None = None
+        self._agents_started = 0
+        self._at_wall = False
+
+    # What a policy can see.
+
+    @property
+    def busy(self) -> bool:
+        main = self.main
+        return bool(self.agents or (main and (main.doing in _AT_WORK or main.doing is Doing.HELD)))
+
+    @property
+    def failure(self) -> Failure | None:
+        return self.main.failure if self.main else None
+
+    @property
+    def at_menu(self) -> bool:
+        limit = self.failure.limit if self.failure else None
+        return limit == "seven_day" or (limit is not None and not self.world.manager.auto_continue)
+
+    @property
+    def typing(self) -> bool:
+        """The person reads the last reply first, and types only towards the end of the pause."""
+        if self._prompt_due_ms is None:
+            return False
+        return self._prompt_due_ms - self.time.now < min(TYPING_MS, self._turns[0].think_ms // 2)
+
+    # What a policy can do.
+
+    def start(self, account: str, *, prompt: bool = False) -> None:
+        if self.closed:
+            return
+        assert self.main is None, "two clients on one session"
+        self._end_stop()
+        first = self.account is None
+        self.rebind(account)
+        self.main, self.status_line = Main(self, self._cached), StatusLine(self)
+        self.transcript.latest, self._at_wall = [], False
+        self.signal(Signal.START)
+        if first:
+            self._think()
+        elif self.todo and prompt:
+            self._prompt(Kind.OWN_PROMPT)
+        elif self._prompt_due_ms is not None and self._prompt_due_ms <= self.time.now:
+            self._begin_turn()
+        self.take_stock()
+
+    def kill(self) -> None:
+        """A stop ends here: the time that a restart takes is the same for every policy."""
+        assert self.main, "nothing to kill"
+        assert self.account
+        cut = bool(self.agents) or self.main.doing in (Doing.STREAMING, Doing.TOOL)
+        self.world.books.kills.append(Kill(self.name, self.account.name, self.time.now, cut))
+        self.world.books.lost_points += self._end_threads()
+        self._end_stop()
+
+    def restart(self, account: str, *, prompt: bool) -> None:
+        self.kill()
+        self.time.after(self.script.restart_ms, partial(self.start, account, prompt=prompt))
+
+    def rebind(self, account: str) -> None:
+        """The next request goes to this account. Only a shared login allows it with no restart."""
+        self.world.books.moves += self.account is not None and self.account.name != account
+        stopped = self.stopped_ms is not None
+        self._end_stop()
+        self.account = self.world.accounts[account]
+        self.stopped_ms = self.time.now if stopped else None
+
+    # The person.
+
+    def open(self) -> None:
+        self.transcript.kept = self.world.manager.reads_transcript
+        self.stopped_ms = self.time.now
+        self.world.manager.admit(self)
+
+    def close(self) -> None:
+        """Work in hand counts as done: the run has ended, and no policy has lost it."""
+        self.closed = True
+        self.world.books.work_points += self._end_threads()
+        self._end_stop()
+
+    def _think(self) -> None:
+        if self._turns:
+            self._prompt_due_ms = self.time.now + self._turns[0].think_ms
+            self.time.at(self._prompt_due_ms, partial(self._submit, self._prompt_due_ms))
+
+    def _submit(self, due_ms: int) -> None:
+        if self.main and self._prompt_due_ms == due_ms:
+            self._begin_turn()
+
+    def _begin_turn(self) -> None:
+        self.todo, self._prompt_due_ms = deque(self._turns.popleft().requests), None
+        self._prompt(Kind.TYPED_PROMPT)
+
+    # The client.
+
+    def signal(self, signal: Signal, agent: str | None = None) -> None:
+        self.world.manager.hook(self, signal, agent)
+
+    def _prompt(self, kind: Kind) -> None:
+        assert self.main
+        self.transcript.write(kind)
+        self.signal(Signal.PROMPT)
+        self.main.send()
+        self.status_line.redraw_soon()
+        self.take_stock()
+
+    def heard(self, thread: Thread, figures: Figures) -> None:
+        if thread is self.main:
+            self._at_wall = False
+        if self.world.manager.reads_status_line:
+            self.status_line.take(figures, thread.request.stream_ms, main=thread is self.main)
+
+    def met_wall(self, figures: Figures) -> None:
+        """Its threads are refused one after another, and that is one wall."""
+        assert self.account
+        if not self._at_wall:
+            self.world.books.walls.append(Wall(self.name, self.account.name, self.time.now))
+        self._at_wall = True
+        self.status_line.take(figures, 0, main=True)
+
+    def start_agents(self) -> None:
+        tasks, self.undone = self.undone, []
+        for task in tasks:
+            self._agents_started += 1
+            name = f"a{self._agents_started}"
+            self.agents[name] = Subagent(self, name, task)
+            self.signal(Signal.AGENT_START, name)
+            self.agents[name].send()
+
+    def agent_ended(self, agent: Subagent, signal: Signal) -> None:
+        del self.agents[agent.agent or ""]
+        self.signal(signal, agent.agent)
+        self._report()
+
+    def turn_stopped(self) -> None:
+        self.signal(Signal.STOP)
+        if self.todo:
+            self._report()
+        else:
+            self._think()
+
+    def _report(self) -> None:
+        assert self.main
+        waiting = self.main.doing in (Doing.NOTHING, Doing.PARKED)
+        if waiting and (self.undone or not self.agents):
+            self._prompt(Kind.OWN_PROMPT)
+        self.take_stock()
+
+    def turn_failed(self, failure: Failure) -> None:
+        self.transcript.write(Kind.ERROR, failure=failure)
+        self.signal(Signal.FAILURE)
+        if failure.resets_ms and self.world.manager.auto_continue:
+            self.time.at(failure.resets_ms + AUTO_CONTINUE_MS, partial(self._go_on, failure))
+
+    def _go_on(self, failure: Failure) -> None:
+        if self.failure is failure:
+            self._at_wall = False
+            self._prompt(Kind.OWN_PROMPT)
+
+    def _end_threads(self) -> float:
+        self.undone += [agent.task for agent in self.agents.values()]
+        points = sum(thread.end() for thread in self._threads())
+        self.main, self.agents = None, {}
+        return points
+
+    def _threads(self) -> list[Thread]:
+        return [self.main, *self.agents.values()] if self.main else []
+
+    # The books.
+
+    def take_stock(self) -> None:
+        """Called whenever the session may have stopped, or gone on."""
+        if not (self.todo and self._is_stuck()):
+            self._end_stop()
+        elif self.stopped_ms is None:
+            self.stopped_ms = self.time.now
+
+    def _is_stuck(self) -> bool:
+        """One subagent in a long tool must not hide that the rest of a session stands still."""
+        if self.main is None or self.main.doing in (Doing.FAILED, Doing.PARKED):
+            return True
+        doing = [thread.doing for thread in self._threads()]
+        return doing.count(Doing.HELD) >= sum(each in _AT_WORK for each in doing)
+
+    def _end_stop(self) -> None:
+        if self.stopped_ms is not None and self.stopped_ms < self.time.now:
+            account = self.account.name if self.account else None
+            self.world.books.stops.append(Stop(self.name, account, self.stopped_ms, self.time.now))
+        self.stopped_ms = None

@@ -1,0 +1,106 @@
+"""How the main thread and its subagents get through a turn.
+
+Subagents run in the background: the main thread starts them, says that it will wait, and stops.
+The report of the last one, or of one that fails, prompts it again.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from simulations.world.manager import Signal
+from simulations.world.script import Request
+from simulations.world.threads import Doing, Failure, Thread
+from simulations.world.timeline import SECOND
+from simulations.world.transcript import Kind
+
+if TYPE_CHECKING:
+    from simulations.world.session import Session
+
+# The reply that only says that it will wait. The request that starts the subagents pays for it.
+WAITING_MS = 2 * SECOND
+
+
+class Subagent(Thread):
+    """Its work counts only once it has finished."""
+
+    def __init__(self, session: Session, name: str, task: tuple[Request, ...]) -> None:
+        super().__init__(session, {})
+        self.agent, self.task, self._done = name, task, 0
+
+    def next_request(self) -> Request:
+        return self.task[self._done]
+
+    def replied(self) -> None:
+        self._done += 1
+        if self._done < len(self.task):
+            self.run_tool()
+        else:
+            self.bank()
+            self.session.agent_ended(self, Signal.AGENT_STOP)
+
+    def tool_finished(self) -> None:
+        pass
+
+    def failed(self, failure: Failure) -> None:
+        self.session.transcript.write_agent_error(self.agent or "", failure)
+        self.world.books.lost_points += self.end()
+        self.session.undone.append(self.task)
+        self.session.agent_ended(self, Signal.FAILURE)
+
+
+class Main(Thread):
+    """A request's work counts once its tool's result is saved."""
+
+    _scripted = True
+
+    def next_request(self) -> Request:
+        session = self.session
+        self._scripted = not (session.undone or session.agents)
+        if self._scripted:
+            return session.todo[0]
+        if session.undone:
+            return session.fan_out
+        return Request(0, WAITING_MS, 0, session.fan_out.context_tokens)
+
+    def replied(self) -> None:
+        session, request = self.session, self.request
+        session.context_tokens = request.context_tokens
+        if request.agents:
+            self._fan_out()
+        elif self._scripted and len(session.todo) > 1:
+            session.transcript.write(Kind.TOOL_CALL, request.context_tokens)
+            self.run_tool()
+        else:
+            self._stop()
+
+    def tool_finished(self) -> None:
+        self.session.transcript.write(Kind.RESULT)
+        if not self.request.agents:
+            self._advance()
+
+    def failed(self, failure: Failure) -> None:
+        self.session.turn_failed(failure)
+
+    def _advance(self) -> None:
+        self.bank()
+        self.session.todo.popleft()
+
+    def _fan_out(self) -> None:
+        session = self.session
+        if self._scripted:
+            session.fan_out, session.undone = self.request, list(self.request.agents)
+            self._advance()
+        else:
+            self.world.books.lost_points += self.at_risk_points
+            self.at_risk_points = 0
+        session.transcript.write(Kind.AGENT_CALL, self.request.context_tokens)
+        self.run_tool()
+        session.start_agents()
+
+    def _stop(self) -> None:
+        if self._scripted:
+            self._advance()
+        self.doing = Doing.NOTHING
+        self.session.transcript.write(Kind.ANSWER, self.request.context_tokens)
+        self.session.turn_stopped()
