@@ -1,0 +1,1 @@
+"""Stands where `ccswitch_io` does, between the simulated world and the real core."""

@@ -1,0 +1,140 @@
+"""Carries out a step's actions side by side. Their outcomes make one step when the last is in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ccswitch_core import actions as do
+from ccswitch_core import events as on
+from ccswitch_core.activity import still_safe
+from ccswitch_core.evolve import evolve
+from ccswitch_core.facts import Reading, Window
+from ccswitch_core.moves import DISPATCH_MS
+from simulations.shell.faults import ProbeFate, RespawnFate
+from simulations.shell.process import Process
+from simulations.world.accounts import Figures
+from simulations.world.timeline import SECOND
+
+if TYPE_CHECKING:
+    from simulations.shell.driver import Shell
+
+PROBE_MS = 600
+PROBE_TIMEOUT_MS = 6 * SECOND
+INSPECT_MS = 50
+CHECKS_MS = 100
+
+Job = tuple[int, Callable[[], Sequence[on.Event]]]
+
+
+class Effects:
+    def __init__(self, shell: Shell) -> None:
+        self.shell, self.time = shell, shell.time
+
+    def carry_out(self, actions: Sequence[do.Action]) -> None:
+        jobs = [job for action in actions if (job := self._job(action))]
+        outcomes: list[on.Event] = []
+
+        def work(job: Job) -> None:
+            outcomes.extend(job[1]())
+
+        for job in jobs:
+            self.time.after(job[0], partial(work, job))
+        if jobs:
+            last_ms = max(delay_ms for delay_ms, _ in jobs)
+            self.time.after(last_ms, lambda: outcomes and self.shell.step(outcomes))
+
+    def _job(self, action: do.Action) -> Job | None:
+        match action:
+            case do.Probe():
+                return self._probe(action.account)
+            case do.Inspect():
+                process = self.shell.current[action.session]
+                return INSPECT_MS, lambda: [self._look(process)]
+            case do.Respawn():
+                return CHECKS_MS, partial(self._dispatch, action)
+            case do.WakeAt():
+                self._wake(action.at_ms)
+        return None
+
+    def _wake(self, at_ms: int) -> None:
+        if self.shell.published.wake_ms != at_ms:
+            return
+        if (left_ms := at_ms - self.time.local_ms) > 0:
+            self.time.after(left_ms, partial(self._wake, at_ms))
+        else:
+            self.shell.step_soon()
+
+    def _probe(self, name: str) -> Job | None:
+        fate = self.shell.faults.probe(name)
+        if fate is ProbeFate.LOST:
+            return None
+        if fate is ProbeFate.TIMES_OUT:
+            return PROBE_TIMEOUT_MS, lambda: [on.Probed(account=name, error="the request failed")]
+        if fate is ProbeFate.ANSWERED:
+            answer = self.shell.world.probe(name)
+        else:
+            answer = 429 if fate is ProbeFate.THROTTLED else 404
+        event = _probed(name, answer, self.time.local_ms)
+        return PROBE_MS, lambda: [event]
+
+    def _look(self, process: Process) -> on.PaneSeen:
+        pane = self.shell.faults.pane(process.name, process.pane)
+        return on.PaneSeen(session=process.name, launch=process.number, pane=pane)
+
+    def _dispatch(self, intent: do.Respawn) -> list[on.Event]:
+        process = self.shell.processes[intent.session, intent.launch]
+        fate = self.shell.faults.respawn(intent)
+        if fate is RespawnFate.LOST:
+            return []
+        problem = "tmux refused" if fate is RespawnFate.REFUSED else self._problem(process, intent)
+        if problem is None:
+            process.killed = True
+            if process.session.main:
+                process.session.kill()
+            relaunch = partial(self._relaunch, process, intent, fate)
+            self.time.after(process.session.script.restart_ms, relaunch)
+        return [on.Dispatched(session=intent.session, launch=intent.launch, problem=problem)]
+
+    def _problem(self, process: Process, intent: do.Respawn) -> str | None:
+        state = evolve(self.shell.survey(only=process.name).state, self._look(process))
+        known = state.sessions.get(process.name)
+        if not process.running or not known or not known.move or known.move.intent != intent:
+            return "the move is no longer wanted"
+        if self.time.local_ms - known.move.at_ms > DISPATCH_MS:
+            return "the checks took too long"
+        return None if still_safe(state, known) else "the session went on before the restart"
+
+    def _relaunch(self, old: Process, intent: do.Respawn, fate: RespawnFate) -> None:
+        shell, session = self.shell, old.session
+        if fate is not RespawnFate.VANISHES:
+            new = shell.spawn(session, old.number + 1)
+            shell.spool.append(on.Launched(launch=new.launch, account=intent.to))
+            if fate is RespawnFate.STARTS:
+                session.start(intent.to, prompt=intent.prompt)
+                return
+            if fate is RespawnFate.EXITS:
+                new.killed = True
+                shell.spool.append(on.Gone(session=new.name, launch=new.number, status=1))
+                shell.step_soon()
+        if not session.closed:
+            session.take_stock()
+
+
+def _probed(name: str, answer: Figures | int, at_ms: int) -> on.Probed:
+    if isinstance(answer, int):
+        return on.Probed(account=name, status=answer)
+    limit, until_ms = answer.wall or (None, None)
+    reading = Reading(
+        at_ms=at_ms,
+        five_hour=_window(answer.five_hour, answer.five_hour_resets_ms),
+        week=_window(answer.week, answer.week_resets_ms),
+        rejected=limit,
+        rejected_until_ms=until_ms,
+    )
+    return on.Probed(account=name, status=429 if limit else 200, reading=reading)
+
+
+def _window(share: float | None, resets_ms: int) -> Window | None:
+    return None if share is None else Window(used_bp=round(share * 10_000), resets_ms=resets_ms)

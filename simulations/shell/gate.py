@@ -1,0 +1,61 @@
+"""`ccswitch exec --wait`: asks for an account until there is one."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from attrs import evolve
+
+from ccswitch_core import placement
+from ccswitch_core.actions import Place, Refuse
+from ccswitch_core.events import Clock, PlaceRequested
+from ccswitch_core.evolve import fold
+from simulations.shell.process import Process
+from simulations.world.session import Session
+from simulations.world.timeline import SECOND
+
+if TYPE_CHECKING:
+    from simulations.shell.driver import Shell
+
+READINGS_MS = 9 * SECOND
+READINGS_POLL_MS = 700
+# The real gate looks every second, which would be most of the cost of a week with no quota left.
+ROOM_POLL_MS = 60 * SECOND
+
+
+class Gate:
+    def __init__(self, shell: Shell, session: Session) -> None:
+        self.shell, self.time, self.session = shell, shell.time, session
+        self.process: Process = shell.spawn(session, 1)
+
+    def ask(self, since_ms: int | None = None) -> None:
+        if self.session.closed:
+            return
+        since_ms = since_ms or self.time.now
+        actions = self.shell.step([self._request(final=self.time.now - since_ms > READINGS_MS)])
+        match next((each for each in actions if isinstance(each, Place | Refuse)), None):
+            case Place(account=account):
+                self.session.start(account)
+            case Refuse() as refusal:
+                self._wait(refusal)
+            case _:
+                self.time.after(READINGS_POLL_MS, partial(self.ask, since_ms))
+
+    def _request(self, *, final: bool = False) -> PlaceRequested:
+        launch = evolve(self.process.launch, at_ms=self.time.local_ms)
+        return PlaceRequested(launch=launch, account=self.session.script.account, final=final)
+
+    def _wait(self, refusal: Refuse) -> None:
+        left_ms = refusal.until_ms - self.time.local_ms if refusal.until_ms else ROOM_POLL_MS
+        self.time.after(min(max(left_ms, SECOND), ROOM_POLL_MS), self._look_for_room)
+
+    def _look_for_room(self) -> None:
+        if self.session.closed:
+            return
+        state = fold(self.shell.state, [Clock(now_ms=self.time.local_ms)])
+        match placement.place(state, self._request()):
+            case [Refuse() as refusal]:
+                self._wait(refusal)
+            case _:
+                self.ask()
