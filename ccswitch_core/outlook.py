@@ -6,7 +6,7 @@ from ccswitch_core.facts import Reading, Window
 from ccswitch_core.meter import FIVE_HOURS, WEEK, used
 from ccswitch_core.policy import Lines
 from ccswitch_core.state import State
-from ccswitch_core.tiers import Tier, is_open, tier
+from ccswitch_core.tiers import Tier, frees_at, is_open, tier
 from ccswitch_core.units import HOUR, MINUTE, SECOND
 
 # Over less than this, one request would look like a burst.
@@ -90,8 +90,11 @@ def _pool_lasts(state: State, names: list[str], length_ms: int) -> int | None:
             return None  # an account that is unread, or has no such window, may take it all
         size, used_bp = state.policy.of(name).size_pct, used(meter.window, state.now_ms)
         burn_rate += meter.burn_bp * size
-        room += max(meter.lines.refuse - used_bp, 0) * size
-        resets_in_ms = (meter.window.resets_ms or 0) - state.now_ms
+        # Room in one window is of no use while the other, or a wall, shuts the account.
+        shut = tier(state, name) is Tier.REFUSED
+        opens_in_ms = ((frees_at(state, name) or 0) if shut else 0) - state.now_ms
+        resets_in_ms = max((meter.window.resets_ms or 0) - state.now_ms, opens_in_ms)
+        refills.append((opens_in_ms, max(meter.lines.refuse - used_bp, 0) * size))
         refills.append((resets_in_ms, min(used_bp, meter.lines.refuse) * size))
     if not burn_rate:
         return None
