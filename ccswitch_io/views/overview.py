@@ -1,0 +1,58 @@
+"""All that `watch` knows, as the object that `--json` prints. The screen is drawn from it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ccswitch_core import outlook
+from ccswitch_core.actions import Reason, Stay
+from ccswitch_core.state import State
+from ccswitch_core.units import FULL, SECOND, span
+from ccswitch_io.cli import status
+from ccswitch_io.clock import rfc3339
+from ccswitch_io.history import lines
+from ccswitch_io.history.timeline import Item
+from ccswitch_io.store import codec
+
+Json = dict[str, Any]
+
+
+def of(state: State, decisions: Iterable[Item]) -> Json:
+    fleet = status.as_json(state)
+    for account in fleet["accounts"]:
+        name = account["name"]
+        account["burn_per_hour"] = outlook.burn(state, name) / FULL
+        account["line_in_s"] = _seconds(outlook.time_to_line(state, name))
+    return fleet | {
+        "alerts": [*_tick_alerts(state), *fleet["alerts"]],
+        "dry_in_s": _seconds(outlook.time_to_dry(state)),
+        "decisions": [_decision(item) for item in decisions],
+    }
+
+
+def is_worth_showing(item: Item) -> bool:
+    return not (isinstance(item.entry, Stay) and item.entry.reason is Reason.FINE)
+
+
+def _seconds(ms: int | None) -> int | None:
+    return None if ms is None else ms // SECOND
+
+
+def _tick_alerts(state: State) -> list[Json]:
+    if outlook.tick_has_stopped(state):
+        ago = span(state.now_ms - state.tick_ms)
+        message = f"the tick has stopped: the last was {ago} ago; run: ccswitch doctor"
+    elif not state.tick_ms and state.policy.accounts:
+        message = "no tick has run yet; to run one each minute: ccswitch service install"
+    else:
+        return []
+    return [{"key": "tick", "message": message}]
+
+
+def _decision(item: Item) -> Json:
+    return {
+        "seq": item.seq,
+        "ts": rfc3339(item.at_ms),
+        "event": codec.tag(item.entry),
+        "session": lines.session_of(item.entry),
+        "why": item.line.partition(": ")[2],
+    }
