@@ -15,6 +15,7 @@ from ccswitch_core.decide import decide
 from ccswitch_core.events import Clock, Event, Probed, Tick
 from ccswitch_core.evolve import fold
 from ccswitch_io.drill.rig import Rig
+from ccswitch_io.hook import mailbox
 from ccswitch_io.store import log, snapshot
 from ccswitch_io.store.home import Home
 
@@ -57,6 +58,8 @@ def calls(runs: int) -> Iterator[Figure]:
         }
         bare = {"bare": partial(once, rig, (sys.executable, "-I", "-S", "-c", "pass"))}
         costs = medians(runs, {**bare, **hooks, **commands, **_claude_swap(rig)})
+        if failures := list(rig.ccswitch_home.glob(f"launches/*/{mailbox.FAILURE}")):
+            raise RuntimeError(f"a hook failed, and so ended early: {failures[0].read_text()}")
     base_s = costs.pop("bare").wall_s
     for name, cost in costs.items():
         figure = _ratio(
@@ -83,8 +86,8 @@ def scale(runs: int) -> Iterator[Figure]:
         full = (*TICK, "--full")
         for what, argv in (("A tick", TICK), ("A tick that probes every account", full)):
             costs = medians(runs, {k: partial(_after_work, c, argv) for k, c in crowds.items()})
-            what = f"{what}: CPU time with 200 busy sessions and 20 accounts, against 20 and 6"
-            yield _ratio(what, costs["large"].cpu_s, costs["small"].cpu_s, 4)
+            sizes = "CPU time with 200 busy sessions and 20 accounts, against 20 and 6"
+            yield _ratio(f"{what}: {sizes}", costs["large"].cpu_s, costs["small"].cpu_s, 4)
         peak_mb = costs["large"].peak_mb
         yield Figure("That tick's peak memory", f"{peak_mb:.0f} MB", "100 MB", peak_mb < 100)
 

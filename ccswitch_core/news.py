@@ -22,6 +22,12 @@ def is_news(state: State, event: on.Event) -> bool:
     return _is_news_of(state, session, event)
 
 
+def is_watched(session: Session) -> bool:
+    """A kill or a park may be near, so every detail of its turn matters."""
+    run = session.run
+    return bool(run.hold or run.inspect_ms or run.boundaries or session.move)
+
+
 def _is_news_of(state: State, session: Session, event: on.SessionEvent) -> bool:
     run = session.run
     match event:
@@ -63,7 +69,7 @@ def _transcript_is_news(session: Session, event: on.TranscriptSeen) -> bool:
     old, new = run.turn, turn_of(run, event)
     if event.agent is not None:
         return new.sidechain_wall is not None and not is_charged(session, new.sidechain_wall)
-    watched = run.hold or run.inspect_ms or run.boundaries or session.move or run.parked_ms
+    watched = is_watched(session) or run.parked_ms
     unmetered = session.owes or session.proof is not Proof.NOT_DUE
     calm = session.reason in (Reason.FINE, Reason.IN_TURN) and not watched and not unmetered
     if calm and old.phase in WORKING and new.phase in WORKING and old.reply:

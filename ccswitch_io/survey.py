@@ -9,7 +9,7 @@ from ccswitch_core import walls
 from ccswitch_core.events import Event
 from ccswitch_core.evolve import evolve
 from ccswitch_core.facts import Hook, Reading
-from ccswitch_core.news import is_news
+from ccswitch_core.news import is_news, is_watched
 from ccswitch_core.state import Session, State
 from ccswitch_io.adapters import processes
 from ccswitch_io.client import environment, registry, transcript
@@ -62,7 +62,7 @@ class Survey:
         for agent in self._failed_agents(session):
             with contextlib.suppress(FileNotFoundError):
                 yield _seen(session, conversation, transcript.of_subagent(path, agent), 0, agent)
-        if path.stat().st_size != session.run.transcript_size:
+        if is_watched(session) or path.stat().st_size != session.run.transcript_size:
             yield _seen(session, conversation, path, record.own_rows_from(conversation), None)
 
     def _failed_agents(self, session: Session) -> list[str]:
@@ -116,6 +116,8 @@ def _seen(
         launch=session.launch.number,
         conversation=conversation,
         size=stat.st_size,
-        rows=walls.essential(transcript.latest_turn(path, start, stat)),
+        rows=walls.essential(
+            transcript.latest_turn(path, start, stat, glance=not is_watched(session))
+        ),
         agent=agent,
     )

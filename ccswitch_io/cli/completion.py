@@ -1,18 +1,15 @@
 """`ccswitch completion`."""
 
-from collections.abc import Callable
-from functools import partial
-
-from ccswitch_io.cli.parser import Args, Commands, Parser, add
+from ccswitch_io.cli.parser import Args, Commands, add
 from ccswitch_io.errors import Exit
 
 
-def register(commands: Commands, build: Callable[[], Parser]) -> None:
+def register(commands: Commands) -> None:
     parser = add(
         commands,
         "completion",
         "print a completion script for a shell",
-        partial(_completion, build),
+        _completion,
         examples="""
             eval "$(ccswitch completion bash)"
             ccswitch completion zsh > "${fpath[1]}/_ccswitch"
@@ -22,8 +19,10 @@ def register(commands: Commands, build: Callable[[], Parser]) -> None:
     parser.add_argument("shell", choices=("bash", "zsh", "fish", "tcsh"))
 
 
-def _completion(build: Callable[[], Parser], args: Args) -> int:
+def _completion(args: Args) -> int:
     import shtab
+
+    from ccswitch_io.cli.main import build
 
     print(shtab.complete(build(), shell=args.shell))
     return Exit.OK

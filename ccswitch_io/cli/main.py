@@ -1,24 +1,29 @@
 """`ccswitch`: parses the command line and runs one subcommand."""
 
 import argparse
+import gc
 import io
 import sys
+from collections.abc import Sequence
+from importlib import import_module
 
 from ccswitch_io import __version__
-from ccswitch_io.cli import (
-    accounts,
-    completion,
-    config,
-    drills,
-    gate,
-    history,
-    seeing,
-    setup,
-    steering,
-)
 from ccswitch_io.cli.parser import Parser
 from ccswitch_io.errors import Exit, reported
 
+_GROUPS = (
+    "setup",
+    "accounts",
+    "gate",
+    "seeing",
+    "history",
+    "steering",
+    "config",
+    "drills",
+    "completion",
+)
+# These two run often, and building every other parser is a twentieth of their time.
+_HURRIED = {"exec": ("gate",), "status": ("seeing",)}
 _EPILOG = """to begin:
   claude setup-token                 once for each account
   ccswitch account add work          paste its token
@@ -27,7 +32,7 @@ _EPILOG = """to begin:
 `ccswitch COMMAND --help` has examples."""
 
 
-def build() -> Parser:
+def build(groups: Sequence[str] = _GROUPS) -> Parser:
     parser = Parser(
         prog="ccswitch",
         description="Keeps Claude Code sessions in tmux from being stopped by a usage limit\n"
@@ -38,20 +43,21 @@ def build() -> Parser:
     )
     parser.add_argument("--version", action="version", version=f"ccswitch {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for group in (setup, accounts, gate, seeing, history, steering, config, drills):
-        group.register(commands)
-    completion.register(commands, build)
+    for group in groups:
+        import_module(f"ccswitch_io.cli.{group}").register(commands)
     return parser
 
 
 def main() -> int:
+    # Start-up makes many objects and no garbage.
+    gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     return reported(_run)
 
 
 def _run() -> int:
-    parser = build()
+    parser = build(_HURRIED.get("".join(sys.argv[1:2]), _GROUPS))
     args = parser.parse_args()
     if "run" not in args:
         parser.print_help()

@@ -16,6 +16,7 @@ from ccswitch_io.store.files import as_object, as_text, lines_backwards
 LIMIT_BYTES = 32 * 1024 * 1024
 LIMIT_LINES = 600
 LIMIT_REPLIES = 40
+GLANCE_REPLIES = 2
 
 
 def find(config_dir: Path, folder: str, conversation: str, told: object = None) -> Path | None:
@@ -43,17 +44,23 @@ def _backwards(path: Path, start: int, end: int) -> Iterator[Fields]:
                 continue
 
 
-def latest_turn(path: Path, start: int, stat: os.stat_result) -> list[Row]:
-    """The rows from the latest prompt on, oldest first, none from before the offset `start`."""
+def latest_turn(path: Path, start: int, stat: os.stat_result, *, glance: bool = False) -> list[Row]:
+    """The rows from the latest prompt on, oldest first, none from before the offset `start`.
+
+    A `glance` stops early at a turn that is plainly still going, and may miss an older tool call
+    that still runs.
+    """
     found: list[Row] = []
-    replies = 0
+    replies, limit = 0, GLANCE_REPLIES if glance else LIMIT_REPLIES
     for fields in _backwards(path, start, stat.st_size):
         reduced = rows.reduce(fields, stat.st_mtime_ns // 1_000_000)
         found += reversed(reduced)
-        if reduced and not reduced[0].sidechain:
-            replies += reduced[0].kind is RowKind.REPLY
-            if reduced[0].kind is RowKind.PROMPT or replies >= LIMIT_REPLIES:
-                break
+        kinds = [row.kind for row in reduced if not row.sidechain]
+        replies += RowKind.REPLY in kinds
+        if RowKind.TURN_END in kinds or RowKind.ERROR in kinds:
+            limit = LIMIT_REPLIES
+        if RowKind.PROMPT in kinds or replies >= limit:
+            break
     return found[::-1]
 
 

@@ -257,3 +257,15 @@ REAL_ROWS = [
 def test_any_rows_reduce_to_an_event_that_the_log_can_hold(read, rows, tail):
     event = seen(read(*rows, tail=tail))
     assert codec.decode(json.loads(json.dumps(codec.encode(event)))) == event
+
+
+def test_a_glance_reads_less_of_a_running_turn_and_all_of_an_ended_one(path):
+    def kinds(glance):
+        return [row.kind for row in transcript.latest_turn(path, 0, path.stat(), glance=glance)]
+
+    working = {"type": "assistant", "message": {"model": "m", "content": []}}
+    path.write_text("".join(json.dumps(row) + "\n" for row in [user("go"), *[working] * 5]))
+    assert (len(kinds(True)), len(kinds(False))) == (2, 6)
+    with path.open("a") as file:
+        file.write(json.dumps({"type": "system", "subtype": "turn_duration"}) + "\n")
+    assert kinds(True) == kinds(False)
