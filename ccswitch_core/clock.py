@@ -28,6 +28,11 @@ def advanced(state: State, now_ms: int) -> State:
     return evolve(_earlier(state, back_ms), policy=state.policy, wake_ms=0)
 
 
+def is_ahead(state: State, at_ms: int) -> bool:
+    """Dated by a clock that has since been set back. A step's own work takes less than this."""
+    return at_ms - state.now_ms > 5 * JITTER_MS
+
+
 def redated(rows: Sequence[Row], known: Turn) -> Sequence[Row]:
     """A transcript keeps the old clock's dates. Rows that were read before get ours back."""
     anchors = (known.reply, known.error and known.error.row)

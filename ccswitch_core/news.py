@@ -4,6 +4,7 @@ from attrs import evolve
 
 from ccswitch_core import events as on
 from ccswitch_core.actions import Reason
+from ccswitch_core.clock import is_ahead
 from ccswitch_core.observations import is_charged, turn_of
 from ccswitch_core.state import Proof, Session, State
 from ccswitch_core.walls import WORKING, family
@@ -50,6 +51,8 @@ def _meter_is_news(state: State, session: Session, event: on.Metered) -> bool:
     if event.model and family(event.model) != session.model:
         return True
     new, old = event.reading, session.run.reading
+    if new and is_ahead(state, new.at_ms):
+        return False
     if new is None or old is None:
         return new is not None
     if (new.five_hour, new.week) != (old.five_hour, old.week):

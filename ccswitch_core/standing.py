@@ -54,11 +54,6 @@ _BY_TROUBLE = {
     Trouble.INCURABLE: SessionStanding.NEEDS_YOU,
     Trouble.UNKNOWN: SessionStanding.NEEDS_YOU,
 }
-_BY_REASON = {
-    Reason.NEEDS_YOU: SessionStanding.NEEDS_YOU,
-    Reason.HEAL_CAP: SessionStanding.HELD,
-    Reason.HOURLY_LIMIT: SessionStanding.HELD,
-}
 
 
 def account_standing(state: State, name: str) -> AccountStanding:
@@ -75,10 +70,11 @@ def account_standing(state: State, name: str) -> AccountStanding:
 def session_standing(state: State, session: Session) -> SessionStanding:
     if session.move:
         return SessionStanding.MOVING
-    if session.reason in _BY_REASON:
-        return _BY_REASON[session.reason]
+    if session.reason is Reason.NEEDS_YOU:
+        return SessionStanding.NEEDS_YOU
     if fault := stoppage(state, session):
-        return _BY_TROUBLE[fault.trouble]
+        held = session.reason in (Reason.HEAL_CAP, Reason.HOURLY_LIMIT)
+        return SessionStanding.HELD if held else _BY_TROUBLE[fault.trouble]
     if is_parked(session.run):
         return SessionStanding.PARKED
     if not session.run.started:

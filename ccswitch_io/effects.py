@@ -21,6 +21,8 @@ from ccswitch_io.store.home import Home
 PROBE_S = 8
 PANE_S = 15
 NOTIFY_S = 7
+# After this long, or this many rounds, what is left goes to a new process.
+SETTLE_S = 15
 ROUNDS = 8
 # The actions that need more than the hints that the step has published.
 HAS_EFFECT = (do.Probe, do.Inspect, do.Respawn, do.Notify, do.WakeAt, do.MoveConfirmed)
@@ -36,13 +38,15 @@ class Job(NamedTuple):
 def settle(home: Home, outcome: Outcome) -> list[Action]:
     """Act, step and act again. Returns every action that was taken."""
     taken = list(outcome.actions)
+    deadline = time.monotonic() + SETTLE_S
     for _ in range(ROUNDS):
         if not (events := carry_out(home, outcome)):
-            break
+            return taken
         outcome = step(home, events)
         taken += outcome.actions
-    else:
-        hand_over(home, outcome.actions)
+        if time.monotonic() > deadline:
+            break
+    hand_over(home, outcome.actions)
     return taken
 
 

@@ -56,7 +56,10 @@ def run(folder: Path) -> NoReturn:
         resumed=handover.conversation,
         resumed_bytes=path.stat().st_size if path else 0,
     )
-    settings_path, _ = launching.write_settings(folder, record, settings)
+    # If the disk has just filled, the old file still has the user's own settings.
+    settings_path = str(launches.settings_of(old))
+    with contextlib.suppress(OSError):
+        settings_path, _ = launching.write_settings(folder, record, settings)
     with contextlib.suppress(OSError):
         _announce(folder, record, handover)
     # A session that has said nothing has no transcript, and only `--session-id` brings it back.

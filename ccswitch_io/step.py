@@ -94,3 +94,5 @@ def _publish(home: Home, before: State, state: State) -> None:
         files.replace(home.state / mailbox.WAKE, json.dumps({"at_ms": state.wake_ms}).encode())
     config.remember(home)
     launches.sweep(home, before, state)
+    for folder in (home.state, home.spool):
+        files.remove_drafts(folder)

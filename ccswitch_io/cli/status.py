@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ccswitch_core import alerts, outlook
+from ccswitch_core import alerts, explain, outlook
 from ccswitch_core.actions import Reason
 from ccswitch_core.facts import Window
 from ccswitch_core.meter import used
@@ -78,7 +78,7 @@ def _session_json(state: State, session: Session) -> dict[str, Any]:
         "pinned": session.pinned,
         "movable": launch.fixed is None,
         "reason": session.reason.value,
-        "why": session.why or None,
+        "why": None if session.reason is Reason.FINE else explain.session(state, session),
     }
 
 
@@ -160,7 +160,7 @@ def _session_table(state: State) -> list[str]:
     for session, line in zip(listed, output.table(rows), strict=True):
         shown.append(line)
         if session.reason is not Reason.FINE and not session.move:
-            shown.append(output.wrapped(session.why, "    ↳ ", "      "))
+            shown.append(output.wrapped(explain.session(state, session), "    ↳ ", "      "))
         elif session.launch.fixed:
             shown.append(f"    ↳ it cannot be moved: {session.launch.fixed}")
     return shown

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import time
 from collections.abc import Iterator
 from datetime import datetime
@@ -14,9 +15,14 @@ from ccswitch_io.history.timeline import Item
 from ccswitch_io.store import archive, files, log
 
 FOLLOW_S = 0.25
+# Nearly every line is one of these, and decoding them only to drop them would take seconds.
+_NEVER = re.compile(rb'"event":"(clock|tick|hook|registry|transcript|checkpoint)"')
+_ROUTINE = re.compile(_NEVER.pattern.replace(b"(", b"(metered|probe|probed|"))
 
 
 def _item(line: bytes, detail: bool) -> Item | None:
+    if (_NEVER if detail else _ROUTINE).search(line, 0, 120):
+        return None
     with contextlib.suppress(ValueError, KeyError, TypeError):
         entry, fields = log.parse(line)
         if said := lines.text(entry, detail=detail):

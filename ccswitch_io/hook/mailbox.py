@@ -50,7 +50,7 @@ def read(path: str) -> Object:
 def write(path: str, value: Object, *, hold_open: bool = False) -> int:
     """Replace the file whole. With `hold_open` it is locked until the descriptor is closed."""
     folder, name = os.path.split(path)
-    draft = f"{folder}/.{name}.{os.getpid()}.tmp"
+    draft = f"{folder}/.{name}.{os.getpid()}.draft"
     fd = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
     try:
         with open(fd, "wb", closefd=False) as file:

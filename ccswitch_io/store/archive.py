@@ -5,7 +5,6 @@ An archive is named for the first seq in it. The functions that write are called
 
 import contextlib
 import gzip
-import time
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -69,7 +68,7 @@ def _archive(home: Home, end: Position) -> None:
     packed = gzip.compress(home.log.read_bytes()[: end.offset], compresslevel=3)
     files.replace(home.log.with_name(name), packed, durable=True)
     for age, path in enumerate(reversed(archives(home.log))):
-        if age >= KEPT or (time.time() - path.stat().st_mtime) * SECOND > KEPT_MS:
+        if age >= KEPT or files.is_older(path, KEPT_MS / SECOND):
             path.unlink()
 
 

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -18,7 +19,7 @@ def private(path: str, flags: int) -> int:
 
 def replace(path: Path, data: bytes, *, durable: bool = False) -> None:
     """A reader sees the old file or the new one, never a part."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_native_id()}")
+    draft = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_native_id()}.draft")
     try:
         with open(draft, "wb", opener=private) as file:
             file.write(data)
@@ -37,6 +38,20 @@ def update(path: Path, data: bytes) -> None:
         if path.read_bytes() == data:
             return
     replace(path, data)
+
+
+def is_older(path: Path, age_s: float) -> bool:
+    try:
+        return time.time() - path.stat().st_mtime > age_s
+    except FileNotFoundError:
+        return False
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those that a killed writer left behind."""
+    for draft in folder.glob(".*.draft"):
+        if is_older(draft, 600):
+            draft.unlink(missing_ok=True)
 
 
 def prune(folder: Path, kept: int) -> None:

@@ -9,7 +9,6 @@ import fcntl
 import json
 import os
 import shutil
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -125,9 +124,8 @@ def sweep(home: Home, before: State, after: State) -> None:
         with contextlib.suppress(FileNotFoundError):
             _retire(home, home.launches / name)
     for entry in os.scandir(home.launches):
-        with contextlib.suppress(FileNotFoundError):
-            if entry.name not in live and time.time() - entry.stat().st_mtime > LINGER_S:
-                shutil.rmtree(entry, ignore_errors=True)
+        if entry.name not in live and files.is_older(Path(entry), LINGER_S):
+            shutil.rmtree(entry, ignore_errors=True)
 
 
 def _retire(home: Home, folder: Path) -> None:

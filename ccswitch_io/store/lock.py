@@ -1,9 +1,10 @@
 """One writer at a time."""
 
 import fcntl
+import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ccswitch_io.errors import Exit, Problem
@@ -13,7 +14,7 @@ from ccswitch_io.store.files import private
 @contextmanager
 def locked(path: Path, wait_s: float) -> Iterator[None]:
     """The file is never renamed or removed, or two processes could each lock their own."""
-    with open(path, "ab", opener=private) as file:
+    with open(private(str(path), os.O_RDWR | os.O_CREAT), "rb") as file:
         deadline = time.monotonic() + wait_s
         while True:
             try:
@@ -21,7 +22,13 @@ def locked(path: Path, wait_s: float) -> Iterator[None]:
                 break
             except BlockingIOError:
                 if time.monotonic() > deadline:
-                    message = f"another process has held {path} for over {wait_s:g} s"
+                    holder = path.read_text(errors="replace").strip()[:12] or "unknown"
+                    message = (
+                        f"another process (pid {holder}) has held {path} for over {wait_s:g} s; "
+                        "it is safe to end that process"
+                    )
                     raise Problem(message, Exit.FAILED) from None
                 time.sleep(0.005)
+        with suppress(OSError):
+            os.pwrite(file.fileno(), f"{os.getpid():<12}".encode(), 0)
         yield

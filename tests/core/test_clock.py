@@ -57,3 +57,11 @@ def test_after_a_long_sleep_a_walled_session_wakes_and_expired_figures_move_nobo
     fleet.tick()
     assert (fleet.moves, idle.launch.number) == ([("wake", "alpha")], 1)
     assert fleet.tier("beta") is Tier.NONE
+
+
+def test_a_status_line_from_before_a_step_back_does_not_hide_newer_readings(fleet, client):
+    before = fleet.reading("alpha", status_line=True)
+    client.report(before)
+    fleet.now -= HOUR
+    client.report(before)
+    assert fleet.state.account("alpha").reading.at_ms <= fleet.now
