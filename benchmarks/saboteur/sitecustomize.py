@@ -1,0 +1,53 @@
+"""With this folder on PYTHONPATH, one ccswitch process is sent SIGKILL at a chosen point.
+
+The points are the things that a process does to the world: each write, rename, removal, lock,
+child and exec. `$SABOTAGE` names a file that holds `ROLE N`. The first process of that role to
+reach its Nth point takes the file, writes down where it was, and dies. The product knows nothing
+of this.
+"""
+
+import itertools
+import os
+import signal
+import sys
+import traceback
+
+_ROLES = {"tick": "ccswitch_io.tick", "step": "ccswitch_io.worker", "gate": "--move"}
+_EFFECTS = {"os.rename", "os.remove", "os.truncate", "os.fork", "os.exec", "subprocess.Popen"}
+_PLUMBING = ("files.py", "commands.py", "mailbox.py", "lock.py", "tmux.py", "sitecustomize.py")
+
+
+def _is_effect(event: str, args: tuple[object, ...]) -> bool:
+    if event == "open":
+        return isinstance(args[2], int) and bool(args[2] & (os.O_WRONLY | os.O_RDWR))
+    return event in _EFFECTS
+
+
+def _die(plan: str, event: str) -> None:
+    try:
+        os.rename(plan, f"{plan}.taken")
+    except FileNotFoundError:
+        return
+    ours = [f for f in traceback.extract_stack() if "ccswitch_io" in f.filename]
+    frame = next(f for f in reversed(ours) if not f.filename.endswith(_PLUMBING))
+    with open(f"{plan}.where", "w") as where:
+        where.write(f"{os.path.basename(frame.filename)[:-3]}.{frame.name}, at {event}")
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def _arm(plan: str) -> None:
+    with open(plan) as file:
+        role, point = file.read().split()
+    if _ROLES[role] not in sys.orig_argv:
+        return
+    points, pid = itertools.count(1), os.getpid()
+
+    def watch(event: str, args: tuple[object, ...]) -> None:
+        if _is_effect(event, args) and os.getpid() == pid and next(points) == int(point):
+            _die(plan, event)
+
+    sys.addaudithook(watch)
+
+
+if os.path.exists(os.environ.get("SABOTAGE", "")):
+    _arm(os.environ["SABOTAGE"])

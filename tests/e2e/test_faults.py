@@ -1,0 +1,234 @@
+"""The host misbehaves under real processes in a real tmux."""
+
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+import psutil
+import pytest
+
+import ccswitch_core
+import ccswitch_io
+from ccswitch_io.adapters.tmux import Tmux
+from ccswitch_io.drill.reaper import family
+from tests import disks
+from tests.e2e.fleet import (
+    finished_on,
+    gate,
+    heat,
+    idle_turn,
+    moved,
+    moves,
+    silence_hooks,
+    start,
+    stays,
+    verified,
+)
+
+# The real client always obeys a hang-up, so this plays one that does not.
+STUBBORN = """#!/bin/sh
+trap '' HUP TERM
+mkdir -p "$CLAUDE_CONFIG_DIR/sessions"
+echo '{"sessionId": "talk", "status": "idle"}' >"$CLAUDE_CONFIG_DIR/sessions/$$.json"
+printf '────────\\n❯\\n────────\\n'
+echo $$ >>"$HOME/clients"
+exec sleep 600
+"""
+
+
+@pytest.fixture
+def pair(rig):
+    rig.add_accounts("alpha", "beta")
+
+
+def program(rig, name, text):
+    (rig.bin / name).write_text(text)
+    (rig.bin / name).chmod(0o755)
+
+
+def clients(rig):
+    path = rig.home / "clients"
+    pids = [int(pid) for pid in path.read_text().split()] if path.exists() else []
+    for pid in pids:
+        rig.reaper.track(pid)
+    return pids
+
+
+def runs(pid):
+    return psutil.pid_exists(pid) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+
+
+def test_an_old_client_that_ignores_the_hang_up_is_ended_before_the_new_one_starts(rig, pair):
+    program(rig, "claude", STUBBORN)
+    rig.open(*gate()).wait_for("❯")
+    (old,) = rig.wait(lambda: clients(rig), "the client")
+    heat(rig, "alpha")
+    rig.wait(lambda: len(clients(rig)) == 2, "the new client")
+    assert not runs(old)
+
+
+def test_a_pane_id_that_a_new_tmux_server_uses_again_is_not_respawned(rig, pair):
+    program(rig, "claude", STUBBORN)
+    first = rig.open(*gate())
+    (survivor,) = rig.wait(lambda: clients(rig), "the client")
+    server = int(first.show("#{pid}"))
+    rig.tmux("kill-server")
+    rig.wait(lambda: not runs(server), "the server to end")
+    rig.run(*rig.tmux.argv, "new-session", "-d", "sleep 600")
+    rig.reaper.track(int(first.show("#{pid}")))
+    innocent = first.pid
+    heat(rig, "alpha")
+    stays(rig, "pane-not-ours")
+    assert (moves(rig), first.pid) == ([], innocent)
+    assert runs(survivor)
+
+
+@pytest.mark.parametrize("meanwhile", ["kill-pane", "respawn-pane -k"])
+def test_a_pane_that_the_user_takes_between_the_check_and_the_kill_is_left_alone(
+    rig, pair, meanwhile
+):
+    real = shlex.join([shutil.which("tmux"), "-S", str(rig.tmux.socket)])
+    other = " 'exec sleep 600'" if "respawn" in meanwhile else ""
+    program(
+        rig,
+        "tmux",
+        f'#!/bin/sh\ncase "$*" in *"if-shell -F"*) {real} {meanwhile} -t %0{other};; esac\n'
+        f'exec {shutil.which("tmux")} "$@"\n',
+    )
+    pane, bystander = start(rig), rig.shell()
+    shell = bystander.pid
+    heat(rig, "alpha")
+    assert "nothing was killed" in rig.wait(lambda: rig.log("move-failed"), "the end")[0]["why"]
+    rig.wait(lambda: rig.tick() and not rig.status()["sessions"], "the session to be forgotten")
+    assert not rig.log("launched")
+    assert bystander.pid == shell
+    assert not other or psutil.Process(pane.pid).name() == "sleep"
+    assert verified(rig)
+
+
+def test_a_session_whose_launch_folder_is_gone_is_not_killed(rig, pair):
+    folder = rig.client.trust(rig.home / "doomed")
+    pane = start(rig, cwd=folder)
+    pid = pane.pid
+    folder.rename(rig.home / "renamed")
+    heat(rig, "alpha")
+    assert "its folder is gone" in rig.log("move-failed")[0]["why"]
+    assert (pane.pid, pane.alive) == (pid, True)
+
+
+@pytest.mark.parametrize("hours", [-9, 1], ids=["after nine hours asleep", "clock set back"])
+def test_a_jump_of_the_clock_kills_nobody_and_a_later_wall_is_healed(rig, pair, hours):
+    """The machine's clock is not ours to set, so the launch is made under a shifted one."""
+    silence_hooks(rig)
+    (rig.root / "sitecustomize.py").write_text(
+        f"import time\nreal = time.time_ns\ntime.time_ns = lambda: real() + {hours} * 3600 * 10**9"
+    )
+    shifted = {"PYTHONPATH": str(rig.root)}
+    rig.tick(env=shifted)
+    pane = rig.open(*gate(), env=shifted)
+    rig.wait(lambda: rig.log("placed"), "the launch")
+    conversation = idle_turn(rig, pane).conversation
+    (rig.root / "sitecustomize.py").unlink()
+    rig.tick()
+    assert moves(rig) == []
+    assert [account["state"] for account in rig.status()["accounts"]] == ["ready", "ready"]
+    rig.api["alpha"].use_5h = 1.0
+    pane.submit("drill say healed")
+    pane.wait_for("What do you want to do?")
+    rig.wait(lambda: rig.tick() and moves(rig), "a tick that heals it")
+    finished_on(rig, "beta", conversation)
+    assert verified(rig)
+
+
+def test_an_upgrade_and_even_a_removal_under_a_running_session_break_nothing(rig, pair):
+    site = rig.root / "site"
+
+    def install():
+        for package in (ccswitch_core, ccswitch_io):
+            source = Path(package.__file__).parent
+            shutil.copytree(source, site / source.name, copy_function=shutil.copy)
+
+    install()
+    installed = {"PYTHONPATH": str(site)}
+    pane = start(rig, env=installed)
+    conversation = idle_turn(rig, pane).conversation
+    rig.tick(env=installed)
+    shutil.rmtree(site)
+    assert idle_turn(rig, pane, "drill sh true").conversation == conversation
+    install()
+    state = site / "ccswitch_core" / "state.py"
+    state.write_text(state.read_text().replace("class Run:", "class Run:\n    newer: int = 0", 1))
+    rig.api["alpha"].use_5h = 1.0
+    pane.submit("drill say healed")
+    finished_on(rig, "beta", conversation)
+    assert verified(rig)
+
+
+@pytest.mark.parametrize("fault", [disks.full, disks.read_only])
+def test_with_no_way_to_write_nothing_is_killed_and_launches_still_work(rig, fault):
+    with disks.small(rig.ccswitch_home):
+        rig.add_accounts("alpha", "beta")
+        pane = start(rig)
+        conversation, pid = idle_turn(rig, pane).conversation, pane.pid
+        rig.tick()
+        committed = rig.log()
+        with fault(rig.ccswitch_home):
+            rig.api["alpha"].use_5h = 0.85
+            assert idle_turn(rig, pane, "drill sh true").account == "alpha"
+            # The log's last block may have room for a tick or two.
+            complaint = rig.wait(lambda: rig.tick("--full", check=False).stderr, "a tick to fail")
+            assert len(complaint.splitlines()) == 1
+            assert idle_turn(rig, start(rig, account=None)).account == "beta"
+            assert pane.pid == pid
+        assert rig.log()[: len(committed)] == committed
+        rig.wait(lambda: rig.tick("--full") and rig.log("move-confirmed"), "the move", 90)
+        assert idle_turn(rig, pane).conversation == conversation
+        assert verified(rig)
+
+
+def test_a_token_appears_nowhere_but_in_its_file_and_its_clients_environment(rig, pair):
+    rig.add_account("gamma", fail="401")
+    rig.configure(notify_command=f"cat >>{rig.ccswitch_home}/told; exit 1")
+    tokens = [rig.api[name].token for name in ("alpha", "beta", "gamma")]
+    pane = rig.shell(env={"CLAUDE_CODE_OAUTH_TOKEN": ""})
+    pane.run(gate())
+    conversation = idle_turn(rig, pane).conversation
+    rig.tick("--full")
+    rig.api["alpha"].use_5h = 1.0
+    pane.submit("drill say healed")
+    finished_on(rig, "beta", conversation)
+    moved(rig, pane)
+    html = str(rig.ccswitch_home / "report.html")
+    commands = ["status --json", "replay", "log --all", "why beta", "metrics", "doctor", "watch"]
+    commands += ["account list", "config show", "service print --systemd", f"report --html {html}"]
+    done = [rig.ccswitch(*command.split(), check=False) for command in commands]
+    seen = [each.stdout + each.stderr for each in done]
+    seen += [rig.tmux("show-environment", "-g"), rig.tmux("show-environment", "-t", pane.id)]
+    seen += [pane.show("#{pane_start_command}"), pane.screen(history=True)]
+    seen += [" ".join(process.cmdline()) for process in family(pane.pid)]
+    kept = [path for path in rig.root.rglob("*") if path.is_file() and path.parent.name != "tokens"]
+    seen += [path.read_bytes().decode("latin-1") for path in kept if os.path.exists(path)]
+    assert "Traceback" in (rig.ccswitch_home / "diagnostics.log").read_text()
+    assert [text[:200] for text in seen if any(token[-30:] in text for token in tokens)] == []
+
+
+def test_hostile_names_stay_text_in_tmux_the_shell_and_the_terminal(rig, pair):
+    hostile = "#(touch $HOME/pwned) $(touch pwned) %H \x1b]0;x\x07 \"';"
+    home = rig.home / 'st\'ate $(touch pwned) #{pid} "é";'
+    shutil.move(rig.ccswitch_home, home)
+    rig.ccswitch_home.symlink_to(home)
+    rig.env["CCSWITCH_HOME"] = str(home)
+    folder = rig.client.trust(rig.home / hostile.replace("/", "-"))
+    pane = start(rig, "--name", hostile, cwd=folder)
+    idle_turn(rig, pane)
+    heat(rig, "alpha")
+    moved(rig, pane)
+    assert idle_turn(rig, pane).account == "beta"
+    for command in (["status"], ["why", pane.id], ["log", "--all"], ["watch"], ["doctor"]):
+        assert "\x1b" not in rig.ccswitch(*command, check=False).stdout
+    terminal = rig.open(*rig.tmux.argv, "attach", "-t", pane.id, env={"TMUX": ""})
+    rig.wait(lambda: rig.tmux("list-clients"), "the client to attach")
+    Tmux(shutil.which("tmux"), str(rig.tmux.socket)).tell(hostile)
+    terminal.wait_for("#(touch $HOME/pwned) $(touch pwned) %H \\x1b]0;x")
+    assert not list(rig.root.rglob("pwned"))

@@ -1,0 +1,22 @@
+"""A short `bin/dev soak`."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from benchmarks import soak
+from benchmarks.soak import Trial
+
+TRIALS = [
+    Trial("polite", "tick", 3),
+    Trial("polite", "tick", 22),
+    Trial("polite", "gate", 2),
+    Trial("hard", "step", 3),
+    Trial("hard", "gate", 8),
+    Trial("wall", "step", 20),
+]
+
+
+def test_a_session_survives_sigkill_of_the_tick_the_gate_or_a_step():
+    """Side by side, since most of each is the wait for a move's deadline."""
+    with ThreadPoolExecutor(len(TRIALS)) as pool:
+        places = list(pool.map(soak.run, TRIALS))
+    assert [place and place.split(":")[0] for place in places] == [t.victim for t in TRIALS]
