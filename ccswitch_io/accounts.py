@@ -9,7 +9,8 @@ from collections.abc import Callable
 from typing import Literal, TypedDict
 
 from ccswitch_core.events import TokenChecked
-from ccswitch_io.clock import rfc3339
+from ccswitch_core.units import DAY
+from ccswitch_io.clock import now_ms, rfc3339
 from ccswitch_io.errors import Problem, say
 from ccswitch_io.hook import spawn
 from ccswitch_io.store import config, config_edit, spool, tokens
@@ -17,6 +18,8 @@ from ccswitch_io.store.home import Home
 
 # A paste is over once nothing has come for this many tenths of a second.
 PASTE_GAP_DS = 3
+TOKEN_LIFE_MS = 365 * DAY
+EXPIRY_NOTICE_MS = 30 * DAY
 
 
 class Listed(TypedDict):
@@ -25,12 +28,15 @@ class Listed(TypedDict):
     size: float
     token: Literal["file", "command", "missing"]
     added_at: str | None
+    # At the latest: a token may be older than its file.
+    expires_by: str | None
+    expiring: bool
 
 
-def ask_for_token(name: str) -> bytes:
+def ask_for_token(name: str, indent: str = "") -> bytes:
     if not sys.stdin.isatty():
         return sys.stdin.buffer.read(tokens.LIMIT_BYTES + 1)
-    return _hidden_paste(sys.stdin.fileno(), f"Token for {name} (hidden): ")
+    return _hidden_paste(sys.stdin.fileno(), f"{indent}Token for {name} (hidden): ")
 
 
 def _hidden_paste(terminal: int, prompt: str) -> bytes:
@@ -77,9 +83,33 @@ def add(home: Home, name: str, ask: Callable[[str], bytes], *, replace: bool) ->
     return old is not None
 
 
-def _stored_token(home: Home, name: str) -> str | None:
+def add_command(home: Home, name: str, command: str, *, replace: bool) -> None:
+    """An account whose token a command prints. The command is tried first."""
+    tokens.check_name(name)
+    if "sk-ant-" in command:
+        raise Problem(f"the command for {name} holds a token, which never goes in the config")
+    settings = config.load(home)
+    if name in tokens.stored(home) and name not in settings.token_commands:
+        raise Problem(f"{name} has a stored token; first run: ccswitch account remove {name}")
+    if settings.token_commands.get(name, command) != command and not replace:
+        raise Problem(f"{name} already has a token_command; to replace it, add --replace")
+    try:
+        token = tokens.read(home, name, command)
+    except Problem as problem:
+        raise Problem(f"{name}: {problem}") from None
+    for other in settings.policy.accounts:
+        if (
+            other != name
+            and _stored_token(home, other, settings.token_commands.get(other)) == token
+        ):
+            raise Problem(f"that is the token of {other}; each account needs a token of its own")
+    config_edit.put(home, ["accounts", name, "token_command"], command)
+    _vouch_for(home, name)
+
+
+def _stored_token(home: Home, name: str, command: str | None = None) -> str | None:
     with contextlib.suppress(Problem):
-        return tokens.read(home, name, None)
+        return tokens.read(home, name, command)
     return None
 
 
@@ -87,24 +117,67 @@ def listing(home: Home) -> list[Listed]:
     settings = config.load(home)
     listed = []
     for name in sorted([*settings.policy.accounts, *settings.tokenless]):
-        own, stored = settings.policy.of(name), home.tokens / name
-        by_command = name in settings.token_commands
-        in_file = not by_command and stored.exists()
+        own, by_command = settings.policy.of(name), name in settings.token_commands
+        added_ms = None if by_command else _added_ms(home, name)
         listed.append(
             Listed(
                 name=name,
                 enabled=own.enabled,
                 size=own.size_pct / 100,
-                token="command" if by_command else "file" if in_file else "missing",
-                added_at=rfc3339(stored.stat().st_mtime_ns // 1_000_000) if in_file else None,
+                token="command" if by_command else "missing" if added_ms is None else "file",
+                added_at=None if added_ms is None else rfc3339(added_ms),
+                expires_by=None if added_ms is None else rfc3339(added_ms + TOKEN_LIFE_MS),
+                expiring=added_ms is not None and _is_expiring(added_ms, now_ms()),
             )
         )
     return listed
 
 
+def _added_ms(home: Home, name: str) -> int | None:
+    with contextlib.suppress(OSError):
+        return (home.tokens / name).stat().st_mtime_ns // 1_000_000
+    return None
+
+
+def _is_expiring(added_ms: int, now_ms: int) -> bool:
+    return now_ms >= added_ms + TOKEN_LIFE_MS - EXPIRY_NOTICE_MS
+
+
+def expiring(home: Home, now_ms: int) -> dict[str, str]:
+    """A message for each token in use whose year is nearly up, or over. No token is read."""
+    return {name: f"{text}; {renewal(name)}" for name, text in aged(home, now_ms).items()}
+
+
+def aged(home: Home, now_ms: int) -> dict[str, str]:
+    """`expiring`, without the fix. It gives dates and no countdown, so that it is news once."""
+    found = {}
+    for name in tokens.stored(home):
+        added_ms = _added_ms(home, name)
+        if added_ms is not None and _is_expiring(added_ms, now_ms) and _is_in_use(home, name):
+            end_ms = added_ms + TOKEN_LIFE_MS
+            found[name] = (
+                f"the token of {name} {'expires' if now_ms < end_ms else 'expired'} by "
+                f"{rfc3339(end_ms)[:10]}, a year after it was added here"
+            )
+    return found
+
+
+def _is_in_use(home: Home, name: str) -> bool:
+    with contextlib.suppress(Problem):
+        settings, _ = config.in_force(home)
+        return settings.policy.of(name).enabled and name not in settings.token_commands
+    return True
+
+
+def renewal(name: str) -> str:
+    return f"run `claude setup-token`, then: ccswitch account add {name} --replace"
+
+
 def token_note(account: Listed) -> str:
-    if account["added_at"]:
-        return f"token added {account['added_at'][:10]}"
+    if account["added_at"] and account["expires_by"]:
+        added, end = f"token added {account['added_at'][:10]}", account["expires_by"][:10]
+        fix = renewal(account["name"])
+        return f"{added}, so its year is up by {end}; {fix}" if account["expiring"] else added
     if account["token"] == "command":
         return "token from token_command"
     return f"no token (ccswitch account add {account['name']})"
