@@ -1,7 +1,150 @@
 """`init`, `service` and `doctor`."""
 
-from ccswitch_io.cli.parser import Commands
+import argparse
+import sys
+
+from ccswitch_io.cli import output
+from ccswitch_io.cli.parser import Args, Commands, Parser, add, add_json
+from ccswitch_io.errors import Exit
+from ccswitch_io.store.home import Home
 
 
 def register(commands: Commands) -> None:
-    pass
+    _register_init(commands)
+    _register_service(commands)
+    doctor = add(
+        commands,
+        "doctor",
+        "check the set-up, and name the fix for each fault",
+        _doctor,
+        details="It makes no request and writes nothing, but it runs each token_command. "
+        "Exits 1 if there is a problem, and 0 if there are only warnings.",
+        examples="""
+            ccswitch doctor
+            ccswitch doctor --json | jq '.findings[] | select(.level == "problem")'
+        """,
+    )
+    add_json(doctor)
+
+
+def _register_init(commands: Commands) -> None:
+    parser = add(
+        commands,
+        "init",
+        "set up accounts, the service and your shell",
+        _init,
+        details="It is safe to run again. It edits no shell file and no setting of Claude "
+        "Code's, and without a terminal it asks nothing.",
+        examples="""
+            ccswitch init
+            ccswitch init --yes --account work=work.token --account home=- <home.token
+            ccswitch init --yes --no-probe --token-command 'work=pass show claude/work'
+        """,
+    )
+    parser.add_argument("-y", "--yes", action="store_true", help="ask nothing; take the defaults")
+    for flag, metavar, summary in (
+        ("--account", "NAME=FILE", "add an account whose token is in FILE (- for standard input)"),
+        ("--token-command", "NAME=COMMAND", "add an account whose token COMMAND prints"),
+    ):
+        parser.add_argument(flag, action="append", default=[], metavar=metavar, help=summary)
+    parser.add_argument("--replace", action="store_true", help="let those replace older tokens")
+    for flag, summary in (
+        ("--probe", "read usage with one-token requests (default: as it is, at first on)"),
+        ("--service", "install the service (default: yes, if the system has a manager)"),
+        ("--drill", "run `fleet-e2e --switch --live` at the end (default: no)"),
+    ):
+        parser.add_argument(flag, action=argparse.BooleanOptionalAction, help=summary)
+    _add_manager(parser)
+
+
+def _register_service(commands: Commands) -> None:
+    group = add(commands, "service", "run the tick every minute, with launchd or systemd")
+    verbs = group.add_subparsers(title="subcommands", metavar="SUBCOMMAND")
+    for verb, summary, run, details in (
+        (
+            "install",
+            "write the job and start it",
+            _install,
+            "Run it again after you move ccswitch, or change PATH, a proxy or ANTHROPIC_BASE_URL. "
+            "With neither manager, keep `ccswitch-tick --loop` running instead.",
+        ),
+        ("uninstall", "stop the job and remove it", _uninstall, "Tokens, config and log are kept."),
+        ("status", "say whether the job runs", _status, "Exits 1 if it does not."),
+        ("print", "write the job's definition to standard output", _print, "It works anywhere."),
+    ):
+        examples = f"ccswitch service {verb}\nccswitch service {verb} --launchd"
+        parser = add(verbs, verb, summary, run, details=details, examples=examples)
+        _add_manager(parser)
+        if run is _status:
+            add_json(parser)
+
+
+def _add_manager(parser: Parser) -> None:
+    either = parser.add_mutually_exclusive_group()
+    for name, default in (("launchd", "on macOS"), ("systemd", "elsewhere")):
+        summary = f"use {name} (the default {default})"
+        either.add_argument(
+            f"--{name}", dest="manager", action="store_const", const=name, help=summary
+        )
+
+
+def _init(args: Args) -> int:
+    from ccswitch_io.setup import enrolment, init, service
+
+    choices = init.Choices(
+        token_files=enrolment.pairs("--account", "FILE", args.account),
+        token_commands=enrolment.pairs("--token-command", "COMMAND", args.token_command),
+        replace=args.replace,
+        yes=args.yes,
+        probe=args.probe,
+        service=args.service,
+        drill=args.drill,
+        manager=service.choose(args.manager),
+    )
+    return init.run(Home.locate(), choices)
+
+
+def _install(args: Args) -> int:
+    from ccswitch_io.setup import service
+
+    service.install(Home.locate(), service.choose(args.manager))
+    return Exit.OK
+
+
+def _uninstall(args: Args) -> int:
+    from ccswitch_io.setup import service
+
+    service.uninstall(Home.locate(), service.choose(args.manager))
+    return Exit.OK
+
+
+def _print(args: Args) -> int:
+    from ccswitch_io.setup import service
+
+    # As bytes, since a definition is UTF-8 whatever the locale.
+    sys.stdout.buffer.write(service.definition(Home.locate(), service.choose(args.manager)))
+    return Exit.OK
+
+
+def _status(args: Args) -> int:
+    from ccswitch_io.doctor import findings, ticking
+    from ccswitch_io.setup import service
+
+    home, manager = Home.locate(), service.choose(args.manager)
+    report = ticking.report(home, manager)
+    if args.json:
+        output.print_json({**ticking.as_json(home, manager), **findings.as_json(report)})
+    else:
+        print(findings.as_text(report))
+    return findings.exit_code(report)
+
+
+def _doctor(args: Args) -> int:
+    from ccswitch_io.doctor import examine, findings
+
+    report = examine.examine(Home.locate())
+    if args.json:
+        output.print_json(findings.as_json(report))
+    else:
+        print(f"{findings.as_text(report)}\n\n{findings.summary(report)}")
+    return findings.exit_code(report)

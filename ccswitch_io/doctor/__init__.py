@@ -1,0 +1,1 @@
+"""`doctor`: checks that only read. Each finding names its fix."""

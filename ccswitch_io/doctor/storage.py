@@ -1,0 +1,91 @@
+"""ccswitch's own files: the config, the state folder, the lock and the log."""
+
+import fcntl
+import os
+import shlex
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from ccswitch_io.cli.output import counted, short_path
+from ccswitch_io.doctor.findings import Finding, note, ok, problem
+from ccswitch_io.errors import Problem
+from ccswitch_io.store import archive, config, values
+from ccswitch_io.store.home import Home
+
+# A step holds the lock for milliseconds.
+LOCK_S = 3.0
+LEAST_FREE_BYTES = 16 * 1024 * 1024
+
+
+def quoted(path: Path) -> str:
+    return shlex.quote(str(path))
+
+
+def of_config(home: Home) -> Iterator[Finding]:
+    try:
+        settings = config.load(home)
+    except Problem as cause:
+        yield problem(str(cause), f"edit {quoted(home.config)}; until then no new session starts")
+        return
+    yield ok(short_path(str(home.config)) if home.config.exists() else "no file; the defaults hold")
+    url = os.environ.get("ANTHROPIC_BASE_URL")
+    if url and settings.policy.probe and not settings.api_base_url:
+        try:
+            values.base_url(url)
+        except ValueError as expected:
+            text = f"no probe can be sent, since ANTHROPIC_BASE_URL is not {expected}"
+            yield problem(text, "change that variable, or set api_base_url")
+
+
+def of_state(home: Home) -> Iterator[Finding]:
+    nearest = next(path for path in (home.state, *home.state.parents) if os.path.lexists(path))
+    own = [nearest, home.spool, home.launches, home.settings, home.log, home.lock]
+    if not nearest.is_dir():
+        yield problem(f"{nearest} is not a folder", "move it away, or set CCSWITCH_HOME")
+    elif shut := [path for path in own if os.path.exists(path) and not _is_writable(path)]:
+        for path in shut:
+            fix = f"chmod u+rw{'x' * path.is_dir()} {quoted(path)} (and check who owns it)"
+            yield problem(f"{path} cannot be written, so no session can be moved", fix)
+    elif shutil.disk_usage(nearest).free < LEAST_FREE_BYTES:
+        yield problem(f"the disk that holds {nearest} is all but full", "free some space")
+    elif _is_held(home.lock):
+        text = f"another process has held the lock for {LOCK_S:g} s, and no step can run"
+        yield problem(text, f"end the process that this names: lsof {quoted(home.lock)}")
+    else:
+        yield ok(short_path(str(home.state)))
+
+
+def _is_writable(path: Path) -> bool:
+    return os.access(path, os.R_OK | os.W_OK | (os.X_OK if path.is_dir() else 0))
+
+
+def _is_held(lock: Path) -> bool:
+    if not lock.exists():
+        return False
+    deadline = time.monotonic() + LOCK_S
+    with lock.open("rb") as file:
+        while True:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                return False
+            except BlockingIOError:
+                if time.monotonic() >= deadline:
+                    return True
+                time.sleep(0.01)
+
+
+def of_log(home: Home) -> Iterator[Finding]:
+    if not home.log.exists():
+        yield ok("nothing is logged yet")
+        return
+    try:
+        whole, damage = archive.check(home.log)
+    except Problem as cause:
+        yield problem(str(cause), "pipx upgrade ccswitch")
+        return
+    yield problem(damage.fault, "ccswitch repair") if damage else ok(f"whole, to seq {whole.seq}")
+    if aside := sorted(home.state.glob("damaged-*.log")):
+        text = f"{counted(len(aside), 'damaged log')} had to be set aside"
+        yield note(text, f"when you no longer need them: rm {quoted(home.state)}/damaged-*.log")

@@ -1,0 +1,1 @@
+"""`init` and `service`: from an empty home to a tick that runs every minute."""

@@ -1,0 +1,209 @@
+"""`ccswitch doctor`: each fault is found, at the right level, with its fix."""
+
+import json
+import os
+
+import pytest
+
+from ccswitch_io.client import transcript
+from ccswitch_io.doctor import overrides, storage
+from ccswitch_io.hook import mailbox
+from ccswitch_io.store.lock import locked
+from tests.e2e.fleet import idle_turn, start
+from tests.shell.managers import Managers
+from tests.shell.support import TOKEN, on_disk, tick
+
+
+@pytest.fixture(autouse=True)
+def healthy(rig, home, enrol, monkeypatch):
+    """Two accounts and a fresh tick. The machine's own managed settings are never read."""
+    monkeypatch.setattr(overrides, "MANAGED", rig.root / "managed")
+    monkeypatch.chdir(rig.work)
+    enrol("alpha")
+    enrol("beta")
+    (home.state / mailbox.TICKED).touch()
+    return Managers(rig.bin)
+
+
+@pytest.fixture
+def doctor(cli):
+    """All that is not `ok`, each as `level check: message -> fix`."""
+
+    def run():
+        result = cli("doctor", "--json")
+        found = [each for each in json.loads(result.stdout)["findings"] if each["level"] != "ok"]
+        assert all(each["fix"] for each in found)
+        assert result.returncode == any(each["level"] == "problem" for each in found)
+        assert "sk-ant" not in str(result)
+        return ["{level} {check}: {message} -> {fix}".format(**each) for each in found]
+
+    return run
+
+
+def has(found, opening, *parts):
+    return any(line.startswith(opening) and all(p in line for p in parts) for line in found)
+
+
+def program(rig, name, script):
+    (rig.bin / name).write_text(f"#!/bin/sh\n{script}\n")
+    (rig.bin / name).chmod(0o755)
+
+
+def put(path, **fields):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(fields))
+
+
+def test_a_sound_set_up_is_clean_and_doctor_writes_and_sends_nothing(rig, cli, doctor, healthy):
+    cli("service", "install")
+    healthy.run_job(rig)
+    folders = rig.home, rig.ccswitch_home, rig.root / "claude"
+    before = [*map(on_disk, folders)], len(rig.api.requests())
+    assert doctor() == []
+    assert cli("doctor").stdout.endswith("\nNo problems.\n")
+    assert ([*map(on_disk, folders)], len(rig.api.requests())) == before
+
+
+def test_an_empty_home_is_told_what_to_do_and_stays_empty(rig, doctor, healthy):
+    os.environ["CCSWITCH_HOME"] = str(rig.root / "new")
+    found = doctor()
+    assert has(found, "problem accounts", "ccswitch account add")
+    assert has(found, "problem service", "ccswitch service install", "--loop")
+    assert not (rig.root / "new").exists()
+    assert healthy.calls() == []
+
+
+@pytest.mark.parametrize(
+    ("name", "script", "expected"),
+    [
+        ("tmux", "echo tmux 2.9a", "problem tmux"),
+        ("tmux", "echo tmux 3.1c", "warning tmux"),
+        ("tmux", "exit 1", "problem tmux"),
+        ("claude", "echo '2.1.90 (Claude Code)'", "warning client|PostToolBatch"),
+        ("claude", "echo '2.1.1000 (Claude Code)'", "note client|fleet-e2e"),
+        ("claude", "echo hello", "warning client"),
+        ("claude", "exit 1", "problem client"),
+    ],
+)
+def test_a_program_is_judged_by_its_version(name, script, expected, rig, doctor):
+    program(rig, name, script)
+    assert has(doctor(), *expected.split("|"))
+
+
+def test_missing_programs_are_problems(rig, doctor):
+    os.environ["PATH"] = str(rig.bin)
+    found = doctor()
+    assert has(found, "problem tmux", "not on PATH")
+    assert has(found, "problem client", "not on PATH")
+
+
+def test_each_fault_of_a_token_is_named(rig, home, doctor):
+    tick(home)
+    (home.tokens / "gamma").write_text(TOKEN)
+    (home.tokens / "gamma").chmod(0o644)
+    tick(home, full=True)
+    os.utime(home.tokens / "beta", (0, 0))
+    twin = {"token_command": f"cat {home.tokens}/alpha"}
+    rig.configure(accounts={"twin": twin, "bare": {"size": 2}, "mute": {"token_command": "false"}})
+    found = doctor()
+    assert has(found, "problem accounts", "0644", f"chmod 600 {home.tokens}/gamma")
+    assert has(found, "problem accounts", "refused the token of gamma", "add gamma --replace")
+    assert has(found, "problem accounts", "twin has the same token as alpha")
+    assert has(found, "problem accounts", "mute", "status 1")
+    assert has(found, "warning accounts", "bare", "account add bare")
+    assert has(found, "warning accounts", "beta expired by 1971-01-01", "added")
+
+
+def test_settings_that_outrank_the_token_or_silence_hooks_are_found(rig, doctor):
+    put(rig.root / "claude/settings.json", env={"CLAUDE_CODE_OAUTH_TOKEN": TOKEN})
+    put(rig.work / ".claude/settings.json", disableAllHooks=True, apiKeyHelper="key")
+    put(rig.root / "managed/managed-settings.json", allowManagedHooksOnly=True)
+    put(rig.root / "managed/managed-settings.d/a.json", env={"ANTHROPIC_API_KEY": "key"})
+    (rig.work / ".claude/settings.local.json").write_text("{")
+    os.environ.update(ANTHROPIC_AUTH_TOKEN=TOKEN, CLAUDE_CODE_SIMPLE="1")
+    found = doctor()
+    for name in ("OAUTH_TOKEN", "disableAllHooks", "ManagedHooksOnly", "API_KEY", "CODE_SIMPLE"):
+        assert has(found, "problem settings", name)
+    for name in ("apiKeyHelper", "ANTHROPIC_AUTH_TOKEN"):
+        assert has(found, "note settings", name)
+    assert has(found, "warning settings", "settings.local.json")
+    put(rig.work / ".claude/settings.local.json", disableAllHooks=False)
+    assert not has(doctor(), "problem", "disableAllHooks")
+
+
+def test_a_stopped_tick_is_a_problem_unless_the_service_is_new(rig, cli, home, doctor):
+    os.utime(home.state / mailbox.TICKED, (0, 1))
+    assert has(doctor(), "problem tick", "ago")
+    cli("service", "install")
+    assert has(doctor(), "note tick")
+    for path in rig.home.rglob("ccswitch*"):
+        os.utime(path, (0, 1))
+    assert has(doctor(), "problem tick", "ccswitch-tick")
+
+
+def test_a_broken_config_and_log_hide_no_other_finding(home, doctor):
+    tick(home)
+    home.last_good_config.unlink()
+    home.config.write_text(f"switch_at = '{TOKEN}'")
+    home.log.write_bytes(b"junk\n" + home.log.read_bytes())
+    home.tokens.chmod(0o755)
+    found = doctor()
+    assert has(found, "problem config", "switch_at")
+    assert has(found, "problem log", "-> ccswitch repair")
+    assert has(found, "problem accounts", "chmod 700")
+    assert not has(found, "problem", "the check broke")
+
+
+def test_a_held_lock_is_a_problem(home, doctor, monkeypatch):
+    monkeypatch.setattr(storage, "LOCK_S", 0)
+    with locked(home.lock, wait_s=0):
+        assert has(doctor(), "problem state", "lsof")
+    assert not has(doctor(), "problem state")
+
+
+def test_a_state_folder_that_cannot_be_made_is_a_problem(rig, doctor):
+    os.environ["CCSWITCH_HOME"] = str(rig.home / ".bashrc/state")
+    assert has(doctor(), "problem state", "not a folder")
+
+
+@pytest.mark.skipif(os.getuid() == 0, reason="root may write anywhere")
+def test_a_state_folder_that_cannot_be_written_is_a_problem(home, doctor):
+    home.spool.chmod(0o500)
+    assert has(doctor(), "problem state", "chmod u+rwx")
+
+
+def test_alerts_and_a_pause_are_shown(rig, cli, home, doctor):
+    rig.api["alpha"].probe_fail = "404"
+    tick(home, full=True)
+    cli("pause")
+    found = doctor()
+    assert has(found, "problem alerts", "probe_model")
+    assert has(found, "warning alerts", "ccswitch resume")
+
+
+def test_real_sessions_show_drift_failed_hooks_and_strays(rig, cli, home, doctor):
+    stray = rig.open("claude", env={"CLAUDE_CODE_OAUTH_TOKEN": rig.api["beta"].token})
+    pane = start(rig)
+    idle_turn(rig, pane)
+    stray.wait_ready()
+    (_, finding) = doctor()
+    assert has([finding], "warning sessions", f"-> ccswitch adopt {stray.id}")
+
+    first = pane.conversation
+    pane.submit("/clear")
+    rig.wait(lambda: pane.conversation != first, "a new conversation")
+    where = rig.root / "claude", str(rig.work), pane.conversation
+    rig.wait(lambda: rig.client.rows(pane.conversation), "its transcript")
+    assert not has(doctor(), "problem")
+
+    path, (launch,) = transcript.find(*where), home.launches.iterdir()
+    path.write_text('{"kind": "said", "by": "model"}\n')
+    put(launch / mailbox.FAILURE, traceback=f"Traceback\nKeyError: \x1b[2J {TOKEN}")
+    found = doctor()
+    assert has(found, "problem drift", pane.id, "knows no message")
+    assert has(found, "warning hooks", pane.id, "KeyError")
+    assert "\x1b" not in cli("doctor").stdout
+
+    row = {"type": "assistant", "isApiErrorMessage": True, "message": {"content": "Novel trouble"}}
+    path.write_text(json.dumps(row) + "\n")
+    assert has(doctor(), "problem drift", "Novel trouble")
