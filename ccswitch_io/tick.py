@@ -9,10 +9,10 @@ from functools import partial
 
 from ccswitch_core.actions import Action
 from ccswitch_core.decide import decide
-from ccswitch_core.events import Clock, Event, Tick
+from ccswitch_core.events import Clock, Event, Health, Tick
 from ccswitch_core.evolve import fold
 from ccswitch_core.units import SECOND
-from ccswitch_io import __version__, diagnostics, effects
+from ccswitch_io import __version__, accounts, diagnostics, effects
 from ccswitch_io.clock import now_ms
 from ccswitch_io.errors import Exit, Problem, printable, reported, say
 from ccswitch_io.history import lines
@@ -66,7 +66,10 @@ def _one_pass(home: Home, tick: Tick, dry_run: bool) -> int:
     signal.signal(signal.SIGALRM, _overran)
     signal.alarm(DEADLINE_S)
     try:
-        actions = _rehearse(home, tick) if dry_run else effects.settle(home, step(home, [tick]))
+        if dry_run:
+            actions = _rehearse(home, tick)
+        else:
+            actions = effects.settle(home, step(home, [_token_ages(home), tick]))
     except Exception:
         diagnostics.note(home, "the tick failed", exc_info=True)
         raise
@@ -81,6 +84,11 @@ def _one_pass(home: Home, tick: Tick, dry_run: bool) -> int:
         took_s = round(time.monotonic() - started, 3)
         diagnostics.note(home, "tick", took_s=took_s, actions=len(actions))
     return Exit.OK
+
+
+def _token_ages(home: Home) -> Health:
+    expiring = accounts.expiring(home, now_ms())
+    return Health(part="token-age", problem=". ".join(expiring.values()) or None)
 
 
 def _overran(_signal: int, _frame: object) -> None:

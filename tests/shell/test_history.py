@@ -6,27 +6,16 @@ import time
 
 import pytest
 
-from ccswitch_core.evolve import fold
-from ccswitch_core.state import State
 from ccswitch_core.units import DAY, HOUR, MINUTE
 from ccswitch_io.clock import now_ms, rfc3339
 from ccswitch_io.drill.rig import CCSWITCH
 from ccswitch_io.errors import Problem
 from ccswitch_io.history import times
 from ccswitch_io.history.recent import Follower
-from ccswitch_io.store import archive, log, snapshot
+from ccswitch_io.store import archive, snapshot
 from tests.core.fleet import Fleet
+from tests.shell.seeing import write
 from tests.shell.support import complaint, tick
-
-
-def write(home, fleet):
-    """As steps would have written the fleet's batches."""
-    home.make()
-    state, end = State(), log.Position()
-    for events, actions in fleet.batches:
-        state = fold(state, [*events, *actions])
-        end = log.append(home.log, end, state.now_ms, [*events, *actions])
-        end = archive.rotate_if_full(home, state, end)
 
 
 @pytest.fixture

@@ -1,7 +1,9 @@
 """`ccswitch-tick` against the stand-in."""
 
 import json
+import os
 import shutil
+import time
 
 import pytest
 
@@ -148,3 +150,16 @@ def test_the_loop_makes_pass_after_pass(rig, enrol):
     rig.spawn(*TICK, "--loop")
     rig.wait(lambda: len(rig.log("tick")) >= 2, "two passes")
     assert rig.log("probed", account="alpha")
+
+
+def test_a_token_near_its_end_is_told_once_and_shown_until_it_is_replaced(rig, home, cli, enrol):
+    enrol("alpha")
+    added = time.time() - 350 * 24 * 3600
+    os.utime(home.tokens / "alpha", (added, added))
+    rig.tick()
+    rig.tick()
+    assert len(rig.log("notify")) == 1
+    assert "the token of alpha expires by" in cli("status").stdout
+    cli("account", "add", "alpha", "--replace", stdin=rig.api.add("renewed").token)
+    rig.tick()
+    assert "expires" not in cli("status").stdout
