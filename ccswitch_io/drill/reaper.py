@@ -29,7 +29,7 @@ def running(process: psutil.Process) -> bool:
 
 class Reaper:
     def __init__(self, ccswitch_home: Path) -> None:
-        self._home = str(ccswitch_home)
+        self.home = str(ccswitch_home)
         # A Process knows its start time, so one whose pid has been reused is never signalled.
         self._known: set[psutil.Process] = set()
 
@@ -60,5 +60,5 @@ class Reaper:
             return False
         # Only Python: a person may be following the drill's log with a pager.
         is_python = os.path.basename(program).lower().startswith("python")
-        names_home = any(self._home in argument for argument in arguments)
+        names_home = any(self.home in argument for argument in arguments)
         return is_python and names_home and process.pid != os.getpid()

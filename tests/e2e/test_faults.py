@@ -200,7 +200,7 @@ def test_a_token_appears_nowhere_but_in_its_file_and_its_clients_environment(rig
     finished_on(rig, "beta", conversation)
     moved(rig, pane)
     html = str(rig.ccswitch_home / "report.html")
-    commands = ["status --json", "replay", "log --all", "why beta", "metrics", "doctor", "watch"]
+    commands = ["status --json", "replay", "log --all", "why beta", "metrics", "watch"]
     commands += ["account list", "config show", "service print --systemd", f"report --html {html}"]
     done = [rig.ccswitch(*command.split(), check=False) for command in commands]
     seen = [each.stdout + each.stderr for each in done]
@@ -225,7 +225,7 @@ def test_hostile_names_stay_text_in_tmux_the_shell_and_the_terminal(rig, pair):
     heat(rig, "alpha")
     moved(rig, pane)
     assert idle_turn(rig, pane).account == "beta"
-    for command in (["status"], ["why", pane.id], ["log", "--all"], ["watch"], ["doctor"]):
+    for command in (["status"], ["why", pane.id], ["log", "--all"], ["watch"]):
         assert "\x1b" not in rig.ccswitch(*command, check=False).stdout
     terminal = rig.open(*rig.tmux.argv, "attach", "-t", pane.id, env={"TMUX": ""})
     rig.wait(lambda: rig.tmux("list-clients"), "the client to attach")

@@ -6,6 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.e2e.fleet import idle_turn
+from tests.shell.managers import Managers
+from tests.shell.test_init import NAME, answer
+
 CHECKOUT = Path(__file__).parents[2]
 WHEELS = Path(sys.prefix) / "wheels"
 PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-cache-dir")
@@ -41,17 +45,69 @@ def git_url(rig, source):
     return f"git+{source.as_uri()}"
 
 
-@pytest.mark.parametrize("package", [wheel, git_url])
-def test_the_switch_drill_passes_when_installed_from(rig, source, package):
+def install(rig, source, package):
     # The space finds any command line that is not quoted.
     venv = rig.home / "fresh venv"
     python = str(venv / "bin" / "python")
     rig.run(sys.executable, "-m", "venv", "--without-pip", str(venv))
     rig.run(*PIP, "--python", python, "install", *OFFLINE, package(rig, source), timeout=TIMEOUT_S)
     shutil.rmtree(source)
+    return venv
 
+
+@pytest.mark.parametrize("package", [wheel, git_url])
+def test_the_switch_drill_passes_when_installed_from(rig, source, package):
+    venv = install(rig, source, package)
+    python = str(venv / "bin" / "python")
     imported = rig.run(python, "-c", "import ccswitch_io; print(ccswitch_io.__file__)").stdout
     assert imported.startswith(str(venv))
     rig.run(str(venv / "bin" / "ccswitch-tick"), "--version")
     drill = rig.run(str(venv / "bin" / "ccswitch"), "fleet-e2e", "--switch", timeout=TIMEOUT_S)
     assert drill.stdout.endswith("Passed, against a stand-in API.\n")
+
+
+def test_a_new_user_follows_the_readme_from_an_empty_home_to_uninstall(rig, source):
+    readme = (CHECKOUT / "README.md").read_text()
+    venv, managers = install(rig, source, wheel), Managers(rig.bin)
+    del rig.env["CCSWITCH_HOME"]
+    rig.env["PATH"] = f"{venv / 'bin'}:{rig.env['PATH']}"
+    assert rig.run("sh", "-c", "command -v ccswitch").stdout.startswith(str(venv))
+    # Where the rig looks for the log, and for helpers to end.
+    state = rig.home / ".local" / "state" / "ccswitch"
+    rig.log_path, rig.reaper.home = state / "rotation.log", str(state)
+    work, home = rig.api.add("work"), rig.api.add("home", use_5h=0.3)
+    own_settings = (rig.client.folder / "settings.json").read_bytes()
+
+    def as_in_the_readme(command):
+        assert f"\n{command} " in readme
+        return command
+
+    pane = rig.shell(remain=False)
+    pane.run(as_in_the_readme("ccswitch init"))
+    answers = [(NAME, "work"), ("(hidden):", work.token), (NAME, "home"), ("(hidden):", home.token)]
+    answers += [(NAME, ""), ("probe? [Y/n]", ""), ("[Y/n]", ""), ("now? [y/N]", "")]
+    for question, text in answers:
+        answer(rig, pane, question, text)
+    pane.wait_for("ccswitch doctor")
+    (alias,) = [line for line in pane.screen(history=True).splitlines() if "alias claude" in line]
+    pane.run(alias.strip())
+    pane.run("claude")
+    first = idle_turn(rig, pane)
+    assert first.account == "work"
+
+    (rig.home / ".config" / "ccswitch").mkdir(parents=True, exist_ok=True)
+    (rig.home / ".config" / "ccswitch" / "config.toml").write_text("probe_every_s = 1\n")
+    work.use_5h = 0.85
+    rig.wait(lambda: managers.run_job(rig) and rig.log("move-confirmed"), "the service's move")
+    second = idle_turn(rig, pane)
+    assert (second.account, second.conversation) == ("home", first.conversation)
+
+    def shown(command):
+        return rig.run(*as_in_the_readme(command).replace("%3", pane.id).split()).stdout
+
+    assert "1 session" in shown("ccswitch status")
+    assert "work (5h 85%, week 0%) is past its polite line" in shown("ccswitch why %3")
+    assert "deferred-restart" in shown("ccswitch report")
+    shown("ccswitch service uninstall")
+    assert not managers.loaded()
+    assert (rig.client.folder / "settings.json").read_bytes() == own_settings
