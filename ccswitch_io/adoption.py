@@ -24,6 +24,9 @@ class Stray(NamedTuple):
     conversation: str
     started_ms: int
 
+    def as_json(self) -> dict[str, object]:
+        return {key: value for key, value in self._asdict().items() if key != "started_ms"}
+
     def answers_to(self, word: str) -> bool:
         called = (self.pane, self.name, str(self.pid))
         return word in called or (bool(word) and self.conversation.startswith(word))

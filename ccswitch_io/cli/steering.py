@@ -55,6 +55,7 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("sessions", nargs="*", metavar="SESSION", help=f"{_SESSION}, or a pid")
     parser.add_argument("--all", action="store_true", help="every one that is in tmux")
+    parser.add_argument("--json", action="store_true", help="only list them, as JSON")
     _add_request(parser)
 
 
@@ -99,6 +100,11 @@ def _adopt(args: Args) -> int:
 
     home = Home.locate()
     strays = adoption.unmanaged(peek(home).state)
+    if args.json:
+        if args.all or args.sessions:
+            raise Problem("--json only lists clients, so it takes no SESSION or --all")
+        output.print_json({"clients": [stray.as_json() for stray in strays]})
+        return Exit.OK
     chosen = {stray for stray in strays if args.all and stray.pane}
     for word in args.sessions:
         found = [stray for stray in strays if stray.answers_to(word)]

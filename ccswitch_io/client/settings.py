@@ -31,14 +31,16 @@ def given(value: str | None, folder: str) -> Settings:
     inline = value.lstrip().startswith("{")
     path = Path(folder, "" if inline else value)
     try:
-        settings = json.loads(value if inline else path.read_bytes())
+        settings = json.loads(value) if inline else files.read_json(path)
     except OSError as error:
         raise Problem(f"--settings: {describe(error)}") from None
     except (ValueError, RecursionError) as error:
         raise Problem(f"--settings is not valid JSON: {error}") from None
-    hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
+    if not isinstance(settings, dict):
+        raise Problem("--settings must be a JSON object")
+    hooks = settings.get("hooks", {})
     if not isinstance(hooks, dict) or not all(isinstance(each, list) for each in hooks.values()):
-        raise Problem("--settings must be a JSON object, with a list for each of its hooks")
+        raise Problem("--settings must have a list for each of its hooks")
     if "env" in settings:
         settings["env"] = environment.without_credentials(as_object(settings["env"]))
     return _anchored(settings, path if inline else path.parent)

@@ -11,6 +11,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ccswitch_io.hook.quickjson import Object
 
+# Anything longer is cut short, and so is no JSON and is passed over.
+LIMIT_BYTES = 64 * 1024 * 1024
 _HELP = """usage: ccswitch-hook LAUNCH_FOLDER
 
 What Claude Code's hooks and status line call. `ccswitch exec` sets that up for each session,
@@ -29,7 +31,7 @@ def main() -> int:
         sys.stdout.write(_HELP)
     elif args:
         try:
-            sys.stdout.buffer.write(_answer(args[0], sys.stdin.buffer.read()))
+            sys.stdout.buffer.write(_answer(args[0], sys.stdin.buffer.read(LIMIT_BYTES)))
             sys.stdout.buffer.flush()
         except Exception:  # noqa: BLE001 (see above)
             _note_failure(args[0])

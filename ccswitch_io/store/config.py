@@ -125,7 +125,11 @@ def _syntax(text: str, error: tomllib.TOMLDecodeError) -> str:
     line = lines[int(place) - 1] if place.isdigit() else text.strip().split("\n")[-1]
     line = (line.partition("#")[0] or line).strip()
     hint = ""
-    if any(char in line for char in "“”‘’"):
+    if "\r" in text.replace("\r\n", ""):
+        hint = "; its lines end in CR alone, and need LF or CRLF"
+    elif line.startswith("```"):
+        hint = "; remove the ``` lines that came with the paste"
+    elif any(char in line for char in "“”‘’"):
         hint = "; it has curly quotes, and needs straight ones"
     elif not line.isascii() or "\0" in line:
         hint = "; it has a character that is not plain text, such as a no-break space"

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
+JSON_LIMIT_BYTES = 64 * 1024 * 1024
 _BLOCK_BYTES = 64 * 1024
 
 
@@ -66,9 +67,16 @@ def prune(folder: Path, kept: int) -> None:
 def read_object(path: Path) -> dict[str, Any]:
     """A JSON object that another process keeps. One that is absent or broken is empty."""
     try:
-        return as_object(json.loads(path.read_bytes()))
+        return as_object(read_json(path))
     except (OSError, ValueError, RecursionError):
         return {}
+
+
+def read_json(path: Path) -> object:
+    with path.open("rb") as file:
+        if os.fstat(file.fileno()).st_size > JSON_LIMIT_BYTES:
+            raise ValueError(f"the file is over the limit of {JSON_LIMIT_BYTES >> 20} MiB")
+        return json.loads(file.read(JSON_LIMIT_BYTES))
 
 
 def as_object(value: object) -> dict[str, Any]:

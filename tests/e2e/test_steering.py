@@ -1,5 +1,7 @@
 """The operator's own moves, on the real client."""
 
+import json
+
 import pytest
 
 from tests.e2e.fleet import finished_on, idle_turn, moved, moves, one_to, ran, start, verified
@@ -44,7 +46,8 @@ def test_a_client_that_was_started_by_hand_is_adopted_with_its_flags(rig):
     rig.tick()
     listed = rig.ccswitch("adopt").stdout.splitlines()
     assert [line.split()[0] for line in listed[:-1]] == [pane.id]
-    assert moves(rig) == []
+    (found,) = json.loads(rig.ccswitch("adopt", "--json").stdout)["clients"]
+    assert (found["pane"], found["conversation"], moves(rig)) == (pane.id, conversation, [])
     assert "it was adopted; moving to beta" in rig.ccswitch("adopt", pane.id).stdout
     moved(rig, pane)
     request = idle_turn(rig, pane, "drill sh echo $MINE >ran")

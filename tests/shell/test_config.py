@@ -55,6 +55,8 @@ def test_another_spelling_gives_the_same_config(home, old, new):
         (CLEAN.encode("cp1252"), "UTF-8"),
         ("switch_at = 0.7\n".encode("utf-16-le"), "not plain text"),
         ("continue_prompt = “go on”", "curly quotes"),
+        ("park = true\rprobe = true\r", "CR alone"),
+        ("```toml\npark = true\n```\n", "came with the paste"),
         ("switch_at\xa0= 0.7", "no-break space"),
         ("switch_at = 70%", 'write 0.8 or "80%"'),
         ("switch_at = 70%  # it’s early", 'write 0.8 or "80%"'),

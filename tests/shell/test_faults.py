@@ -119,3 +119,11 @@ def test_an_ended_launch_leaves_only_the_users_settings_behind(rig, home, enrol,
     state = step(home).state
     assert (state.sessions, list(home.launches.iterdir()), draft.exists()) == ({}, [], False)
     assert [json.loads(path.read_text()) for path in home.settings.iterdir()] == [{"model": "opus"}]
+
+
+def test_a_settings_file_past_the_limit_is_refused_unread(rig, cli, enrol, claude):
+    enrol("alpha")
+    huge = rig.work / "huge.json"
+    with huge.open("wb") as file:
+        file.truncate(10**11)
+    assert "over the limit of 64 MiB" in complaint(cli("exec", "--", "claude", "--settings", huge))
