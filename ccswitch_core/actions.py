@@ -39,6 +39,7 @@ class Reason(StrEnum):
     REQUESTED = "requested"
     POLITE_LINE = "polite-line"
     HARD_LINE = "hard-line"
+    BURN = "burn"
     DISABLED = "disabled"
     WALL = "wall"
     WRAP_UP = "wrap-up"
@@ -49,6 +50,7 @@ class Reason(StrEnum):
     FINE = "fine"
     NO_ACCOUNT = "no-account"
     NOWHERE = "nowhere-better"
+    RESET_FIRST = "reset-comes-first"
     PARKED = "parked"
     OVERRIDDEN = "park-overridden"
     IN_TURN = "in-turn"
@@ -117,6 +119,8 @@ class Hold:
     TAG: ClassVar = "hold"
     session: str
     parking: bool = False
+    # Ahead of the hard line, so no grace runs.
+    early: bool = False
 
 
 @frozen(kw_only=True)

@@ -74,7 +74,7 @@ def _attend(decision: _Decision, name: str) -> None:
         session = decision.state.sessions[name]
     decision.adopt(heals.confirmation(decision.state, session))
     plan = rules.plan(decision.state, session)
-    hold = Hold(session=name, parking=plan.parking) if plan.hold else None
+    hold = Hold(session=name, parking=plan.parking, early=plan.early) if plan.hold else None
     if hold != session.run.hold:
         decision.take([hold or Release(session=name)])
     decision.adopt(plan)

@@ -14,6 +14,7 @@ from ccswitch_core.clock import advanced
 from ccswitch_core.events import Event
 from ccswitch_core.facts import Launch
 from ccswitch_core.ledger import with_account, with_run, with_session, without_session
+from ccswitch_core.probes import PROBE_LOST_MS
 from ccswitch_core.state import Lost, Move, Proof, Run, Session, Spent, State
 from ccswitch_core.units import DAY
 from ccswitch_core.walls import family
@@ -60,7 +61,11 @@ def evolve(state: State, entry: Event | Action) -> State:
             return entry.state
         case do.Probe():
             account = state.account(entry.account)
-            account = replace(account, probe_asked_ms=state.now_ms, probe_open=True)
+            overdue = state.now_ms - account.probe_asked_ms >= PROBE_LOST_MS
+            lost_one = account.probe_open and (overdue or account.probe_lost)
+            account = replace(
+                account, probe_asked_ms=state.now_ms, probe_open=True, probe_lost=lost_one
+            )
             return with_account(state, entry.account, account)
         case do.MoveConfirmed():
             return _move_confirmed(state, entry)

@@ -2,6 +2,7 @@
 
 from typing import TypedDict
 
+from ccswitch_core import burn, thrift
 from ccswitch_core.actions import Reason
 from ccswitch_core.activity import hold_deadline, is_parked
 from ccswitch_core.facts import Boundary, Window
@@ -9,10 +10,14 @@ from ccswitch_core.meter import used
 from ccswitch_core.outlook import TICK_STOPPED_MS
 from ccswitch_core.policy import Lines
 from ccswitch_core.state import Proof, Session, State
-from ccswitch_core.tiers import WINDOWS_IN_A_WEEK
+from ccswitch_core.tiers import WINDOWS_IN_A_WEEK, Tier, tier
 
 # What one request is assumed to cost, at worst, while no reading has shown it.
 UNREAD_REQUEST_BP = 400
+# And once minutes of readings have shown the account's pace. Hooks add what they measure.
+KNOWN_REQUEST_BP = 60
+# Subagents can burst, so between the polite and hard lines each rise this large starts a step.
+WATCH_STEP_BP = 150
 
 
 class WindowHint(TypedDict):
@@ -56,31 +61,55 @@ class Hint(TypedDict):
 def hint(state: State, session: Session) -> Hint:
     run, name = session.run, session.account
     shared, own = state.account(name).reading, run.reading
+    known = own is not None and burn.steady(state, name) is not None
+    request_bp = KNOWN_REQUEST_BP if known else UNREAD_REQUEST_BP
+    lines = state.policy.five_hour_lines(name)
+    five_hour = _window(
+        state,
+        shared.five_hour if shared else None,
+        own.five_hour if own else None,
+        lines,
+        request_bp,
+    )
     return Hint(
         account=name,
         read_ms=own.at_ms if own else 0,
-        five_hour=_window(
-            state,
-            shared.five_hour if shared else None,
-            own.five_hour if own else None,
-            state.policy.five_hour_lines(name),
-            UNREAD_REQUEST_BP,
-        ),
+        five_hour=_with_subagents(five_hour, lines) if run.agents else five_hour,
         seven_day=_window(
             state,
             shared.week if shared else None,
             own.week if own else None,
             state.policy.weekly_lines(name),
-            UNREAD_REQUEST_BP // WINDOWS_IN_A_WEEK,
+            request_bp // WINDOWS_IN_A_WEEK,
         ),
         hold=run.hold is not None,
-        wake_on_hook=bool(session.move or run.inspect_ms) or session.reason is not Reason.FINE,
+        wake_on_hook=_hooks_matter(state, session),
         wake_on_reading=own is None and (shared is None or session.proof is not Proof.NOT_DUE),
         answers={boundary.id: _answer(state, session, boundary) for boundary in run.boundaries},
         tick_within_ms=TICK_STOPPED_MS,
         parked=is_parked(run),
         parked_until_ms=run.parked_until_ms,
     )
+
+
+def _hooks_matter(state: State, session: Session) -> bool:
+    """With nowhere to go, the start or end of a turn changes nothing until it is time to park."""
+    run = session.run
+    if session.move or run.inspect_ms or run.hold:
+        return True
+    if session.reason is Reason.NOWHERE:
+        finishing = run.agents and tier(state, session.account, session.model) is Tier.REFUSED
+        return run.stranded or bool(finishing)
+    return session.reason not in (Reason.FINE, Reason.RESET_FIRST)
+
+
+def _with_subagents(window: WindowHint, lines: Lines) -> WindowHint:
+    used_bp = window["used_bp"] or 0
+    if window["wake_bp"] == lines.hard and used_bp >= lines.polite:
+        return {**window, "wake_bp": min(used_bp + WATCH_STEP_BP, lines.hard)}
+    if window["ask_bp"] is None and used_bp < thrift.LAST_BP:
+        return {**window, "wake_bp": thrift.LAST_BP, "ask_bp": thrift.LAST_BP}
+    return window
 
 
 def _window(

@@ -9,10 +9,11 @@ from ccswitch_core.activity import (
     main_at_rest,
     only_stop_hooks_run,
 )
-from ccswitch_core.facts import Activity
-from ccswitch_core.plans import Plan, Wish, pursue
-from ccswitch_core.state import Session, State
-from ccswitch_core.units import SECOND
+from ccswitch_core.facts import Activity, Pane
+from ccswitch_core.plans import Plan, Wish, pursue, staggered
+from ccswitch_core.state import Run, Session, State
+from ccswitch_core.tiers import Tier, tier
+from ccswitch_core.units import MINUTE, SECOND
 from ccswitch_core.walls import Phase
 
 # The registry turns idle only after every Stop hook, the user's too, has returned.
@@ -36,12 +37,40 @@ def politely(state: State, session: Session, wish: Wish, doing: Activity) -> Pla
     return pursue(state, session, wish)
 
 
+def early(state: State, session: Session, wish: Wish) -> Plan | None:
+    """At a tool boundary ahead of the hard line, if nothing at all would be lost there."""
+    run = session.run
+    typed = run.pane in (Pane.TYPED, Pane.COVERED) and state.now_ms - run.pane_ms < MINUTE
+    agents = run.agents or any(boundary.agent for boundary in run.boundaries)
+    if agents or run.shells or run.turn.queued or typed or not run.in_turn:
+        return None
+    wish = evolve(wish, moment=Moment.BOUNDARY, prompt=True)
+    if staggered(state, session, wish):
+        return None
+    if at_boundary(state, run):
+        return evolve(pursue(state, session, wish), hold=True, early=True)
+    why = f"{wish.why}; it will move to {wish.destinations[0]} at its next tool boundary"
+    review_ms = _flushed_by(state, run) if None in held(state, run) else None
+    return Plan(
+        reason=Reason.AWAITING_BOUNDARY, why=why, hold=True, early=True, review_ms=review_ms
+    )
+
+
+def _flushed_by(state: State, run: Run) -> int:
+    """When to look again for the result of the tool whose boundary holds the main thread."""
+    return state.now_ms + max(FLUSH_MS, state.now_ms - held(state, run)[None].since_ms)
+
+
 def mid_turn(state: State, session: Session, wish: Wish) -> Plan:
     run, now_ms, grace_ms = session.run, state.now_ms, state.policy.hard_grace_ms
-    holding = run.hold is not None and not run.hold.parking
+    holding = run.hold is not None and not (run.hold.parking or run.hold.early)
     grace_ends_ms = (run.hold_ms if holding else now_ms) + grace_ms
     if wish.kind is MoveKind.DEFERRED_RESTART:
         wish = evolve(wish, kind=MoveKind.HARD_SWITCH)
+
+    queued = staggered(state, session, evolve(wish, prompt=True))
+    if queued and tier(state, session.account, session.model) <= Tier.HARD:
+        return queued  # it works on until its turn comes
 
     def go(moment: Moment) -> Plan:
         return evolve(pursue(state, session, evolve(wish, moment=moment, prompt=True)), hold=True)
@@ -55,8 +84,7 @@ def mid_turn(state: State, session: Session, wish: Wish) -> Plan:
     if grace_ms == 0:
         return go(Moment.ANY)
     if None in held(state, run) and not main_at_rest(state, run):
-        waited_ms = now_ms - held(state, run)[None].since_ms
-        review_ms = now_ms + max(FLUSH_MS, waited_ms)
+        review_ms = _flushed_by(state, run)
         return wait(Reason.AWAITING_BOUNDARY, "once its tool's result is on disk", review_ms)
     if run.turn.phase is Phase.TOOL:
         # With no hook to stop it at a boundary, a turn that is all tools would never leave.

@@ -23,6 +23,8 @@ SAME_RESET_MS = 10 * MINUTE
 WEEK_SPENT_BP = 9000
 EARLIER_GAP_MS = 5 * MINUTE
 EARLIER_KEPT = 3
+RECENT_GAP_MS = 10 * SECOND
+RECENT_KEPT = 4
 
 _MODEL_LIMITS = ("model", "seven_day_opus", "seven_day_sonnet", "seven_day_overage_included")
 
@@ -53,11 +55,14 @@ def record(account: Account, reading: Reading, *, probe: bool) -> Account:
             # Only a probe sees overage. The status line shows it as 100%.
             overage=newest.overage or (old.overage and full and not probe),
         )
-    earlier = account.earlier
-    if not earlier or new.at_ms - earlier[-1].at_ms >= EARLIER_GAP_MS:
-        earlier = (*earlier, new)[-EARLIER_KEPT:]
-    probed = reading if probe else account.probed
-    account = evolve(account, reading=new, probed=probed, earlier=earlier)
+    account = evolve(
+        account,
+        reading=new,
+        probed=reading if probe else account.probed,
+        earlier=_sampled(account.earlier, new, EARLIER_GAP_MS, EARLIER_KEPT),
+        recent=_sampled(account.recent, new, RECENT_GAP_MS, RECENT_KEPT),
+        changed_ms=account.changed_ms if old and _same_use(old, new) else new.at_ms,
+    )
     if account.refused_ms is not None and reading.at_ms > account.refused_ms:
         account = evolve(account, refused_ms=None)
     if reading.rejected:
@@ -67,6 +72,19 @@ def record(account: Account, reading: Reading, *, probe: bool) -> Account:
         until_ms = _until(account, reading.rejected, reading.rejected_until_ms, reading.at_ms)
         return _capped(account, scope, reading.at_ms, until_ms, probed=True)
     return _lifted(account, reading.at_ms) if answered else account
+
+
+def _sampled(
+    samples: tuple[Reading, ...], new: Reading, gap_ms: int, kept: int
+) -> tuple[Reading, ...]:
+    too_soon = samples and new.at_ms - samples[-1].at_ms < gap_ms
+    return samples if too_soon else (*samples, new)[-kept:]
+
+
+def _same_use(old: Reading, new: Reading) -> bool:
+    """A reset is no sign of use, and neither is the little that probes themselves spend."""
+    pairs = ((old.five_hour, new.five_hour), (old.week, new.week))
+    return all(abs(used(b, new.at_ms) - used(a, new.at_ms)) <= 1 for a, b in pairs)
 
 
 def _dated(window: Window | None, latest_ms: int) -> Window | None:
@@ -160,6 +178,7 @@ def probed(account: Account, probe: Probed, now_ms: int) -> Account:
         token_read(account) if probe.status or probe.reading else account,
         probe_answered_ms=now_ms,
         probe_open=False,
+        probe_lost=False,
         probe_problem=None,
         probe_broken=False,
     )

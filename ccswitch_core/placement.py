@@ -9,7 +9,7 @@ from ccswitch_core.events import PlaceRequested
 from ccswitch_core.facts import Request
 from ccswitch_core.meter import used
 from ccswitch_core.state import Session, State
-from ccswitch_core.tiers import Tier, figures, first_to_free, is_open, tier
+from ccswitch_core.tiers import Tier, figures, first_to_free, is_open, is_stale, tier
 from ccswitch_core.units import moment, span
 from ccswitch_core.walls import family
 
@@ -58,14 +58,29 @@ def owed(state: State, name: str) -> int:
 
 def better(state: State, session: Session, than: Tier) -> list[str]:
     """Other accounts, best first, that are in a lower tier and stay there after the move."""
-    found = []
-    for rank in [] if session.pinned else ranking(state, session.model):
-        name = rank.account
-        if rank.tier < than and name != session.account:
-            extra_bp = MARGIN_BP + move_cost(state, session, name) + owed(state, name)
-            if tier(state, name, session.model, extra_bp) < than:
-                found.append(name)
-    return found
+    if session.pinned:
+        return []
+    found = [name for name in state.policy.accounts if _is_better(state, session, name, than)]
+    if len(found) < 2:
+        return found
+    return [rank.account for rank in ranking(state, session.model) if rank.account in found]
+
+
+def _is_better(state: State, session: Session, name: str, than: Tier) -> bool:
+    extra_bp = MARGIN_BP + move_cost(state, session, name)
+    # What is owed takes a pass over every session, so it is counted last.
+    return (
+        name != session.account
+        and tier(state, name, session.model, extra_bp) < than
+        and is_open(state, name)
+        and tier(state, name, session.model, extra_bp + owed(state, name)) < than
+    )
+
+
+def unknown(state: State, model: str | None) -> list[str]:
+    """The open accounts that have no reading to go by."""
+    stale = (name for name in state.policy.accounts if is_stale(state, name))
+    return [n for n in stale if is_open(state, n) and tier(state, n, model) is Tier.UNKNOWN]
 
 
 def as_requested(state: State, session: Session, request: Request) -> list[str]:
@@ -97,7 +112,9 @@ def place(state: State, request: PlaceRequested) -> list[Action]:
         unknown = [rank for rank in usable if rank.tier is Tier.UNKNOWN]
         names = dict.fromkeys(rank.account for rank in (usable[:1] + unknown or ranks))
         reread: list[Action] = [
-            Probe(account=name) for name in names if probes.needs_rereading(state, name)
+            Probe(account=name)
+            for name in names
+            if probes.needs_rereading(state, name) and not probes.known_spent(state, name)
         ]
         if reread or any(probes.in_flight(state, name) for name in names):
             return reread

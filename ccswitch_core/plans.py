@@ -8,8 +8,9 @@ from ccswitch_core import probes
 from ccswitch_core.actions import Action, Inspect, Moment, MoveKind, Probe, Reason, Respawn
 from ccswitch_core.activity import activity, pane_allows
 from ccswitch_core.facts import Activity, Pane
+from ccswitch_core.placement import move_cost, owed
 from ccswitch_core.state import Session, State
-from ccswitch_core.tiers import figures
+from ccswitch_core.tiers import Tier, figures, tier
 from ccswitch_core.units import HOUR, MINUTE, SECOND, span
 
 RESPAWNS_PER_HOUR = 10
@@ -20,6 +21,7 @@ LOOK_LOST_MS = 20 * SECOND
 # A large context is cached again at once, so the meter must show one before the next arrives.
 LARGE_TOKENS = 100_000
 LARGE_GAP_MS = MINUTE
+COST_DOUBT = 3
 WAKE_GAP_MS = 3 * SECOND
 
 _PANE_PROBLEMS = {
@@ -40,6 +42,7 @@ class Plan:
     # Whether its threads should stop at their next boundary, and whether that is to park.
     hold: bool = False
     parking: bool = False
+    early: bool = False
     # When to think again, if no event comes first.
     review_ms: int | None = None
 
@@ -84,11 +87,9 @@ def obstacle(state: State, session: Session, *, asked: bool = False) -> Plan | N
 def pursue(state: State, session: Session, wish: Wish) -> Plan:
     """Check the destination, then the pane, and only then choose the kill."""
     run, now_ms = session.run, state.now_ms
-    waits = {name: _stagger(state, session, wish, name) for name in wish.destinations}
-    to = next((name for name, until_ms in waits.items() if until_ms <= now_ms), None)
-    if to is None:
-        why = f"{wish.why}; another session has just gone to {wish.destinations[0]}"
-        return Plan(reason=Reason.STAGGERED, why=why, review_ms=min(waits.values()))
+    if queued := staggered(state, session, wish):
+        return queued
+    to = next(name for name in wish.destinations if _stagger(state, session, wish, name) <= now_ms)
     checks: list[Action] = []
     if probes.needs_rereading(state, to):
         checks.append(Probe(account=to))
@@ -96,17 +97,33 @@ def pursue(state: State, session: Session, wish: Wish) -> Plan:
     looking = run.inspect_ms > 0 and now_ms - run.inspect_ms < LOOK_LOST_MS
     if not looked and not looking:
         checks.append(Inspect(session=session.id))
-    if checks or not looked or probes.in_flight(state, to):
-        return Plan(actions=tuple(checks))
+    read_by_ms = probes.awaited_until(state, to)
+    if checks or not looked or read_by_ms:
+        # An answer that is lost brings no step, so one is asked for.
+        lost_ms = run.inspect_ms + LOOK_LOST_MS if looking else now_ms + LOOK_LOST_MS
+        return Plan(actions=tuple(checks), review_ms=min(lost_ms, read_by_ms or lost_ms))
     if not pane_allows(run, wish.moment):
         what = "text in its input box" if run.pane is Pane.TYPED else "a view over its input box"
         return Plan(reason=Reason.TYPED_INPUT, why=f"{wish.why}, but it has {what}")
     return Plan(actions=(_respawn(state, session, wish, to),))
 
 
+def staggered(state: State, session: Session, wish: Wish) -> Plan | None:
+    """The wait, if every destination has just taken another session."""
+    until_ms = min(_stagger(state, session, wish, name) for name in wish.destinations)
+    if until_ms <= state.now_ms:
+        return None
+    why = f"{wish.why}; another session has just gone to {wish.destinations[0]}"
+    return Plan(reason=Reason.STAGGERED, why=why, review_ms=until_ms)
+
+
 def _stagger(state: State, session: Session, wish: Wish, to: str) -> int:
     """The earliest time at which this session may follow the last one to `to`."""
     large = session.context_tokens >= LARGE_TOKENS and to != session.account
+    if large and wish.prompt:
+        # Its work waits, so it goes now if even a bad underestimate would do no harm.
+        worst_bp = COST_DOUBT * (move_cost(state, session, to) + owed(state, to))
+        large = tier(state, to, session.model, worst_bp) >= Tier.HARD
     if not large and wish.kind is not MoveKind.WAKE:
         return 0
     until_ms = 0

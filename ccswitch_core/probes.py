@@ -1,16 +1,30 @@
 """Which accounts to read, and when."""
 
+from ccswitch_core import burn
+from ccswitch_core.activity import activity
 from ccswitch_core.events import Tick
-from ccswitch_core.state import WHOLE, State
-from ccswitch_core.units import SECOND
+from ccswitch_core.facts import Activity
+from ccswitch_core.state import WHOLE, Session, State
+from ccswitch_core.tiers import Tier, frees_at, tier
+from ccswitch_core.units import HOUR, MINUTE, SECOND
 
 # A probe that has not answered by now died with the process that ran it.
 PROBE_LOST_MS = 20 * SECOND
+# How long a session is watched, and an account lies unused, before either is probed less.
+SETTLED_MS = 5 * MINUTE
+DORMANT_MS = 30 * MINUTE
 
 
 def in_flight(state: State, name: str) -> bool:
     account = state.account(name)
     return account.probe_open and state.now_ms - account.probe_asked_ms < PROBE_LOST_MS
+
+
+def awaited_until(state: State, name: str) -> int | None:
+    """How long a move to this account waits for the probe that is out."""
+    account = state.account(name)
+    waits = in_flight(state, name) and not account.probe_lost
+    return account.probe_asked_ms + PROBE_LOST_MS if waits else None
 
 
 def older_than(state: State, name: str, age_ms: int) -> bool:
@@ -25,10 +39,22 @@ def older_than(state: State, name: str, age_ms: int) -> bool:
 
 def needs_rereading(state: State, name: str) -> bool:
     """Asked of an account before a session is sent to it."""
-    every_ms = state.policy.probe_every_ms
+    account, every_ms = state.account(name), state.policy.probe_every_ms
+    # A lost probe counts as one that failed when it was given up.
+    ended_ms = account.probe_asked_ms + PROBE_LOST_MS if account.probe_open else 0
+    ended_ms = max(ended_ms, account.probe_answered_ms)
     # A probe that is slower than the interval would otherwise be due again as it came back.
-    just_tried = state.now_ms - state.account(name).probe_answered_ms < min(every_ms, PROBE_LOST_MS)
+    just_tried = state.now_ms - ended_ms < min(every_ms, PROBE_LOST_MS)
     return not just_tried and older_than(state, name, every_ms)
+
+
+def known_spent(state: State, name: str) -> bool:
+    """Refused and unchanged for minutes, so a gate that waits leaves it to the full probes."""
+    account, full_ms = state.account(name), state.policy.full_probe_every_ms
+    if account.reading is None or account.reading.at_ms - account.changed_ms < SETTLED_MS:
+        return False
+    shut = tier(state, name) is Tier.REFUSED and frees_at(state, name) is not None
+    return shut and not older_than(state, name, full_ms)
 
 
 def due(state: State, tick: Tick | None) -> list[str]:
@@ -37,14 +63,46 @@ def due(state: State, tick: Tick | None) -> list[str]:
         return []
     names = [name for name in policy.accounts if _in_doubt(state, name)]
     if tick:
-        live = {session.counted_on for session in state.sessions.values()}
         for name, own in policy.accounts.items():
-            every_ms = policy.probe_every_ms if name in live else policy.full_probe_every_ms
+            every_ms = _interval(state, name)
             # Ticks do not come on the dot, and one that is a second early must not skip a probe.
             early_ms = min(policy.probe_every_ms, every_ms) // 10
             if (tick.full and own.enabled) or older_than(state, name, every_ms - early_ms):
                 names.append(name)
     return list(dict.fromkeys(names))
+
+
+def _interval(state: State, name: str) -> int:
+    policy = state.policy
+    sessions = [session for session in state.sessions.values() if session.counted_on == name]
+    if sessions:
+        slow_ms = max(policy.probe_every_ms, policy.full_probe_every_ms)
+        return slow_ms if _can_wait(state, name, sessions) else policy.probe_every_ms
+    account = state.account(name)
+    dormant = account.reading and account.reading.at_ms - account.changed_ms >= DORMANT_MS
+    # Short of the three intervals at which a reading turns unknown.
+    return policy.full_probe_every_ms * (5 if dormant else 2) // 2
+
+
+def _can_wait(state: State, name: str, sessions: list[Session]) -> bool:
+    """Whether minutes of evidence say that the next full probe will be soon enough."""
+    if not all(_shows_its_use(state, session) for session in sessions):
+        return False
+    if (rate := burn.steady(state, name)) is None:
+        return False
+    wait_ms = state.policy.full_probe_every_ms
+    if (now := tier(state, name)) is Tier.REFUSED:
+        return frees_at(state, name) is not None
+    ahead = tier(state, name, None, 2 * rate * wait_ms // HOUR)
+    return now is not Tier.UNKNOWN and ahead is now
+
+
+def _shows_its_use(state: State, session: Session) -> bool:
+    """It spends nothing, or its status line reports what it spends."""
+    run = session.run
+    if session.move or run.misfit or state.now_ms - session.launch.at_ms < SETTLED_MS:
+        return False
+    return run.reading is not None or (run.started and activity(state, session) is Activity.IDLE)
 
 
 def _in_doubt(state: State, name: str) -> bool:

@@ -6,18 +6,19 @@ makes a move later.
 
 from attrs import evolve
 
-from ccswitch_core import heals, leaving, probes
+from ccswitch_core import burn, heals, leaving, probes, thrift
 from ccswitch_core.actions import Moment, MoveKind, Park, Probe, Reason
 from ccswitch_core.activity import (
     activity,
     held,
     is_parked,
+    mid_turn,
     park_overridden,
     stoppage,
 )
 from ccswitch_core.facts import UNMANAGED, Activity, Request
 from ccswitch_core.moves import MOVE_MS
-from ccswitch_core.placement import as_requested, better, ranking
+from ccswitch_core.placement import as_requested, better, unknown
 from ccswitch_core.plans import Plan, Wish, obstacle, pursue
 from ccswitch_core.state import Session, State
 from ccswitch_core.tiers import Tier, figures, tier
@@ -45,7 +46,20 @@ def plan(state: State, session: Session) -> Plan:
     draining = not state.policy.of(session.account).enabled
     if own in (Tier.NONE, Tier.UNKNOWN) and not draining:
         return _FINE
-    wish = _wish_to_leave(state, session, own, draining=draining)
+    if own is Tier.POLITE and not draining and (stay := _until_reset(state, session)):
+        return stay
+    return _leave(state, session, own, _wish_to_leave(state, session, own, draining=draining))
+
+
+def _until_reset(state: State, session: Session) -> Plan | None:
+    resets_ms = thrift.reset_comes_first(state, session.account)
+    if resets_ms is None or _in_a_burst(state, session):
+        return None
+    why = f"{figures(state, session.account)} will reset before it reaches its hard line"
+    return Plan(reason=Reason.RESET_FIRST, why=why, review_ms=resets_ms)
+
+
+def _leave(state: State, session: Session, own: Tier, wish: Wish) -> Plan:
     if blocked := obstacle(state, session) or _voluntary_brake(state, session):
         return evolve(blocked, why=f"{wish.why}, but {blocked.why}")
     doing = activity(state, session)
@@ -55,7 +69,29 @@ def plan(state: State, session: Session) -> Plan:
         return _nowhere(state, session, wish, own, doing)
     if doing is Activity.BUSY and own >= Tier.HARD:
         return leaving.mid_turn(state, session, wish)
-    return leaving.politely(state, session, wish, doing)
+    rising = doing is Activity.BUSY and wish.reason is Reason.POLITE_LINE
+    ahead = _ahead_of_the_line(state, session, wish) if rising else None
+    return ahead or leaving.politely(state, session, wish, doing)
+
+
+def _ahead_of_the_line(state: State, session: Session, wish: Wish) -> Plan | None:
+    """A busy session between the lines, on an account that will not last out its turn."""
+    why = f"{wish.why} and will soon reach its hard line"
+    wish = evolve(wish, kind=MoveKind.HARD_SWITCH, reason=Reason.BURN, why=why)
+    if _in_a_burst(state, session):
+        return leaving.mid_turn(state, session, wish)
+    if thrift.hard_line_is_near(state, session.account):
+        return leaving.early(state, session, wish)
+    return None
+
+
+def _in_a_burst(state: State, session: Session) -> bool:
+    """The hard line would be passed before it could be stopped."""
+    hold, name = session.run.hold, session.account
+    # Holding its threads ends the burn that called for the hold, so the hold must outlast it.
+    if hold and not (hold.parking or hold.early or session.request):
+        return True
+    return tier(state, name, session.model, burn.overshoot(state, name)) >= Tier.HARD
 
 
 def _as_asked(state: State, session: Session, request: Request) -> Plan | None:
@@ -97,13 +133,17 @@ def _wish_to_leave(state: State, session: Session, own: Tier, *, draining: bool)
         reason, why = Reason.DISABLED, f"{account} is being drained"
     else:
         reason, why = Reason.POLITE_LINE, f"{account} is past its polite line"
+    if draining:
+        destinations = better(state, session, max(own, Tier.HARD))
+    else:
+        destinations = thrift.worthwhile(state, session, own)
     return Wish(
         kind=kind,
         reason=reason,
         why=why,
         moment=Moment.IDLE,
         prompt=False,
-        destinations=better(state, session, max(own, Tier.HARD) if draining else own),
+        destinations=destinations,
     )
 
 
@@ -119,7 +159,7 @@ def _voluntary_brake(state: State, session: Session) -> Plan | None:
 def _nowhere(state: State, session: Session, wish: Wish, own: Tier, doing: Activity) -> Plan:
     """Kill nothing. Run on to the refuse line, and stop there at a boundary."""
     # An unread account is no better than a polite one until a probe says so.
-    unread = (rank.account for rank in ranking(state, session.model) if rank.tier is Tier.UNKNOWN)
+    unread = unknown(state, session.model)
     looks = tuple(Probe(account=name) for name in unread if probes.needs_rereading(state, name))
     stay = evolve(heals.nowhere(state, session, wish.why), actions=looks)
     spent = own is Tier.REFUSED and wish.reason is not Reason.TOKEN_REFUSED
@@ -127,6 +167,9 @@ def _nowhere(state: State, session: Session, wish: Wish, own: Tier, doing: Activ
         return stay
     if park_overridden(state, session.run):
         return evolve(stay, reason=Reason.OVERRIDDEN, why=f"{stay.why}; a person said to go on")
+    waits_for_agents = session.run.agents and not mid_turn(session.run)
+    if waits_for_agents and thrift.subagents_may_finish(state, session.account):
+        return stay
     if doing is Activity.BUSY and None in held(state, session.run):
         park = Park(
             session=session.id, reason=Reason.NOWHERE, why=stay.why, until_ms=stay.review_ms

@@ -30,6 +30,10 @@ class Account:
     probed: Reading | None = None
     # A few older readings, minutes apart, that show how fast it burns.
     earlier: tuple[Reading, ...] = ()
+    # The last few, seconds apart, that show a burst.
+    recent: tuple[Reading, ...] = ()
+    # When a reading last showed other figures than the one before it.
+    changed_ms: int = 0
     caps: dict[str, Cap] = field(factory=dict)
     refused_ms: int | None = None
     token_problem: str | None = None
@@ -37,6 +41,8 @@ class Account:
     probe_asked_ms: int = 0
     probe_answered_ms: int = 0
     probe_open: bool = False
+    # The probe before the open one never answered, so no move waits for this one.
+    probe_lost: bool = False
     probe_problem: str | None = None
     probe_broken: bool = False
 

@@ -12,10 +12,74 @@ from tests.core.fleet import Fleet, probed
 
 def test_live_accounts_are_probed_every_minute_and_the_rest_every_ten():
     fleet = Fleet({"alpha": 0, "beta": 0, "capped": 108})
-    fleet.start("alpha")
+    fleet.start("alpha").prompt()
     fleet.actions.clear()
     fleet.wait(10 * MINUTE, ticking=True)
     assert sorted(probed(fleet.actions)) == ["alpha"] * 10 + ["beta", "capped"]
+
+
+def test_an_idle_session_on_a_still_account_is_probed_less_after_five_minutes():
+    fleet = Fleet({"alpha": 0})
+    fleet.start()
+    fleet.actions.clear()
+    fleet.wait(5 * MINUTE + SECOND, ticking=True)
+    assert len(probed(fleet.actions)) == 5
+    fleet.wait(21 * MINUTE, ticking=True)
+    assert len(probed(fleet.actions)) == 7
+
+
+def test_an_account_that_someone_else_burns_is_still_probed_every_minute():
+    fleet = Fleet({"alpha": 40})
+    fleet.start()
+    fleet.actions.clear()
+    for minute in range(15):
+        fleet.use("alpha", 40 + 2.5 * minute)
+        fleet.wait(MINUTE, ticking=True)
+    assert len(probed(fleet.actions)) == 15
+
+
+def test_an_unused_account_is_probed_less_but_never_turns_unknown():
+    fleet = Fleet({"alpha": 0})
+    fleet.wait(31 * MINUTE, ticking=True)
+    fleet.actions.clear()
+    for _ in range(100):
+        fleet.wait(MINUTE, ticking=True)
+        assert fleet.tier("alpha") is Tier.NONE
+    assert len(probed(fleet.actions)) == 4
+
+
+def test_a_gate_that_waits_for_a_far_reset_stops_probing_every_minute():
+    fleet = Fleet({"alpha": 108})
+    for _ in range(20):
+        fleet.wait(MINUTE)
+        fleet.gate(fleet.request())
+    assert len(probed(fleet.actions)) == 7
+
+
+@pytest.mark.parametrize("tick_ms", [5 * SECOND, None])
+def test_lost_probes_do_not_hold_up_a_heal_for_ever(tick_ms):
+    fleet = Fleet({"alpha": 50, "beta": 0}, probe_every_ms=5 * SECOND)
+    fleet.start("beta")
+    client = fleet.start("alpha")
+    fleet.wait(MINUTE)
+    fleet.broken["beta"] = None
+    client.hit_wall()
+    for _ in range(5):
+        fleet.wait(5 * SECOND)
+        if tick_ms:
+            fleet.tick()
+    assert fleet.moves == [("walled-heal", "beta")]
+
+
+def test_a_lost_look_at_the_pane_is_repeated_with_no_tick(fleet, client):
+    fleet.use("alpha", 85)
+    fleet.wakes += [
+        action.at_ms
+        for action in fleet.batch(on.Probed(account="alpha", reading=fleet.reading("alpha")))
+        if isinstance(action, do.WakeAt)
+    ]
+    fleet.wait(21 * SECOND)
+    assert fleet.moves == [("deferred-restart", "beta")]
 
 
 def test_a_tick_that_is_a_second_early_still_probes():

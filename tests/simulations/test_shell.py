@@ -160,7 +160,7 @@ def test_the_simulated_meter_reads_as_the_real_hook_does(tmp_path, monkeypatch):
     for _ in range(400):
         now_ms += rng.randrange(2 * MINUTE)
         api_ms += rng.choice((0, 4000))
-        percent = round(percent + rng.choice((0, 0, 0.3, 4)), 1) % 100
+        percent = round((percent + rng.choice((0, 0, 0.3, 4))) % 100, 1)
         resets_ms = START_MS + (4 if now_ms < START_MS + 4 * HOUR else 9) * HOUR
         shown = Shown(percent, resets_ms), Shown(93.0, START_MS + 99 * HOUR)
         theirs, fresh = real.take(launch, payload(shown, api_ms))
