@@ -10,8 +10,9 @@ from typing import Any, TypeVar
 from attrs import evolve, fields, has
 
 from ccswitch_core.facts import Row
-from ccswitch_core.state import State
-from ccswitch_core.units import SECOND
+from ccswitch_core.meter import MIN_BENCH_MS
+from ccswitch_core.state import Cap, Run, State
+from ccswitch_core.units import MINUTE, SECOND
 from ccswitch_core.walls import Turn
 
 _T = TypeVar("_T")
@@ -19,6 +20,8 @@ _T = TypeVar("_T")
 JITTER_MS = 2 * SECOND
 # These come from the API's clock, not this machine's.
 _RESETS = {"resets_ms", "until_ms", "rejected_until_ms", "parked_until_ms"}
+# A bench runs from when its wall was seen, which is within two ticks of the wall.
+_SEEN_MS = 2 * MINUTE
 
 
 def advanced(state: State, now_ms: int) -> State:
@@ -43,6 +46,11 @@ def redated(rows: Sequence[Row], known: Turn) -> Sequence[Row]:
     return rows
 
 
+def _is_bench(value: object) -> bool:
+    """A wall whose reset seemed past, as any does to a fast clock, ends by this machine's time."""
+    return isinstance(value, Cap) and 0 <= value.until_ms - value.since_ms - MIN_BENCH_MS < _SEEN_MS
+
+
 def _earlier(value: _T, by_ms: int) -> _T:
     """The same value with every local date in it moved back."""
     moved: Any = value
@@ -53,8 +61,10 @@ def _earlier(value: _T, by_ms: int) -> _T:
     elif has(type(value)):
         changes = {}
         for field in fields(type(moved)):
+            if isinstance(value, Run) and field.name == "reading":
+                continue  # the hook still has it under the old date, by which a repeat is known
             item = getattr(value, field.name)
-            is_date = field.name.endswith("_ms") and field.name not in _RESETS
+            is_date = field.name.endswith("_ms") and (field.name not in _RESETS or _is_bench(value))
             changes[field.name] = (
                 max(item - by_ms, 1) if is_date and item else _earlier(item, by_ms)
             )

@@ -51,11 +51,11 @@ def _meter_is_news(state: State, session: Session, event: on.Metered) -> bool:
     if event.model and family(event.model) != session.model:
         return True
     new, old = event.reading, session.run.reading
-    if new and is_ahead(state, new.at_ms):
+    if new is None or new == old:
         return False
-    if new is None or old is None:
-        return new is not None
-    if (new.five_hour, new.week) != (old.five_hour, old.week):
+    if old is None or is_ahead(state, old.at_ms):
+        return True
+    if (new.five_hour, new.week) != (old.five_hour, old.week) or is_ahead(state, new.at_ms):
         return True
     # The same figures from a later reply matter if they spare a probe, or correct one.
     known = state.account(session.account).reading

@@ -6,7 +6,7 @@ from attrs import evolve
 
 from ccswitch_core import events as on
 from ccswitch_core import meter, walls
-from ccswitch_core.clock import redated
+from ccswitch_core.clock import is_ahead, redated
 from ccswitch_core.facts import Activity, Hook
 from ccswitch_core.ledger import with_account, with_run, with_session, without_session
 from ccswitch_core.state import Run, Session, State
@@ -67,6 +67,9 @@ def _metered(state: State, session: Session, event: on.Metered) -> State:
     )
     if event.reading is None:
         return with_session(state, session)
+    if is_ahead(state, event.reading.at_ms):
+        # Its age is unknown. It is only noted, or it would seem new when the clock caught up.
+        return with_session(state, with_run(session, reading=event.reading))
     account = state.account(session.account)
     fits = meter.fits(account, event.reading) or not state.policy.probe
     misfit_ms = session.run.misfit_ms if fits or session.run.misfit else state.now_ms
