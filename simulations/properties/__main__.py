@@ -1,0 +1,67 @@
+"""Searches for a broken property, or plays saved scenarios."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from ccswitch_core.actions import WakeAt
+from ccswitch_io.store import codec
+from simulations.properties import scenario
+from simulations.properties.broken import Broken
+from simulations.properties.search import report, search
+from simulations.properties.trial import Trial
+from simulations.world.timeline import SECOND, START_MS
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m simulations.properties", description=__doc__)
+    parser.add_argument("files", nargs="*", type=Path, help="scenarios to play, with no search")
+    parser.add_argument("--runs", type=int, default=1000, help="random runs (default 1000)")
+    parser.add_argument("--seed", type=int, default=1, help="the same seed gives the same runs")
+    parser.add_argument("--quick", action="store_true", help="only prune a failure's lines")
+    parser.add_argument("--trace", action="store_true", help="show a scenario's steps and actions")
+    args = parser.parse_args()
+    if args.files:
+        return max([_play(path, trace=args.trace) for path in args.files])
+    if failed := search(args.seed, args.runs, shrink=not args.quick):
+        print(report(failed), end="")
+        return 1
+    print(f"every property held in {args.runs} runs of seed {args.seed}", file=sys.stderr)
+    return 0
+
+
+def _play(path: Path, *, trace: bool) -> int:
+    try:
+        lines = scenario.steps_of(path.read_text(encoding="utf-8"))
+        steps = [(line, scenario.parse(line)) for line in lines]
+    except (OSError, ValueError) as error:
+        print(f"{path}: {error}", file=sys.stderr)
+        return 2
+    trial = Trial()
+    for line, step in steps:
+        logged = len(trial.batches)
+        try:
+            step(trial)
+        except Broken as error:
+            print(f"{path}: at `{line}`: {error}")
+            return 1
+        finally:
+            if trace:
+                _trace(line, trial, logged)
+    print(f"{path}: holds")
+    return 0
+
+
+def _trace(line: str, trial: Trial, since: int) -> None:
+    print(line)
+    for events, actions in trial.batches[since:]:
+        seconds = (codec.encode(events[0])["now_ms"] - START_MS) / SECOND
+        for action in actions:
+            if not isinstance(action, WakeAt):
+                fields = codec.encode(action)
+                shown = (fields.get(key) for key in ("event", "session", "account", "key", "why"))
+                print(f"  {seconds:9.1f}", *filter(None, shown))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,99 @@
+"""What the state machine draws from, as the words of a scenario."""
+
+from typing import NamedTuple
+
+from hypothesis import strategies as st
+
+from simulations.properties.faults import CRASH_POINTS
+
+ACCOUNTS = ("alpha", "beta", "gamma", "delta", "epsilon")
+MOST_SESSIONS = 8
+
+
+class Start(NamedTuple):
+    first: str
+    others: list[str]
+    sessions: int
+    work: str
+    on: int | None
+    pause: str
+
+
+def words(choices: str) -> st.SearchStrategy[str]:
+    """The plainest comes first, since shrinking goes that way. A repeat is likelier."""
+    return st.sampled_from(choices.split())
+
+
+def line(*parts: str | st.SearchStrategy[str], **options: str) -> st.SearchStrategy[str]:
+    drawn = [st.just(part) if isinstance(part, str) else part for part in parts]
+    for key, choices in options.items():
+        drawn.append(words(choices).map(f"{key.replace('_', '-')}={{}}".format))
+    return st.tuples(*drawn).map(" ".join)
+
+
+LINES = st.sampled_from(("80% 90% 97%", "80% 80% 97%", "60% 75% 90%", "90% 94% 100%"))
+POLICY = line(
+    "policy",
+    reserve="8% 8% 0% 15%",
+    grace="30s 30s 0s 120s",
+    heals="3 1 1 0",
+    park="yes no",
+    probe="yes yes yes no",
+    probe_every="60s 60s 20s 180s",
+    auto_continue="no yes",
+)
+ACCOUNT = line(
+    words("0% 2% 5% 40% 70% 78% 88% 96% 100%"),
+    resets="4h 4h 1h 20m 5m",
+    week="0% 0% 0% 50% 94% 98%",
+    week_resets="4d 4d 30m",
+    size="1 1 1 4 0.2",
+    five_hour="yes yes yes yes no",
+)
+WORK = line(
+    turns="10 1 40",
+    requests="20 2 200",
+    points="0.1 0.02 0.5 2",
+    stream="5s 3s 45s",
+    tool="5s 0s 20s 4m",
+    think="30s 1s 10m",
+    context="50000 50000 150000 500000",
+    agents="0 0 2 6",
+)
+COUNT = words("1 2 5 20")
+SHELL_FAULT = st.one_of(
+    line(words("lose-hooks double-hooks lose-ticks"), COUNT),
+    line("fail-probes", COUNT, words("times-out throttled broken lost")),
+    line("fail-respawns", COUNT, words("refused lost exits vanishes dialog")),
+    line("crash-steps", COUNT, st.sampled_from(list(CRASH_POINTS))),
+    line("spoil-looks", COUNT, words("unreadable not-foreground")),
+)
+WORLD_FAULT = st.one_of(
+    line("outage", words("1m 4m 10m")),
+    line("sleep", words("30s 20m 9h")),
+    line("clock", words("-5s -3m -2h 3m 2h 2d")),
+)
+# Down to moments, so that a fault can land in the middle of a move.
+PAUSE = line("wait", words("1m 0.4s 1s 5s 20s 30.4s 3m 6m"))
+SHARE = words("100% 85% 30% 10% 0%")
+PICK = st.integers(0, 2 * MOST_SESSIONS)
+
+ANY_START = st.builds(
+    Start,
+    first=ACCOUNT,
+    others=st.lists(ACCOUNT, min_size=1, max_size=len(ACCOUNTS) - 1),
+    sessions=st.integers(1, 6),
+    work=WORK,
+    on=st.none() | st.just(0),
+    pause=st.just("wait 40s"),
+)
+# Long turns on one hot account, beside several cool ones. Chance alone seldom lines these up.
+HERD = st.builds(
+    Start,
+    first=words("89% 78%"),
+    others=st.lists(words("1% 5% 9%"), min_size=2, max_size=len(ACCOUNTS) - 1),
+    sessions=st.integers(4, 7),
+    work=line(requests="200", points="0.03 0.1", context="50000 50000 150000", agents="0 0 2"),
+    on=st.just(0),
+    pause=line("wait", words("8m 40s")),
+)

@@ -1,0 +1,72 @@
+"""Faults that a scenario arms, each for a number of uses."""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import TypeVar
+
+from ccswitch_core.actions import Action, Inspect, Probe, Respawn, WakeAt
+from ccswitch_core.events import Hooked
+from ccswitch_core.facts import Pane
+from simulations.shell.faults import Faults, ProbeFate, RespawnFate
+from simulations.world.timeline import Timeline
+
+_T = TypeVar("_T")
+CRASH_POINTS: dict[str, type] = {
+    "respawn": Respawn,
+    "probe": Probe,
+    "inspect": Inspect,
+    "wake-at": WakeAt,
+}
+
+
+class Armed(Faults):
+    def __init__(self, time: Timeline) -> None:
+        self._time = time
+        # When a fault last took effect. One that is armed and never met disturbs nothing.
+        self.struck_ms = 0
+        self.disarm()
+
+    def disarm(self) -> None:
+        self.hooks: deque[int] = deque()
+        self.probes: deque[ProbeFate] = deque()
+        self.respawns: deque[RespawnFate] = deque()
+        self.crash_points: deque[type] = deque()
+        self.lost_ticks: deque[bool] = deque()
+        self.panes: deque[Pane] = deque()
+        self.silenced: set[str] = set()
+
+    def strike(self) -> None:
+        self.struck_ms = self._time.now
+
+    def hook_copies(self, event: Hooked) -> int:
+        return self._next(self.hooks, 1)
+
+    def silent(self, session: str) -> bool:
+        if session in self.silenced:
+            self.strike()
+        return session in self.silenced
+
+    def probe(self, account: str) -> ProbeFate:
+        return self._next(self.probes, ProbeFate.ANSWERED)
+
+    def respawn(self, intent: Respawn) -> RespawnFate:
+        return self._next(self.respawns, RespawnFate.STARTS)
+
+    def crashes(self, actions: Sequence[Action]) -> bool:
+        if not self.crash_points or self.crash_points[0] not in map(type, actions):
+            return False
+        self.crash_points.popleft()
+        self.strike()
+        return True
+
+    def tick_lost(self) -> bool:
+        return self._next(self.lost_ticks, False)
+
+    def pane(self, session: str, truth: Pane) -> Pane:
+        return self._next(self.panes, truth)
+
+    def _next(self, armed: deque[_T], sound: _T) -> _T:
+        if not armed:
+            return sound
+        self.strike()
+        return armed.popleft()

@@ -1,0 +1,113 @@
+"""The Hypothesis state machine. Each rule writes a line of a scenario, and plays it."""
+
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
+
+from simulations.properties.draws import (
+    ACCOUNTS,
+    ANY_START,
+    HERD,
+    LINES,
+    MOST_SESSIONS,
+    PAUSE,
+    PICK,
+    POLICY,
+    SHARE,
+    SHELL_FAULT,
+    WORK,
+    WORLD_FAULT,
+    Start,
+    words,
+)
+from simulations.properties.scenario import parse
+from simulations.properties.trial import Trial
+from simulations.shell.driver import Decide
+
+
+class Failed(Exception):
+    """Carries the steps that led to its cause."""
+
+    def __init__(self, steps: list[str], cause: Exception) -> None:
+        super().__init__(str(cause))
+        self.steps, self.cause = steps, cause
+
+
+class Fleet(RuleBasedStateMachine):
+    def __init__(self, decide: Decide) -> None:
+        super().__init__()
+        self.trial = Trial(decide)
+        self.steps: list[str] = []
+        self._opened = 0
+        self._failed = self._faulty = False
+
+    @initialize(lines=LINES, policy=POLICY, start=HERD | ANY_START)
+    def fleet(self, lines: str, policy: str, start: Start) -> None:
+        self.play(f"lines {lines}", policy)
+        accounts = zip(ACCOUNTS, (start.first, *start.others), strict=False)
+        self.play(*(f"account {name} {own}" for name, own in accounts))
+        self.open(start.sessions, start.work, start.on)
+        self.play(start.pause)
+
+    @precondition(lambda self: len(self.trial.world.sessions) < MOST_SESSIONS)
+    @rule(count=st.integers(1, 3), work=WORK, on=st.none() | PICK)
+    def open(self, count: int, work: str, on: int | None) -> None:
+        names = " ".join(f"s{self._opened + n + 1}" for n in range(count))
+        self._opened += count
+        self.play(f"open {names} {work}" + ("" if on is None else f" on={self._account(on)}"))
+
+    @rule(pause=PAUSE)
+    def wait(self, pause: str) -> None:
+        self.play(pause)
+
+    @rule(which=PICK, share=SHARE, pause=PAUSE)
+    def burst(self, which: int, share: str, pause: str) -> None:
+        """It falls where the sessions are, since one on an empty account tests little."""
+        busy = [s.account.name for s in self.trial.world.sessions.values() if s.account]
+        name = busy[which % len(busy)] if busy else self._account(which)
+        self.play(f"spend {name} {share}", pause)
+
+    @rule(fault=SHELL_FAULT, which=PICK, share=SHARE, pause=PAUSE)
+    def burst_under_fault(self, fault: str, which: int, share: str, pause: str) -> None:
+        """Most of the shell's faults are met only by a move."""
+        self._faulty = True
+        self.play(fault)
+        self.burst(which, share, pause)
+
+    @rule(fault=WORLD_FAULT, pause=PAUSE)
+    def world_fault(self, fault: str, pause: str) -> None:
+        self._faulty = True
+        self.play(fault, pause)
+
+    @rule(verb=words("spend revoke renew disable enable"), which=PICK, pause=PAUSE)
+    def account_changes(self, verb: str, which: int, pause: str) -> None:
+        self.play(f"{verb} {self._account(which)}" + " 100%" * (verb == "spend"), pause)
+
+    @precondition(lambda self: self.trial.world.sessions)
+    @rule(verb=words("silence close"), which=PICK)
+    def session_changes(self, verb: str, which: int) -> None:
+        names = list(self.trial.world.sessions)
+        self.play(f"{verb} {names[which % len(names)]}")
+
+    @precondition(lambda self: self._faulty)
+    @rule()
+    def calm(self) -> None:
+        self._faulty = False
+        self.play("calm", "wait 3m")
+
+    def teardown(self) -> None:
+        """Every run ends with no faults and with room, so that recovery is always demanded."""
+        if self.steps and not self._failed:
+            self.play("calm", "wait 3m", "account spare size=20", "wait 8m")
+
+    def play(self, *steps: str) -> None:
+        for step in steps:
+            self.steps.append(step)
+            try:
+                parse(step)(self.trial)
+            except Exception as error:
+                self._failed = True
+                raise Failed(self.steps, error) from error
+
+    def _account(self, which: int) -> str:
+        names = list(self.trial.world.accounts)
+        return names[which % len(names)]

@@ -1,0 +1,125 @@
+"""What must happen in time, once faults stop and while there is room.
+
+A stuck session works again, and one that spends past the hard line leaves. Each is timed in looks
+at the world, so that the machine's sleep does not count.
+"""
+
+from collections import Counter, defaultdict
+
+from ccswitch_core.actions import MoveKind, Reason
+from ccswitch_core.heals import WEDGE_BACK_OFF_MS
+from ccswitch_core.plans import LARGE_GAP_MS, RESPAWNS_PER_HOUR
+from simulations.properties.broken import Broken, Property
+from simulations.properties.truth import Truth, doings, share, shown
+from simulations.shell.driver import TICK_MS
+from simulations.world.session import Session
+from simulations.world.threads import Doing
+from simulations.world.timeline import MINUTE, SECOND
+
+# Shorter than any reply in a scenario, so that no work goes unseen.
+LOOK_MS = 2 * SECOND
+# Two ticks, and the time that the second takes to probe, restart and send a request.
+DUE_MS = 2 * TICK_MS + 10 * SECOND
+RETRY_BACK_OFF_MS = 5 * MINUTE
+# A policy may sit out the end of a window.
+NEAR_RESET_MS = 15 * MINUTE
+# Figures reach the core rounded.
+ROUNDING = 0.005
+_HEALS = {429: MoveKind.WALLED_HEAL, 529: MoveKind.WEDGE_HEAL, 401: MoveKind.AUTH_HEAL}
+
+
+class Progress:
+    def __init__(self, truth: Truth) -> None:
+        self.truth = truth
+        # For each session, how long it has been so, by the reason that the log gave meanwhile.
+        self._stuck: dict[str, Counter[Reason | None]] = defaultdict(Counter)
+        self._spending: dict[tuple[str, int], Counter[Reason | None]] = defaultdict(Counter)
+
+    def look(self, *, calm: bool) -> None:
+        if not calm:
+            self._stuck.clear()
+            self._spending.clear()
+            return
+        for session in self.truth.world.sessions.values():
+            self._check_recovery(session)
+            self._check_hard_line(session)
+
+    def _check_recovery(self, session: Session) -> None:
+        truth, name = self.truth, session.name
+        has_work = session.todo or session.main is None
+        stuck = has_work and doings(session).isdisjoint((Doing.STREAMING, Doing.TOOL))
+        if not (stuck and (rooms := truth.rooms(session))) or self._is_handed_over(session):
+            self._stuck.pop(name, None)
+        elif self._overdue_ms(session, self._stuck[name]) > 0:
+            how = session.main.doing.name.lower() if session.main else "not running"
+            raise Broken(Property.RECOVERY, self._story(session, f"is still {how}", rooms[0]))
+
+    def _check_hard_line(self, session: Session) -> None:
+        truth, policy = self.truth, self.truth.policy
+        launch = session.name, len(truth.kills[session.name])
+        hot = session.busy and self._is_past_hard_line(session)
+        if not (hot and (rooms := truth.rooms(session))) or self._is_braked(session):
+            self._spending.pop(launch, None)
+            return
+        # Only replies spend, and show the figure, so a tool before the first does not count.
+        streaming = Doing.STREAMING in doings(session)
+        if streaming or launch in self._spending:
+            overdue_ms = self._overdue_ms(session, self._spending[launch])
+            if streaming and overdue_ms > policy.probe_every_ms + policy.hard_grace_ms:
+                raise Broken(Property.HARD_LINE, self._story(session, "still spends", rooms[0]))
+
+    def _overdue_ms(self, session: Session, waited: Counter[Reason | None]) -> int:
+        """Counts this look. A wait that the log states is excused, for as long as it may last."""
+        waited[self.truth.reasons.get(session.name)] += LOOK_MS
+        stagger_ms = LARGE_GAP_MS * (len(self.truth.world.sessions) - 1)
+        excused_ms = min(waited[Reason.STAGGERED], stagger_ms)
+        excused_ms += min(waited[Reason.BACKING_OFF], self._back_off_ms(session))
+        return waited.total() - excused_ms - DUE_MS
+
+    def _back_off_ms(self, session: Session) -> int:
+        if session.failure is None or _HEALS[session.failure.status] is not MoveKind.WEDGE_HEAL:
+            return RETRY_BACK_OFF_MS
+        made = self.truth.heals_today(session.name, MoveKind.WEDGE_HEAL)
+        return max(RETRY_BACK_OFF_MS, *WEDGE_BACK_OFF_MS[: made + 1])
+
+    def _is_past_hard_line(self, session: Session) -> bool:
+        assert session.account
+        figures, policy = self.truth.figures(session.account.name), self.truth.policy
+        windows = (
+            (figures.five_hour or 0, policy.switch_hard_at_bp, figures.five_hour_resets_ms),
+            (figures.week, policy.weekly_hard_at_bp, figures.week_resets_ms),
+        )
+        return any(
+            used >= share(line_bp) + ROUNDING and resets_ms - self.truth.time.now > NEAR_RESET_MS
+            for used, line_bp, resets_ms in windows
+        )
+
+    def _is_handed_over(self, session: Session) -> bool:
+        """The operator has been told, and ccswitch may truly do no more."""
+        if not self.truth.was_told_of(session.name):
+            return False
+        return session.main is None or self._is_at_hourly_limit(session) or self._is_capped(session)
+
+    def _is_capped(self, session: Session) -> bool:
+        truth, failure = self.truth, session.failure
+        if failure is None or truth.reasons.get(session.name) is not Reason.HEAL_CAP:
+            return False
+        assert session.account
+        if failure.limit and truth.has_room(session.account.name, session):
+            return False  # a reset wakes it, cap or no cap
+        heals = truth.heals_today(session.name, _HEALS[failure.status], DUE_MS)
+        return heals >= truth.policy.max_heals_per_day
+
+    def _is_at_hourly_limit(self, session: Session) -> bool:
+        stated = self.truth.reasons.get(session.name) is Reason.HOURLY_LIMIT
+        return stated and self.truth.tries_this_hour(session.name, DUE_MS) >= RESPAWNS_PER_HOUR
+
+    def _is_braked(self, session: Session) -> bool:
+        return "failed-resumes" in self.truth.told or self._is_at_hourly_limit(session)
+
+    def _story(self, session: Session, what: str, room: str) -> str:
+        truth, own = self.truth, session.account
+        where = shown(own.name, truth.figures(own.name)) if own else "no account"
+        reason = truth.reasons.get(session.name, "none")
+        has = f"{shown(room, truth.figures(room))} has room"
+        return f"{session.name} {what} on {where}, while {has}; its last stated reason is {reason}"

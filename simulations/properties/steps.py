@@ -1,0 +1,265 @@
+"""The verbs of a scenario. Each function is one, and its parameters are the line's words."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from attrs import evolve
+
+from ccswitch_core.events import Paused, TokenChecked
+from ccswitch_core.facts import Pane
+from ccswitch_core.policy import AccountPolicy
+from simulations.properties.broken import Broken, Property
+from simulations.properties.faults import CRASH_POINTS
+from simulations.properties.trial import Trial
+from simulations.shell.faults import ProbeFate, RespawnFate
+from simulations.world.accounts import Account
+from simulations.world.script import AccountScript, Request, SessionScript, Turn
+from simulations.world.timeline import DAY, HOUR, MINUTE, SECOND
+
+_UNITS = {"s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY}
+Span = Annotated[int, lambda word: round(float(word[:-1]) * _UNITS[word[-1]])]
+Share = Annotated[float, lambda word: float(word.removesuffix("%")) / 100]
+Flag = Annotated[bool, {"yes": True, "no": False}.__getitem__]
+AGENT_REQUESTS = 8
+AGENT_TOKENS = 30_000
+
+Step = Callable[..., None]
+VERBS: dict[str, Step] = {}
+
+
+def verb(step: Step) -> Step:
+    VERBS[step.__name__.strip("_").replace("_", "-")] = step
+    return step
+
+
+# The fleet.
+
+
+@verb
+def lines(trial: Trial, polite: Share, hard: Share, refuse: Share) -> None:
+    _set(trial, switch_at_bp=_bp(polite), switch_hard_at_bp=_bp(hard), refuse_at_bp=_bp(refuse))
+
+
+@verb
+def policy(
+    trial: Trial,
+    *,
+    reserve: Share = 0.08,
+    grace: Span = 30 * SECOND,
+    heals: int = 3,
+    park: Flag = True,
+    probe: Flag = True,
+    probe_every: Span = MINUTE,
+    auto_continue: Flag = False,
+) -> None:
+    _set(trial, reserve_bp=_bp(reserve), hard_grace_ms=grace, max_heals_per_day=heals)
+    _set(trial, park=park, probe=probe, probe_every_ms=probe_every)
+    trial.shell.auto_continue = auto_continue
+
+
+@verb
+def account(
+    trial: Trial,
+    name: str,
+    used: Share = 0,
+    *,
+    resets: Span = 4 * HOUR,
+    week: Share = 0,
+    week_resets: Span = 4 * DAY,
+    size: float = 1,
+    five_hour: Flag = True,
+) -> None:
+    script = AccountScript(
+        name=name,
+        size=size,
+        has_five_hour=five_hour,
+        five_hour=used,
+        five_hour_resets_ms=resets,
+        week=week,
+        week_resets_ms=week_resets,
+    )
+    trial.world.accounts[name] = Account(script)
+    own = AccountPolicy(size_pct=round(100 * size))
+    _set(trial, accounts={**trial.truth.policy.accounts, name: own})
+
+
+@verb
+def open_(
+    trial: Trial,
+    *names: str,
+    on: str = "",
+    turns: int = 10,
+    requests: int = 20,
+    points: float = 0.1,
+    stream: Span = 5 * SECOND,
+    tool: Span = 5 * SECOND,
+    think: Span = 30 * SECOND,
+    context: int = 50_000,
+    agents: int = 0,
+) -> None:
+    """With `agents`, each turn starts by fanning out."""
+    request = Request(points, stream, tool, context)
+    task = (request._replace(context_tokens=AGENT_TOKENS),) * AGENT_REQUESTS
+    fan_out = (request._replace(tool_ms=0, agents=(task,) * agents),) if agents else ()
+    work = (Turn(think, fan_out + (request,) * requests),) * turns
+    for name in names:
+        trial.open(
+            SessionScript(name=name, turns=work, opens_ms=0, closes_ms=0, account=on or None)
+        )
+
+
+@verb
+def close(trial: Trial, session: str) -> None:
+    trial.world.close(trial.world.sessions[session])
+
+
+@verb
+def wait(trial: Trial, span: Span) -> None:
+    trial.time.run_until(trial.time.now + span)
+
+
+@verb
+def spend(trial: Trial, account: str, share: Share) -> None:
+    """Another machine takes this much of a 5-hour window at once."""
+    trial.world.spend_outside(account, share * trial.world.accounts[account].window_points)
+
+
+@verb
+def disable(trial: Trial, account: str) -> None:
+    trial.enable(account, enabled=False)
+
+
+@verb
+def enable(trial: Trial, account: str) -> None:
+    trial.enable(account, enabled=True)
+
+
+# Faults.
+
+
+@verb
+def lose_hooks(trial: Trial, count: int) -> None:
+    trial.faults.hooks += [0] * count
+
+
+@verb
+def double_hooks(trial: Trial, count: int) -> None:
+    trial.faults.hooks += [2] * count
+
+
+@verb
+def silence(trial: Trial, session: str) -> None:
+    trial.faults.silenced.add(session)
+
+
+@verb
+def fail_probes(trial: Trial, count: int, how: str) -> None:
+    trial.faults.probes += [ProbeFate[how.upper().replace("-", "_")]] * count
+
+
+@verb
+def fail_respawns(trial: Trial, count: int, how: str) -> None:
+    trial.faults.respawns += [RespawnFate[how.upper()]] * count
+
+
+@verb
+def crash_steps(trial: Trial, count: int, before: str) -> None:
+    trial.faults.crash_points += [CRASH_POINTS[before]] * count
+
+
+@verb
+def lose_ticks(trial: Trial, count: int) -> None:
+    trial.faults.lost_ticks += [True] * count
+
+
+@verb
+def spoil_looks(trial: Trial, count: int, pane: Pane) -> None:
+    trial.faults.panes += [pane] * count
+
+
+@verb
+def outage(trial: Trial, span: Span) -> None:
+    trial.world.outage_until_ms = max(trial.world.outage_until_ms, trial.time.now + span)
+
+
+@verb
+def revoke(trial: Trial, account: str) -> None:
+    trial.world.accounts[account].revoked = True
+    trial.truth.upset_ms = trial.time.now
+
+
+@verb
+def renew(trial: Trial, account: str) -> None:
+    """The operator stores a new token."""
+    trial.world.accounts[account].revoked = False
+    trial.truth.refused.discard(account)
+    trial.truth.upset_ms = trial.time.now
+    trial.shell.step([TokenChecked(account=account)])
+
+
+@verb
+def sleep(trial: Trial, span: Span) -> None:
+    if trial.time.now < trial.world.outage_until_ms:
+        # The clients' retries sleep too, and the fault is not over until they end.
+        trial.world.outage_until_ms += span
+    trial.time.sleep(span)
+    wait(trial, span)
+    trial.faults.strike()
+
+
+@verb
+def clock(trial: Trial, by: Span) -> None:
+    trial.time.skew_ms += by
+    trial.truth.clock_jumps(by)
+    trial.faults.strike()
+
+
+@verb
+def calm(trial: Trial) -> None:
+    """An outage runs out, other faults stop, the clock is put right, and any pause is lifted."""
+    trial.faults.disarm()
+    wait(trial, max(trial.world.outage_until_ms - trial.time.now, 0))
+    if trial.time.skew_ms:
+        clock(trial, -trial.time.skew_ms)
+    if "failed-resumes" in trial.truth.told:
+        trial.shell.step([Paused(paused=False)])
+
+
+# What a scenario asks for beyond the properties.
+
+
+@verb
+def expect_walls(trial: Trial, count: int) -> None:
+    walls = trial.world.books.walls
+    _expect(len(walls) == count, f"the walls are {walls}")
+
+
+@verb
+def expect_peak_under(trial: Trial, limit: Share) -> None:
+    _expect(trial.world.books.peak < limit, f"the peak is {trial.world.books.peak:.1%}")
+
+
+@verb
+def expect_restarts(trial: Trial, session: str, *kinds: str) -> None:
+    made = tuple(kill.intent.kind.value for kill in trial.truth.kills[session])
+    _expect(made == kinds, f"the restarts of {session} are {made}")
+
+
+@verb
+def expect_working(trial: Trial, *names: str) -> None:
+    for name in names:
+        session = trial.world.sessions[name]
+        _expect(session.busy and session.stopped_ms is None, f"{name} is not working")
+
+
+def _expect(holds: bool, otherwise: str) -> None:
+    if not holds:
+        raise Broken(Property.EXPECTED, otherwise)
+
+
+def _set(trial: Trial, **changes: Any) -> None:
+    trial.configure(evolve(trial.truth.policy, **changes))
+
+
+def _bp(share: float) -> int:
+    return round(share * 10_000)

@@ -1,0 +1,75 @@
+"""One run: the world, the shell, and every property watching them."""
+
+from __future__ import annotations
+
+from attrs import evolve
+
+from ccswitch_core.decide import decide
+from ccswitch_core.policy import Policy
+from simulations.properties import kills
+from simulations.properties.faults import Armed
+from simulations.properties.log import Log
+from simulations.properties.pingpong import PingPong
+from simulations.properties.progress import LOOK_MS, Progress
+from simulations.properties.spread import Spread
+from simulations.properties.truth import Truth
+from simulations.shell.driver import Batch, Decide, Shell
+from simulations.world.fleet import World
+from simulations.world.script import Script, SessionScript
+from simulations.world.session import Session
+from simulations.world.timeline import MINUTE
+
+# After a fault, the core's picture of the fleet may be wrong until the next full probe.
+SETTLE_MS = 15 * MINUTE
+
+
+class Trial:
+    def __init__(self, decide: Decide = decide) -> None:
+        self.world = World(Script(accounts=(), sessions=(), length_ms=0))
+        self.time, self.truth = self.world.time, Truth(self.world)
+        self.faults = Armed(self.time)
+        self.shell = Shell(self.world, decide=decide, faults=self.faults, on_batch=self._logged)
+        self.batches: list[Batch] = []
+        self._log, self._spread = Log(decide), Spread(self.truth)
+        self._ping_pong, self._progress = PingPong(self.truth), Progress(self.truth)
+        self.time.every(LOOK_MS, self._look, LOOK_MS)
+
+    def configure(self, policy: Policy) -> None:
+        self.shell.policy = self.truth.policy = policy
+
+    def enable(self, account: str, *, enabled: bool) -> None:
+        policy = self.truth.policy
+        own = evolve(policy.accounts[account], enabled=enabled)
+        self.configure(evolve(policy, accounts={**policy.accounts, account: own}))
+        self.truth.upset_ms = self.time.now
+
+    def open(self, script: SessionScript) -> None:
+        session = self.world.sessions[script.name] = _Watched(self, script)
+        session.open()
+
+    def killing(self, session: Session) -> None:
+        self._ping_pong.check(session, kills.check(self.truth, session))
+
+    def _logged(self, batch: Batch) -> None:
+        self.batches.append(batch)
+        self._log.check(batch, self.shell.state)
+        self.truth.read(batch)
+        self._spread.check(batch.actions, calm=self._calm_for(SETTLE_MS))
+
+    def _look(self) -> None:
+        if self.time.skew_ms or self.time.now < self.world.outage_until_ms:
+            self.faults.strike()
+        self._progress.look(calm=self._calm_for(LOOK_MS))
+
+    def _calm_for(self, span_ms: int) -> bool:
+        return self.time.now - self.faults.struck_ms > span_ms
+
+
+class _Watched(Session):
+    def __init__(self, trial: Trial, script: SessionScript) -> None:
+        super().__init__(trial.world, script)
+        self._trial = trial
+
+    def kill(self) -> None:
+        self._trial.killing(self)
+        super().kill()

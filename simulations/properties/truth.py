@@ -1,0 +1,118 @@
+"""What the properties may know: the world as it is, the operator's policy, and the log's lines.
+
+The core's state and helpers are left out, so that a mistake there cannot excuse itself.
+"""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from ccswitch_core import actions as do
+from ccswitch_core import events as on
+from ccswitch_core.facts import Reading
+from ccswitch_core.policy import Policy
+from simulations.shell.driver import Batch
+from simulations.world.accounts import Figures
+from simulations.world.fleet import World
+from simulations.world.session import Session
+from simulations.world.threads import Doing
+from simulations.world.timeline import DAY, HOUR
+
+# Room that any policy should see as room, whatever margin it keeps.
+AMPLE = 0.10
+
+
+class Dated(NamedTuple):
+    intent: do.Respawn
+    felt_ms: int
+
+
+class Truth:
+    def __init__(self, world: World) -> None:
+        self.world, self.time, self.policy = world, world.time, Policy()
+        # From the log.
+        self.intents: list[Dated] = []
+        self.reasons: dict[str, do.Reason] = {}
+        self.told: dict[str, str] = {}
+        self.probed: dict[str, Reading] = {}
+        self.refused: set[str] = set()
+        # From the world: each session's kills, with the intents that they carried out.
+        self.kills: dict[str, list[Dated]] = defaultdict(list)
+        # When the clock, a token or the set of accounts last changed under the fleet.
+        self.upset_ms = 0
+        self._jumped_ahead_ms = 0
+
+    def read(self, batch: Batch) -> None:
+        for entry in (*batch.events, *batch.actions):
+            match entry:
+                case on.Probed(account=name, reading=Reading() as reading):
+                    self.probed[name] = reading
+                case on.Probed(account=name, status=401) if self.world.accounts[name].revoked:
+                    self.refused.add(name)
+                case on.Launched():
+                    self.reasons.pop(entry.launch.session, None)
+                case do.Respawn():
+                    self.intents.append(Dated(entry, self.felt_ms))
+                case do.Stay():
+                    self.reasons[entry.session] = entry.reason
+                case do.Notify():
+                    self.told[entry.key] = entry.message
+                case do.Resolve():
+                    del self.told[entry.key]
+
+    def clock_jumps(self, by_ms: int) -> None:
+        self._jumped_ahead_ms += max(by_ms, 0)
+        self.upset_ms = self.time.now
+        if by_ms > 0:
+            # To the machine, these windows may now seem to have reset.
+            self.probed.clear()
+
+    @property
+    def felt_ms(self) -> int:
+        """Time for budgets. No program can tell a clock that jumps ahead from time that passed."""
+        return self.time.now + self._jumped_ahead_ms
+
+    def heals_today(self, session: str, kind: do.MoveKind, slack_ms: int = 0) -> int:
+        since_ms = self.felt_ms - DAY - slack_ms
+        return sum(k.intent.kind is kind and k.felt_ms > since_ms for k in self.kills[session])
+
+    def tries_this_hour(self, session: str, slack_ms: int = 0) -> int:
+        since_ms = self.felt_ms - HOUR - slack_ms
+        return sum(i.intent.session == session and i.felt_ms > since_ms for i in self.intents)
+
+    def was_told_of(self, session: str) -> bool:
+        return any(key.endswith(f":{session}") for key in self.told)
+
+    def figures(self, account: str) -> Figures:
+        return self.world.accounts[account].figures(self.time.now)
+
+    def on(self, account: str) -> list[Session]:
+        sessions = self.world.sessions.values()
+        return [each for each in sessions if each.account and each.account.name == account]
+
+    def has_room(self, name: str, session: Session) -> bool:
+        """Well under its polite lines, even if every context there had to be cached again."""
+        account, policy, figures = self.world.accounts[name], self.policy, self.figures(name)
+        if account.revoked or not policy.of(name).enabled:
+            return False
+        tokens = sum(each.context_tokens for each in {session, *self.on(name)})
+        cost = AMPLE + tokens * session.script.recache_points_per_token / account.window_points
+        five_hour = figures.five_hour is None or figures.five_hour + cost < share(
+            policy.switch_at_bp
+        )
+        return five_hour and figures.week + cost / 2 < share(policy.weekly_switch_at_bp)
+
+    def rooms(self, session: Session) -> list[str]:
+        return [name for name in self.world.accounts if self.has_room(name, session)]
+
+
+def share(bp: int) -> float:
+    return bp / 10_000
+
+
+def doings(session: Session) -> set[Doing]:
+    threads = (session.main, *session.agents.values())
+    return {thread.doing for thread in threads if thread}
+
+
+def shown(name: str, figures: Figures) -> str:
+    return f"{name} (5h {figures.five_hour or 0:.0%}, week {figures.week:.0%})"

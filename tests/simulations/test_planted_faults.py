@@ -1,0 +1,153 @@
+"""Every property can fail: each catches a fault that is planted around the real `decide`."""
+
+import itertools
+
+import pytest
+from attrs import evolve
+
+from ccswitch_core import actions as do
+from ccswitch_core import events as on
+from ccswitch_core.decide import decide
+from ccswitch_core.facts import Hook
+from simulations.properties import scenario
+from simulations.properties.broken import Broken, Property
+from simulations.properties.search import report, search
+
+
+def with_policy(**changes):
+    """`decide`, told of another policy than the operator's."""
+
+    def changed(holder):
+        return evolve(holder, policy=evolve(holder.policy, **changes))
+
+    def planted(state, events):
+        events = [changed(e) if isinstance(e, on.PolicySet) else e for e in events]
+        return decide(changed(state), events)
+
+    return planted
+
+
+def with_respawns(change):
+    """`decide`, with each respawn replaced by those that `change` gives."""
+
+    def planted(state, events):
+        return [
+            new
+            for action in decide(state, events)
+            for new in (change(action, events) if isinstance(action, do.Respawn) else [action])
+        ]
+
+    return planted
+
+
+def only_at_stop(intent, events):
+    stopped = {e.session for e in events if isinstance(e, on.Hooked) and e.hook is Hook.STOP}
+    waits = intent.kind is do.MoveKind.WALLED_HEAL and intent.session not in stopped
+    return [] if waits else [intent]
+
+
+NEVER_BP = 100_000
+NO_RESERVE = with_policy(reserve_bp=0)
+NO_HARD_LINE = with_policy(
+    switch_hard_at_bp=NEVER_BP,
+    refuse_at_bp=NEVER_BP,
+    weekly_hard_at_bp=NEVER_BP,
+    weekly_refuse_at_bp=NEVER_BP,
+)
+NO_CAP = with_policy(max_heals_per_day=1000)
+HEAL_WAITS_FOR_STOP = with_respawns(only_at_stop)
+
+WALL = [
+    "account alpha",
+    "account beta",
+    "open s1 on=alpha",
+    "wait 1m",
+    "spend alpha 100%",
+    "wait 3m",
+]
+
+
+def saved(name):
+    return scenario.steps_of((scenario.SAVED / f"{name}.txt").read_text(encoding="utf-8"))
+
+
+def broken_by(planted, steps):
+    with pytest.raises(Broken) as caught:
+        scenario.play([step for step in steps if not step.startswith("expect")], planted)
+    return caught.value.which
+
+
+@pytest.mark.parametrize(
+    ("planted", "which"),
+    [
+        pytest.param(NO_RESERVE, Property.SPREAD, id="no-reserve"),
+        pytest.param(NO_HARD_LINE, Property.HARD_LINE, id="no-hard-line"),
+        pytest.param(NO_CAP, Property.CAPS, id="no-cap"),
+        pytest.param(HEAL_WAITS_FOR_STOP, Property.RECOVERY, id="heal-waits-for-stop"),
+    ],
+)
+def test_random_fleets_find_a_planted_fault(planted, which):
+    failed = search(seed=1, runs=300, decide=planted, shrink=False)
+    assert failed
+    assert broken_by(planted, failed.steps) is which
+
+
+def test_a_failure_is_printed_as_a_shorter_scenario_that_shows_it():
+    failed = search(seed=1, runs=300, decide=NO_CAP, shrink=False)
+    steps = scenario.steps_of(report(failed, NO_CAP))
+    assert len(steps) < len(failed.steps)
+    assert broken_by(NO_CAP, steps) is Property.CAPS
+    scenario.play(steps)
+
+
+@pytest.mark.parametrize(
+    ("planted", "which"),
+    [
+        (NO_RESERVE, Property.SPREAD),
+        (NO_HARD_LINE, Property.HARD_LINE),
+        (HEAL_WAITS_FOR_STOP, Property.RECOVERY),
+    ],
+)
+def test_the_incident_comes_back_without_any_one_remedy(planted, which):
+    assert broken_by(planted, saved("incident")) is which
+
+
+@pytest.mark.parametrize(
+    ("change", "which"),
+    [
+        (lambda intent, _: [intent, intent], Property.ONE_MOVE),
+        (lambda intent, _: [evolve(intent, account="beta")], Property.INTENT),
+        (lambda intent, _: [evolve(intent, to="nowhere")], Property.DESTINATION),
+        (lambda intent, _: [evolve(intent, to="alpha")], Property.DESTINATION),
+        (lambda intent, _: [evolve(intent, prompt=False)], Property.WORK_KEPT),
+    ],
+)
+def test_a_wrong_respawn_is_caught(change, which):
+    assert broken_by(with_respawns(change), WALL) is which
+
+
+def test_a_kill_with_no_intent_is_caught():
+    trial = scenario.play(WALL)
+    with pytest.raises(Broken, match=Property.INTENT):
+        trial.world.sessions["s1"].kill()
+
+
+def test_a_decide_that_forgets_the_other_accounts_is_caught_at_ping_pong():
+    def forgetful(state, events):
+        own = {session.account for session in state.sessions.values()}
+        known = {name: each for name, each in state.accounts.items() if name in own}
+        return blind(evolve(state, accounts=known), [e for e in events if e.TAG != "probed"])
+
+    blind = with_policy(probe=False)
+    assert broken_by(forgetful, [*WALL, "spend beta 100%", "wait 3m"]) is Property.NO_PING_PONG
+
+
+def test_a_decide_with_a_memory_is_caught():
+    calls = itertools.count()
+    counting = with_respawns(lambda intent, _: [evolve(intent, why=str(next(calls)))])
+    assert broken_by(counting, WALL) is Property.SAME_OUTPUT
+
+
+def test_an_action_that_the_log_cannot_hold_is_caught():
+    listing = with_respawns(lambda intent, _: [evolve(intent, cut_shells=["a list"])])
+    assert broken_by(listing, WALL) is Property.REPLAY
