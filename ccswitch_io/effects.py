@@ -14,7 +14,7 @@ from ccswitch_io import diagnostics
 from ccswitch_io.errors import Problem
 from ccswitch_io.hook import mailbox, spawn
 from ccswitch_io.step import Outcome, step
-from ccswitch_io.store import codec, launches, tokens
+from ccswitch_io.store import codec, endpoint, launches, tokens
 from ccswitch_io.store.config import Config
 from ccswitch_io.store.home import Home
 
@@ -121,4 +121,8 @@ def _probe(home: Home, config: Config, account: str) -> list[Event]:
         token = tokens.read(home, account, config.token_commands.get(account))
     except Problem as problem:
         return [TokenChecked(account=account, problem=str(problem))]
-    return [probe(config, account, token)]
+    url = endpoint.of(home, config)
+    probed = probe(url, config.probe_model, account, token)
+    if probed.reading:
+        endpoint.keep(home, config, url)
+    return [probed]

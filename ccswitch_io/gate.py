@@ -9,9 +9,9 @@ from attrs import evolve
 
 from ccswitch_io import describing, launching
 from ccswitch_io.admission import admit
-from ccswitch_io.client import arguments
+from ccswitch_io.client import arguments, environment
 from ccswitch_io.errors import Exit, Problem, describe, say
-from ccswitch_io.store import config, launches
+from ccswitch_io.store import config, endpoint, launches
 from ccswitch_io.store.config import Config
 from ccswitch_io.store.home import Home
 
@@ -22,12 +22,15 @@ def run(home: Home, command: Sequence[str], account: str | None, wait: bool) -> 
         launching.become(command, os.environ)
     settings_now = config.load(home)
     _check(settings_now, command[0], account)
+    cleared = _check_credentials(home, settings_now)
     record = describing.record(home, command, given, os.getcwd(), os.environ)
     launch = describing.launch(os.getpid(), record, given)
     if not (launch.fixed or os.isatty(1)):
         launch = evolve(launch, fixed="its output is not a terminal")
     launch, token = admit(home, settings_now, launch, account, wait)
     folder = launches.folder_of(home, launch.session, launch.number)
+    if cleared:
+        say(f"{' and '.join(cleared)} would outrank the account's token, and will not be passed on")
     if given is None:
         launching.become(command, record.env, token)
     words = list(command[1:])
@@ -58,3 +61,18 @@ def _check(settings_now: Config, program: str, account: str | None) -> None:
         if os.path.lexists(program) and "/" in program:
             raise Problem(f"{program} is not a program that can be run", Exit.CANNOT_RUN)
         raise Problem(f"{program}: command not found", Exit.NOT_FOUND)
+
+
+def _check_credentials(home: Home, settings_now: Config) -> list[str]:
+    """The variables to be cleared. With an address of their own they mean another service."""
+    cleared = [name for name in environment.OUTRANKING if os.environ.get(name)]
+    elsewhere = endpoint.named_by(os.environ) not in (
+        endpoint.of(home, settings_now),
+        endpoint.PUBLIC_API,
+    )
+    if cleared and elsewhere:
+        raise Problem(
+            f"ANTHROPIC_BASE_URL and {cleared[0]} name another service, which must not get a "
+            "subscription's token; unset them, or run `command claude`"
+        )
+    return cleared

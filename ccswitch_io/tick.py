@@ -2,10 +2,13 @@
 
 import argparse
 import contextlib
+import os
 import signal
 import sys
 import time
 from functools import partial
+
+from attrs import evolve
 
 from ccswitch_core.actions import Action
 from ccswitch_core.decide import decide
@@ -18,7 +21,7 @@ from ccswitch_io.errors import Exit, Problem, printable, reported, say
 from ccswitch_io.history import lines
 from ccswitch_io.hook import mailbox
 from ccswitch_io.step import peek, step
-from ccswitch_io.store import config
+from ccswitch_io.store import config, endpoint
 from ccswitch_io.store.home import Home
 
 # launchd starts no tick while the last one lives, so one that hangs would stop the meter.
@@ -69,6 +72,7 @@ def _one_pass(home: Home, tick: Tick, dry_run: bool) -> int:
         if dry_run:
             actions = _rehearse(home, tick)
         else:
+            endpoint.follow_environment(home)
             actions = effects.settle(home, step(home, [_token_ages(home), tick]))
     except Exception:
         diagnostics.note(home, "the tick failed", exc_info=True)
@@ -106,6 +110,11 @@ def _check_config(home: Home) -> None:
 def _rehearse(home: Home, tick: Tick) -> list[Action]:
     """The pass in memory. Only the actions that read are carried out."""
     outcome = peek(home)
+    # With the address spelt out, a probe has no cause to write it down.
+    url = endpoint.named_by(os.environ)
+    outcome = outcome._replace(
+        config=evolve(outcome.config, api_base_url=outcome.config.api_base_url or url)
+    )
     events: list[Event] = [tick]
     taken: list[Action] = []
     for _ in range(effects.ROUNDS):

@@ -1,7 +1,6 @@
 """Reads an account's meter with the smallest request there is."""
 
 import math
-import os
 from collections.abc import Mapping
 
 import httpx
@@ -12,9 +11,7 @@ from ccswitch_core.units import FULL, SECOND
 from ccswitch_io import __version__
 from ccswitch_io.clock import now_ms
 from ccswitch_io.store import values
-from ccswitch_io.store.config import Config
 
-PUBLIC_API = "https://api.anthropic.com"
 TIMEOUT_S = 6
 _PREFIX = "anthropic-ratelimit-unified-"
 # Anything beyond these is not a share of a window, or not a time in seconds.
@@ -30,11 +27,9 @@ _CLAIMS = (
 )
 
 
-def probe(config: Config, account: str, token: str) -> Probed:
+def probe(url: str, model: str, account: str, token: str) -> Probed:
     try:
-        base = config.api_base_url or values.base_url(
-            os.environ.get("ANTHROPIC_BASE_URL") or PUBLIC_API
-        )
+        base = values.base_url(url)
     except ValueError as expected:
         return Probed(account=account, error=f"ANTHROPIC_BASE_URL must be {expected}")
     asked_ms = now_ms()
@@ -49,7 +44,7 @@ def probe(config: Config, account: str, token: str) -> Probed:
                 "user-agent": f"ccswitch/{__version__}",
             },
             json={
-                "model": config.probe_model,
+                "model": model,
                 "max_tokens": 1,
                 "messages": [{"role": "user", "content": "."}],
             },

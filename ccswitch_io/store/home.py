@@ -30,6 +30,10 @@ class Home(NamedTuple):
         return self.state / "last-good.toml"
 
     @property
+    def endpoint(self) -> Path:
+        return self.state / "endpoint"
+
+    @property
     def tokens(self) -> Path:
         return self.state / "tokens"
 

@@ -19,7 +19,12 @@ def unified(values):
 
 @pytest.fixture
 def ask(rig):
-    return lambda **state: probe(Config(), "alpha", rig.api.add("alpha", **state).token)
+    return lambda **state: probe(
+        os.environ["ANTHROPIC_BASE_URL"],
+        Config().probe_model,
+        "alpha",
+        rig.api.add("alpha", **state).token,
+    )
 
 
 def test_a_probe_is_one_small_request_under_our_own_name(rig, ask):
@@ -48,12 +53,18 @@ def test_a_failure_is_no_reading_and_is_neither_retried_nor_followed(rig, ask, f
 
 
 def test_an_unreachable_api_is_reported():
-    assert "ConnectError" in probe(Config(), "alpha", TOKEN).error
+    assert (
+        "ConnectError"
+        in probe(os.environ["ANTHROPIC_BASE_URL"], Config().probe_model, "alpha", TOKEN).error
+    )
 
 
 def test_a_token_is_never_sent_in_the_clear_off_this_machine():
     os.environ["ANTHROPIC_BASE_URL"] = "http://api.example.invalid"
-    assert "must be an https URL" in probe(Config(), "alpha", TOKEN).error
+    assert (
+        "must be an https URL"
+        in probe(os.environ["ANTHROPIC_BASE_URL"], Config().probe_model, "alpha", TOKEN).error
+    )
 
 
 def test_a_proxy_never_sees_a_request_without_tls(ask, closed_url):
@@ -62,7 +73,10 @@ def test_a_proxy_never_sees_a_request_without_tls(ask, closed_url):
 
 
 def test_an_error_before_the_request_is_reported_as_what_it_is():
-    assert "the request failed" in probe(Config(), "alpha", "madeup-é").error
+    assert (
+        "the request failed"
+        in probe(os.environ["ANTHROPIC_BASE_URL"], Config().probe_model, "alpha", "madeup-é").error
+    )
 
 
 def test_a_header_is_a_fraction_so_one_percent_stays_one_percent(ask):
