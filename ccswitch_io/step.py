@@ -60,6 +60,9 @@ def step(
 
 def _load(home: Home, mend: bool) -> tuple[State, log.Position, str | None]:
     """A damaged log must not leave the fleet unwatched until someone notices."""
+    if (saved := snapshot.orphaned(home)) and saved[0].sessions:
+        end = archive.begin(home, saved[0], saved[1].seq)
+        return saved[0], end, f"{home.log} was gone; a new one carries on with its sessions"
     try:
         return *snapshot.load(home), None
     except log.Damaged as damage:

@@ -27,7 +27,7 @@ def rotate_if_full(home: Home, state: State, end: Position) -> Position:
     if end.offset >= FULL_BYTES:
         with contextlib.suppress(OSError, log.Damaged):
             _archive(home, end)
-            return _begin(home, state, end.seq)
+            return begin(home, state, end.seq)
     return end
 
 
@@ -58,7 +58,7 @@ def mend(home: Home) -> Path:
     whole, _ = check(home.log)
     if whole.offset:
         _archive(home, whole)
-    _begin(home, state, seq)
+    begin(home, state, seq)
     return kept
 
 
@@ -72,7 +72,7 @@ def _archive(home: Home, end: Position) -> None:
             path.unlink()
 
 
-def _begin(home: Home, state: State, after_seq: int) -> Position:
+def begin(home: Home, state: State, after_seq: int) -> Position:
     (line,) = log.encode(after_seq, state.now_ms, [Checkpoint(state=state)])
     files.replace(home.log, line, durable=True)
     return Position(len(line), after_seq + 1, line)

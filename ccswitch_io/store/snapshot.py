@@ -45,17 +45,29 @@ def save(home: Home, state: State, end: Position) -> None:
         files.replace(home.snapshot, _seal(data) + data)
 
 
+def orphaned(home: Home) -> tuple[State, Position] | None:
+    """The last state of a log that has been deleted or emptied."""
+    return None if home.log.exists() and home.log.stat().st_size else _unsealed(home)
+
+
 def _cached(home: Home) -> tuple[State, Position] | None:
+    if (saved := _unsealed(home)) is None:
+        return None
+    _, end = saved
+    with home.log.open("rb") as file:
+        file.seek(end.offset - len(end.line))
+        return saved if file.read(len(end.line)) == end.line else None
+
+
+def _unsealed(home: Home) -> tuple[State, Position] | None:
     try:
         sealed = home.snapshot.read_bytes()
     except OSError:
         return None
     if sealed[:4] != _seal(sealed[4:]):
         return None
-    state, end = pickle.loads(sealed[4:])
-    with home.log.open("rb") as file:
-        file.seek(end.offset - len(end.line))
-        return (state, end) if file.read(len(end.line)) == end.line else None
+    saved: tuple[State, Position] = pickle.loads(sealed[4:])
+    return saved
 
 
 def _seal(data: bytes) -> bytes:

@@ -11,6 +11,7 @@ from ccswitch_core.events import Launched
 from ccswitch_core.facts import Launch
 from ccswitch_io.adapters import processes
 from ccswitch_io.clock import now_ms
+from ccswitch_io.drill.api import StandIn
 from ccswitch_io.errors import Problem
 from ccswitch_io.hook import mailbox
 from ccswitch_io.step import step
@@ -127,3 +128,29 @@ def test_a_settings_file_past_the_limit_is_refused_unread(rig, cli, enrol, claud
     with huge.open("wb") as file:
         file.truncate(10**11)
     assert "over the limit of 64 MiB" in complaint(cli("exec", "--", "claude", "--settings", huge))
+
+
+def test_deleting_the_log_orphans_no_session(rig, home, cli, enrol):
+    enrol("alpha")
+    occupy(home)
+    home.log.unlink()
+    rig.tick()
+    assert len(snapshot.load(home)[0].sessions) == 1
+    assert "was gone" in rig.log("notify")[0]["message"]
+    assert cli("replay", "--verify").returncode == 0
+
+
+def test_one_shells_gateway_gets_no_token_and_benches_no_account(rig, home, enrol):
+    enrol("alpha")
+    tick(home)
+    enrol("beta")
+    with StandIn() as gateway:
+        shell = {"ANTHROPIC_BASE_URL": gateway.url}
+        rig.ccswitch("exec", "--", "true", env=shell)
+        assert rig.api.requests(account="beta")
+        own = {**shell, "ANTHROPIC_AUTH_TOKEN": "theirs"}
+        refused = rig.ccswitch("exec", "--", "true", env=own, check=False)
+        assert "name another service" in complaint(refused)
+        assert gateway.requests() == []
+        rig.tick("--full", env=shell)
+        assert gateway.requests()
