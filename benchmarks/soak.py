@@ -21,12 +21,12 @@ PATIENCE_S = 240
 # How many effects each process has in a move, and a few more.
 POINTS = {
     ("polite", "tick"): 45,
-    ("polite", "gate"): 10,
+    ("polite", "gate"): 13,
     ("polite", "step"): 12,
     ("hard", "step"): 45,
-    ("hard", "gate"): 10,
+    ("hard", "gate"): 13,
     ("wall", "step"): 45,
-    ("wall", "gate"): 10,
+    ("wall", "gate"): 13,
 }
 
 

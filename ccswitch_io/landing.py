@@ -6,13 +6,13 @@ failed, the pane stays open with the reason and the command to resume by hand.
 
 import contextlib
 import os
-import shlex
 import signal
 import sys
 from pathlib import Path
 
 from ccswitch_core.events import Gone
 from ccswitch_io import launching, relaunch
+from ccswitch_io.client import resume
 from ccswitch_io.errors import say
 from ccswitch_io.hook import mailbox, spawn
 from ccswitch_io.store import launches, spool
@@ -64,8 +64,11 @@ def _explain(folder: Path, record: Record, unstarted: Handover | None, status: i
         say(f"the session ended with exit status {status}")
         transcript = as_text(read_object(folder / mailbox.CLIENT).get("transcript"))
         conversation = Path(transcript).stem if transcript else record.resumed
-    by_hand = ["ccswitch", "exec", "--", "claude", "--resume", *filter(None, [conversation])]
-    say(f"to resume it: cd {shlex.quote(record.folder)} && {shlex.join(by_hand)}")
+    own = launches.settings_of(folder)
+    if not own.exists() and unstarted:
+        own = own.with_name(f"{unstarted.old.session}.{unstarted.old.number}.json")
+    command = resume.by_hand(record, conversation, None if record.settings == "{}" else own)
+    say(f"to resume it: {command}")
 
 
 def _shell(record: Record | None) -> None:

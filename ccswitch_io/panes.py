@@ -1,5 +1,7 @@
 """Looks at a session's pane: is it still ours, and is anything typed in it?"""
 
+import os
+import re
 import threading
 from typing import NamedTuple
 
@@ -7,7 +9,7 @@ from ccswitch_core.events import Event, PaneSeen
 from ccswitch_core.facts import Launch, Pane
 from ccswitch_core.state import Session
 from ccswitch_io.adapters import processes, tmux
-from ccswitch_io.adapters.tmux import Tmux
+from ccswitch_io.adapters.tmux import Job, Tmux
 from ccswitch_io.client import screen
 from ccswitch_io.errors import Problem
 from ccswitch_io.store import launches
@@ -16,6 +18,11 @@ from ccswitch_io.store.launches import Record
 
 # A whole fleet may be looked at in one round, and each look runs three programs.
 _AT_ONCE = threading.Semaphore(8)
+# Shells, and programs that do nothing but run another.
+_LAUNCHER = re.compile(
+    r"(ba|z|da|a|k|mk|c|tc|fi|elvi|xon|pw)?sh[-\d.]*|nu|login|time|timeout|caffeinate|uvx?"
+    r"|systemd-inhibit|reattach-to-user-namespace"
+)
 
 
 class Look(NamedTuple):
@@ -58,9 +65,23 @@ def _look(at: Tmux, pane: str, launch: Launch) -> Look:
     in_front = any(job.pid == launch.pid and job.foreground and not job.stopped for job in jobs)
     if not in_front or not processes.is_running(launch.pid, launch.birth):
         return Look(Pane.NOT_FOREGROUND)
-    if any(job.stopped and not job.foreground for job in jobs):
+    if _would_end_others(jobs, launch.pid):
         return Look(Pane.SHARED)
     shown = at.screen(pane)
     draft = screen.read(shown).draft
     state = Pane.COVERED if draft is None else Pane.TYPED if draft else Pane.READY
     return Look(state, info.pid, shown)
+
+
+def _would_end_others(jobs: list[Job], client: int) -> bool:
+    """A respawn ends whatever started the client, and a shell takes its other jobs with it."""
+    parents = {job.pid: job.parent for job in jobs}
+    above = set()
+    while (client := parents.get(client, 0)) in parents and client not in above:
+        above.add(client)
+    # A prompt's helpers detach from the shell, so they are not among its children.
+    others = (job for job in jobs if not job.foreground and job.pid not in above)
+    if any(job.stopped or job.parent in above for job in others):
+        return True
+    names = (os.path.basename(processes.started_as(pid)).lstrip("-") for pid in above)
+    return not all(map(_LAUNCHER.fullmatch, names))

@@ -28,10 +28,27 @@ from ccswitch_io.survey import transcript_of
 PATIENCE_S = 5
 
 
+def found_as_here() -> list[str]:
+    """A pane has the tmux server's environment, which may lack what leads Python to ccswitch."""
+    names = ("PYTHONPATH", "PYTHONUSERBASE")
+    paths = [f"{name}={os.environ[name]}" for name in names if os.environ.get(name)]
+    return ["/usr/bin/env", *paths] if paths else []
+
+
 def pane_command(folder: Path, conversation: str) -> list[str]:
     gate = [sys.executable, "-P", "-m", "ccswitch_io", "exec", "--move", str(folder)]
     script = Path(__file__).with_name("pane.sh")
-    return ["/bin/sh", str(script), str(folder), *gate, "--", "claude", "--resume", conversation]
+    return [
+        *found_as_here(),
+        "/bin/sh",
+        str(script),
+        str(folder),
+        *gate,
+        "--",
+        "claude",
+        "--resume",
+        conversation,
+    ]
 
 
 def run(folder: Path) -> NoReturn:

@@ -14,7 +14,7 @@ from ccswitch_core.evolve import evolve as fold_in
 from ccswitch_core.moves import DISPATCH_MS
 from ccswitch_core.state import Session
 from ccswitch_io import panes, relaunch
-from ccswitch_io.adapters import processes
+from ccswitch_io.adapters import processes, tmux
 from ccswitch_io.adapters.tmux import Tmux
 from ccswitch_io.client import resume, screen
 from ccswitch_io.clock import now_ms
@@ -51,7 +51,7 @@ def _dispatch(home: Home, config: Config, intent: Respawn) -> None:
     record = launches.record(old)
     if record is None or (server := panes.server(record)) is None:
         raise Problem("the record of its launch is gone")
-    _check_token(home, config, intent.to, server, old)
+    _check_from_tmux(home, config, intent.to, server, old)
     session = peek(home, only=intent.session).state.sessions.get(intent.session)
     if session is None or session.launch.pane is None:
         raise Problem("the session has ended")
@@ -69,17 +69,20 @@ def _dispatch(home: Home, config: Config, intent: Respawn) -> None:
         raise Problem("its pane now holds another process")
 
 
-def _check_token(home: Home, config: Config, account: str, server: Tmux, old: Path) -> None:
-    if account not in config.token_commands:
-        try:
-            tokens.read(home, account, None)
-        except Problem as problem:
-            raise _NoToken(str(problem)) from None
+def _check_from_tmux(home: Home, config: Config, account: str, server: Tmux, old: Path) -> None:
+    """A pane may be shut out of a folder or a keychain that this process can open."""
+    python = [*relaunch.found_as_here(), sys.executable, "-P"]
+    if not server.succeeds([*python, "-c", "import ccswitch_io"], timeout_s=tmux.TIMEOUT_S):
+        raise Problem("ccswitch does not start when tmux runs it")
+    if account in config.token_commands:
+        check = [*python, "-m", "ccswitch_io.relaunch", str(old), account]
+        if not server.succeeds(check, timeout_s=tokens.COMMAND_S + 4):
+            raise _NoToken("its token_command gives no token when tmux runs it")
         return
-    # A pane may be shut out of a keychain that this process can open.
-    check = [sys.executable, "-P", "-m", "ccswitch_io.relaunch", str(old), account]
-    if not server.succeeds(check, timeout_s=tokens.COMMAND_S + 4):
-        raise _NoToken("its token_command gives no token when tmux runs it")
+    try:
+        tokens.read(home, account, None)
+    except Problem as problem:
+        raise _NoToken(str(problem)) from None
 
 
 def _checked(session: Session, old: Path, record: Record) -> Record:
@@ -89,6 +92,8 @@ def _checked(session: Session, old: Path, record: Record) -> Record:
         record = evolve(record, folder=entry.folder)
     if not os.path.isdir(record.folder):
         raise Problem(f"its folder is gone: {record.folder}")
+    if name := resume.missing_file(record.command[1:], record.folder):
+        raise Problem(f"a resume needs {name}, which is gone")
     program = record.command[0]
     program = os.path.join(record.folder, program) if "/" in program else program
     if not shutil.which(program, path=record.env.get("PATH", os.defpath)):
@@ -124,9 +129,7 @@ def _handover(
         old_client_pid=launches.client_pid(old, session.launch),
         conversation=intent.conversation,
         account=intent.to,
-        prompt=resume.prompt(
-            intent, config.continue_prompt, path, record.own_rows_from(intent.conversation)
-        ),
+        prompt=resume.prompt(intent, config.continue_prompt, path, record),
         notice=notice,
         screen_mode=shown.mode,
     )

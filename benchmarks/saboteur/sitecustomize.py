@@ -19,7 +19,8 @@ _PLUMBING = ("files.py", "commands.py", "mailbox.py", "lock.py", "tmux.py", "sit
 
 def _is_effect(event: str, args: tuple[object, ...]) -> bool:
     if event == "open":
-        return isinstance(args[2], int) and bool(args[2] & (os.O_WRONLY | os.O_RDWR))
+        is_file = not isinstance(args[0], int) and args[0] != os.devnull
+        return is_file and isinstance(args[2], int) and bool(args[2] & (os.O_WRONLY | os.O_RDWR))
     return event in _EFFECTS
 
 

@@ -22,6 +22,7 @@ class Job(NamedTuple):
     """A process on a pane's terminal."""
 
     pid: int
+    parent: int
     foreground: bool
     stopped: bool
 
@@ -76,7 +77,12 @@ def _quoted(word: str) -> str:
 def jobs(tty: str) -> list[Job]:
     """Only `ps` tells, on every system, which job has another process's terminal."""
     ps = shutil.which("ps", path=os.defpath) or "ps"
-    columns = [word for name in ("pid", "pgid", "tpgid", "stat") for word in ("-o", f"{name}=")]
+    columns = [
+        word for name in ("pid", "ppid", "pgid", "tpgid", "stat") for word in ("-o", f"{name}=")
+    ]
     done = commands.run([ps, *columns, "-t", tty.removeprefix("/dev/")], timeout_s=TIMEOUT_S)
     rows = [line.split() for line in done.stdout.decode().splitlines()]
-    return [Job(int(pid), group == front, "T" in stat) for pid, group, front, stat in rows]
+    return [
+        Job(int(pid), int(parent), group == front, "T" in stat)
+        for pid, parent, group, front, stat in rows
+    ]

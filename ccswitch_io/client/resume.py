@@ -1,18 +1,29 @@
 """The command line and the prompt that bring a session back as it was."""
 
-from collections.abc import Sequence
+import os
+import shlex
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ccswitch_core.actions import Respawn
 from ccswitch_io.client import arguments, transcript
 from ccswitch_io.client.arguments import Arguments
+from ccswitch_io.errors import without_tokens
 from ccswitch_io.hook import lifecycle, mailbox
 from ccswitch_io.store.files import as_object, as_text, read_object
+from ccswitch_io.store.launches import Record
 
 # Narrowest first.
 MODES = ("plan", "dontAsk", "default", "acceptEdits", "auto", "bypassPermissions")
 MESSAGE_KEPT = 4000
 MESSAGES_KEPT = 10
+_FILE_FLAGS = (
+    "--mcp-config",
+    "--add-dir",
+    "--plugin-dir",
+    "--system-prompt-file",
+    "--append-system-prompt-file",
+)
 _BYPASS = "--dangerously-skip-permissions"
 
 
@@ -66,27 +77,53 @@ def _with_mode(kept: Arguments, witnesses: Sequence[str | None]) -> Arguments:
     return kept.plus("--permission-mode", min(seen, key=MODES.index))
 
 
-def prompt(intent: Respawn, continue_prompt: str, path: Path | None, start: int) -> str | None:
+def prompt(intent: Respawn, continue_prompt: str, path: Path | None, record: Record) -> str | None:
     """The continue prompt and what the restart cut, or None if the session was at rest."""
     if not intent.prompt:
         return None
-    notes = []
+    notes = " ".join(_notes(intent, path, record) if path else ())
+    told = f"{continue_prompt}\n\n(ccswitch restarted this session.) {notes}"
+    # It goes on a command line, where anyone on the machine can read it.
+    return without_tokens(told).replace("\0", "") if notes else continue_prompt
+
+
+def _notes(intent: Respawn, path: Path, record: Record) -> Iterator[str]:
+    start = record.own_rows_from(intent.conversation)
+    shells = dict.fromkeys([*intent.cut_shells, *transcript.running_shells(path, start)])
     if intent.cut_agents:
-        notes.append(f"These subagents were stopped unfinished: {', '.join(intent.cut_agents)}.")
-    newer = transcript.running_shells(path, start) if path else []
-    if shells := dict.fromkeys([*intent.cut_shells, *newer]):
-        notes.append(f"These background shells were stopped: {', '.join(shells)}.")
-    if notes:
-        notes.append("Start again whatever is still needed.")
-    queued = transcript.queued_messages(path, intent.cut_messages) if path else []
-    if queued:
-        notes.append("The user had queued the following, which was never delivered:")
-        notes += [
-            f"\n\n{text[:MESSAGE_KEPT]}".replace("\0", "") for text in queued[-MESSAGES_KEPT:]
-        ]
-    if not notes:
-        return continue_prompt
-    return f"{continue_prompt}\n\n(ccswitch restarted this session.) {' '.join(notes)}"
+        yield f"These subagents were stopped unfinished: {', '.join(intent.cut_agents)}."
+    if shells:
+        yield f"These background shells were stopped: {', '.join(shells)}."
+    if intent.cut_agents or shells:
+        yield "Start again whatever is still needed."
+    if (folder := transcript.working_folder(path)) and folder != record.folder:
+        yield f"Your shell was in {folder}, and is now back in {record.folder}."
+    if queued := transcript.queued_messages(path, intent.cut_messages):
+        yield "The user had queued the following, which was never delivered:"
+        yield from (f"\n\n{text[:MESSAGE_KEPT]}" for text in queued[-MESSAGES_KEPT:])
+
+
+def by_hand(record: Record, conversation: str | None, settings: Path | None) -> str:
+    """With the session's flags and settings, since a bare `--resume` drops its restrictions."""
+    kept = arguments.parse(record.command[1:]).without(arguments.FIRST_LAUNCH_ONLY | {"--settings"})
+    words = ["ccswitch", "exec", "--", record.command[0], "--resume", *filter(None, [conversation])]
+    words += [*(["--settings", str(settings)] if settings else []), *kept._replace(plain=()).words]
+    return f"cd {shlex.quote(record.folder)} && {shlex.join(words)}"
+
+
+def missing_file(words: Sequence[str], folder: str) -> str | None:
+    """A file that a flag names, and without which the client would not start again."""
+    names = (
+        name for name in arguments.parse(words).values(*_FILE_FLAGS) if name.lstrip()[:1] != "{"
+    )
+    # A pipe from `<(...)` was the old process's own, whatever is open under that name now.
+    gone = (
+        n
+        for n in names
+        if n.startswith(("/dev/", "/proc/"))
+        or not os.path.exists(os.path.join(folder, os.path.expanduser(n)))
+    )
+    return next(gone, None)
 
 
 def makes_a_worktree(words: Sequence[str]) -> bool:

@@ -89,8 +89,17 @@ def running_shells(path: Path, start: int) -> list[str]:
 
 def permission_mode(path: Path) -> str | None:
     """A change of mode is written at the next prompt, or when the client exits."""
-    modes = (f.get("permissionMode") for f in _backwards(path, 0, path.stat().st_size))
-    return next(filter(None, map(as_text, modes)), None)
+    return _latest(path, "permissionMode")
+
+
+def working_folder(path: Path) -> str | None:
+    """It follows `cd` in the Bash tool."""
+    return _latest(path, "cwd")
+
+
+def _latest(path: Path, key: str) -> str | None:
+    found = (fields.get(key) for fields in _backwards(path, 0, path.stat().st_size))
+    return next(filter(None, map(as_text, found)), None)
 
 
 def has_reply(path: Path) -> bool:

@@ -232,3 +232,29 @@ def test_hostile_names_stay_text_in_tmux_the_shell_and_the_terminal(rig, pair):
     Tmux(shutil.which("tmux"), str(rig.tmux.socket)).tell(hostile)
     terminal.wait_for("#(touch $HOME/pwned) $(touch pwned) %H \\x1b]0;x")
     assert not list(rig.root.rglob("pwned"))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "sleep 600 & {gate}",
+        "python -c 'import subprocess, sys; subprocess.run(sys.argv[1:])' {gate}",
+    ],
+    ids=["a background job", "the program that started it"],
+)
+def test_a_move_that_would_end_another_program_in_the_pane_is_not_made(rig, pair, line):
+    pane = rig.shell()
+    pane.run(line.format(gate=shlex.join(gate())))
+    pane.wait_ready()
+    heat(rig, "alpha")
+    assert "another program" in stays(rig, "pane-not-ours")["why"]
+    assert moves(rig) == []
+
+
+def test_a_session_that_needs_a_file_that_is_gone_is_not_killed(rig, pair):
+    (rig.work / "mcp.json").write_text('{"mcpServers": {}}')
+    pane = start(rig, "--mcp-config", "mcp.json")
+    (rig.work / "mcp.json").unlink()
+    heat(rig, "alpha")
+    assert "needs mcp.json, which is gone" in rig.log("move-failed")[0]["why"]
+    assert pane.alive

@@ -59,7 +59,7 @@ def test_a_reply_that_outlasts_the_grace_is_interrupted_and_told_what_was_cut(ri
     rig.configure(hard_grace_s=1)
     pane = start(rig)
     conversation = pane.conversation
-    pane.submit("drill bg sleep 600 -> gate g")
+    pane.submit("drill sh mkdir sub; cd sub -> bg sleep 600 -> gate g")
     rig.wait(lambda: rig.api.reached("g"), "the long reply")
     pane.submit("and mind the tests")
     rig.wait(lambda: "mind the tests" in str(rig.client.rows(conversation)), "the queued message")
@@ -70,6 +70,7 @@ def test_a_reply_that_outlasts_the_grace_is_interrupted_and_told_what_was_cut(ri
     assert told.startswith("continue")
     assert "and mind the tests" in told
     assert "background shells were stopped" in told
+    assert f"Your shell was in {rig.work / 'sub'}" in told
     (screen,) = (rig.ccswitch_home / "screens").iterdir()
     assert "my unsent words" in screen.read_text()
     pane.wait_for("What you had typed is in")

@@ -156,10 +156,10 @@ def test_a_relaunch_that_fails_keeps_the_pane_with_the_command_to_resume(rig):
     wrapper = rig.bin / "claude"
     wrapper.write_text(f'#!/bin/sh\ncase "$1" in --resume) exit 3;; esac\nexec {real} "$@"\n')
     wrapper.chmod(0o755)
-    pane = start(rig, remain=False)
+    pane = start(rig, "--disallowedTools", "WebFetch", remain=False)
     conversation = idle_turn(rig, pane).conversation
     heat(rig, "alpha")
-    pane.wait_for(f"ccswitch exec -- claude --resume {conversation}")
+    pane.wait_for(f"ccswitch exec -- claude --resume {conversation} --disallowedTools WebFetch")
     rig.wait(lambda: rig.log("notify"), "the operator to be told")
     rig.tick()
     assert moves(rig) == ["deferred-restart"]
