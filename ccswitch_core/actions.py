@@ -28,6 +28,8 @@ class Moment(StrEnum):
     # No turn runs, whatever is typed or left in the background.
     AT_REST = "at-rest"
     STOPPED = "stopped"
+    # Stopped, with work in the background, and nobody typing.
+    UNATTENDED = "unattended"
     BOUNDARY = "boundary"
     BETWEEN_TOOLS = "between-tools"
     ANY = "any"

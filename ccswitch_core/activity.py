@@ -125,7 +125,7 @@ def only_stop_hooks_run(run: Run) -> bool:
 
 
 def pane_allows(run: Run, moment: Moment) -> bool:
-    if moment is not Moment.IDLE:
+    if moment not in (Moment.IDLE, Moment.UNATTENDED):
         return run.pane in (Pane.READY, Pane.TYPED, Pane.COVERED)
     # A client too old to keep a registry also draws a screen that is not known.
     return run.pane is Pane.READY or (run.pane is Pane.COVERED and run.registry is None)
@@ -144,7 +144,7 @@ def still_safe(state: State, session: Session) -> bool:
             safe = quiet and (stopped or not move.intent.prompt)
         case Moment.AT_REST:
             safe = doing in (Activity.IDLE, Activity.BACKGROUND)
-        case Moment.STOPPED:
+        case Moment.STOPPED | Moment.UNATTENDED:
             safe = stopped
         case Moment.BOUNDARY:
             safe = doing is Activity.BUSY and at_boundary(state, run)

@@ -124,7 +124,7 @@ class Pane(StrEnum):
     READY = "ready"
     TYPED = "typed"
     COVERED = "covered"  # ours, but the input box cannot be seen
-    SHARED = "shared"  # its shell has a suspended job, which a respawn would end
+    SHARED = "shared"  # a respawn would end another program too
     NOT_FOREGROUND = "not-foreground"
     MISSING = "missing"
     UNREADABLE = "unreadable"

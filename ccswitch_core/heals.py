@@ -156,7 +156,7 @@ def _wedge(state: State, session: Session, fault: Fault) -> Plan:
         reason=Reason.WEDGE,
         why=cause,
         # Someone who is typing is about to cure it themselves.
-        moment=Moment.IDLE if doing is Activity.IDLE else Moment.STOPPED,
+        moment=Moment.IDLE if doing is Activity.IDLE else Moment.UNATTENDED,
         prompt=True,
         destinations=destinations,
     )
@@ -183,7 +183,7 @@ def wake(state: State, session: Session) -> Plan:
         kind=MoveKind.WAKE,
         reason=Reason.RESET,
         why=cause,
-        moment=Moment.IDLE if doing is Activity.IDLE else Moment.STOPPED,
+        moment=Moment.IDLE if doing is Activity.IDLE else Moment.UNATTENDED,
         prompt=True,
         destinations=destinations,
     )

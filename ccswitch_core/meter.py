@@ -15,6 +15,8 @@ MIN_BENCH_MS = 5 * MINUTE
 # Replies to different sessions are reported out of order. A small fall so soon is only that.
 REORDER_MS = 10 * SECOND
 REORDER_BP = 500
+# The status line runs a moment after its reply, so one this soon after a probe is the older.
+LAG_MS = 500
 # A long reply is dated by its start, so a higher figure this much older is still believed.
 LATE_MS = MINUTE
 # Two resets this close belong to one window.
@@ -39,6 +41,8 @@ def used(window: Window | None, now_ms: int) -> int:
 def record(account: Account, reading: Reading, *, probe: bool) -> Account:
     """Take in a reply's figures."""
     old = account.reading
+    if old and not probe and account.probed and 0 <= reading.at_ms - account.probed.at_ms < LAG_MS:
+        reading = evolve(reading, at_ms=account.probed.at_ms - 1)
     new = evolve(
         reading,
         five_hour=_dated(reading.five_hour, reading.at_ms + FIVE_HOURS),

@@ -31,7 +31,10 @@ def follow(state: State, session: Session, move: Move) -> Plan:
     if not run.gone and not move.dispatched:
         return _failed(session, Reason.NOT_DISPATCHED, "nothing was killed: no respawn was made")
     by_hand = f"ccswitch exec -- claude --resume {shlex.quote(move.intent.conversation)}"
-    why = f"it did not start again on {move.intent.to}; in {session.launch.folder}, run: {by_hand}"
+    why = (
+        f"it did not start again on {move.intent.to}; its pane shows how to resume it. Or, in "
+        f"{session.launch.folder} and with the flags that it had: {by_hand}"
+    )
     return _failed(session, Reason.RELAUNCH_FAILED, why)
 
 

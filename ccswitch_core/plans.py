@@ -25,7 +25,7 @@ COST_DOUBT = 3
 WAKE_GAP_MS = 3 * SECOND
 
 _PANE_PROBLEMS = {
-    Pane.SHARED: "the pane's shell has a suspended job, which a restart would end",
+    Pane.SHARED: "a restart would end another program in its pane",
     Pane.NOT_FOREGROUND: "the client is not its pane's foreground job",
     Pane.MISSING: "its pane is gone",
     Pane.UNREADABLE: "tmux does not answer",

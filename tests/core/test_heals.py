@@ -265,3 +265,13 @@ def test_a_replaced_token_restarts_the_session_that_held_the_old_one():
     assert fleet.moves == []
     fleet.step(on.TokenChecked(account="alpha"))
     assert (fleet.moves, fleet.state.alerts) == ([("auth-heal", "alpha")], {})
+
+
+def test_a_wedge_heal_waits_for_someone_who_is_typing_even_with_a_shell_running(fleet, client):
+    client.pane = Pane.TYPED
+    client.prompt().fail(rows.OVERLOADED, shows=Activity.BACKGROUND)
+    fleet.wait(2 * MINUTE, ticking=True)
+    assert (fleet.moves, client.reason) == ([], Reason.TYPED_INPUT)
+    client.pane = Pane.READY
+    fleet.wait(2 * MINUTE, ticking=True)
+    assert fleet.moves == [("wedge-heal", "alpha")]

@@ -139,3 +139,12 @@ def test_a_window_that_began_anew_is_checked_at_once_and_raises_no_alarm():
     fleet.resets["alpha"] += 3 * HOUR
     client.meter(85)
     assert (fleet.told, fleet.moves) == ([], [("deferred-restart", "beta")])
+
+
+def test_a_status_line_that_lands_just_after_a_probe_is_taken_as_older(fleet, client):
+    fleet.wait(MINUTE)
+    late = fleet.reading("alpha", status_line=True)
+    fleet.use("alpha", 75)
+    fleet.tick(full=True)
+    client.report(evolve(late, at_ms=fleet.now))
+    assert fleet.state.account("alpha").reading.five_hour.used_bp == 7500
