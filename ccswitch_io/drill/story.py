@@ -15,6 +15,7 @@ USE_AT_FIRST = {HOT: 0.66, WALLED: 0.48, **EMPTY}
 BURN = 0.005
 CALL_S = 1.4
 SETTLED = 3
+HARD = 0.90
 BURST = 1.08
 GATE = "burst"
 LAST_WORDS = "All done."
@@ -110,9 +111,10 @@ class Story:
         idler.session.pane.submit(f"drill say {LAST_WORDS}")
 
     def _hard_line(self) -> None:
-        self._wait_for_use(0.90)
-        self._tell(f"{HOT} is past 90%. Busy sessions leave between two tool calls, and spread.")
-        busy = self._who_leave(How.MID_TURN)
+        busy, hot = self._who_leave(How.MID_TURN), self._rig.api[HOT]
+        # Once the readings have shown the burst, they leave short of the line.
+        self._wait(lambda: hot.peak_5h >= HARD or any(a.hops() for a in busy), f"{HOT} to burn on")
+        self._tell(f"{HOT} burns to 90%. Busy sessions leave between two tool calls, and spread.")
         self._wait(lambda: all(a.settled() or a.finished() for a in busy), f"them to leave {HOT}")
 
     def _wall(self) -> None:

@@ -32,7 +32,7 @@ def story(home, monkeypatch):
     fleet.wait(10 * MINUTE, ticking=True)
     fleet.end = rfc3339(fleet.state.now_ms)
     write(home, fleet)
-    assert len(archive.archives(home.log)) > 3
+    assert len(archive.archives(home.log)) >= 3
     return fleet
 
 

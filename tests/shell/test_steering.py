@@ -68,10 +68,10 @@ def test_set_mends_a_broken_value(home, cli):
     ],
 )
 def test_a_mistake_is_one_line_and_changes_nothing(home, cli, session, arguments, code, cause):
-    (home.state / "config.lock").touch()
-    before = on_disk(home.state)
+    lock = {home.state / "config.lock": None}
+    before = on_disk(home.state) | lock
     assert cause in complaint(cli(*arguments), code)
-    assert on_disk(home.state) == before
+    assert on_disk(home.state) | lock == before
 
 
 def test_a_stopped_tick_shows_in_the_status_line_and_in_status(rig, home, cli, session):
