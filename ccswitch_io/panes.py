@@ -8,8 +8,9 @@ from typing import NamedTuple
 from ccswitch_core.events import Event, PaneSeen
 from ccswitch_core.facts import Launch, Pane
 from ccswitch_core.state import Session
-from ccswitch_io.adapters import processes, tmux
-from ccswitch_io.adapters.tmux import Job, Tmux
+from ccswitch_io.adapters import processes, ps
+from ccswitch_io.adapters.ps import Job
+from ccswitch_io.adapters.tmux import Tmux
 from ccswitch_io.client import screen
 from ccswitch_io.errors import Problem
 from ccswitch_io.store import launches
@@ -61,7 +62,7 @@ def _look(at: Tmux, pane: str, launch: Launch) -> Look:
     """A pane's id proves nothing, since ids start again with each server. Its terminal does."""
     if (info := at.pane(pane)) is None:
         return Look(Pane.MISSING)
-    jobs = tmux.jobs(info.tty)
+    jobs = ps.on(info.tty)
     in_front = any(job.pid == launch.pid and job.foreground and not job.stopped for job in jobs)
     if not in_front or not processes.is_running(launch.pid, launch.birth):
         return Look(Pane.NOT_FOREGROUND)

@@ -16,6 +16,7 @@ from ccswitch_core.events import Clock, Event, Health, Tick
 from ccswitch_core.evolve import fold
 from ccswitch_core.units import SECOND
 from ccswitch_io import __version__, accounts, diagnostics, effects
+from ccswitch_io.adapters.manager import EVERY_S
 from ccswitch_io.clock import now_ms
 from ccswitch_io.errors import Exit, Problem, printable, reported, say
 from ccswitch_io.history import lines
@@ -26,7 +27,6 @@ from ccswitch_io.store.home import Home
 
 # launchd starts no tick while the last one lives, so one that hangs would stop the meter.
 DEADLINE_S = 50
-EVERY_S = 60
 
 
 def main() -> int:

@@ -1,9 +1,7 @@
 """One tmux server, by its socket. Nothing here ever types into a pane."""
 
-import os
 import re
 import shlex
-import shutil
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,15 +14,6 @@ TIMEOUT_S = 5
 class PaneInfo(NamedTuple):
     pid: int
     tty: str
-
-
-class Job(NamedTuple):
-    """A process on a pane's terminal."""
-
-    pid: int
-    parent: int
-    foreground: bool
-    stopped: bool
 
 
 class Tmux(NamedTuple):
@@ -72,17 +61,3 @@ class Tmux(NamedTuple):
 def _quoted(word: str) -> str:
     """For tmux's own parser: every ASCII character that could mean something, in octal."""
     return '"' + re.sub(r"[^\w/.\x80-\U0010ffff-]", lambda m: f"\\{ord(m[0]):03o}", word) + '"'
-
-
-def jobs(tty: str) -> list[Job]:
-    """Only `ps` tells, on every system, which job has another process's terminal."""
-    ps = shutil.which("ps", path=os.defpath) or "ps"
-    columns = [
-        word for name in ("pid", "ppid", "pgid", "tpgid", "stat") for word in ("-o", f"{name}=")
-    ]
-    done = commands.run([ps, *columns, "-t", tty.removeprefix("/dev/")], timeout_s=TIMEOUT_S)
-    rows = [line.split() for line in done.stdout.decode().splitlines()]
-    return [
-        Job(int(pid), int(parent), group == front, "T" in stat)
-        for pid, parent, group, front, stat in rows
-    ]

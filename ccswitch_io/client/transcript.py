@@ -33,7 +33,7 @@ def of_subagent(transcript: Path, agent: str) -> Path:
     return transcript.with_suffix("") / "subagents" / f"agent-{agent}.jsonl"
 
 
-def _backwards(path: Path, start: int, end: int) -> Iterator[Fields]:
+def backwards(path: Path, start: int, end: int) -> Iterator[Fields]:
     """Each row that parses, newest first. The last may be half written."""
     with path.open("rb") as file:
         start = max(start if start <= end else 0, end - LIMIT_BYTES)
@@ -52,7 +52,7 @@ def latest_turn(path: Path, start: int, stat: os.stat_result, *, glance: bool = 
     """
     found: list[Row] = []
     replies, limit = 0, GLANCE_REPLIES if glance else LIMIT_REPLIES
-    for fields in _backwards(path, start, stat.st_size):
+    for fields in backwards(path, start, stat.st_size):
         reduced = rows.reduce(fields, stat.st_mtime_ns // 1_000_000)
         found += reversed(reduced)
         kinds = [row.kind for row in reduced if not row.sidechain]
@@ -68,7 +68,7 @@ def queued_messages(path: Path, count: int) -> list[str]:
     """The last `count` messages that a person queued, oldest first."""
     queued = [
         as_text(fields.get("content")) or ""
-        for fields in _backwards(path, 0, path.stat().st_size)
+        for fields in backwards(path, 0, path.stat().st_size)
         if fields.get("type") == "queue-operation" and fields.get("operation") == "enqueue"
     ]
     return [text for text in reversed(queued[:count]) if text and not text.startswith("<task-")]
@@ -77,7 +77,7 @@ def queued_messages(path: Path, count: int) -> list[str]:
 def running_shells(path: Path, start: int) -> list[str]:
     """Background shells with no word of their end. Hooks name them only once a turn has ended."""
     running, ended = [], set()
-    for fields in _backwards(path, start, path.stat().st_size):
+    for fields in backwards(path, start, path.stat().st_size):
         result = as_object(fields.get("toolUseResult"))
         if fields.get("type") == "queue-operation":
             ended.update(re.findall(r"<task-id>([\w-]+)<", as_text(fields.get("content")) or ""))
@@ -98,10 +98,10 @@ def working_folder(path: Path) -> str | None:
 
 
 def _latest(path: Path, key: str) -> str | None:
-    found = (fields.get(key) for fields in _backwards(path, 0, path.stat().st_size))
+    found = (fields.get(key) for fields in backwards(path, 0, path.stat().st_size))
     return next(filter(None, map(as_text, found)), None)
 
 
 def has_reply(path: Path) -> bool:
-    found = (rows.reduce(fields, 0) for fields in _backwards(path, 0, path.stat().st_size))
+    found = (rows.reduce(fields, 0) for fields in backwards(path, 0, path.stat().st_size))
     return any(reduced and reduced[0].kind is RowKind.REPLY for reduced in found)

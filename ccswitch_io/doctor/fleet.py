@@ -1,9 +1,6 @@
 """The running sessions: their hooks, their transcripts, their alerts, and those not managed."""
 
-import contextlib
-import json
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 from ccswitch_core import alerts
@@ -70,18 +67,11 @@ def _transcript(home: Home, session: Session) -> Path | None:
 
 def _has_drifted(path: Path) -> bool:
     """The client makes the file at the first message, so one with rows has a message."""
+    found = list(transcript.backwards(path, 0, path.stat().st_size))
+    # One whole line is enough to judge by, even if it is not JSON any more.
     with path.open("rb") as file:
-        end = path.stat().st_size
-        pieces = files.lines_backwards(file, max(end - transcript.LIMIT_BYTES, 0), end)
-        # What follows the last newline may be half written.
-        lines = list(islice(pieces, 1, transcript.LIMIT_LINES))
-    return any(lines) and not any(_is_message(_fields(line)) for line in lines)
-
-
-def _fields(line: bytes) -> Fields:
-    with contextlib.suppress(ValueError, RecursionError):
-        return files.as_object(json.loads(line))
-    return {}
+        has_rows = bool(found) or b"\n" in file.read(transcript.LIMIT_BYTES)
+    return has_rows and not any(map(_is_message, found))
 
 
 def _is_message(fields: Fields) -> bool:

@@ -6,7 +6,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 
-from ccswitch_io.adapters import commands
+from ccswitch_io.adapters import commands, ps
 from ccswitch_io.client import environment
 from ccswitch_io.doctor.findings import Finding, note, ok, problem, warning
 from ccswitch_io.errors import Problem, describe
@@ -58,16 +58,14 @@ def of_tmux() -> Iterator[Finding]:
 
 
 def of_ps() -> Iterator[Finding]:
-    program = shutil.which("ps", path=os.defpath) or "ps"
-    columns = [word for name in ("pid", "pgid", "tpgid", "stat") for word in ("-o", f"{name}=")]
     try:
-        if len(_output(program, *columns, "-p", str(os.getpid())).split()) != 4:
-            raise Problem("its answer cannot be read")
-    except Problem as cause:
+        if not ps.listed("-p", str(os.getpid())):
+            raise Problem("its answer is empty")
+    except (Problem, OSError, ValueError) as cause:
         text = f"ps cannot tell what runs in a pane, so no session can be moved: {cause}"
         yield problem(text, "install a full ps (the procps package, on Linux)")
     else:
-        yield ok(program)
+        yield ok("it can tell what runs in a pane")
 
 
 def of_client() -> Iterator[Finding]:
