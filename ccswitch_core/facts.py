@@ -6,6 +6,8 @@ from attrs import frozen
 
 # The account of an adopted session until its first move. No real account can have this name.
 UNMANAGED = "(its own login)"
+# A background shell that is known to run, but not by its id.
+UNNAMED = "unnamed"
 
 
 @frozen(kw_only=True)
@@ -101,6 +103,7 @@ class Hook(StrEnum):
     FAILURE = "failure"
     AGENT_START = "agent-start"
     AGENT_STOP = "agent-stop"
+    SHELL_START = "shell-start"
 
 
 class Activity(StrEnum):

@@ -7,7 +7,7 @@ from attrs import evolve
 from ccswitch_core import events as on
 from ccswitch_core import meter, walls
 from ccswitch_core.clock import is_ahead, redated
-from ccswitch_core.facts import Activity, Hook
+from ccswitch_core.facts import UNNAMED, Activity, Hook
 from ccswitch_core.ledger import with_account, with_run, with_session, without_session
 from ccswitch_core.state import Run, Session, State
 from ccswitch_core.walls import Fault, Trouble, Turn, family
@@ -126,6 +126,8 @@ def _hooked(session: Session, event: on.Hooked) -> Session:
             return with_run(session, agents=(*others, event.agent or "")[-AGENTS_KEPT:])
         case Hook.AGENT_STOP:
             return with_run(session, agents=others)
+        case Hook.SHELL_START:
+            return with_run(session, shells=session.run.shells or (UNNAMED,))
         case Hook.FAILURE:
             session = session if event.agent else with_run(session, failure_ms=event.at_ms)
             return with_run(

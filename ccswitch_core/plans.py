@@ -7,7 +7,7 @@ from attrs import frozen
 from ccswitch_core import probes
 from ccswitch_core.actions import Action, Inspect, Moment, MoveKind, Probe, Reason, Respawn
 from ccswitch_core.activity import activity, pane_allows
-from ccswitch_core.facts import Activity, Pane
+from ccswitch_core.facts import UNNAMED, Activity, Pane
 from ccswitch_core.placement import move_cost, owed
 from ccswitch_core.state import Session, State
 from ccswitch_core.tiers import Tier, figures, tier
@@ -142,7 +142,7 @@ def _respawn(state: State, session: Session, wish: Wish, to: str) -> Respawn:
     run = session.run
     assert session.conversation, "`obstacle` stops a session that has none"
     doing = activity(state, session)
-    shells = run.shells or (("unnamed",) if doing is Activity.BACKGROUND else ())
+    shells = run.shells or ((UNNAMED,) if doing is Activity.BACKGROUND else ())
     waiting = (boundary.agent for boundary in run.boundaries if boundary.agent)
     agents = tuple(dict.fromkeys((*run.agents, *waiting)))
     where = "restarting on" if to == session.account else "moving to"

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ccswitch_core.actions import Respawn
+from ccswitch_core.facts import UNNAMED
 from ccswitch_io.client import arguments, transcript
 from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.errors import without_tokens
@@ -89,7 +90,8 @@ def prompt(intent: Respawn, continue_prompt: str, path: Path | None, record: Rec
 
 def _notes(intent: Respawn, path: Path, record: Record) -> Iterator[str]:
     start = record.own_rows_from(intent.conversation)
-    shells = dict.fromkeys([*intent.cut_shells, *transcript.running_shells(path, start)])
+    named = (shell for shell in intent.cut_shells if shell != UNNAMED)
+    shells = dict.fromkeys([*named, *transcript.running_shells(path, start)])
     if intent.cut_agents:
         yield f"These subagents were stopped unfinished: {', '.join(intent.cut_agents)}."
     if shells:

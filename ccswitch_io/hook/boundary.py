@@ -25,7 +25,9 @@ def arrive(launch: str, payload: Object, hint: Object) -> Object | None:
     """Returns when the thread may go on, with what the client should be told."""
     if not hint:
         return None
-    agent = as_name(payload.get("agent_id"))
+    agent, listed = as_name(payload.get("agent_id")), payload.get("tool_calls")
+    calls = [as_object(call) for call in listed] if isinstance(listed, list) else []
+    _note_shells(launch, payload, calls)
     figures = mailbox.read(f"{launch}/{mailbox.METER}")
     if not hint["hold"] and _may_have_crossed(figures, hint, meter.unread(launch), agent):
         figures = _next_reading(launch, figures, READING_S + (REFRESH_S if agent else 0))
@@ -35,11 +37,18 @@ def arrive(launch: str, payload: Object, hint: Object) -> Object | None:
         return None
     if 0 <= mailbox.now_ms() - mailbox.read(f"{launch}/mute.json").get("at_ms", 0) < MUTE_MS:
         return None
-    calls = payload.get("tool_calls")
-    ids = (
-        as_object(call).get("tool_use_id") for call in (calls if isinstance(calls, list) else ())
+    return _hold(launch, agent, list(filter(as_name, (call.get("tool_use_id") for call in calls))))
+
+
+def _note_shells(launch: str, payload: Object, calls: list[Object]) -> None:
+    """Until the turn ends, no other hook says that it has left a shell running."""
+    inputs = (
+        as_object(call.get("tool_input")) for call in calls if call.get("tool_name") == "Bash"
     )
-    return _hold(launch, agent, list(filter(as_name, ids)))
+    if any(given.get("run_in_background") for given in inputs):
+        from ccswitch_io.hook.lifecycle import as_event
+
+        mailbox.spool(mailbox.state_of(launch), as_event(launch, "shell-start", payload))
 
 
 def _may_have_crossed(figures: Object, hint: Object, unread: int, agent: str | None) -> bool:

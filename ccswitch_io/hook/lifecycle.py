@@ -28,16 +28,7 @@ _TAIL_BYTES = 256 * 1024
 
 def report(launch: str, payload: Object, hint: Object) -> Object | None:
     hook = HOOKS[payload["hook_event_name"]]
-    session, _, number = os.path.basename(launch).rpartition(".")
-    event = {
-        "event": "hook",
-        "session": session,
-        "launch": int(number),
-        "hook": hook,
-        "at_ms": mailbox.now_ms(),
-        "conversation": as_name(payload.get("session_id")),
-        "agent": as_name(payload.get("agent_id")),
-    }
+    event = as_event(launch, hook, payload)
     if hook == "stop":
         event |= _background(payload.get("background_tasks"))
     if hook in ("start", "prompt"):
@@ -47,6 +38,19 @@ def report(launch: str, payload: Object, hint: Object) -> Object | None:
     if wanted or (hook == "stop" and _mentions_a_limit(payload.get("transcript_path"))):
         spawn.step_for(launch)
     return _notice(launch) if hook == "start" else None
+
+
+def as_event(launch: str, hook: str, payload: Object) -> Object:
+    session, _, number = os.path.basename(launch).rpartition(".")
+    return {
+        "event": "hook",
+        "session": session,
+        "launch": int(number),
+        "hook": hook,
+        "at_ms": mailbox.now_ms(),
+        "conversation": as_name(payload.get("session_id")),
+        "agent": as_name(payload.get("agent_id")),
+    }
 
 
 def _background(tasks: object) -> Object:

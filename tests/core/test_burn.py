@@ -3,7 +3,7 @@
 import pytest
 
 from ccswitch_core.actions import Moment, Reason
-from ccswitch_core.facts import Pane
+from ccswitch_core.facts import Hook, Pane
 from ccswitch_core.units import HOUR, MINUTE, SECOND
 
 HARD = [("hard-switch", "beta")]
@@ -34,6 +34,12 @@ def test_the_grace_starts_at_the_hard_line_and_not_with_an_early_hold(fleet, cli
 
 def test_an_early_move_waits_for_subagents(fleet, client):
     climb(client.prompt().start_agent("scout"), 84, by=1).start_tool().finish_tool()
+    assert (fleet.moves, client.boundaries) == ([], [])
+
+
+def test_an_early_move_waits_for_a_shell_that_this_turn_left_running(fleet, client):
+    client.prompt().hook(Hook.SHELL_START)
+    climb(client, 84, by=1).start_tool().finish_tool()
     assert (fleet.moves, client.boundaries) == ([], [])
 
 

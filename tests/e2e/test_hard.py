@@ -70,6 +70,7 @@ def test_a_reply_that_outlasts_the_grace_is_interrupted_and_told_what_was_cut(ri
     assert told.startswith("continue")
     assert "and mind the tests" in told
     assert "background shells were stopped" in told
+    assert rig.log("hard-switch")[0]["cut_shells"]
     assert f"Your shell was in {rig.work / 'sub'}" in told
     (screen,) = (rig.ccswitch_home / "screens").iterdir()
     assert "my unsent words" in screen.read_text()
