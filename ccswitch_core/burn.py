@@ -14,6 +14,8 @@ SUDDEN_WITHIN_MS = 4 * MINUTE
 STOPPING_MS = 45 * SECOND
 # A point a minute. Under it, what is spent while stopping is too little to matter.
 BURST_BP = 6000
+# So many subagents on one account report in waves, with a flat figure in between.
+SWARM = 12
 
 
 def steady(state: State, name: str) -> int | None:
@@ -28,6 +30,19 @@ def steady(state: State, name: str) -> int | None:
     return None
 
 
+def pace(state: State, name: str) -> int:
+    """What the fleet's average session burns in an hour on a size-1 account.
+
+    It is 0 while the steady burn of `name` is unknown, since it would not speak for that account.
+    """
+    rates = {each: steady(state, each) for each in state.policy.accounts}
+    if rates.get(name) is None:
+        return 0
+    sessions = sum(rates.get(session.account) is not None for session in state.sessions.values())
+    total = sum((rate or 0) * state.policy.of(each).size_pct for each, rate in rates.items())
+    return total // (100 * max(sessions, 1))
+
+
 def sustained(state: State, name: str) -> int:
     """The burn that has lasted for minutes and still goes on. The largest jump is left out."""
     lately = max(sorted(_latest_rates(state, name))[:-1], default=0)
@@ -35,9 +50,12 @@ def sustained(state: State, name: str) -> int:
 
 
 def overshoot(state: State, name: str) -> int:
-    """What a burst would still spend after the order to stop. One jump is no burst."""
-    rates = _latest_rates(state, name)
-    rate = min(rates[-2:]) if rates[1:] else 0
+    """What a burst would still spend after the order to stop. Only a swarm makes one jump count."""
+    rates = _latest_rates(state, name)[-2:]
+    agents = sum(len(each.run.agents) for each in state.sessions.values() if each.account == name)
+    rate = min(rates) if rates[1:] else 0
+    if agents >= SWARM:
+        rate = max(rates, default=0)
     return rate * STOPPING_MS // HOUR if rate >= BURST_BP else 0
 
 

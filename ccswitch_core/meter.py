@@ -51,11 +51,12 @@ def record(account: Account, reading: Reading, *, probe: bool) -> Account:
     full = any(window and window.used_bp >= FULL for window in (new.five_hour, new.week))
     answered = not full and not reading.rejected
     if old:
-        newest = new if new.at_ms >= old.at_ms else old
+        newest, later_ms = new if new.at_ms >= old.at_ms else old, new.at_ms - old.at_ms
+        risen_bp = _just_risen(account, new.at_ms)
         new = evolve(
             newest,
-            five_hour=_winner(old.five_hour, new.five_hour, new.at_ms - old.at_ms, probe=probe),
-            week=_winner(old.week, new.week, new.at_ms - old.at_ms, probe=probe),
+            five_hour=_winner(old.five_hour, new.five_hour, later_ms, risen_bp, probe=probe),
+            week=_winner(old.week, new.week, later_ms, 0, probe=probe),
             # Only a probe sees overage. The status line shows it as 100%.
             overage=newest.overage or (old.overage and full and not probe),
         )
@@ -98,7 +99,15 @@ def _dated(window: Window | None, latest_ms: int) -> Window | None:
     return evolve(window, resets_ms=latest_ms)
 
 
-def _winner(old: Window | None, new: Window | None, later_ms: int, *, probe: bool) -> Window | None:
+def _just_risen(account: Account, at_ms: int) -> int:
+    """The 5-hour rise of the last minute. A long reply may show the account as it was before."""
+    lately = [used(r.five_hour, at_ms) for r in account.recent if at_ms - r.at_ms <= LATE_MS]
+    return max(lately) - min(lately) if lately else 0
+
+
+def _winner(
+    old: Window | None, new: Window | None, later_ms: int, risen_bp: int, *, probe: bool
+) -> Window | None:
     if old is None or new is None or not _same_reset(old.resets_ms, new.resets_ms):
         return new if later_ms >= 0 else old
     if new.used_bp >= old.used_bp:
@@ -106,7 +115,7 @@ def _winner(old: Window | None, new: Window | None, later_ms: int, *, probe: boo
     if probe:
         return new if later_ms >= 0 else old
     clipped = new.used_bp == FULL  # the status line stops at 100%
-    reordered = later_ms < REORDER_MS and old.used_bp - new.used_bp <= REORDER_BP
+    reordered = later_ms < REORDER_MS and old.used_bp - new.used_bp <= REORDER_BP + risen_bp
     return old if later_ms < 0 or clipped or reordered else new
 
 

@@ -22,6 +22,8 @@ LOOK_LOST_MS = 20 * SECOND
 LARGE_TOKENS = 100_000
 LARGE_GAP_MS = MINUTE
 COST_DOUBT = 3
+# At a reset this many clients start at once. The next follows one that is up, or this much later.
+WAKES_AT_ONCE = 4
 WAKE_GAP_MS = 3 * SECOND
 
 _PANE_PROBLEMS = {
@@ -126,15 +128,17 @@ def _stagger(state: State, session: Session, wish: Wish, to: str) -> int:
         large = tier(state, to, session.model, worst_bp) >= Tier.HARD
     if not large and wish.kind is not MoveKind.WAKE:
         return 0
-    until_ms = 0
+    until_ms, waking = 0, []
     for other in state.sessions.values():
         if other.id == session.id or other.counted_on != to or not other.spent:
             continue
         last = other.spent[-1]
         if large and (other.owes or other.move) and other.context_tokens >= LARGE_TOKENS:
             until_ms = max(until_ms, last.at_ms + LARGE_GAP_MS)
-        if last.kind is wish.kind is MoveKind.WAKE:
-            until_ms = max(until_ms, last.at_ms + WAKE_GAP_MS)
+        if other.move and last.kind is wish.kind is MoveKind.WAKE:
+            waking.append(last.at_ms + WAKE_GAP_MS)
+    if len(waking) >= WAKES_AT_ONCE:
+        until_ms = max(until_ms, sorted(waking)[-WAKES_AT_ONCE])
     return until_ms
 
 

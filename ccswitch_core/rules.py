@@ -162,6 +162,9 @@ def _nowhere(state: State, session: Session, wish: Wish, own: Tier, doing: Activ
     unread = unknown(state, session.model)
     looks = tuple(Probe(account=name) for name in unread if probes.needs_rereading(state, name))
     stay = evolve(heals.nowhere(state, session, wish.why), actions=looks)
+    if passed_over := better(state, session, own):
+        names = " or ".join(figures(state, name) for name in passed_over[:2])
+        stay = evolve(stay, why=f"{wish.why}, but a move to {names} would gain too little")
     spent = own is Tier.REFUSED and wish.reason is not Reason.TOKEN_REFUSED
     if not (spent and state.policy.park) or session.pinned:
         return stay

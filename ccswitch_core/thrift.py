@@ -1,6 +1,7 @@
 """Which moves are worth their cost, for a session that can still work where it is."""
 
 from ccswitch_core import burn
+from ccswitch_core.forecast import HORIZON_MS, lasts
 from ccswitch_core.meter import used
 from ccswitch_core.placement import better, move_cost, owed
 from ccswitch_core.state import Session, State
@@ -24,9 +25,56 @@ LAST_BP = 9900
 def worthwhile(state: State, session: Session, own: Tier) -> list[str]:
     """The better accounts that repay the move. The hard line holds while any is under its lines."""
     found = better(state, session, own)
-    if own > Tier.HARD:
+    if not found or own is Tier.OVERAGE:
         return found
-    return [name for name in found if _repays(state, session, name, own)]
+    if own is Tier.REFUSED:
+        return _lasting(state, session, found)
+    found = [name for name in found if _repays(state, session, name, own)]
+    return _needed(state, session, found) if found and own is Tier.POLITE else found
+
+
+def _needed(state: State, session: Session, found: list[str]) -> list[str]:
+    """Only as many sessions leave as it takes to even out the accounts, the cheapest first."""
+    pace_bp = burn.pace(state, session.account)
+    if not pace_bp or burn.overshoot(state, session.account):
+        return found
+    ahead = sum(_leaves_before(other, session) for other in state.sessions.values())
+    here_ms = lasts(state, session.account, "hard", pace_bp, more=-ahead)
+
+    def seats(name: str) -> int:
+        """How many may come, with the account under its lines for as long as this one lasts."""
+        cost_bp = move_cost(state, session, name)
+        times = (
+            lasts(state, name, "polite", pace_bp, more=n, extra_bp=n * cost_bp)
+            for n in range(1, ahead + 2)
+        )
+        return sum(there_ms >= here_ms for there_ms in times)
+
+    each = {name: seats(name) for name in found}
+    return [name for name in found if each[name]] if sum(each.values()) > ahead else []
+
+
+def _leaves_before(other: Session, session: Session) -> bool:
+    free = not (other.run.agents or other.pinned or other.launch.fixed)
+    cheaper = (other.context_tokens, other.id) < (session.context_tokens, session.id)
+    return other.counted_on == session.account and free and cheaper
+
+
+def _lasting(state: State, session: Session, found: list[str]) -> list[str]:
+    """An account that its own sessions will use up gains nothing from one more."""
+    name, run = session.account, session.run
+    shut = state.account(name).refused_ms is not None or caps(state, name, session.model)
+    # A turn that is parked is woken on any account that takes requests, so it may as well go now.
+    parks = run.in_turn and not run.agents
+    if shut or parks or not state.policy.park or not (pace_bp := burn.pace(state, name)):
+        return found
+    return [
+        other
+        for other in found
+        if tier(state, other) is Tier.NONE
+        or not burn.steady(state, other)
+        or lasts(state, other, "refuse", pace_bp) == HORIZON_MS
+    ]
 
 
 def _repays(state: State, session: Session, name: str, own: Tier) -> bool:

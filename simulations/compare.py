@@ -16,7 +16,7 @@ from simulations.metrics import Result, measure
 from simulations.policies import SWAP, UNPARKED, play
 
 # Tuning looks only at seeds below this one, so that those from it on stay a fair test.
-FIRST_HELD_OUT = 1_000_000
+FIRST_HELD_OUT = 2_000_000
 SWAP_SEEDS_AT_ONCE = 5
 
 Job = Callable[[], list[Result]]

@@ -70,6 +70,14 @@ def test_a_burst_is_stopped_short_of_the_hard_line_and_stays_stopped(fleet, clie
     assert (fleet.moves, fleet.last_move.reason) == (HARD, Reason.BURN)
 
 
+@pytest.mark.parametrize(("agents", "held"), [(11, 0), (12, 1)])
+def test_with_a_swarm_one_jump_is_a_burst(client, agents, held):
+    client.prompt().stop(agents=tuple(f"worker{n}" for n in range(agents)))
+    climb(client, 76, by=0, every_ms=11 * SECOND, readings=3)
+    climb(client, 81, by=0, every_ms=11 * SECOND, readings=1)
+    assert (client.session.run.hold is not None) == held
+
+
 def test_subagents_between_the_lines_are_watched_closely(fleet, client):
     client.prompt().start_agent("scout").meter(82)
     assert fleet.hint(client)["five_hour"]["wake_bp"] == 8350

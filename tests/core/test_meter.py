@@ -40,6 +40,12 @@ def test_a_small_fall_a_moment_later_is_only_reordering():
     assert figure(reading(91, 0), reading(89, SECOND)) == 91
 
 
+def test_in_a_burst_a_long_replys_old_figure_is_not_taken_for_a_fall():
+    burst = [reading(70 + 6 * n, n * 11 * SECOND) for n in range(4)]
+    assert figure(*burst, reading(72, 34 * SECOND)) == 88
+    assert figure(*burst, reading(3, 34 * SECOND)) == 3
+
+
 def test_the_status_lines_100_does_not_hide_a_probes_108():
     assert figure(reading(108, 0), reading(100, MINUTE)) == 108
 

@@ -58,13 +58,14 @@ def test_it_wakes_on_whichever_account_frees_first():
     assert fleet.moves == [("wake", "first")]
 
 
-def test_wakes_are_staggered(fleet):
-    for client in [fleet.start("alpha") for _ in range(3)]:
-        park(client)
-    fleet.wait(fleet.resets["alpha"] + SECOND - fleet.now)
-    assert len(fleet.moves) == 1
-    fleet.wait(10 * SECOND)
-    assert fleet.moves == [("wake", "alpha")] * 3
+@pytest.mark.parametrize(("resume", "at_first"), [("starts", 6), ("dialog", 4)])
+def test_four_wake_at_once_and_the_next_when_one_is_up_or_slow(fleet, resume, at_first):
+    for client in [fleet.start("alpha") for _ in range(6)]:
+        park(client).resume = resume
+    fleet.wait(fleet.resets["alpha"] + 2 * SECOND - fleet.now)
+    assert len(fleet.moves) == at_first
+    fleet.wait(5 * SECOND)
+    assert fleet.moves == [("wake", "alpha")] * 6
 
 
 def test_a_persons_prompt_overrides_the_park(fleet, client):
