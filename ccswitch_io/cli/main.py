@@ -53,7 +53,10 @@ def main() -> int:
     gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    return reported(_run)
+    status = reported(_run)
+    # Or the interpreter's exit would search every object for garbage.
+    gc.freeze()
+    return status
 
 
 def _run() -> int:
