@@ -41,17 +41,19 @@ def _needed(state: State, session: Session, found: list[str]) -> list[str]:
     ahead = sum(_leaves_before(other, session) for other in state.sessions.values())
     here_ms = lasts(state, session.account, "hard", pace_bp, more=-ahead)
 
-    def seats(name: str) -> int:
-        """How many may come, with the account under its lines for as long as this one lasts."""
-        cost_bp = move_cost(state, session, name)
-        times = (
-            lasts(state, name, "polite", pace_bp, more=n, extra_bp=n * cost_bp)
-            for n in range(1, ahead + 2)
-        )
-        return sum(there_ms >= here_ms for there_ms in times)
+    def carries(name: str, count: int) -> bool:
+        """Whether, with so many more, it stays under its lines for as long as this one lasts."""
+        cost_bp = count * move_cost(state, session, name)
+        return lasts(state, name, "polite", pace_bp, more=count, extra_bp=cost_bp) >= here_ms
 
-    each = {name: seats(name) for name in found}
-    return [name for name in found if each[name]] if sum(each.values()) > ahead else []
+    found = [name for name in found if carries(name, 1)]
+    seats = 0
+    for name in found:
+        taken = 1
+        while seats + taken <= ahead and carries(name, taken + 1):
+            taken += 1
+        seats += taken
+    return found if seats > ahead else []
 
 
 def _leaves_before(other: Session, session: Session) -> bool:
