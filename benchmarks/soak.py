@@ -20,12 +20,12 @@ TICK_EVERY_S = 4
 PATIENCE_S = 240
 # How many effects each process has in a move, and a few more.
 POINTS = {
-    ("polite", "tick"): 45,
+    ("polite", "tick"): 58,
     ("polite", "gate"): 13,
     ("polite", "step"): 12,
-    ("hard", "step"): 45,
+    ("hard", "step"): 52,
     ("hard", "gate"): 13,
-    ("wall", "step"): 45,
+    ("wall", "step"): 52,
     ("wall", "gate"): 13,
 }
 
@@ -117,7 +117,10 @@ def _is_running(pid: int) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="bin/dev soak", description=__doc__)
-    parser.add_argument("--kills", type=int, default=200, help="default 200")
+    every = sum(POINTS.values())
+    parser.add_argument(
+        "--kills", type=int, default=every, help=f"default {every}, which tries every point"
+    )
     parser.add_argument("--jobs", type=int, default=6, help="fleets at a time (default 6)")
     args = parser.parse_args()
     stages: Counter[str] = Counter()
