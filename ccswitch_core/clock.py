@@ -36,8 +36,19 @@ def is_ahead(state: State, at_ms: int) -> bool:
     return at_ms - state.now_ms > 5 * JITTER_MS
 
 
-def redated(rows: Sequence[Row], known: Turn) -> Sequence[Row]:
-    """A transcript keeps the old clock's dates. Rows that were read before get ours back."""
+def redated(state: State, rows: Sequence[Row], run: Run) -> Sequence[Row]:
+    """A transcript keeps the old clock's dates.
+
+    Rows that were read before get ours back. Any other from the future gets the last date known.
+    """
+    last_ms = max(run.since_ms, run.turn.prompt_ms, run.turn.reply_ms)
+    return [
+        evolve(row, at_ms=last_ms) if is_ahead(state, row.at_ms) else row
+        for row in _anchored(rows, run.turn)
+    ]
+
+
+def _anchored(rows: Sequence[Row], known: Turn) -> Sequence[Row]:
     anchors = (known.reply, known.error and known.error.row)
     dates = {row.id: row.at_ms for row in anchors if row and row.id}
     for n, row in reversed(list(enumerate(rows))):

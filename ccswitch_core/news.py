@@ -42,7 +42,7 @@ def _is_news_of(state: State, session: Session, event: on.SessionEvent) -> bool:
         case on.BoundariesSeen():
             return event.boundaries != run.boundaries
         case on.TranscriptSeen():
-            return _transcript_is_news(session, event)
+            return _transcript_is_news(state, session, event)
         case _:
             return True
 
@@ -64,12 +64,12 @@ def _meter_is_news(state: State, session: Session, event: on.Metered) -> bool:
     return new.at_ms > old.at_ms and (not agrees or age_ms >= state.policy.probe_every_ms // 4)
 
 
-def _transcript_is_news(session: Session, event: on.TranscriptSeen) -> bool:
+def _transcript_is_news(state: State, session: Session, event: on.TranscriptSeen) -> bool:
     """A turn that goes from tool to tool is the same turn, until someone wants to move it."""
     run = session.run
     if event.conversation != session.conversation:
         return False
-    old, new = run.turn, turn_of(run, event)
+    old, new = run.turn, turn_of(state, run, event)
     if event.agent is not None:
         return new.sidechain_wall is not None and not is_charged(session, new.sidechain_wall)
     watched = is_watched(session) or run.parked_ms

@@ -148,9 +148,10 @@ def _registry(session: Session, event: on.RegistrySeen) -> Session:
     return with_run(session, agents=()) if event.activity is Activity.BACKGROUND else session
 
 
-def turn_of(run: Run, event: on.TranscriptSeen) -> Turn:
+def turn_of(state: State, run: Run, event: on.TranscriptSeen) -> Turn:
     """The standing by the rows that were written under this launch."""
-    return walls.read([row for row in redated(event.rows, run.turn) if row.at_ms >= run.since_ms])
+    rows = redated(state, event.rows, run)
+    return walls.read([row for row in rows if row.at_ms >= run.since_ms])
 
 
 def is_charged(session: Session, fault: Fault) -> bool:
@@ -164,7 +165,7 @@ def _key(fault: Fault) -> str:
 def _transcript(state: State, session: Session, event: on.TranscriptSeen) -> State:
     if event.conversation != session.conversation:
         return state
-    turn = turn_of(session.run, event)
+    turn = turn_of(state, session.run, event)
     if event.agent is None:
         session = with_run(
             session,

@@ -70,10 +70,12 @@ class Progress:
 
     def _overdue_ms(self, session: Session, waited: Counter[Reason | None]) -> int:
         """Counts this look. A wait that the log states is excused, for as long as it may last."""
-        waited[self.truth.reasons.get(session.name)] += LOOK_MS
+        reason = self.truth.reasons.get(session.name)
+        # Judged as it passes, since the restart that ends a back-off also ends its cause.
+        too_long = reason is Reason.BACKING_OFF and waited[reason] >= self._back_off_ms(session)
+        waited[None if too_long else reason] += LOOK_MS
         stagger_ms = LARGE_GAP_MS * (len(self.truth.world.sessions) - 1)
-        excused_ms = min(waited[Reason.STAGGERED], stagger_ms)
-        excused_ms += min(waited[Reason.BACKING_OFF], self._back_off_ms(session))
+        excused_ms = min(waited[Reason.STAGGERED], stagger_ms) + waited[Reason.BACKING_OFF]
         return waited.total() - excused_ms - DUE_MS
 
     def _back_off_ms(self, session: Session) -> int:
