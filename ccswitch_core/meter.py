@@ -41,8 +41,11 @@ def used(window: Window | None, now_ms: int) -> int:
 def record(account: Account, reading: Reading, *, probe: bool) -> Account:
     """Take in a reply's figures."""
     old = account.reading
-    if old and not probe and account.probed and 0 <= reading.at_ms - account.probed.at_ms < LAG_MS:
-        reading = evolve(reading, at_ms=account.probed.at_ms - 1)
+    if old and not probe and account.probed:
+        # A reply that ends just after a probe was refused had been admitted before it.
+        lag_ms = LATE_MS if account.probed.rejected else LAG_MS
+        if 0 <= reading.at_ms - account.probed.at_ms < lag_ms:
+            reading = evolve(reading, at_ms=account.probed.at_ms - 1)
     new = evolve(
         reading,
         five_hour=_dated(reading.five_hour, reading.at_ms + FIVE_HOURS),

@@ -30,6 +30,9 @@ def observe(state: State, event: on.SessionEvent) -> State:
         case on.TranscriptSeen():
             return _transcript(state, session, event)
         case on.Hooked():
+            if is_ahead(state, event.at_ms):
+                # Spooled before the clock was set back, it would hide every later hook.
+                event = evolve(event, at_ms=max(session.run.hook_ms, session.run.since_ms))
             return with_session(state, _hooked(session, event))
         case on.RegistrySeen():
             return with_session(state, _registry(session, event))
