@@ -22,6 +22,9 @@ JITTER_MS = 2 * SECOND
 _RESETS = {"resets_ms", "until_ms", "rejected_until_ms", "parked_until_ms"}
 # A bench runs from when its wall was seen, which is within two ticks of the wall.
 _SEEN_MS = 2 * MINUTE
+# Rows and hooks dated before these are dropped. A step back looks shorter than it was, by the time
+# since the last step, so these go further back, or what happened meanwhile would be lost.
+_FLOORS = {"since_ms", "hook_ms"}
 
 
 def advanced(state: State, now_ms: int) -> State:
@@ -76,8 +79,9 @@ def _earlier(value: _T, by_ms: int) -> _T:
                 continue  # the hook still has it under the old date, by which a repeat is known
             item = getattr(value, field.name)
             is_date = field.name.endswith("_ms") and (field.name not in _RESETS or _is_bench(value))
+            back_ms = by_ms + _SEEN_MS * (isinstance(value, Run) and field.name in _FLOORS)
             changes[field.name] = (
-                max(item - by_ms, 1) if is_date and item else _earlier(item, by_ms)
+                max(item - back_ms, 1) if is_date and item else _earlier(item, by_ms)
             )
         moved = evolve(moved, **changes)
     result: _T = moved
