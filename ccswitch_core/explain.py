@@ -42,7 +42,7 @@ def _row(state: State, name: str, tier_name: str, score: float | None) -> Row:
     reading = state.account(name).reading
     windows = (reading.five_hour, reading.week) if reading else (None, None)
     five_hour, weekly = (used(w, state.now_ms) / FULL if w else None for w in windows)
-    live = sum(session.counted_on == name for session in state.sessions.values())
+    live = placement.live_on(state, name)
     return Row(name, str(tier_name), five_hour, weekly, live, score)
 
 

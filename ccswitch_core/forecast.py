@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ccswitch_core.meter import FIVE_HOURS, used
-from ccswitch_core.placement import owed
+from ccswitch_core.placement import live_on, owed
 from ccswitch_core.state import State
 from ccswitch_core.tiers import WINDOWS_IN_A_WEEK
 from ccswitch_core.units import HOUR
@@ -26,7 +26,7 @@ def lasts(
     A window that resets first does not reach it.
     """
     reading, policy, now_ms = state.account(name).reading, state.policy, state.now_ms
-    live = more + sum(other.counted_on == name for other in state.sessions.values())
+    live = more + live_on(state, name)
     rate = pace_bp * live * 100 // policy.of(name).size_pct
     if reading is None or rate <= 0:
         return HORIZON_MS

@@ -54,7 +54,8 @@ def record(account: Account, reading: Reading, *, probe: bool) -> Account:
     full = any(window and window.used_bp >= FULL for window in (new.five_hour, new.week))
     answered = not full and not reading.rejected
     if old:
-        newest, later_ms = new if new.at_ms >= old.at_ms else old, new.at_ms - old.at_ms
+        later_ms = new.at_ms - old.at_ms
+        newest = new if later_ms >= 0 else old
         risen_bp = _just_risen(account, new.at_ms)
         new = evolve(
             newest,

@@ -42,6 +42,11 @@ def ranking(state: State, model: str | None = None) -> list[Rank]:
     return sorted(ranks)
 
 
+def live_on(state: State, name: str) -> int:
+    """The account's sessions, with each move counted as made."""
+    return sum(session.counted_on == name for session in state.sessions.values())
+
+
 def move_cost(state: State, session: Session, to: str) -> int:
     size_pct = state.policy.of(to).size_pct
     return session.context_tokens * RECACHE_BP * 100 // (RECACHE_TOKENS * size_pct)

@@ -3,9 +3,9 @@
 from ccswitch_core import burn
 from ccswitch_core.forecast import HORIZON_MS, lasts
 from ccswitch_core.meter import used
-from ccswitch_core.placement import better, move_cost, owed
+from ccswitch_core.placement import better, live_on, move_cost, owed
 from ccswitch_core.state import Session, State
-from ccswitch_core.tiers import WINDOWS_IN_A_WEEK, Tier, caps, tier
+from ccswitch_core.tiers import WINDOWS_IN_A_WEEK, Tier, caps, is_shut, tier
 from ccswitch_core.units import FULL, HOUR, MINUTE
 
 # An account this far under its polite line is always worth a move.
@@ -65,7 +65,7 @@ def _leaves_before(other: Session, session: Session) -> bool:
 def _lasting(state: State, session: Session, found: list[str]) -> list[str]:
     """An account that its own sessions will use up gains nothing from one more."""
     name, run = session.account, session.run
-    shut = state.account(name).refused_ms is not None or caps(state, name, session.model)
+    shut = is_shut(state, name, session.model)
     # A turn that is parked is woken on any account that takes requests, so it may as well go now.
     parks = run.in_turn and not run.agents
     if shut or parks or not state.policy.park or not (pace_bp := burn.pace(state, name)):
@@ -84,7 +84,7 @@ def _repays(state: State, session: Session, name: str, own: Tier) -> bool:
         return True
     lost_bp = len(session.run.agents) * SUBAGENT_BP * 100 // state.policy.of(name).size_pct
     cost_bp = move_cost(state, session, name) + lost_bp
-    live = sum(other.counted_on == name for other in state.sessions.values())
+    live = live_on(state, name)
     return _room(state, name, own) - owed(state, name) >= PAYBACK * cost_bp * (live + 1)
 
 

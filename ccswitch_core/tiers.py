@@ -24,10 +24,9 @@ class Tier(IntEnum):
 
 def tier(state: State, name: str, model: str | None = None, extra_bp: int = 0) -> Tier:
     """The account's tier for a session on `model`, once `extra_bp` more has been spent."""
-    account = state.account(name)
-    if account.refused_ms is not None or (account.caps and caps(state, name, model)):
+    if is_shut(state, name, model):
         return Tier.REFUSED
-    reading, policy = account.reading, state.policy
+    reading, policy = state.account(name).reading, state.policy
     if reading is None:
         return Tier.UNKNOWN
     worst = Tier.NONE
@@ -49,6 +48,12 @@ def _crossed(figure_bp: int, lines: Lines) -> Tier:
     if figure_bp >= lines.hard:
         return Tier.HARD
     return Tier.POLITE if figure_bp >= lines.polite else Tier.NONE
+
+
+def is_shut(state: State, name: str, model: str | None) -> bool:
+    """Whether the API itself refuses it: for its token, or at a wall."""
+    account = state.account(name)
+    return account.refused_ms is not None or bool(account.caps and caps(state, name, model))
 
 
 def caps(state: State, name: str, model: str | None) -> list[Cap]:
