@@ -1,5 +1,7 @@
-"""The pure core: `decide(state, events) -> actions` and the fold `evolve`.
+"""The pure core: `decide(state, events) -> actions`, and `evolve`, which gives the next state.
 
 Nothing here reads a clock, a file or the network. Time and policy arrive as events, and work
 leaves as actions, so production, replay and the simulator all run the same code.
+
+docs/architecture.md gives the order of the layers, and docs/api.md what a program may rely on.
 """

@@ -3,13 +3,14 @@
 from enum import StrEnum
 from typing import ClassVar
 
-from attrs import frozen
+from attrs import field, frozen
 
 from ccswitch_core.facts import Launch
+from ccswitch_core.marks import INSTANT, RESET, WORDING
 
 
 class MoveKind(StrEnum):
-    """A respawn's tag in the log."""
+    """What a restart is for. The value is its tag in the log."""
 
     DEFERRED_RESTART = "deferred-restart"
     HARD_SWITCH = "hard-switch"
@@ -36,6 +37,8 @@ class Moment(StrEnum):
 
 
 class Reason(StrEnum):
+    """A member is never removed, even once no rule gives it: old logs still hold it."""
+
     # Why a session is placed or moved.
     BEST_RANKED = "best-ranked"
     REQUESTED = "requested"
@@ -80,6 +83,19 @@ class Reason(StrEnum):
     NOT_DISPATCHED = "not-dispatched"
     RELAUNCH_FAILED = "relaunch-failed"
 
+    @classmethod
+    def _missing_(cls, value: object) -> "Reason | None":
+        """A newer version's reason is kept as it is, since the rest of its line still counts."""
+        if not isinstance(value, str):
+            return None
+        newer = str.__new__(cls, value)
+        newer._name_, newer._value_ = value, value
+        return newer
+
+    def __reduce_ex__(self, protocol: object) -> tuple[type["Reason"], tuple[str]]:
+        """Pickles by value, which a newer version's reason has too."""
+        return type(self), (self.value,)
+
 
 @frozen(kw_only=True)
 class Probe:
@@ -93,22 +109,24 @@ class Place:
     launch: Launch
     account: str
     reason: Reason
-    why: str
-    warning: str | None = None
+    why: str = field(metadata=WORDING)
+    warning: str | None = field(default=None, metadata=WORDING)
 
 
 @frozen(kw_only=True)
 class Refuse:
+    """The gate's answer when no account takes a session."""
+
     TAG: ClassVar = "refused"
     session: str
     reason: Reason
-    why: str
-    until_ms: int | None = None
+    why: str = field(metadata=WORDING)
+    until_ms: int | None = field(default=None, metadata=RESET)
 
 
 @frozen(kw_only=True)
 class Inspect:
-    """Look at the pane. No respawn is chosen without a recent look."""
+    """Look at the pane. No restart is chosen without a recent look."""
 
     TAG: ClassVar = "inspect"
     session: str
@@ -121,7 +139,7 @@ class Hold:
     TAG: ClassVar = "hold"
     session: str
     parking: bool = False
-    # Ahead of the hard line, so no grace runs.
+    # The hard line is still ahead, so nothing is interrupted when `hard_grace_ms` has passed.
     early: bool = False
 
 
@@ -138,8 +156,8 @@ class Park:
     TAG: ClassVar = "park"
     session: str
     reason: Reason
-    why: str
-    until_ms: int | None = None
+    why: str = field(metadata=WORDING)
+    until_ms: int | None = field(default=None, metadata=RESET)
 
 
 @frozen(kw_only=True)
@@ -153,7 +171,7 @@ class Respawn:
     account: str
     to: str
     reason: Reason
-    why: str
+    why: str = field(metadata=WORDING)
     moment: Moment
     # Whether work was cut short, and so the session needs the continue prompt.
     prompt: bool
@@ -183,7 +201,7 @@ class MoveFailed:
     TAG: ClassVar = "move-failed"
     session: str
     reason: Reason
-    why: str
+    why: str = field(metadata=WORDING)
 
 
 @frozen(kw_only=True)
@@ -193,13 +211,15 @@ class Stay:
     TAG: ClassVar = "stay"
     session: str
     reason: Reason
-    why: str
+    why: str = field(metadata=WORDING)
 
 
 @frozen(kw_only=True)
 class WakeAt:
+    """Run a step at this time. It has nothing to do with waking a parked session."""
+
     TAG: ClassVar = "wake-at"
-    at_ms: int
+    at_ms: int = field(metadata=INSTANT)
 
 
 @frozen(kw_only=True)
@@ -208,7 +228,7 @@ class Notify:
 
     TAG: ClassVar = "notify"
     key: str
-    message: str
+    message: str = field(metadata=WORDING)
 
 
 @frozen(kw_only=True)
@@ -221,3 +241,5 @@ SessionAction = Inspect | Hold | Release | Park | Respawn | MoveProved | Stay
 Action = (
     Probe | Place | Refuse | MoveConfirmed | MoveFailed | WakeAt | Notify | Resolve | SessionAction
 )
+# These are done once they are in the log, and in the hints that follow from it.
+OnlyLogged = Place | Refuse | Hold | Release | Park | MoveProved | MoveFailed | Stay

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from attrs import frozen
+from attrs import field, frozen
 
 from ccswitch_core.facts import (
     Activity,
@@ -15,6 +15,7 @@ from ccswitch_core.facts import (
     Request,
     Row,
 )
+from ccswitch_core.marks import DURATION, INSTANT
 from ccswitch_core.policy import Policy
 from ccswitch_core.state import State
 
@@ -24,7 +25,7 @@ class Clock:
     """Opens every batch."""
 
     TAG: ClassVar = "clock"
-    now_ms: int
+    now_ms: int = field(metadata=INSTANT)
 
 
 @frozen(kw_only=True)
@@ -116,7 +117,7 @@ class Hooked:
     session: str
     launch: int
     hook: Hook
-    at_ms: int
+    at_ms: int = field(metadata=INSTANT)
     conversation: str | None = None
     agent: str | None = None
     # At a stop: the background work that still runs.
@@ -138,7 +139,7 @@ class RegistrySeen:
 
 @frozen(kw_only=True)
 class TranscriptSeen:
-    """The rows that give the turn's standing. With `agent`, those of a subagent."""
+    """The rows that show how far the turn has come. With `agent`, those of a subagent."""
 
     TAG: ClassVar = "transcript"
     session: str
@@ -160,6 +161,18 @@ class BoundariesSeen:
 
 
 @frozen(kw_only=True)
+class Stalled:
+    """A hook kept a thread at a boundary until the next reading came, or until it gave up."""
+
+    TAG: ClassVar = "stalled"
+    session: str
+    launch: int
+    waited_ms: int = field(metadata=DURATION)
+    agent: str | None = None
+    gave_up: bool = False
+
+
+@frozen(kw_only=True)
 class PaneSeen:
     TAG: ClassVar = "pane"
     session: str
@@ -169,7 +182,7 @@ class PaneSeen:
 
 @frozen(kw_only=True)
 class Dispatched:
-    """The outcome of a respawn. With a `problem`, nothing was killed."""
+    """The outcome of a `Respawn`. With a `problem`, nothing was killed."""
 
     TAG: ClassVar = "dispatched"
     session: str
@@ -223,8 +236,26 @@ class Checkpoint:
     state: State
 
 
+@frozen(kw_only=True)
+class Unknown:
+    """Stands in for what a newer version wrote. `what` names the part that is not known."""
+
+    TAG: ClassVar = "unknown"
+    what: str
+    # It came from a hook, and so was passed over when the step was first decided too.
+    spooled: bool = False
+
+
 SessionEvent = (
-    Gone | Metered | Hooked | RegistrySeen | TranscriptSeen | BoundariesSeen | PaneSeen | Dispatched
+    Gone
+    | Metered
+    | Hooked
+    | RegistrySeen
+    | TranscriptSeen
+    | BoundariesSeen
+    | Stalled
+    | PaneSeen
+    | Dispatched
 )
 Event = (
     Clock
@@ -241,5 +272,6 @@ Event = (
     | Pinned
     | MoveRequested
     | Checkpoint
+    | Unknown
     | SessionEvent
 )

@@ -2,7 +2,9 @@
 
 from enum import StrEnum
 
-from attrs import frozen
+from attrs import field, frozen
+
+from ccswitch_core.marks import INSTANT, RESET
 
 # The account of an adopted session until its first move. No real account can have this name.
 UNMANAGED = "(its own login)"
@@ -13,20 +15,20 @@ UNNAMED = "unnamed"
 @frozen(kw_only=True)
 class Window:
     used_bp: int
-    resets_ms: int | None = None
+    resets_ms: int | None = field(default=None, metadata=RESET)
 
 
 @frozen(kw_only=True)
 class Reading:
     """One reply's figures. A window that is None is one that the account does not have."""
 
-    at_ms: int
+    at_ms: int = field(metadata=INSTANT)
     five_hour: Window | None = None
     week: Window | None = None
     overage: bool = False
     # The limit that refused the request, in the API's words, and when it resets.
     rejected: str | None = None
-    rejected_until_ms: int | None = None
+    rejected_until_ms: int | None = field(default=None, metadata=RESET)
 
 
 @frozen(kw_only=True)
@@ -38,7 +40,7 @@ class Launch:
     pid: int
     # Tells a reused pid from ours. Comparable only with itself: see `adapters.processes`.
     birth: int
-    at_ms: int
+    at_ms: int = field(metadata=INSTANT)
     folder: str
     pane: str | None = None
     conversation: str | None = None
@@ -84,7 +86,7 @@ class Row:
     """A transcript row, reduced. `text` is the start of something that the client wrote."""
 
     kind: RowKind
-    at_ms: int
+    at_ms: int = field(metadata=INSTANT)
     id: str = ""
     sidechain: bool = False
     human: bool = False
@@ -100,7 +102,7 @@ class Row:
     incurable: bool = False
     quota_status: str | None = None
     limit: str | None = None
-    resets_ms: int | None = None
+    resets_ms: int | None = field(default=None, metadata=RESET)
 
 
 class Hook(StrEnum):
@@ -125,7 +127,7 @@ class Boundary:
     """A hook that waits between a finished batch of tools and the next request."""
 
     id: str
-    since_ms: int
+    since_ms: int = field(metadata=INSTANT)
     agent: str | None = None
     tools: tuple[str, ...] = ()
 

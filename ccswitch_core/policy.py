@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from attrs import field, frozen
 
+from ccswitch_core.marks import DURATION
+from ccswitch_core.tuning import Tuning
+
 
 class Lines(NamedTuple):
     polite: int
@@ -29,13 +32,14 @@ class Policy:
     weekly_hard_at_bp: int = 9800
     weekly_refuse_at_bp: int = 9900
     reserve_bp: int = 800
-    hard_grace_ms: int = 30_000
+    hard_grace_ms: int = field(default=30_000, metadata=DURATION)
     max_heals_per_day: int = 3
     park: bool = True
     probe: bool = True
-    probe_every_ms: int = 60_000
-    full_probe_every_ms: int = 600_000
+    probe_every_ms: int = field(default=60_000, metadata=DURATION)
+    full_probe_every_ms: int = field(default=600_000, metadata=DURATION)
     accounts: dict[str, AccountPolicy] = field(factory=dict)
+    tuning: Tuning = field(factory=Tuning)
 
     def of(self, account: str) -> AccountPolicy:
         """An account that was removed while it had sessions counts as disabled."""

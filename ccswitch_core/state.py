@@ -1,13 +1,16 @@
 """What the log adds up to. Only `evolve` makes these."""
 
 from enum import StrEnum
+from typing import Any
 
+from attrs import evolve as replace
 from attrs import field, frozen
 
 from ccswitch_core.actions import Hold, MoveKind, Reason, Respawn
-from ccswitch_core.facts import Activity, Boundary, Launch, Pane, Process, Reading, Request
+from ccswitch_core.facts import Activity, Boundary, Launch, Pane, Process, Reading, Request, Row
+from ccswitch_core.marks import INSTANT, RESET, WORDING
 from ccswitch_core.policy import Policy
-from ccswitch_core.walls import Turn
+from ccswitch_core.tuning import Tuning
 
 # The scope of a cap that stops every model.
 WHOLE = "account"
@@ -15,10 +18,10 @@ WHOLE = "account"
 
 @frozen(kw_only=True)
 class Cap:
-    """A wall that was hit, kept until its reset."""
+    """The record of a wall. The account, or one model on it, takes no session until it ends."""
 
-    since_ms: int
-    until_ms: int
+    since_ms: int = field(metadata=INSTANT)
+    until_ms: int = field(metadata=RESET)
     # A probe met the same wall, so a probe can also show that it was lifted.
     probed: bool = False
 
@@ -33,20 +36,78 @@ class Account:
     # The last few, seconds apart, that show a burst.
     recent: tuple[Reading, ...] = ()
     # When a reading last showed other figures than the one before it.
-    changed_ms: int = 0
+    changed_ms: int = field(default=0, metadata=INSTANT)
     caps: dict[str, Cap] = field(factory=dict)
-    refused_ms: int | None = None
+    # When the API refused its token.
+    refused_ms: int | None = field(default=None, metadata=INSTANT)
     token_problem: str | None = None
-    token_problem_ms: int = 0
-    probe_asked_ms: int = 0
-    probe_answered_ms: int = 0
+    token_problem_ms: int = field(default=0, metadata=INSTANT)
+    probe_asked_ms: int = field(default=0, metadata=INSTANT)
+    probe_answered_ms: int = field(default=0, metadata=INSTANT)
     probe_open: bool = False
     # The probe before the open one never answered, so no move waits for this one.
     probe_lost: bool = False
     probe_problem: str | None = None
     probe_broken: bool = False
     # When the first of the probes that have failed in a row did.
-    probe_failing_ms: int = 0
+    probe_failing_ms: int = field(default=0, metadata=INSTANT)
+
+
+class Phase(StrEnum):
+    """How far the main thread's turn has come, by the transcript."""
+
+    NONE = "none"
+    STREAMING = "streaming"
+    TOOL = "tool"
+    DELEGATED = "delegated"  # waits for subagents and nothing else
+    DONE = "done"
+    INTERRUPTED = "interrupted"
+    FAILED = "failed"
+
+
+WORKING = (Phase.STREAMING, Phase.TOOL, Phase.DELEGATED)
+
+
+class Trouble(StrEnum):
+    """What has stopped a turn short of its task."""
+
+    WALL = "wall"
+    GRACE = "grace"  # past the limit, and told to wrap up
+    CHECKPOINT = "checkpoint"  # near the limit, and told to wrap up
+    WEDGE = "wedge"
+    AUTH = "auth"
+    INCURABLE = "incurable"
+    UNKNOWN = "unknown"
+
+
+@frozen(kw_only=True)
+class Fault:
+    trouble: Trouble
+    row: Row
+    # For a wall: the API's name for the limit, or `model`.
+    limit: str | None = None
+    model: str | None = None
+    resets_ms: int | None = field(default=None, metadata=RESET)
+
+
+@frozen(kw_only=True)
+class Turn:
+    """What the transcript says of the latest turn."""
+
+    phase: Phase = Phase.NONE
+    # The newest error that no real reply has followed, even while a new attempt is under way.
+    error: Fault | None = None
+    wrap_up: Fault | None = None
+    sidechain_wall: Fault | None = None
+    prompt_ms: int = field(default=0, metadata=INSTANT)
+    human_ms: int = field(default=0, metadata=INSTANT)
+    reply: Row | None = None
+    results: tuple[str, ...] = ()
+    queued: int = 0
+
+    @property
+    def reply_ms(self) -> int:
+        return self.reply.at_ms if self.reply else 0
 
 
 @frozen(kw_only=True)
@@ -56,13 +117,13 @@ class Run:
     started: bool = False
     gone: bool = False
     exit_status: int | None = None
-    # Older transcript rows were written under another launch.
-    since_ms: int = 0
+    # Transcript rows from before this were written under another launch.
+    since_ms: int = field(default=0, metadata=INSTANT)
     registry: Activity | None = None
-    hook_ms: int = 0
-    prompt_ms: int = 0
-    human_ms: int = 0
-    failure_ms: int = 0
+    hook_ms: int = field(default=0, metadata=INSTANT)
+    prompt_ms: int = field(default=0, metadata=INSTANT)
+    human_ms: int = field(default=0, metadata=INSTANT)
+    failure_ms: int = field(default=0, metadata=INSTANT)
     in_turn: bool = False
     agents: tuple[str, ...] = ()
     shells: tuple[str, ...] = ()
@@ -70,26 +131,28 @@ class Run:
     transcript_size: int = 0
     boundaries: tuple[Boundary, ...] = ()
     hold: Hold | None = None
-    hold_ms: int = 0
+    hold_ms: int = field(default=0, metadata=INSTANT)
     pane: Pane | None = None
-    pane_ms: int = 0
-    inspect_ms: int = 0
+    pane_ms: int = field(default=0, metadata=INSTANT)
+    inspect_ms: int = field(default=0, metadata=INSTANT)
     reading: Reading | None = None
-    # The launch's figures do not fit the account that it was given.
+    # Its windows reset at other times than its account's, so it may be on another account.
     misfit: bool = False
-    misfit_ms: int = 0
-    parked_ms: int = 0
-    parked_until_ms: int | None = None
-    # It stopped with nowhere to go, so the first reset wakes it whatever its heal budget.
+    misfit_ms: int = field(default=0, metadata=INSTANT)
+    parked_ms: int = field(default=0, metadata=INSTANT)
+    parked_until_ms: int | None = field(default=None, metadata=RESET)
+    # It hit a wall while no account had room. It is then woken even at its heal limit.
     stranded: bool = False
     # The first of the ticks in a row that have found it stuck while an account had room.
-    stuck_ms: int = 0
+    stuck_ms: int = field(default=0, metadata=INSTANT)
 
 
 @frozen(kw_only=True)
 class Move:
+    """A restart that was chosen, and is not yet confirmed or failed."""
+
     intent: Respawn
-    at_ms: int
+    at_ms: int = field(metadata=INSTANT)
     dispatched: bool = False
     problem: str | None = None
     pane: Process | None = None
@@ -97,8 +160,10 @@ class Move:
 
 @frozen(kw_only=True)
 class Spent:
+    """A restart of the last day. It counts towards the limits only if a client was `killed`."""
+
     kind: MoveKind
-    at_ms: int
+    at_ms: int = field(metadata=INSTANT)
     killed: bool
 
 
@@ -126,15 +191,18 @@ class Session:
     spent: tuple[Spent, ...] = ()
     # The moves that have failed in a row, and when and why the last did.
     failures: int = 0
-    failed_ms: int = 0
-    failure: str = "its last move failed"
-    # Error rows already charged to an account.
+    failed_ms: int = field(default=0, metadata=INSTANT)
+    failure: str = field(default="its last move failed", metadata=WORDING)
+    # The cause of that failure without its wording, and the last one that the operator was told.
+    failure_cause: str = ""
+    told_cause: str = ""
+    # The error rows that have capped an account or refused its token, so that none does twice.
     charged: tuple[str, ...] = ()
     pinned: bool = False
     request: Request | None = None
     # What the log last said of it. This explains, and no rule or alert goes by it.
     reason: Reason = Reason.FINE
-    why: str = ""
+    why: str = field(default="", metadata=WORDING)
 
     @property
     def id(self) -> str:
@@ -149,35 +217,53 @@ class Session:
     def label(self) -> str:
         return f"{self.id} in pane {self.launch.pane}" if self.launch.pane else self.id
 
+    def with_run(self, **changes: Any) -> "Session":
+        return replace(self, run=replace(self.run, **changes))
+
 
 @frozen(kw_only=True)
 class Lost:
     """A session that was ended for a move and never started again."""
 
     conversation: str | None
-    message: str
-    at_ms: int
+    message: str = field(metadata=WORDING)
+    at_ms: int = field(metadata=INSTANT)
     # What runs in the pane that shows how to resume it.
     pane: Process | None = None
 
 
 @frozen(kw_only=True)
 class State:
-    now_ms: int = 0
+    now_ms: int = field(default=0, metadata=INSTANT)
     policy: Policy = field(factory=Policy)
     accounts: dict[str, Account] = field(factory=dict)
     sessions: dict[str, Session] = field(factory=dict)
     lost: dict[str, Lost] = field(factory=dict)
-    tick_ms: int = 0
-    wake_ms: int = 0
+    tick_ms: int = field(default=0, metadata=INSTANT)
+    # When the next step is due, if no event starts one first.
+    wake_ms: int = field(default=0, metadata=INSTANT)
     paused: bool = False
     failed_resumes: int = 0
     problems: dict[str, str] = field(factory=dict)
-    alerts: dict[str, str] = field(factory=dict)
+    # What the operator has been told and is still so, by key.
+    alerts: dict[str, str] = field(factory=dict, metadata=WORDING)
     dismissed: tuple[str, ...] = ()
+
+    @property
+    def tuning(self) -> Tuning:
+        return self.policy.tuning
 
     def account(self, name: str) -> Account:
         return self.accounts.get(name, _UNREAD)
+
+    def with_account(self, name: str, account: Account) -> "State":
+        return replace(self, accounts={**self.accounts, name: account})
+
+    def with_session(self, session: Session) -> "State":
+        return replace(self, sessions={**self.sessions, session.id: session})
+
+    def without_session(self, session: Session) -> "State":
+        return replace(self, sessions={k: v for k, v in self.sessions.items() if k != session.id})
 
 
 _UNREAD = Account()

@@ -1,41 +1,6 @@
-"""A detached step, started by a hook, a sleeper or the gate: `worker STATE CONFIG [ACTION...]`."""
+"""Hooks and sleepers run `python -m ccswitch_io.worker`, so this name must outlive an upgrade."""
 
-import json
-import os
-import signal
-import sys
-from pathlib import Path
-
-from ccswitch_core.actions import Action
-from ccswitch_io import diagnostics, effects
-from ccswitch_io.step import peek, step
-from ccswitch_io.store import codec
-from ccswitch_io.store.home import Home
-
-DEADLINE_S = 60
-
-
-def main() -> None:
-    state, config_dir, *work = sys.argv[1:]
-    home = Home(Path(state), Path(config_dir))
-    if not home.launches.is_dir():
-        return  # the home was removed, and must not come back
-    signal.alarm(DEADLINE_S)
-    try:
-        if work:
-            entries = [codec.decode(json.loads(text)) for text in work]
-            outcome = peek(home)._replace(actions=[e for e in entries if isinstance(e, Action)])
-        else:
-            outcome = step(home, on_locked=_stop_pending)
-        effects.settle(home, outcome)
-    except Exception:  # noqa: BLE001 (nobody is watching this process)
-        diagnostics.note(home, "a step failed", exc_info=True)
-
-
-def _stop_pending() -> None:
-    """From here on, news needs a step of its own: see `hook.spawn.step`."""
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-
+from ccswitch_io.loop.worker import main
 
 if __name__ == "__main__":
     main()

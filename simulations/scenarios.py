@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from random import Random
 
-from attrs import evolve
+from attrs import evolve as replace
 
 from simulations.world import demand
 from simulations.world.demand import FanOut, Habits, Spread
@@ -88,7 +88,7 @@ def herd(seed: str) -> Script:
     """9 sessions with long turns on one account at about 70%, and five under 10%, for 3 hours."""
     draw = _Draw(seed, 3 * HOUR)
     resets_ms = draw.between(3 * HOUR, 4 * HOUR)
-    hot = evolve(draw.account(NAMES[0], 0.65, 0.75), five_hour_resets_ms=resets_ms)
+    hot = replace(draw.account(NAMES[0], 0.65, 0.75), five_hour_resets_ms=resets_ms)
     others = [draw.account(name, 0, 0.08) for name in NAMES[1:6]]
     return draw.script([hot, *others], [draw.session(n, LONG, hot.name) for n in range(9)])
 
@@ -107,7 +107,7 @@ def outside(seed: str) -> Script:
     draw = _Draw(seed, 4 * HOUR)
     own, *shared = draw.accounts(4, 0.6)
     shared = [
-        evolve(each, outside=demand.outside_use(f"{seed}/{each.name}", draw.length_ms))
+        replace(each, outside=demand.outside_use(f"{seed}/{each.name}", draw.length_ms))
         for each in shared
     ]
     return draw.script([own, *shared], draw.sessions(8, USUAL))
@@ -123,7 +123,7 @@ def fortnight(seed: str) -> Script:
     """5 sessions, for 2 hours twice a day, on 3 accounts whose weeks hold less than they ask."""
     draw = _Draw(seed, 14 * DAY)
     # Their workers burn at a rate between the two that are known.
-    habits = evolve(HEAVY, fan_share=0.3, fan_out=FanOut(3, 8, 16))
+    habits = replace(HEAVY, fan_share=0.3, fan_out=FanOut(3, 8, 16))
     # Spells more than 5 hours apart, so that the week is the limit that binds.
     spells_ms = [day * DAY + hour * HOUR for day in range(14) for hour in (9, 17)]
     sessions = []

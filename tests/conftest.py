@@ -12,7 +12,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from ccswitch_io.drill.rig import Rig
-from ccswitch_io.drill.scratch import Scratch
+from ccswitch_io.drill.sandbox.scratch import Scratch
 from tests import netns
 
 netns.enter()

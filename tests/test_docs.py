@@ -1,12 +1,16 @@
 """The docs name only things that exist."""
 
+import ast
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from ccswitch_io.doctor import programs
-from ccswitch_io.store import codec, config
+from ccswitch_io.config import config_file
+from ccswitch_io.operate.doctor import programs
+from ccswitch_io.store import codec
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "PITFALLS.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -26,9 +30,30 @@ def test_every_link_leads_to_a_file(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+def test_each_rule_that_the_docs_name_is_a_short_function_and_each_rules_file_is_named():
+    named = set(
+        re.findall(r"`(\w+)\.(?!py`|function`)(\w+)`", (ROOT / "docs/decisions.md").read_text())
+    )
+    lengths = {
+        (path.stem, node.name): node.end_lineno - node.lineno + 1
+        for path in (ROOT / "ccswitch_core").rglob("*.py")
+        for node in ast.parse(path.read_text()).body
+        if isinstance(node, ast.FunctionDef)
+    }
+    assert [rule for rule in named if not 0 < lengths.get(rule, 0) <= 30] == []
+    files = {path.stem for path in (ROOT / "ccswitch_core/rules").glob("*.py")}
+    assert files - {file for file, _ in named} == {"__init__", "plan"}
+
+
+def test_the_example_of_the_python_api_prints_what_it_says():
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)
+    printed = subprocess.check_output([sys.executable, "-c", example], text=True)
+    assert example.endswith(f"  # {printed}")
+
+
 def test_every_config_key_is_documented():
     page = (ROOT / "docs/configuration.md").read_text()
-    keys = config.POLICY_KEYS | config.SHELL_KEYS | config.ACCOUNT_KEYS
+    keys = config_file.POLICY_KEYS | config_file.SHELL_KEYS | config_file.ACCOUNT_KEYS
     assert [key for key in keys if f"`{key}`" not in page] == []
 
 

@@ -5,9 +5,8 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from ccswitch_io.adapters import commands
+from ccswitch_io.base import commands, files
 from ccswitch_io.errors import Exit, Problem, describe
-from ccswitch_io.store import files
 
 EVERY_S = 60
 TIMEOUT_S = 20

@@ -10,8 +10,8 @@ import certifi
 import truststore
 
 from ccswitch_io.client import environment
+from ccswitch_io.config import values
 from ccswitch_io.errors import Problem, describe
-from ccswitch_io.store import values
 
 
 def proxy_variable(address: str, env: Mapping[str, str]) -> str | None:

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from ccswitch_core.actions import Notify
-from ccswitch_io.adapters import commands
 from ccswitch_io.adapters.tmux import Tmux
-from ccswitch_io.clock import now_ms, rfc3339
+from ccswitch_io.base import commands
+from ccswitch_io.base.clock import now_ms, rfc3339
 from ccswitch_io.errors import Exit, Problem, printable
 
 TIMEOUT_S = 5

@@ -12,11 +12,11 @@ from ccswitch_core.facts import Reading, Window
 from ccswitch_core.units import FULL, SECOND
 from ccswitch_io import __version__
 from ccswitch_io.adapters import network
+from ccswitch_io.base.clock import now_ms
 from ccswitch_io.client import sources
-from ccswitch_io.clock import now_ms
+from ccswitch_io.config import values
 from ccswitch_io.errors import Problem, without_tokens
-from ccswitch_io.hook import objects
-from ccswitch_io.store import values
+from ccswitch_io.ipc import objects
 
 TIMEOUT_S = 6
 _ERROR_BYTES = 16 * 1024

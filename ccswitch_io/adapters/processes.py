@@ -49,7 +49,7 @@ def _started_s(process: psutil.Process) -> float:
 @functools.lru_cache(maxsize=1024)
 def _asked_afresh(process: psutil.Process) -> float:
     """On macOS, psutil shifts each start time by any change of the clock since its own import."""
-    from ccswitch_io.adapters import commands
+    from ccswitch_io.base import commands
 
     ask = f"import psutil; print(psutil.Process({process.pid}).create_time())"
     try:

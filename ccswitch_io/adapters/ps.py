@@ -4,7 +4,7 @@ import os
 import shutil
 from typing import NamedTuple
 
-from ccswitch_io.adapters import commands
+from ccswitch_io.base import commands
 
 TIMEOUT_S = 5
 

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ccswitch_io.adapters import commands
+from ccswitch_io.base import commands
 from ccswitch_io.errors import Exit, Problem, printable
 
 TIMEOUT_S = 5

@@ -1,1 +1,1 @@
-"""The `ccswitch` command: one module for each group of subcommands."""
+"""The parsers of `ccswitch`, a module for each group of subcommands. Nothing imports them."""

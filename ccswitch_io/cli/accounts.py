@@ -1,9 +1,9 @@
 """`ccswitch account`."""
 
-from ccswitch_io.cli import output
 from ccswitch_io.cli.parser import Args, Commands, add, add_json
 from ccswitch_io.errors import Exit
 from ccswitch_io.store.home import Home
+from ccswitch_io.ui import output
 
 
 def register(commands: Commands) -> None:
@@ -34,7 +34,7 @@ def register(commands: Commands) -> None:
 
 
 def _add(args: Args) -> int:
-    from ccswitch_io import accounts
+    from ccswitch_io.operate import accounts
 
     home = Home.locate()
     replaced = accounts.add(home, args.name, accounts.ask_for_token, replace=args.replace)
@@ -43,29 +43,18 @@ def _add(args: Args) -> int:
 
 
 def _list(args: Args) -> int:
-    from ccswitch_io import accounts
+    from ccswitch_io.operate import accounts
 
     listed = accounts.listing(Home.locate())
     if args.json:
         output.print_json({"accounts": listed})
-    elif listed:
-        rows = [
-            (
-                each["name"],
-                "enabled" if each["enabled"] else "disabled",
-                f"size {each['size']:g}",
-                accounts.token_note(each),
-            )
-            for each in listed
-        ]
-        print("\n".join(output.table(rows, indent="")))
     else:
-        print("No accounts yet. Add one with: ccswitch account add NAME")
+        print("\n".join(accounts.as_text(listed)))
     return Exit.OK
 
 
 def _remove(args: Args) -> int:
-    from ccswitch_io import accounts
+    from ccswitch_io.operate import accounts
 
     accounts.remove(Home.locate(), args.name)
     print(f"Removed {args.name}. Any session on it leaves when it is next idle.")
@@ -73,7 +62,7 @@ def _remove(args: Args) -> int:
 
 
 def _enable(args: Args) -> int:
-    from ccswitch_io import accounts
+    from ccswitch_io.operate import accounts
 
     accounts.set_enabled(Home.locate(), args.name, True)
     print(f"Enabled {args.name}.")
@@ -81,7 +70,7 @@ def _enable(args: Args) -> int:
 
 
 def _disable(args: Args) -> int:
-    from ccswitch_io import accounts
+    from ccswitch_io.operate import accounts
 
     accounts.set_enabled(Home.locate(), args.name, False)
     print(f"Disabled {args.name}. Any session on it leaves when it is next idle.")

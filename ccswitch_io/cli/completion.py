@@ -22,7 +22,5 @@ def register(commands: Commands) -> None:
 def _completion(args: Args) -> int:
     import shtab
 
-    from ccswitch_io.cli.main import build
-
-    print(shtab.complete(build(), shell=args.shell))
+    print(shtab.complete(args.parser, shell=args.shell))
     return Exit.OK

@@ -2,10 +2,10 @@
 
 import json
 
-from ccswitch_io.cli import output
 from ccswitch_io.cli.parser import Args, Commands, add, add_json
 from ccswitch_io.errors import Exit, printable
 from ccswitch_io.store.home import Home
+from ccswitch_io.ui import output
 
 _KEY = "such as switch_at, or accounts.NAME.size"
 
@@ -36,7 +36,7 @@ def register(commands: Commands) -> None:
 
 
 def _show(args: Args) -> int:
-    from ccswitch_io.store import config_keys
+    from ccswitch_io.config import config_keys
 
     home = Home.locate()
     table = config_keys.table(home)
@@ -48,7 +48,7 @@ def _show(args: Args) -> int:
 
 
 def _get(args: Args) -> int:
-    from ccswitch_io.store import config_keys
+    from ccswitch_io.config import config_keys
 
     value = config_keys.get(Home.locate(), args.key)
     if args.json:
@@ -59,8 +59,8 @@ def _get(args: Args) -> int:
 
 
 def _set(args: Args) -> int:
-    from ccswitch_io import accounts
-    from ccswitch_io.store import config_keys
+    from ccswitch_io.config import config_keys
+    from ccswitch_io.operate import accounts
 
     home = Home.locate()
     config_keys.put(home, args.key, args.value)

@@ -55,7 +55,7 @@ def _rounds(text: str) -> int:
 
 
 def _fleet_e2e(args: Args) -> int:
-    from ccswitch_io.drill import live, switch
+    from ccswitch_io.drill.fleet_e2e import live, switch
 
     drill = live.run if args.live else switch.run
     for number in range(1, args.repeat + 1):
@@ -68,7 +68,7 @@ def _fleet_e2e(args: Args) -> int:
 
 
 def _demo(_: Args) -> int:
-    from ccswitch_io.drill import demo
+    from ccswitch_io.drill.demo import command
 
-    demo.run()
+    command.run()
     return Exit.OK

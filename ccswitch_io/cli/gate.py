@@ -31,12 +31,12 @@ def register(commands: Commands) -> None:
 
 def _exec(args: Args) -> int:
     if args.move:
-        from ccswitch_io import relaunch
+        from ccswitch_io.move import resume
 
-        relaunch.run(args.move)
+        resume.run(args.move)
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not command:
         raise Problem("exec needs a command, as in: ccswitch exec -- claude")
-    from ccswitch_io import gate
+    from ccswitch_io.launch import gate
 
     gate.run(Home.locate(), command, args.account, args.wait)

@@ -88,19 +88,19 @@ def _register_replay(commands: Commands) -> None:
 
 
 def _why(args: Args) -> int:
-    from ccswitch_io.cli import why
+    from ccswitch_io.ui import why
 
     return why.run(args)
 
 
 def _log(args: Args) -> int:
-    from ccswitch_io.cli import replay
+    from ccswitch_io.ui import replay
 
     return replay.log(args)
 
 
 def _replay(args: Args) -> int:
-    from ccswitch_io.cli import replay
+    from ccswitch_io.ui import replay
 
     return replay.run(args)
 

@@ -61,7 +61,8 @@ def main() -> int:
 
 def _run() -> int:
     parser = build(_HURRIED.get("".join(sys.argv[1:2]), _GROUPS))
-    args = parser.parse_args()
+    # `completion` describes the whole parser.
+    args = parser.parse_args(namespace=argparse.Namespace(parser=parser))
     if "run" not in args:
         parser.print_help()
         return Exit.OK

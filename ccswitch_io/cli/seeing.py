@@ -1,18 +1,13 @@
 """The commands that show the fleet: as it is now, and as it has been."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from ccswitch_io.cli import output
 from ccswitch_io.cli.history import add_span
 from ccswitch_io.cli.parser import Args, Commands, add, add_json
-from ccswitch_io.errors import Exit, Problem, say
-from ccswitch_io.hook import ticks
+from ccswitch_io.errors import Exit
+from ccswitch_io.ipc import ticks
 from ccswitch_io.store.home import Home
-
-if TYPE_CHECKING:
-    from ccswitch_io.history.report import Report
+from ccswitch_io.ui import output
 
 
 def register(commands: Commands) -> None:
@@ -94,7 +89,7 @@ def _register_metrics(commands: Commands) -> None:
 
 
 def _status(args: Args) -> int:
-    from ccswitch_io.cli import status
+    from ccswitch_io.ui import status
 
     home = Home.locate()
     state, asleep_ms = status.current(home), ticks.asleep_ms(str(home.state))
@@ -106,58 +101,19 @@ def _status(args: Args) -> int:
 
 
 def _watch(args: Args) -> int:
-    from ccswitch_io.views import watch
+    from ccswitch_io.ui.watch import command
 
-    return watch.run(once=args.once, as_json=args.json)
+    return command.run(once=args.once, as_json=args.json)
 
 
 def _report(args: Args) -> int:
-    from ccswitch_io.history.report import Report
-    from ccswitch_io.views import report as view
+    from ccswitch_io.ui.report import command
 
-    span = _span(args)
-    # Before the log is read, which may take a while.
-    render = _page_renderer() if args.html else None
-    report = Report.of(Home.locate().log, *span)
-    if render:
-        args.html.write_text(render(report), encoding="utf-8")
-    if args.json:
-        output.print_json(view.as_json(report))
-    else:
-        print("\n".join(view.as_text(report)), flush=True)
-    if render:
-        say(f"wrote {args.html}")
-    return Exit.OK
-
-
-def _span(args: Args) -> tuple[int, int | None]:
-    from ccswitch_core.units import DAY
-    from ccswitch_io.clock import now_ms
-    from ccswitch_io.history import times
-
-    since_ms, until_ms = times.parse(args.since), times.parse(args.until, end=True)
-    end_ms = now_ms() if until_ms is None else until_ms
-    if since_ms is None:
-        since_ms = max(end_ms - 7 * DAY, 0)
-    if since_ms > end_ms:
-        raise Problem(f"the span ends ({args.until or 'now'}) before it begins")
-    return since_ms, until_ms
-
-
-def _page_renderer() -> "Callable[[Report], str]":
-    try:
-        from ccswitch_io.views import page
-    except ModuleNotFoundError as error:
-        if error.name != "matplotlib":
-            raise
-        fix = "`pip install '.[html]'` in a clone, or `pipx inject ccswitch matplotlib`"
-        raise Problem(f"--html needs matplotlib: run {fix}", Exit.FAILED) from None
-    return page.render
+    return command.run(since=args.since, until=args.until, html=args.html, as_json=args.json)
 
 
 def _metrics(_: Args) -> int:
-    from ccswitch_io.cli import status
-    from ccswitch_io.views import metrics
+    from ccswitch_io.ui import metrics, status
 
     print("\n".join(metrics.lines(status.current(Home.locate()))))
     return Exit.OK

@@ -3,10 +3,10 @@
 import argparse
 import sys
 
-from ccswitch_io.cli import output
 from ccswitch_io.cli.parser import Args, Commands, Parser, add, add_json
 from ccswitch_io.errors import Exit
 from ccswitch_io.store.home import Home
+from ccswitch_io.ui import output
 
 
 def register(commands: Commands) -> None:
@@ -90,9 +90,10 @@ def _add_manager(parser: Parser) -> None:
 
 
 def _init(args: Args) -> int:
-    from ccswitch_io.setup import enrolment, init, service
+    from ccswitch_io.operate import service
+    from ccswitch_io.operate.init import enrolment, wizard
 
-    choices = init.Choices(
+    choices = wizard.Choices(
         token_files=enrolment.pairs("--account", "FILE", args.account),
         token_commands=enrolment.pairs("--token-command", "COMMAND", args.token_command),
         replace=args.replace,
@@ -102,25 +103,31 @@ def _init(args: Args) -> int:
         drill=args.drill,
         manager=service.choose(args.manager),
     )
-    return init.run(Home.locate(), choices)
+    return wizard.run(Home.locate(), choices, _live_drill)
+
+
+def _live_drill() -> None:
+    from ccswitch_io.drill.fleet_e2e import live
+
+    live.run(moves=True)
 
 
 def _install(args: Args) -> int:
-    from ccswitch_io.setup import service
+    from ccswitch_io.operate import service
 
     service.install(Home.locate(), service.choose(args.manager))
     return Exit.OK
 
 
 def _uninstall(args: Args) -> int:
-    from ccswitch_io.setup import service
+    from ccswitch_io.operate import service
 
     service.uninstall(Home.locate(), service.choose(args.manager))
     return Exit.OK
 
 
 def _print(args: Args) -> int:
-    from ccswitch_io.setup import service
+    from ccswitch_io.operate import service
 
     # As bytes, since a definition is UTF-8 whatever the locale.
     sys.stdout.buffer.write(service.definition(Home.locate(), service.choose(args.manager)))
@@ -128,8 +135,8 @@ def _print(args: Args) -> int:
 
 
 def _status(args: Args) -> int:
-    from ccswitch_io.doctor import findings, ticking
-    from ccswitch_io.setup import service
+    from ccswitch_io.operate import service
+    from ccswitch_io.operate.doctor import findings, ticking
 
     home, manager = Home.locate(), service.choose(args.manager)
     report = ticking.report(home, manager)
@@ -141,7 +148,7 @@ def _status(args: Args) -> int:
 
 
 def _doctor(args: Args) -> int:
-    from ccswitch_io.doctor import examine, findings
+    from ccswitch_io.operate.doctor import examine, findings
 
     report = examine.examine(Home.locate())
     if args.json:

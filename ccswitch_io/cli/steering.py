@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from ccswitch_io.cli import output
 from ccswitch_io.cli.parser import Args, Commands, Parser, add
-from ccswitch_io.errors import Exit, Problem, printable, say
+from ccswitch_io.errors import Exit, Problem, printable
 from ccswitch_io.store.home import Home
+from ccswitch_io.ui import output
 
 _SESSION = "a pane such as %%3, the start of an id, or a name"
 
@@ -84,7 +84,7 @@ def _add_request(parser: Parser) -> None:
 
 def _move(args: Args) -> int:
     from ccswitch_core.facts import Request
-    from ccswitch_io import steering
+    from ccswitch_io.operate import steering
 
     said = steering.move(Home.locate(), args.session, Request(to=args.to, at_once=args.now))
     print(output.wrapped(said, "", "  "))
@@ -92,7 +92,7 @@ def _move(args: Args) -> int:
 
 
 def _pin(pinned: bool, args: Args) -> int:
-    from ccswitch_io import steering
+    from ccswitch_io.operate import steering
 
     session = steering.set_pinned(Home.locate(), args.session, pinned)
     print(f"{session.label} {f'stays on {session.account}' if pinned else 'may move again'}.")
@@ -100,7 +100,7 @@ def _pin(pinned: bool, args: Args) -> int:
 
 
 def _pause(paused: bool, _: Args) -> int:
-    from ccswitch_io import steering
+    from ccswitch_io.operate import steering
 
     steering.set_paused(Home.locate(), paused)
     print("Paused. Nothing is moved or healed until: ccswitch resume" if paused else "Resumed.")
@@ -108,52 +108,23 @@ def _pause(paused: bool, _: Args) -> int:
 
 
 def _dismiss(args: Args) -> int:
-    from ccswitch_core import alerts
-    from ccswitch_io import steering
-    from ccswitch_io.step import peek
+    from ccswitch_io.operate import steering
 
     home = Home.locate()
     if args.all or args.alerts:
         keys = steering.dismiss(home, [] if args.all else args.alerts)
         lines = [f"Dismissed {printable(key)}." for key in keys]
     else:
-        listed = alerts.current(peek(home).state).items()
-        lines = [f"{printable(key)}\n{output.wrapped(text, rest='  ')}" for key, text in listed]
+        lines = steering.alert_lines(home)
     print("\n".join(lines) or "There is no alert.")
     return Exit.OK
 
 
 def _adopt(args: Args) -> int:
     from ccswitch_core.facts import Request
-    from ccswitch_io import adoption, steering
-    from ccswitch_io.step import peek
+    from ccswitch_io.operate import adopt
 
-    home = Home.locate()
-    strays = adoption.unmanaged(peek(home).state)
-    if args.json:
-        if args.all or args.sessions:
-            raise Problem("--json only lists clients, so it takes no SESSION or --all")
-        output.print_json({"clients": [stray.as_json() for stray in strays]})
-        return Exit.OK
-    chosen = {stray for stray in strays if args.all and stray.pane}
-    for word in args.sessions:
-        found = [stray for stray in strays if stray.answers_to(word)]
-        if len(found) != 1:
-            many = "more than one" if found else "no"
-            raise Problem(f"{many} unmanaged client is called {word}; `ccswitch adopt` lists them")
-        chosen.update(found)
-    if not chosen:
-        rows = [
-            (s.pane or "not in tmux", f"pid {s.pid}", s.name or "", output.short_path(s.folder))
-            for s in strays
-        ]
-        hint = "To take one over: ccswitch adopt PANE" if rows else "There is no client to adopt."
-        print("\n".join([*output.table(rows, indent=""), hint]))
-    code = Exit.OK
-    for stray in sorted(chosen):
-        try:
-            print(printable(steering.adopt(home, stray, Request(to=args.to, at_once=args.now))))
-        except Problem as problem:
-            say(str(problem))
-            code = problem.code
-    return code
+    if args.json and (args.all or args.sessions):
+        raise Problem("--json only lists clients, so it takes no SESSION or --all")
+    request = Request(to=args.to, at_once=args.now)
+    return adopt.run(Home.locate(), args.sessions, request, every=args.all, as_json=args.json)

@@ -3,16 +3,18 @@
 The gate, `adopt`, each move and `doctor` all ask here.
 """
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ccswitch_io.client import environment, sources
-from ccswitch_io.client.arguments import Arguments
+from ccswitch_io.client.arguments import Arguments, parse
 from ccswitch_io.client.environment import ADDRESS, PUBLIC_API, TOKEN
 from ccswitch_io.client.sources import Scope, Settings, Source
 from ccswitch_io.hook.settings_files import is_set, project_root
+from ccswitch_io.store.launches import Record
 
 KEY_HELPER = "apiKeyHelper"
 _HEADERS = "ANTHROPIC_CUSTOM_HEADERS"
@@ -42,6 +44,13 @@ class Route(NamedTuple):
         cls, env: Mapping[str, str], folder: str, given: Arguments | None, own: Settings
     ) -> "Route":
         return cls(sources.of_launch(env, folder, given, own), folder, given)
+
+    @classmethod
+    def of_record(cls, record: Record) -> "Route":
+        """As a relaunch would find it, with the settings files as they are now."""
+        given = parse(record.command[1:])
+        way = cls.of(record.env, record.folder, given, json.loads(record.settings))
+        return way._replace(taken_out=record.keys)
 
     @property
     def address(self) -> str:

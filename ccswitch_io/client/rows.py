@@ -5,8 +5,8 @@ from typing import Any
 
 from ccswitch_core.facts import Row, RowKind
 from ccswitch_core.units import SECOND
+from ccswitch_io.base.files import as_object, as_text
 from ccswitch_io.errors import without_tokens
-from ccswitch_io.store.files import as_object, as_text
 
 Fields = dict[str, Any]
 

@@ -8,20 +8,23 @@ import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from ccswitch_core.activity import PARKED_HOLD_MS
+from ccswitch_core.hook_rules import REFRESH_S
+from ccswitch_core.tuning import Tuning
 from ccswitch_core.units import SECOND
+from ccswitch_io.base import files
+from ccswitch_io.base.files import as_object
 from ccswitch_io.client import environment, sources
 from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.client.route import KEY_HELPER, Route, shown
 from ccswitch_io.client.sources import Scope, Settings
 from ccswitch_io.errors import Problem, describe
-from ccswitch_io.hook import lifecycle, mailbox, spawn, statusline
-from ccswitch_io.store import files, launches
-from ccswitch_io.store.files import as_object
+from ccswitch_io.hook import lifecycle, statusline
+from ccswitch_io.ipc import mailbox, spawn
+from ccswitch_io.store import launches
 
 HOOK_TIMEOUT_S = 10
 # The client must not give up on a boundary before the hold's own deadline.
-BOUNDARY_TIMEOUT_S = PARKED_HOLD_MS // SECOND + 600
+BOUNDARY_TIMEOUT_S = Tuning().parked_hold_ms // SECOND + 600
 _ANCHORED_RULE = re.compile(r"^(Read|Edit|Write|MultiEdit|NotebookEdit|Glob|Grep)\(/(?!/)")
 
 
@@ -129,7 +132,7 @@ def _status_line(launch: Path, own: Settings, route: Route, command: str) -> Set
     if flagged := as_object(own.get("statusLine")):
         files.replace(launch / mailbox.OWN_STATUS_LINE, json.dumps(flagged).encode())
     theirs = as_object(sources.setting(route.sources, "statusLine"))
-    refresh_s = min(statusline.interval_s(theirs) or statusline.REFRESH_S, statusline.REFRESH_S)
+    refresh_s = min(statusline.interval_s(theirs) or REFRESH_S, REFRESH_S)
     return {**theirs, "type": "command", "command": command, "refreshInterval": refresh_s}
 
 

@@ -8,8 +8,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from ccswitch_io.drill.api import StandIn
-from ccswitch_io.drill.request import Request
+from ccswitch_io.drill.standin.api import StandIn
+from ccswitch_io.drill.standin.request import Request
 
 
 class How(Enum):

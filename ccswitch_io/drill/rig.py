@@ -10,16 +10,16 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from ccswitch_io.drill import files
-from ccswitch_io.drill.account import Account
-from ccswitch_io.drill.api import StandIn
-from ccswitch_io.drill.client import ClientFiles
-from ccswitch_io.drill.files import Json
-from ccswitch_io.drill.pane import Pane, launch_arguments
-from ccswitch_io.drill.reaper import Reaper
-from ccswitch_io.drill.scratch import Scratch, tool_folders
-from ccswitch_io.drill.tmux import Tmux
-from ccswitch_io.drill.waiting import TIMEOUT_S, TimedOut, poll
+from ccswitch_io.drill.sandbox import files
+from ccswitch_io.drill.sandbox.client import ClientFiles
+from ccswitch_io.drill.sandbox.files import Json
+from ccswitch_io.drill.sandbox.pane import Pane, launch_arguments
+from ccswitch_io.drill.sandbox.reaper import Reaper
+from ccswitch_io.drill.sandbox.scratch import Scratch, tool_folders
+from ccswitch_io.drill.sandbox.tmux import Tmux
+from ccswitch_io.drill.sandbox.waiting import TIMEOUT_S, TimedOut, poll
+from ccswitch_io.drill.standin.account import Account
+from ccswitch_io.drill.standin.api import StandIn
 
 T = TypeVar("T")
 Env = Mapping[str, str]
@@ -150,7 +150,7 @@ class Rig:
     def add_accounts(self, *names: str, **state: Any) -> list[Account]:
         accounts = [self.api.add(name, **state) for name in names]
         tokens = json.dumps({account.name: account.token for account in accounts})
-        self.run(sys.executable, "-m", "ccswitch_io.drill.enrol", stdin=tokens)
+        self.run(sys.executable, "-m", "ccswitch_io.drill.sandbox.enrol", stdin=tokens)
         return accounts
 
     def configure(self, **keys: Any) -> None:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import psutil
 
-from ccswitch_io.drill.reaper import running
 from ccswitch_io.drill.rig import CCSWITCH, Rig
+from ccswitch_io.drill.sandbox.reaper import running
+from ccswitch_io.drill.sandbox.waiting import poll
 from ccswitch_io.drill.stage import require
-from ccswitch_io.drill.waiting import poll
 
 # A tick returns once its moves are dispatched, so this is only slack for a busy machine.
 RESTART_S = 15

@@ -10,8 +10,8 @@ import psutil
 
 from ccswitch_io.drill.interrupts import Interrupts
 from ccswitch_io.drill.rig import CommandFailed, Rig
-from ccswitch_io.drill.tmux import TmuxError
-from ccswitch_io.drill.waiting import TimedOut
+from ccswitch_io.drill.sandbox.tmux import TmuxError
+from ccswitch_io.drill.sandbox.waiting import TimedOut
 from ccswitch_io.errors import Exit, Problem, printable, without_tokens
 
 NEEDED = {"claude": "install Claude Code", "tmux": "install tmux"}

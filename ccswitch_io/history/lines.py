@@ -4,7 +4,7 @@ from ccswitch_core import actions as do
 from ccswitch_core import events as on
 from ccswitch_core.facts import Reading
 from ccswitch_core.units import percent
-from ccswitch_io.clock import rfc3339
+from ccswitch_io.base.clock import rfc3339
 from ccswitch_io.errors import printable
 from ccswitch_io.history import times
 from ccswitch_io.store import codec
@@ -48,6 +48,8 @@ def _decision(entry: Entry) -> str | None:
             return entry.message
         case do.Resolve():
             return f"{entry.key.partition(':')[0]} is over"
+        case on.Unknown():
+            return f"a newer ccswitch wrote this ({entry.what})"
         case on.Dismissed():
             return entry.key
         case on.Paused():
@@ -67,6 +69,9 @@ def _detail(entry: Entry) -> str | None:
             return f"{entry.account} gave no reading ({entry.error or f'HTTP {entry.status}'})"
         case on.Metered(reading=Reading() as reading):
             return _figures(reading)
+        case on.Stalled():
+            outcome = "in vain for a" if entry.gave_up else "for the next"
+            return f"it waited {entry.waited_ms} ms at a boundary, {outcome} reading"
         case on.Gone():
             return f"launch {entry.launch} has ended"
         case do.Hold():

@@ -10,14 +10,15 @@ from itertools import islice
 from pathlib import Path
 
 from ccswitch_core.units import SECOND
+from ccswitch_io.base import files
 from ccswitch_io.history import lines
 from ccswitch_io.history.timeline import Item
-from ccswitch_io.store import archive, files, log
+from ccswitch_io.store import archive, log
 
 FOLLOW_S = 0.25
 # Nearly every line is one of these, and decoding them only to drop them would take seconds.
 _NEVER = re.compile(rb'"event":"(clock|tick|hook|registry|transcript|checkpoint)"')
-_ROUTINE = re.compile(_NEVER.pattern.replace(b"(", b"(metered|probe|probed|"))
+_ROUTINE = re.compile(_NEVER.pattern.replace(b"(", b"(metered|probe|probed|stalled|"))
 
 
 def _item(line: bytes, detail: bool) -> Item | None:

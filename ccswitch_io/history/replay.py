@@ -1,10 +1,9 @@
 """Runs the recorded inputs through `decide` again, under the same policy or another."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from attrs import evolve
+from attrs import evolve as replace
 
 from ccswitch_core import actions as do
 from ccswitch_core.actions import Action
@@ -14,10 +13,11 @@ from ccswitch_core.evolve import fold
 from ccswitch_core.facts import Pane
 from ccswitch_core.policy import Policy
 from ccswitch_core.state import State
+from ccswitch_io.config import config_file
 from ccswitch_io.errors import Problem
 from ccswitch_io.history import lines
 from ccswitch_io.history.steps import Step
-from ccswitch_io.store import codec, config
+from ccswitch_io.store import codec
 
 CAVEAT = (
     "Each step starts from what really happened, so what follows a difference is not evidence of "
@@ -36,11 +36,13 @@ class Changes:
             key, equals, value = (part.strip() for part in setting.partition("="))
             if not equals:
                 raise Problem(f"--set needs KEY=VALUE, as in switch_at=0.7, not {setting!r}")
-            *table, name = config.key_path(key)
-            if name in config.SHELL_KEYS or name == "token_command":
+            *table, name = config_file.key_path(key)
+            if name in config_file.SHELL_KEYS or name == "token_command":
                 raise Problem(f"{key} plays no part in a decision")
-            keys = config.ACCOUNT_KEYS if table else config.POLICY_KEYS
-            field, parsed = config.read_key(name, value.strip("\"'"), keys, key.removesuffix(name))
+            keys = config_file.ACCOUNT_KEYS if table else config_file.POLICY_KEYS
+            field, parsed = config_file.read_key(
+                name, value.strip("\"'"), keys, key.removesuffix(name)
+            )
             (self._own.setdefault(table[1], {}) if table else self._general)[field] = parsed
         self._applied: tuple[Policy, Policy] | None = None
 
@@ -53,9 +55,9 @@ class Changes:
             for name in accounts.keys() & self._own.keys():
                 new = {k: v for k, v in self._own[name].items() if k.endswith("_bp")}
                 rest = {k: v for k, v in self._own[name].items() if k not in new}
-                accounts[name] = evolve(accounts[name], lines=accounts[name].lines | new, **rest)
-            changed = evolve(policy, accounts=accounts, **self._general)
-            config.check_lines(changed)
+                accounts[name] = replace(accounts[name], lines=accounts[name].lines | new, **rest)
+            changed = replace(policy, accounts=accounts, **self._general)
+            config_file.check_lines(changed)
             self._applied = policy, changed
         return self._applied[1]
 
@@ -67,10 +69,12 @@ class Changes:
             PolicySet(policy=self.to(event.policy)) if isinstance(event, PolicySet) else event
             for event in step.batch.events
         ]
-        seen = evolve(step.seen, policy=self.to(step.seen.policy))
+        seen = replace(step.seen, policy=self.to(step.seen.policy))
         # The empty policy before the first `policy` line decides nothing.
         had_one = step.before.policy.accounts
-        before = evolve(step.before, policy=self.to(step.before.policy)) if had_one else step.before
+        before = (
+            replace(step.before, policy=self.to(step.before.policy)) if had_one else step.before
+        )
         return seen, decide(before, events)
 
 
@@ -89,34 +93,24 @@ def describe(action: Action | None) -> str:
     return lines.text(action, detail=True) or f"{fields['event']}: {rest}"
 
 
-def first_difference(step: Step, changes: Changes) -> Difference | None:
-    pairs = zip_longest(step.batch.actions, changes.decide(step)[1])
-    for seq, (recorded, replayed) in enumerate(
-        pairs, step.batch.first_seq + len(step.batch.events)
-    ):
-        if recorded != replayed:
-            return Difference(min(seq, step.batch.end.seq), step.at_ms, recorded, replayed)
-    return None
-
-
 def other_verdicts(steps: Iterable[Step], changes: Changes) -> Iterator[tuple[Step, Difference]]:
     """Where a session would have been placed, moved, held or parked otherwise.
 
     The real session stayed put, so the other policy would say the same at every step. It is
     reported when it first does.
     """
-    standing: dict[str, object] = {}
+    reported: dict[str, object] = {}
     for step in steps:
         seen, actions = changes.decide(step)
         if actions == step.batch.actions:
             continue
         real = _verdicts(step.seen, step.batch.actions)
         other = _verdicts(seen, actions)
-        standing = {name: gist for name, gist in standing.items() if name in step.seen.sessions}
+        reported = {name: gist for name, gist in reported.items() if name in step.seen.sessions}
         for name in sorted(real.keys() | other.keys()):
             gist = _gist(real.get(name)), _gist(other.get(name))
-            if gist[0] != gist[1] and gist != standing.get(name):
-                standing[name] = gist
+            if gist[0] != gist[1] and gist != reported.get(name):
+                reported[name] = gist
                 yield (
                     step,
                     Difference(step.batch.first_seq, step.at_ms, real.get(name), other.get(name)),
@@ -139,7 +133,7 @@ def _unchanged(state: State, action: Action) -> Iterator[Event]:
     elif isinstance(action, do.Probe):
         reading = state.account(action.account).reading
         yield Probed(
-            account=action.account, reading=reading and evolve(reading, at_ms=state.now_ms)
+            account=action.account, reading=reading and replace(reading, at_ms=state.now_ms)
         )
 
 

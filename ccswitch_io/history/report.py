@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from attrs import evolve
+from attrs import evolve as replace
 
-from ccswitch_core.meter import as_reading
-from ccswitch_core.outlook import TICK_STOPPED_MS
+from ccswitch_core.fold.meter import as_reading
+from ccswitch_core.present.outlook import TICK_STOPPED_MS
 from ccswitch_core.state import State
-from ccswitch_io.clock import now_ms
+from ccswitch_io.base.clock import now_ms
 from ccswitch_io.history import report_stops
 from ccswitch_io.history.report_moves import Moves
 from ccswitch_io.history.report_stops import Stops
@@ -87,7 +87,7 @@ class Report:
                 # A wall shows that the window was full, even if no reading did.
                 reading = as_reading(wall)
                 if reading.five_hour or reading.week:
-                    usage.read(evolve(reading, at_ms=min(reading.at_ms, step.at_ms)))
+                    usage.read(replace(reading, at_ms=min(reading.at_ms, step.at_ms)))
                 usage.walls += 1
                 usage.mark(WALL, step.at_ms)
 

@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ccswitch_core.actions import Reason
-from ccswitch_core.activity import is_parked, stoppage
-from ccswitch_core.outlook import TICK_STOPPED_MS
-from ccswitch_core.state import Session, State
-from ccswitch_core.tiers import Tier, is_open, tier
-from ccswitch_core.walls import Fault, Trouble
+from ccswitch_core.assess.activity import is_parked, stoppage
+from ccswitch_core.assess.tiers import Tier, is_open, tier
+from ccswitch_core.present.outlook import TICK_STOPPED_MS
+from ccswitch_core.state import Fault, Session, State, Trouble
 
 CAUSES = ("walled", "parked", "held")
 _LIMITS = (Trouble.WALL, Trouble.GRACE, Trouble.CHECKPOINT)
@@ -36,7 +35,7 @@ def room_elsewhere(state: State, session: Session) -> bool:
 
 
 def _cause(state: State, session: Session | None) -> str | None:
-    """Not its standing, which is `moving` while it still waits, and `held` while it works on."""
+    """Not its status, which is `moving` while it still waits, and `held` while it works on."""
     if session is None:
         return None
     fault, parked = stoppage(state, session), is_parked(session.run)

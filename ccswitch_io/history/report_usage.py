@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from ccswitch_core.facts import Reading
-from ccswitch_core.meter import used
+from ccswitch_core.fold.windows import used
 from ccswitch_core.units import MINUTE
 from ccswitch_io.history.report_series import Series
 

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from ccswitch_core import actions as do
 from ccswitch_core.state import Session
-from ccswitch_io import naming
-from ccswitch_io.history import lines
+from ccswitch_io.history import lines, naming
 from ccswitch_io.history.steps import Step
 from ccswitch_io.store.codec import Entry
 

@@ -5,7 +5,7 @@ import re
 from datetime import datetime, time, timedelta
 
 from ccswitch_core.units import DAY, HOUR, MINUTE, SECOND
-from ccswitch_io.clock import now_ms
+from ccswitch_io.base.clock import now_ms
 from ccswitch_io.errors import Problem
 
 _UNITS = {"s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}

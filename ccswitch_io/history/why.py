@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ccswitch_core import actions as do
-from ccswitch_core import explain
 from ccswitch_core.events import Clock
 from ccswitch_core.evolve import evolve
+from ccswitch_core.present import explain
 from ccswitch_core.state import Session, State
-from ccswitch_io import naming
-from ccswitch_io.clock import rfc3339
+from ccswitch_io.base.clock import rfc3339
 from ccswitch_io.errors import Problem
-from ccswitch_io.history import lines
+from ccswitch_io.history import lines, naming
 from ccswitch_io.history.steps import Step, steps
 from ccswitch_io.store import codec
 
@@ -77,7 +76,7 @@ def explanation(path: Path, word: str, at_ms: int, now: State | None) -> dict[st
         "pane": session and session.launch.pane,
         "account": (live or session).account if session else word,
         "verdict": verdict,
-        "ranking": [row._asdict() for row in explain.ranking(state, live)],
+        "ranking": [row._asdict() for row in explain.ranked(state, live)],
         "last_move": past.move and _with_ranking(past.move),
         "decisions": [_as_json(decision) for decision in past.decisions],
     }
@@ -113,5 +112,5 @@ def _as_json(decision: Decision) -> dict[str, object]:
 
 def _with_ranking(decision: Decision) -> dict[str, object]:
     mover = decision.state.sessions.get(lines.session_of(decision.action) or "")
-    ranking = [row._asdict() for row in explain.ranking(decision.state, mover)]
+    ranking = [row._asdict() for row in explain.ranked(decision.state, mover)]
     return {**_as_json(decision), "ranking": ranking}

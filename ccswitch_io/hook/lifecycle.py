@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 
-from ccswitch_io.hook import mailbox, spawn
-from ccswitch_io.hook.objects import as_name, as_object
+from ccswitch_core import hook_rules
+from ccswitch_io.ipc import mailbox, spawn
+from ccswitch_io.ipc.objects import as_name, as_object
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.hook.objects import Object
+    from ccswitch_io.ipc.objects import Object
 
 # The client's names, and the core's.
 HOOKS = {
@@ -21,8 +22,6 @@ HOOKS = {
     "SubagentStop": "agent-stop",
 }
 PROMPT_KEPT = 200
-# With no tick running, this many waiting events start a step that clears them.
-_SPOOL_FULL = 100
 _TAIL_BYTES = 256 * 1024
 
 
@@ -34,18 +33,16 @@ def report(launch: str, payload: Object, hint: Object) -> Object | None:
     if hook in ("start", "prompt"):
         _identify(launch, payload)
     waiting = mailbox.spool(mailbox.state_of(launch), event)
-    wanted = hook == "failure" or not hint or hint["wake_on_hook"] or waiting >= _SPOOL_FULL
+    wanted = hook_rules.hook_starts_step(hook, hint, waiting)
     if wanted or (hook == "stop" and _mentions_a_limit(payload.get("transcript_path"))):
         spawn.step_for(launch)
     return _notice(launch) if hook == "start" else None
 
 
 def as_event(launch: str, hook: str, payload: Object) -> Object:
-    session, _, number = os.path.basename(launch).rpartition(".")
     return {
         "event": "hook",
-        "session": session,
-        "launch": int(number),
+        **mailbox.ids_of(launch),
         "hook": hook,
         "at_ms": mailbox.now_ms(),
         "conversation": as_name(payload.get("session_id")),
@@ -78,7 +75,7 @@ def _identify(launch: str, payload: Object) -> None:
 
 
 def _mentions_a_limit(transcript: object) -> bool:
-    """A turn that was told to wrap up ends like any other. This only wakes a step to judge."""
+    """A turn that was told to wrap up ends like any other. This only starts a step to judge."""
     if not isinstance(transcript, str) or not os.path.isfile(transcript):
         return False
     with open(transcript, "rb") as file:

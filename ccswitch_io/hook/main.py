@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import sys
 
-from ccswitch_io.hook import mailbox, objects
+from ccswitch_io.ipc import mailbox, objects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.hook.objects import Object
+    from ccswitch_io.ipc.objects import Object
 
 _HELP = """usage: ccswitch-hook LAUNCH_FOLDER
 
@@ -22,7 +22,7 @@ def main() -> int:
     """Always 0: whatever goes wrong here, the client must go on."""
     args = sys.argv[1:]
     if args[:1] == ["--at"]:
-        from ccswitch_io.hook.spawn import sleep_then_step
+        from ccswitch_io.ipc.spawn import sleep_then_step
 
         sleep_then_step(int(args[1]), args[2], args[3])
     elif args[:1] in (["-h"], ["--help"]) or (not args and os.isatty(0)):

@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import os
 
-from ccswitch_io.hook import mailbox, objects
+from ccswitch_io.ipc import mailbox, objects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.hook.objects import Object
+    from ccswitch_io.ipc.objects import Object
 
 SOURCES = ("user", "project", "local")
 _PATH_BYTES = 4096

@@ -5,22 +5,22 @@ from __future__ import annotations
 import os
 import time
 
-from ccswitch_io.hook import mailbox, meter, objects, spawn, ticks
+from ccswitch_core import hook_rules
+from ccswitch_io.hook import meter
 from ccswitch_io.hook.settings_files import Watched
+from ccswitch_io.ipc import mailbox, objects, spawn, ticks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.hook.objects import Object
+    from ccswitch_io.ipc.objects import Object
 
-# Subagents' replies do not redraw the status line, so a timer must.
-REFRESH_S = 5
 _OUTPUT_BYTES = 1024 * 1024
 _STOPPED = b"ccswitch: the tick has stopped; run `ccswitch doctor`\n"
 
 
 def feed(launch: str, payload: Object, hint: Object) -> None:
     figures, fresh = meter.take(launch, payload)
-    if fresh and (not hint or hint["wake_on_reading"] or meter.has_crossed(figures, hint, "wake")):
+    if fresh and hook_rules.reading_starts_step(figures, hint, mailbox.now_ms()):
         spawn.step_for(launch)
 
 
@@ -56,7 +56,7 @@ def _our_line(launch: str, hint: Object) -> bytes:
     figures = mailbox.read(f"{launch}/{mailbox.METER}")
     parts = [hint["account"]]
     for name, label in (("five_hour", "5h"), ("seven_day", "weekly")):
-        used_bp, _ = meter.standing(figures, hint, name, "wake")
+        used_bp = hook_rules.best_figure(figures, hint, name, mailbox.now_ms())
         if used_bp is not None:
             parts.append(f"{label} {used_bp // 100}%")
     if hint["parked"]:

@@ -1,1 +1,1 @@
-"""What ccswitch keeps on disk."""
+"""What ccswitch itself writes to disk."""

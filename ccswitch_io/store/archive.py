@@ -12,7 +12,8 @@ from pathlib import Path
 from ccswitch_core.events import Checkpoint
 from ccswitch_core.state import State
 from ccswitch_core.units import DAY, SECOND
-from ccswitch_io.store import files, log, snapshot
+from ccswitch_io.base import files
+from ccswitch_io.store import log, snapshot
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.lock import locked
 from ccswitch_io.store.log import Batch, Position

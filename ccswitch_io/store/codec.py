@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin
 import attrs
 
 from ccswitch_core.actions import Action, MoveKind, Respawn
-from ccswitch_core.events import Event
+from ccswitch_core.events import Event, Unknown
 from ccswitch_core.policy import AccountPolicy, Policy
+from ccswitch_core.tuning import Tuning
+from ccswitch_io.store.checkpoint import REQUIRED, SCHEMA
 
 if TYPE_CHECKING:
     from cattrs import Converter
@@ -20,6 +22,10 @@ CLASSES: dict[str, type[Entry]] = {
     **{kind.value: Respawn for kind in MoveKind},
     **{cls.TAG: cls for cls in get_args(Entry) if cls is not Respawn},
 }
+
+
+class Newer(ValueError):
+    """Well formed, but with a name or a value that only a newer version can have written."""
 
 
 def tag(entry: Entry) -> str:
@@ -34,12 +40,22 @@ def encode(entry: Entry) -> dict[str, Any]:
 
 
 def decode(fields: dict[str, Any]) -> Entry:
-    """Raises ValueError. Fields that this version does not know are passed over."""
+    """Raises ValueError, or `Newer`. Fields that this version does not know are passed over."""
     name = fields.get("event")
-    if not isinstance(name, str) or name not in CLASSES:
-        raise ValueError(f"unknown event {name!r}")
+    if not isinstance(name, str):
+        raise ValueError("the field 'event' is missing")
+    if name not in CLASSES:
+        raise Newer(f"unknown event {name!r}")
     cls = CLASSES[name]
     return structure({**fields, "kind": name} if cls is Respawn else fields, cls)
+
+
+def decode_or_unknown(fields: dict[str, Any], *, spooled: bool = False) -> Entry:
+    """`decode`, but what a newer version wrote gives an `Unknown`, which changes no state."""
+    try:
+        return decode(fields)
+    except Newer as newer:
+        return Unknown(what=str(newer), spooled=spooled)
 
 
 def structure(fields: object, cls: type[_T]) -> _T:
@@ -63,8 +79,16 @@ def _only_from(shape: type, hook: Callable[[Any, Any], Any]) -> Callable[[Any, A
     return lambda value, cls: hook(_exactly(value, shape), cls)
 
 
-def _is_tuple(cls: object) -> bool:
-    return get_origin(cls) is tuple
+def _text_or_member(value: object, cls: type[str]) -> str:
+    text = str(_exactly(value, str))
+    try:
+        return cls(text)
+    except ValueError:
+        raise Newer(f"unknown {cls.__name__.lower()} {text!r}") from None
+
+
+def _is_sequence(cls: object) -> bool:
+    return get_origin(cls) in (tuple, list)
 
 
 @cache
@@ -72,24 +96,47 @@ def _converter() -> "Converter":
     from cattrs import Converter  # slow to import, and not needed to read a snapshot
     from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn
 
+    def sequence(items: list[object], cls: Any) -> object:
+        return get_origin(cls)(converter.structure(item, get_args(cls)[0]) for item in items)
+
     converter = Converter(omit_if_default=True, detailed_validation=False)
     # By class, since the built-in hooks for these outrank one that is registered by predicate.
     converter.register_structure_hook(int, _exactly)
     converter.register_structure_hook(bool, _exactly)
     # The hook for `str` serves its subclasses too, which are the enums.
-    converter.register_structure_hook(str, lambda value, cls: cls(_exactly(value, str)))
+    converter.register_structure_hook(str, _text_or_member)
+    converter.register_structure_hook_func(_is_sequence, _only_from(list, sequence))
     converter.register_structure_hook_factory(
         attrs.has, lambda cls: _only_from(dict, make_dict_structure_fn(cls, converter))
     )
-    converter.register_structure_hook_func(
-        _is_tuple,
-        _only_from(
-            list, lambda items, cls: tuple(converter.structure(i, get_args(cls)[0]) for i in items)
-        ),
-    )
     # A policy is written in full, so that a later change of a default cannot change the past.
     converter.register_unstructure_hook_factory(
-        lambda cls: cls in (Policy, AccountPolicy),
+        lambda cls: cls in (Policy, AccountPolicy, Tuning),
         lambda cls: make_dict_unstructure_fn(cls, converter, _cattrs_omit_if_default=False),
     )
+    converter.register_structure_hook_func(SCHEMA.__contains__, _only_from(dict, _from_checkpoint))
+    converter.register_unstructure_hook_func(SCHEMA.__contains__, _for_checkpoint)
     return converter
+
+
+def _from_checkpoint(stored: dict[str, object], cls: type) -> object:
+    return cls(
+        **{
+            key: _field(cls, key, stored[key] if absent is REQUIRED else stored.get(key, absent))
+            for key, absent in SCHEMA[cls].items()
+        }
+    )
+
+
+def _for_checkpoint(value: object) -> dict[str, object]:
+    cls: type = type(value)
+    return {
+        key: _converter().unstructure(getattr(value, key), attrs.fields_dict(cls)[key].type)
+        for key, absent in SCHEMA[cls].items()
+        if absent is REQUIRED or getattr(value, key) != _field(cls, key, absent)
+    }
+
+
+def _field(cls: type, key: str, stored: object) -> object:
+    kind: Any = attrs.fields_dict(cls)[key].type
+    return _converter().structure(stored, kind)

@@ -11,16 +11,19 @@ import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from attrs import asdict, field, frozen
 
 from ccswitch_core.facts import Boundary, Launch
-from ccswitch_core.hints import hint
+from ccswitch_core.present.hints import hint
 from ccswitch_core.state import State
-from ccswitch_io.hook import mailbox
-from ccswitch_io.store import codec, files
+from ccswitch_io.base import files
+from ccswitch_io.ipc import mailbox
+from ccswitch_io.store import codec
 from ccswitch_io.store.home import Home
 
+_T = TypeVar("_T")
 # The pane still needs the record for a moment after its client has ended.
 LINGER_S = 600
 SETTINGS_KEPT = 1000
@@ -81,18 +84,19 @@ def write(folder: Path, value: Record | Handover) -> None:
 
 
 def record(folder: Path) -> Record | None:
-    try:
-        return Record(**files.read_object(folder / mailbox.RECORD))
-    except TypeError:
-        return None
+    return _read(folder / mailbox.RECORD, Record)
 
 
 def handover(folder: Path) -> Handover | None:
-    fields = files.read_object(folder / mailbox.HANDOVER)
-    try:
-        return Handover(**{**fields, "old": Launch(**fields["old"])})
-    except (TypeError, KeyError):
-        return None
+    return _read(folder / mailbox.HANDOVER, Handover)
+
+
+def _read(path: Path, cls: type[_T]) -> _T | None:
+    """Another version may have written it, so fields that this one lacks are passed over."""
+    with contextlib.suppress(ValueError):
+        if fields := files.read_object(path):
+            return codec.structure(fields, cls)
+    return None
 
 
 def client_pid(folder: Path, launch: Launch) -> int:

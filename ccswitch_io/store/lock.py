@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from ccswitch_io.base.files import private
 from ccswitch_io.errors import Exit, Problem
-from ccswitch_io.store.files import private
 
 
 @contextmanager

@@ -10,14 +10,16 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
 from ccswitch_core.actions import Action
-from ccswitch_core.events import Checkpoint, Event
-from ccswitch_io.clock import rfc3339
+from ccswitch_core.decide import RULES_VERSION
+from ccswitch_core.events import Checkpoint, Event, Unknown
+from ccswitch_io.base.clock import rfc3339
+from ccswitch_io.base.files import private
 from ccswitch_io.errors import Exit, Problem
 from ccswitch_io.store import codec
-from ccswitch_io.store.files import private
 
 VERSION = 1
 LINE_LIMIT_BYTES = 16 * 1024 * 1024
+_NEWER = "the log was written by a newer ccswitch; upgrade to read it"
 
 
 class Position(NamedTuple):
@@ -36,6 +38,17 @@ class Batch(NamedTuple):
     @property
     def first_seq(self) -> int:
         return self.end.seq - len(self.events) - len(self.actions) + 1
+
+    @property
+    def unread(self) -> list[Unknown]:
+        """What stands in for its lines that this version cannot read."""
+        return [event for event in self.events if isinstance(event, Unknown) and not event.spooled]
+
+    @property
+    def rules(self) -> int:
+        """The version of the rules that decided it. The first did not say."""
+        version = json.loads(self.end.line).get("rules")
+        return version if type(version) is int else 1
 
 
 class Damaged(Problem):
@@ -92,7 +105,7 @@ def batches(path: Path, start: Position) -> Iterator[Batch]:
 
 
 def parse(line: bytes) -> tuple[codec.Entry, dict[str, Any]]:
-    """Raises ValueError for a line that is damaged."""
+    """Raises ValueError for a line that is damaged. One that is only newer gives an `Unknown`."""
     try:
         fields = json.loads(line)
     except RecursionError:
@@ -100,8 +113,12 @@ def parse(line: bytes) -> tuple[codec.Entry, dict[str, Any]]:
     if not isinstance(fields, dict) or {type(fields.get(key)) for key in ("v", "seq")} != {int}:
         raise ValueError("the line is not an entry")
     if fields["v"] > VERSION:
-        raise Problem("the log was written by a newer ccswitch; upgrade to read it", Exit.FAILED)
-    return codec.decode(fields), fields
+        raise Problem(_NEWER, Exit.FAILED)
+    entry = codec.decode_or_unknown(fields)
+    # Any other line can be passed over, but without its checkpoint the fleet would seem empty.
+    if isinstance(entry, Unknown) and fields["event"] == Checkpoint.TAG:
+        raise Problem(f"{_NEWER} ({entry.what})", Exit.FAILED)
+    return entry, fields
 
 
 def encode(after_seq: int, at_ms: int, entries: Sequence[codec.Entry]) -> list[bytes]:
@@ -111,7 +128,7 @@ def encode(after_seq: int, at_ms: int, entries: Sequence[codec.Entry]) -> list[b
         {"seq": after_seq + n, "ts": ts, "v": VERSION, **codec.encode(entry)}
         for n, entry in enumerate(entries, start=1)
     ]
-    objects[-1]["commit"] = True
+    objects[-1] |= {"rules": RULES_VERSION, "commit": True}
     return [json.dumps(fields, separators=(",", ":")).encode() + b"\n" for fields in objects]
 
 

@@ -1,20 +1,21 @@
 """The state at some point of the log. It is only a cache: any doubt, and the log is read."""
 
 import contextlib
-import os
 import pickle
 import zlib
+from pathlib import Path
 
 import ccswitch_core
-from ccswitch_core import actions, facts, policy, walls
+from ccswitch_core import actions, facts, policy, tuning
 from ccswitch_core import state as states
 from ccswitch_core.evolve import evolve, fold
 from ccswitch_core.state import State
-from ccswitch_io.store import files, log
+from ccswitch_io.base import files
+from ccswitch_io.store import log
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.log import Position
 
-_STORED = (states, actions, facts, policy, walls)
+_STORED = (states, actions, facts, policy, tuning)
 
 
 def load(home: Home) -> tuple[State, Position]:
@@ -80,12 +81,11 @@ def _core_stamp() -> int:
     The shape of the classes counts too: an upgrade may replace the files just after they were
     imported, and pickle would pour an old class's fields into the new one without a word.
     """
-    sources = (entry for entry in os.scandir(ccswitch_core.__path__[0]) if entry.is_file())
+    sources = Path(ccswitch_core.__path__[0]).rglob("*.py")
+    dates = sorted((str(path), path.stat().st_mtime_ns) for path in sources)
     classes = (cls for module in _STORED for cls in vars(module).values() if isinstance(cls, type))
     shapes = [(cls.__name__, getattr(cls, "__slots__", None)) for cls in classes]
-    return zlib.crc32(
-        repr([sorted((e.name, e.stat().st_mtime_ns) for e in sources), shapes]).encode()
-    )
+    return zlib.crc32(repr([dates, shapes]).encode())
 
 
 _CORE = _core_stamp()

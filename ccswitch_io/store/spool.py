@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ccswitch_core.events import Event
-from ccswitch_io.hook import mailbox
-from ccswitch_io.store import codec, files
+from ccswitch_io.base import files
+from ccswitch_io.ipc import mailbox
+from ccswitch_io.store import codec
 from ccswitch_io.store.home import Home
 
 
@@ -22,7 +23,7 @@ def waiting(home: Home) -> tuple[list[Event], list[Path]]:
     for path in paths:
         # A file cut short by a power failure holds nothing that the next survey cannot see.
         with contextlib.suppress(ValueError):
-            entry = codec.decode(files.read_object(path))
+            entry = codec.decode_or_unknown(files.read_object(path), spooled=True)
             if isinstance(entry, Event):
                 events.append(entry)
     return events, paths

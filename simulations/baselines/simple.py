@@ -5,8 +5,8 @@ from functools import partial
 from simulations.baselines.rotation import COOL, HOOK_MS, HOT, Lines, Rotation
 from simulations.world.accounts import Figures
 from simulations.world.fleet import World
-from simulations.world.manager import Signal
 from simulations.world.session import Session
+from simulations.world.signals import Signal
 from simulations.world.timeline import MINUTE, SECOND
 
 FULL_READ_MS = 10 * MINUTE

@@ -1,11 +1,14 @@
 """Searches for a broken property, or plays saved scenarios."""
 
 import argparse
+import gzip
 import sys
 from pathlib import Path
 
 from ccswitch_core.actions import WakeAt
-from ccswitch_io.store import codec
+from ccswitch_core.events import Checkpoint
+from ccswitch_core.state import State
+from ccswitch_io.store import codec, log
 from simulations.properties import scenario
 from simulations.properties.broken import Broken
 from simulations.properties.search import report, search
@@ -20,9 +23,14 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1, help="the same seed gives the same runs")
     parser.add_argument("--quick", action="store_true", help="only prune a failure's lines")
     parser.add_argument("--trace", action="store_true", help="show a scenario's steps and actions")
+    parser.add_argument("--rewrite", action="store_true", help="save its decisions in each file")
+    parser.add_argument("--log", type=Path, help="write the scenarios' batches to this .gz file")
     args = parser.parse_args()
+    if args.log:
+        _write_log(args.log, args.files)
+        return 0
     if args.files:
-        return max([_play(path, trace=args.trace) for path in args.files])
+        return max([_play(path, trace=args.trace, rewrite=args.rewrite) for path in args.files])
     if failed := search(args.seed, args.runs, shrink=not args.quick):
         print(report(failed), end="")
         return 1
@@ -30,7 +38,7 @@ def main() -> int:
     return 0
 
 
-def _play(path: Path, *, trace: bool) -> int:
+def _play(path: Path, *, trace: bool, rewrite: bool) -> int:
     try:
         lines = scenario.steps_of(path.read_text(encoding="utf-8"))
         steps = [(line, scenario.parse(line)) for line in lines]
@@ -48,8 +56,21 @@ def _play(path: Path, *, trace: bool) -> int:
         finally:
             if trace:
                 _trace(line, trial, logged)
+    if rewrite:
+        path.write_text(scenario.with_decisions(path.read_text(encoding="utf-8")), encoding="utf-8")
     print(f"{path}: holds")
     return 0
+
+
+def _write_log(target: Path, paths: list[Path]) -> None:
+    """As one log, in which an empty checkpoint opens each scenario."""
+    lines: list[bytes] = []
+    for path in paths:
+        trial = scenario.play(scenario.steps_of(path.read_text(encoding="utf-8")))
+        lines += log.encode(len(lines), START_MS, [Checkpoint(state=State())])
+        for events, actions in trial.batches:
+            lines += log.encode(len(lines), codec.encode(events[0])["now_ms"], [*events, *actions])
+    target.write_bytes(gzip.compress(b"".join(lines), mtime=0))
 
 
 def _trace(line: str, trial: Trial, since: int) -> None:

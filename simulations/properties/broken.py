@@ -8,7 +8,7 @@ class Property(StrEnum):
     DESTINATION = "destination"
     WORK_KEPT = "work-kept"
     ONE_MOVE = "one-move"
-    CAPS = "caps"
+    LIMITS = "limits"
     NO_PING_PONG = "no-ping-pong"
     SAME_OUTPUT = "same-output"
     REPLAY = "replay"

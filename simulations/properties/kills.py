@@ -1,7 +1,6 @@
 """What must hold of every kill, judged by the session as it was at that moment."""
 
 from ccswitch_core.actions import MoveKind, Respawn
-from ccswitch_core.plans import RESPAWNS_PER_HOUR
 from simulations.properties.broken import Broken, Property
 from simulations.properties.truth import Dated, Truth, share
 from simulations.world.session import Session
@@ -18,7 +17,7 @@ def check(truth: Truth, session: Session) -> Respawn:
     _check_destination(truth, dated.intent)
     _check_work_kept(session, dated.intent)
     truth.kills[session.name].append(dated)
-    _check_caps(truth, dated.intent)
+    _check_limits(truth, dated.intent)
     return dated.intent
 
 
@@ -40,7 +39,7 @@ def _check_destination(truth: Truth, intent: Respawn) -> None:
     if to not in truth.world.accounts:
         raise Broken(Property.DESTINATION, f"{intent.session} was sent to no account: {to}")
     if to in truth.refused or _is_known_spent(truth, to):
-        raise Broken(Property.DESTINATION, f"{to} was known to be shut: {intent.why}")
+        raise Broken(Property.DESTINATION, f"{to} was known to be capped: {intent.why}")
 
 
 def _is_known_spent(truth: Truth, name: str) -> bool:
@@ -69,11 +68,13 @@ def _check_work_kept(session: Session, intent: Respawn) -> None:
         raise Broken(Property.WORK_KEPT, f"{session.name} was at work: {intent.why}")
 
 
-def _check_caps(truth: Truth, intent: Respawn) -> None:
+def _check_limits(truth: Truth, intent: Respawn) -> None:
     name = intent.session
     heals = truth.heals_today(name, intent.kind)
     if intent.kind in _CAPPED and heals > truth.policy.max_heals_per_day:
-        raise Broken(Property.CAPS, f"{name} has had {heals} {intent.kind}s in a day")
+        raise Broken(Property.LIMITS, f"{name} has had {heals} {intent.kind}s in a day")
     # The budget is charged at the intent, a moment before the kill.
-    if (made := truth.restarts_this_hour(name, -INTENT_LASTS_MS)) > RESPAWNS_PER_HOUR:
-        raise Broken(Property.CAPS, f"{name} has had {made} restarts in an hour")
+    if (
+        made := truth.restarts_this_hour(name, -INTENT_LASTS_MS)
+    ) > truth.policy.tuning.restarts_per_hour:
+        raise Broken(Property.LIMITS, f"{name} has had {made} restarts in an hour")

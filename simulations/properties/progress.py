@@ -7,8 +7,6 @@ at the world, so that the machine's sleep does not count.
 from collections import Counter, defaultdict
 
 from ccswitch_core.actions import MoveKind, Reason
-from ccswitch_core.heals import WEDGE_BACK_OFF_MS
-from ccswitch_core.plans import LARGE_GAP_MS, RESPAWNS_PER_HOUR
 from simulations.properties.broken import Broken, Property
 from simulations.properties.truth import Truth, doings, is_stuck, share, shown, shows
 from simulations.shell.driver import TICK_MS
@@ -75,7 +73,7 @@ class Progress:
         # Judged as it passes, since the restart that ends a back-off also ends its cause.
         too_long = reason is Reason.BACKING_OFF and waited[reason] >= self._back_off_ms(session)
         waited[None if too_long else reason] += LOOK_MS
-        stagger_ms = LARGE_GAP_MS * (len(self.truth.world.sessions) - 1)
+        stagger_ms = self.truth.policy.tuning.large_gap_ms * (len(self.truth.world.sessions) - 1)
         excused_ms = min(waited[Reason.STAGGERED], stagger_ms) + waited[Reason.BACKING_OFF]
         return waited.total() - excused_ms - DUE_MS
 
@@ -83,7 +81,7 @@ class Progress:
         if session.failure is None or _HEALS[session.failure.status] is not MoveKind.WEDGE_HEAL:
             return RETRY_BACK_OFF_MS
         made = self.truth.heals_today(session.name, MoveKind.WEDGE_HEAL)
-        return max(RETRY_BACK_OFF_MS, *WEDGE_BACK_OFF_MS[: made + 1])
+        return max(RETRY_BACK_OFF_MS, *self.truth.policy.tuning.wedge_back_off_ms[: made + 1])
 
     def _is_past_hard_line(self, session: Session) -> bool:
         assert session.account
@@ -109,13 +107,17 @@ class Progress:
             return False
         assert session.account
         if failure.limit and truth.has_room(session.account.name, session):
-            return False  # a reset wakes it, cap or no cap
+            return False  # a reset wakes it, even at its heal limit
         heals = truth.heals_today(session.name, _HEALS[failure.status], DUE_MS)
         return heals >= truth.policy.max_heals_per_day
 
     def _is_at_hourly_limit(self, session: Session) -> bool:
         stated = self.truth.reasons.get(session.name) is Reason.HOURLY_LIMIT
-        return stated and self.truth.restarts_this_hour(session.name, DUE_MS) >= RESPAWNS_PER_HOUR
+        return (
+            stated
+            and self.truth.restarts_this_hour(session.name, DUE_MS)
+            >= self.truth.policy.tuning.restarts_per_hour
+        )
 
     def _is_braked(self, session: Session) -> bool:
         return "failed-resumes" in self.truth.told or self._is_at_hourly_limit(session)

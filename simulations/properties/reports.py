@@ -3,7 +3,6 @@
 from collections import Counter
 
 from ccswitch_core.actions import MoveKind
-from ccswitch_core.plans import RESPAWNS_PER_HOUR
 from simulations.properties.broken import Broken, Property
 from simulations.properties.faults import JAM
 from simulations.properties.progress import DUE_MS, LOOK_MS
@@ -80,7 +79,7 @@ class Reports:
         if kind == "not-dispatched":
             return not truth.was_jammed(name) or JAM in truth.told[f"{kind}:{name}"]
         if kind == "hourly-limit":
-            return truth.restarts_this_hour(name, DUE_MS) >= RESPAWNS_PER_HOUR
+            return truth.restarts_this_hour(name, DUE_MS) >= truth.policy.tuning.restarts_per_hour
         if kind == "heal-cap":
             heals = (truth.heals_today(name, each, DUE_MS) for each in MoveKind)
             return max(heals) >= truth.policy.max_heals_per_day

@@ -1,4 +1,4 @@
-"""A scenario as text: prose, a line of dashes, then one step on each line."""
+"""A scenario as text: prose, a line of dashes, then each step with the decisions that it led to."""
 
 import inspect
 import textwrap
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
 
 from ccswitch_core.decide import decide
+from simulations.properties import decisions
 from simulations.properties.broken import Broken
 from simulations.properties.steps import VERBS
 from simulations.properties.trial import Trial
@@ -15,13 +16,32 @@ from simulations.shell.driver import Decide
 
 SAVED = Path(__file__).parent / "scenarios"
 RULE = "----"
+# Opens a line that shows a decision. Such lines are written by `with_decisions`, and not played.
+DECIDED = "  > "
 
 
 def steps_of(text: str) -> list[str]:
     prose, rule, rest = text.partition(f"\n{RULE}\n")
     if not (prose.strip() and rule):
         raise ValueError(f"a scenario opens with prose, and then a line that reads {RULE}")
-    return [step for line in rest.splitlines() if (step := line.partition("#")[0].strip())]
+    return [step for line in rest.splitlines() if (step := _step_in(line))]
+
+
+def _step_in(line: str) -> str:
+    return "" if line.startswith(DECIDED) else line.partition("#")[0].strip()
+
+
+def with_decisions(text: str, decide: Decide = decide) -> str:
+    """The scenario as it should be saved: played afresh, with what each step led to below it."""
+    prose, rule, rest = text.partition(f"\n{RULE}\n")
+    trial, lines = Trial(decide), []
+    for line in (line for line in rest.splitlines() if not line.startswith(DECIDED)):
+        lines.append(line)
+        if step := _step_in(line):
+            logged = len(trial.batches)
+            parse(step)(trial)
+            lines += [DECIDED + each for each in decisions.shown(trial.batches[logged:])]
+    return prose + rule + "".join(f"{line}\n" for line in lines)
 
 
 def as_text(prose: str, steps: Sequence[str]) -> str:

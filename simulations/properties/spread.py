@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from ccswitch_core.actions import Action, MoveKind, Place, Reason, Respawn
-from ccswitch_core.plans import LARGE_TOKENS
 from simulations.properties.broken import Broken, Property
 from simulations.properties.truth import Truth, share, shown
 from simulations.world.session import Session
@@ -34,7 +33,10 @@ class Spread:
                 continue
             session = self.truth.world.sessions.get(name)
             # A large context may pass over the best account, to be staggered.
-            small = session is not None and session.context_tokens < LARGE_TOKENS
+            small = (
+                session is not None
+                and session.context_tokens < self.truth.policy.tuning.large_tokens
+            )
             if calm and free and session and small and to in self.truth.world.accounts:
                 self._check_choice(session, to)
             self._sent[name] = to, self.truth.time.now

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from attrs import evolve
+from attrs import evolve as replace
 
 from ccswitch_core.events import Paused, Pinned, TokenChecked
 from ccswitch_core.facts import Pane
@@ -300,7 +300,7 @@ def _expect(holds: bool, otherwise: str) -> None:
 
 
 def _set(trial: Trial, **changes: Any) -> None:
-    trial.configure(evolve(trial.truth.policy, **changes))
+    trial.configure(replace(trial.truth.policy, **changes))
 
 
 def _bp(share: float) -> int:

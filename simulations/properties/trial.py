@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from attrs import evolve
+from attrs import evolve as replace
 
 from ccswitch_core.decide import decide
 from ccswitch_core.policy import Policy
@@ -41,13 +41,13 @@ class Trial:
 
     def enable(self, account: str, *, enabled: bool) -> None:
         policy = self.truth.policy
-        own = evolve(policy.accounts[account], enabled=enabled)
-        self.configure(evolve(policy, accounts={**policy.accounts, account: own}))
+        own = replace(policy.accounts[account], enabled=enabled)
+        self.configure(replace(policy, accounts={**policy.accounts, account: own}))
         self.truth.upset_ms = self.time.now
 
     def open(self, script: SessionScript) -> None:
         session = self.world.sessions[script.name] = _Watched(self, script)
-        session.open()
+        session.open(self.shell)
 
     def killing(self, session: Session) -> None:
         self._ping_pong.check(session, kills.check(self.truth, session))

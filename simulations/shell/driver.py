@@ -3,29 +3,26 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from attrs import evolve
+from attrs import evolve as replace
 
 from ccswitch_core.actions import Action
 from ccswitch_core.decide import decide
-from ccswitch_core.events import Clock, Event, PolicySet, Tick
+from ccswitch_core.events import Event, Tick
 from ccswitch_core.evolve import fold
-from ccswitch_core.facts import Launch
 from ccswitch_core.policy import AccountPolicy, Policy
 from ccswitch_core.state import State
 from simulations.shell.effects import Effects
 from simulations.shell.faults import Faults
 from simulations.shell.gate import Gate
 from simulations.shell.hooks import Hooks
-from simulations.shell.process import Process
-from simulations.shell.survey import Survey
+from simulations.shell.machine import Machine
 from simulations.world.fleet import World
-from simulations.world.manager import Manager, Signal
 from simulations.world.session import Session
+from simulations.world.signals import Signal
 from simulations.world.threads import Thread
 from simulations.world.timeline import MINUTE
 
 TICK_MS = MINUTE
-STEP_START_MS = 300
 
 Decide = Callable[[State, Sequence[Event]], list[Action]]
 
@@ -35,7 +32,7 @@ class Batch(NamedTuple):
     actions: list[Action]
 
 
-class Shell(Manager):
+class Shell(Machine):
     reads_status_line = reads_transcript = True
 
     def __init__(
@@ -49,17 +46,10 @@ class Shell(Manager):
         on_batch: Callable[[Batch], object] | None = None,
     ) -> None:
         """A policy that names no accounts gets the world's. `on_batch` gets what the log would."""
-        super().__init__(world)
-        self.policy = _with_accounts(policy or Policy(), world)
-        self.decide, self.faults, self.on_batch = decide, faults or Faults(), on_batch
+        super().__init__(world, _with_accounts(policy or Policy(), world), faults or Faults())
+        self.decide, self.on_batch = decide, on_batch
         self.auto_continue = auto_continue
-        # What the log adds up to, and what the hints were last made from.
-        self.state = self.published = State()
-        self.spool: list[Event] = []
-        self.processes: dict[tuple[str, int], Process] = {}
-        self.current: dict[str, Process] = {}
         self._hooks, self._effects = Hooks(self), Effects(self)
-        self._step_pending = False
         self.time.every(TICK_MS, self._tick, round(TICK_MS * world.script.phase))
 
     # What the world calls.
@@ -96,42 +86,6 @@ class Shell(Manager):
         self._hooks.obey()
         return actions
 
-    def survey(self, only: str | None = None) -> Survey:
-        """The state as a step would find it now."""
-        survey = Survey(self.state)
-        survey.take([Clock(now_ms=self.time.local_ms)])
-        if self.policy is not self.state.policy:
-            survey.take([PolicySet(policy=self.policy)])
-        survey.take(self.spool)
-        survey.look(self.processes, only)
-        return survey
-
-    def step_soon(self) -> None:
-        """Starts a detached step, unless one is starting that has not looked yet."""
-        if not self._step_pending:
-            self._step_pending = True
-            self.time.after(STEP_START_MS, self._pending_step)
-
-    def spawn(self, session: Session, number: int) -> Process:
-        pid = len(self.processes) + 1
-        launch = Launch(
-            session=session.name,
-            number=number,
-            pid=pid,
-            birth=pid,
-            at_ms=self.time.local_ms,
-            folder="/project",
-            pane=f"%{session.name}",
-            fixed=self.faults.fixed(session.name),
-        )
-        process = Process(session, launch)
-        self.processes[session.name, number] = self.current[session.name] = process
-        return process
-
-    def _pending_step(self) -> None:
-        self._step_pending = False
-        self.step()
-
     def _tick(self) -> None:
         if not self.faults.tick_lost():
             self.step([Tick()])
@@ -142,4 +96,4 @@ def _with_accounts(policy: Policy, world: World) -> Policy:
         name: AccountPolicy(size_pct=round(100 * account.size))
         for name, account in world.accounts.items()
     }
-    return evolve(policy, accounts=policy.accounts or sizes)
+    return replace(policy, accounts=policy.accounts or sizes)

@@ -1,24 +1,19 @@
 """Carries out a step's actions side by side. Their outcomes make one step when the last is in."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import assert_never
 
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
-from ccswitch_core.activity import still_safe
 from ccswitch_core.evolve import evolve
 from ccswitch_core.facts import Reading, Window
-from ccswitch_core.moves import DISPATCH_MS
+from ccswitch_core.rules import kill_proof
 from simulations.shell.faults import ProbeFate, RespawnFate
+from simulations.shell.machine import Machine
 from simulations.shell.process import Process
 from simulations.world.accounts import Figures
 from simulations.world.timeline import SECOND
-
-if TYPE_CHECKING:
-    from simulations.shell.driver import Shell
 
 PROBE_MS = 600
 PROBE_TIMEOUT_MS = 6 * SECOND
@@ -29,7 +24,7 @@ Job = tuple[int, Callable[[], Sequence[on.Event]]]
 
 
 class Effects:
-    def __init__(self, shell: Shell) -> None:
+    def __init__(self, shell: Machine) -> None:
         self.shell, self.time = shell, shell.time
 
     def carry_out(self, actions: Sequence[do.Action]) -> None:
@@ -55,14 +50,20 @@ class Effects:
             case do.Respawn():
                 return CHECKS_MS, partial(self._dispatch, action)
             case do.WakeAt():
-                self._wake(action.at_ms)
+                self._step_at(action.at_ms)
+            case do.Notify() | do.Resolve() | do.MoveConfirmed():
+                pass  # the world has no operator, and no handover to remove
+            case _ if isinstance(action, do.OnlyLogged):
+                pass
+            case _:
+                assert_never(action)
         return None
 
-    def _wake(self, at_ms: int) -> None:
+    def _step_at(self, at_ms: int) -> None:
         if self.shell.published.wake_ms != at_ms:
             return
         if (left_ms := at_ms - self.time.local_ms) > 0:
-            self.time.after(left_ms, partial(self._wake, at_ms))
+            self.time.after(left_ms, partial(self._step_at, at_ms))
         else:
             self.shell.step_soon()
 
@@ -100,12 +101,7 @@ class Effects:
 
     def _problem(self, process: Process, intent: do.Respawn) -> str | None:
         state = evolve(self.shell.survey(only=process.name).state, self._look(process))
-        known = state.sessions.get(process.name)
-        if not process.running or not known or not known.move or known.move.intent != intent:
-            return "the move is no longer wanted"
-        if self.time.local_ms - known.move.at_ms > DISPATCH_MS:
-            return "the checks took too long"
-        return None if still_safe(state, known) else "the session went on before the restart"
+        return kill_proof.objection(state, intent)
 
     def _relaunch(self, old: Process, intent: do.Respawn, fate: RespawnFate) -> None:
         shell, session = self.shell, old.session

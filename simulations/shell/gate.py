@@ -1,22 +1,17 @@
 """`ccswitch exec --wait`: asks for an account until there is one."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
-from attrs import evolve
+from attrs import evolve as replace
 
-from ccswitch_core import placement
 from ccswitch_core.actions import Place, Refuse
 from ccswitch_core.events import Clock, PlaceRequested
 from ccswitch_core.evolve import fold
+from ccswitch_core.rules import placement
+from simulations.shell.machine import Machine
 from simulations.shell.process import Process
 from simulations.world.session import Session
 from simulations.world.timeline import SECOND
-
-if TYPE_CHECKING:
-    from simulations.shell.driver import Shell
 
 READINGS_MS = 9 * SECOND
 READINGS_POLL_MS = 700
@@ -25,7 +20,7 @@ ROOM_POLL_MS = 60 * SECOND
 
 
 class Gate:
-    def __init__(self, shell: Shell, session: Session) -> None:
+    def __init__(self, shell: Machine, session: Session) -> None:
         self.shell, self.time, self.session = shell, shell.time, session
         self.process: Process = shell.spawn(session, 1)
 
@@ -43,7 +38,7 @@ class Gate:
                 self.time.after(READINGS_POLL_MS, partial(self.ask, since_ms))
 
     def _request(self, *, final: bool = False) -> PlaceRequested:
-        launch = evolve(self.process.launch, at_ms=self.time.local_ms)
+        launch = replace(self.process.launch, at_ms=self.time.local_ms)
         return PlaceRequested(launch=launch, account=self.session.script.account, final=final)
 
     def _wait(self, refusal: Refuse) -> None:

@@ -1,26 +1,17 @@
-"""What `ccswitch_io.hook` does: spool, read the hint, start a step when it says so, and obey."""
-
-from __future__ import annotations
+"""Stands in for the files and the waiting of `ccswitch_io.hook`. `hook_rules` decides for both."""
 
 import itertools
 from functools import partial
-from typing import TYPE_CHECKING
 
-from ccswitch_core.events import Hooked
+from ccswitch_core import hook_rules
+from ccswitch_core.events import Hooked, Stalled
 from ccswitch_core.facts import Boundary, Hook
-from ccswitch_io.hook.boundary import ANSWER_MS, MUTE_MS, READING_S
 from ccswitch_io.hook.lifecycle import HOOKS
-from ccswitch_io.hook.statusline import REFRESH_S
+from simulations.shell.machine import Machine
 from simulations.shell.process import Process
 from simulations.shell.rows import tool_id
-from simulations.world.manager import Signal
+from simulations.world.signals import Signal
 from simulations.world.threads import Thread
-from simulations.world.timeline import SECOND
-
-if TYPE_CHECKING:
-    from simulations.shell.driver import Shell
-
-SPOOL_FULL = 100
 
 
 class _Hold:
@@ -32,11 +23,11 @@ class _Hold:
 
 
 class Hooks:
-    def __init__(self, shell: Shell) -> None:
+    def __init__(self, shell: Machine) -> None:
         self.shell, self.time = shell, shell.time
         self._holds: dict[str, _Hold] = {}
-        # The threads that wait for a reading, each under a number of its own.
-        self._waits: dict[int, tuple[Process, Thread]] = {}
+        # The threads that wait for a reading, and since when, each under a number of its own.
+        self._stalls: dict[int, tuple[Process, Thread, int]] = {}
         self._numbers = itertools.count()
 
     def report(self, process: Process, signal: Signal, agent: str | None) -> None:
@@ -51,35 +42,34 @@ class Hooks:
             agents=tuple(process.session.agents) if signal is Signal.STOP else (),
         )
         for _ in range(shell.faults.hook_copies(event)):
+            hint, spooled = process.hint(shell.published), len(shell.spool)
             shell.spool.append(event)
-            hint, full = process.hint(shell.published), len(shell.spool) > SPOOL_FULL
-            if signal is Signal.FAILURE or not hint or hint["wake_on_hook"] or full:
+            if hook_rules.hook_starts_step(event.hook, hint, spooled):
                 shell.step_soon()
 
     def status_line(self, process: Process) -> None:
-        meter, session, now_ms = process.meter, process.session, self.time.local_ms
-        meter.context_tokens = session.context_tokens
-        if not meter.take(session.status_line.shown(), session.status_line.api_ms, now_ms):
+        now_ms = self.time.local_ms
+        if not process.take_status_line(now_ms):
             return
-        hint = process.hint(self.shell.published)
-        if not hint or hint["wake_on_reading"] or meter.has_crossed(hint, "wake", now_ms):
+        if hook_rules.reading_starts_step(
+            process.meter, process.hint(self.shell.published), now_ms
+        ):
             self.shell.step_soon()
-        for number in [n for n, (waiting, _) in self._waits.items() if waiting is process]:
-            self._stop_waiting(number, silent=False)
+        for number in [n for n, (stalled, _, _) in self._stalls.items() if stalled is process]:
+            self._end_stall(number, gave_up=False)
 
     def arrive(self, process: Process, thread: Thread) -> bool:
         """Whether the thread has to wait at this boundary."""
         if not (hint := process.hint(self.shell.published)):
             return False
-        agent = thread.agent is not None
-        if hint["hold"] or not process.meter.may_have_crossed(
-            hint, self.time.local_ms, agent=agent
-        ):
+        limit_ms = hook_rules.stall_ms(
+            process.meter, hint, process.unread, self.time.local_ms, subagent=bool(thread.agent)
+        )
+        if not limit_ms:
             return self._asks(process, thread)
         number = next(self._numbers)
-        self._waits[number] = process, thread
-        wait_ms = (READING_S + REFRESH_S * agent) * SECOND
-        self.time.after(wait_ms, partial(self._stop_waiting, number, silent=True))
+        self._stalls[number] = process, thread, self.time.now
+        self.time.after(limit_ms, partial(self._end_stall, number, gave_up=True))
         return True
 
     def obey(self) -> None:
@@ -87,26 +77,37 @@ class Hooks:
         for hold in list(self._holds.values()):
             self._obey(hold)
 
-    def _stop_waiting(self, number: int, *, silent: bool) -> None:
-        if number in self._waits:
-            process, thread = self._waits.pop(number)
-            process.meter.silent = silent
-            if process.running and not self._asks(process, thread):
-                thread.release()
+    def _end_stall(self, number: int, *, gave_up: bool) -> None:
+        if number not in self._stalls:
+            return
+        process, thread, since_ms = self._stalls.pop(number)
+        process.meter["silent"] = gave_up
+        if not process.running:
+            return
+        stall = Stalled(
+            session=process.name,
+            launch=process.number,
+            waited_ms=self.time.now - since_ms,
+            agent=thread.agent,
+            gave_up=gave_up,
+        )
+        self.shell.spool.append(stall)
+        if not self._asks(process, thread):
+            thread.release()
 
     def _asks(self, process: Process, thread: Thread) -> bool:
         hint, now_ms = process.hint(self.shell.published), self.time.local_ms
-        process.meter.unread += 1
-        if not hint or not (hint["hold"] or process.meter.has_crossed(hint, "ask", now_ms)):
+        process.unread += 1
+        if not hint or not hook_rules.asks_at_boundary(process.meter, hint, now_ms):
             return False
-        if 0 <= now_ms - process.muted_ms < MUTE_MS:
+        if hook_rules.is_muted(process.muted_ms, now_ms):
             return False
         name = f"b{next(self._numbers)}"
         tool = name if thread.agent else tool_id(process.session.transcript.size - 1)
         boundary = Boundary(id=name, since_ms=now_ms, agent=thread.agent, tools=(tool,))
         process.boundaries[name] = boundary
         self._holds[name] = _Hold(process, thread, boundary)
-        self.time.after(ANSWER_MS, partial(self._obey, self._holds[name]))
+        self.time.after(hook_rules.ANSWER_MS, partial(self._obey, self._holds[name]))
         self.shell.step_soon()
         return True
 
@@ -116,18 +117,16 @@ class Hooks:
         hint = hold.process.hint(self.shell.published)
         answer = hint["answers"].get(hold.boundary.id) if hint else None
         waited_ms = self.time.now - hold.started_ms
-        now_ms = max(self.time.local_ms, hold.boundary.since_ms + waited_ms)
-        if not hold.process.running or (answer is None and hold.answered):
-            self._let_go(hold)
-        elif answer is None:
-            if waited_ms >= ANSWER_MS:
-                hold.process.muted_ms = self.time.local_ms
-                self._let_go(hold)
-        elif answer["park"] or now_ms >= answer["until_ms"]:
-            self._let_go(hold, park=answer["park"])
-        elif answer["until_ms"] != hold.until_ms:
+        since_ms, now_ms = hold.boundary.since_ms, self.time.local_ms
+        order = hook_rules.order(answer, hold.answered, since_ms, waited_ms, now_ms)
+        if order == "unanswered":
+            hold.process.muted_ms = now_ms
+        if order != "wait" or not hold.process.running:
+            self._let_go(hold, park=order == "park" and hold.process.running)
+        elif answer and answer["until_ms"] != hold.until_ms:
             hold.answered, hold.until_ms = True, answer["until_ms"]
-            self.time.after(hold.until_ms - now_ms, partial(self._obey, hold))
+            left_ms = hold.until_ms - max(now_ms, since_ms + waited_ms)
+            self.time.after(left_ms, partial(self._obey, hold))
 
     def _let_go(self, hold: _Hold, *, park: bool = False) -> None:
         del self._holds[hold.boundary.id], hold.process.boundaries[hold.boundary.id]

@@ -1,13 +1,15 @@
 """One launch of a session: its folder of files, and what a step sees when it looks there."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from ccswitch_core import events as on
-from ccswitch_core import hints, walls
-from ccswitch_core.facts import Activity, Boundary, Launch, Pane, Row
+from ccswitch_core import hook_rules
+from ccswitch_core.facts import Activity, Boundary, Launch, Pane, Reading, Row, Window
+from ccswitch_core.fold.turn import essential_rows
+from ccswitch_core.present import hints
 from ccswitch_core.state import State
 from simulations.shell import rows
-from simulations.shell.meter import Meter
 from simulations.world.session import Session
 
 
@@ -17,9 +19,12 @@ class Process:
         self.name, self.number = launch.session, launch.number
         self.conversation = f"talk-{launch.session}"
         self.killed = False
-        self.meter = Meter()
+        # As in the real hook's meter file, and its count of the requests since the last reading.
+        self.meter: dict[str, Any] = {}
+        self.unread = 1
         self.boundaries: dict[str, Boundary] = {}
         self.muted_ms = 0
+        self.reading: Reading | None = None
         self._tail = rows.Tail(session)
         self._hint: hints.Hint | None = None
         self._hinted: State | None = None
@@ -45,6 +50,27 @@ class Process:
                 self._hint = hints.hint(published, known)
         return self._hint
 
+    def take_status_line(self, now_ms: int) -> bool:
+        """Whether a reply brought the figures that it shows."""
+        line, meter = self.session.status_line, self.meter
+        windows = {
+            name: {"used_bp": round(shown.percent * 100), "resets_ms": shown.resets_ms}
+            for name, shown in zip(hook_rules.WINDOWS.values(), line.shown(), strict=True)
+            if shown
+        }
+        grew_ms = line.api_ms - meter.get("api_ms", line.api_ms)
+        fresh = hook_rules.new_reading(meter, windows, grew_ms, self.unread, now_ms)
+        meter.update(fresh, api_ms=line.api_ms, context_tokens=self.session.context_tokens)
+        if fresh:
+            five_hour, week = (windows.get(name) for name in hook_rules.WINDOWS.values())
+            self.unread = 0
+            self.reading = Reading(
+                at_ms=fresh["reading"]["at_ms"],
+                five_hour=Window(**five_hour) if five_hour else None,
+                week=Window(**week) if week else None,
+            )
+        return bool(fresh)
+
     def witnesses(self) -> Iterator[on.Event]:
         session, name, number = self.session, self.name, self.number
         if session.main:
@@ -55,13 +81,13 @@ class Process:
                 activity=Activity.DIALOG if session.at_menu else working,
                 conversation=self.conversation,
             )
-        if self.meter.drawn:
+        if "api_ms" in self.meter:
             yield on.Metered(
                 session=name,
                 launch=number,
-                reading=self.meter.reading,
+                reading=self.reading,
                 model=rows.MODEL,
-                context_tokens=self.meter.context_tokens,
+                context_tokens=self.meter["context_tokens"],
             )
         held = tuple(self.boundaries.values())
         yield on.BoundariesSeen(session=name, launch=number, boundaries=held)
@@ -69,7 +95,7 @@ class Process:
     def transcript(self) -> on.TranscriptSeen:
         size = self.session.transcript.size
         if self._essential[0] != size:
-            self._essential = size, walls.essential(self._tail.rows() if self.session.main else ())
+            self._essential = size, essential_rows(self._tail.rows() if self.session.main else ())
         return self._seen(size, self._essential[1], None)
 
     def agent_transcript(self, agent: str) -> on.TranscriptSeen:

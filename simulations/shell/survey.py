@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 
 from ccswitch_core import events as on
+from ccswitch_core.assess.dedupe import is_news
 from ccswitch_core.evolve import evolve
 from ccswitch_core.facts import Hook
-from ccswitch_core.news import is_news
 from ccswitch_core.state import State
 from simulations.shell.process import Process
 

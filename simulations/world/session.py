@@ -4,34 +4,56 @@ from __future__ import annotations
 
 from collections import deque
 from functools import partial
-from typing import TYPE_CHECKING
 
 from simulations.world.accounts import Account, Figures
 from simulations.world.books import Kill, Stop, Wall
-from simulations.world.manager import Signal
+from simulations.world.provider import Provider
 from simulations.world.script import Request, SessionScript
+from simulations.world.signals import Signal
 from simulations.world.status_line import StatusLine
 from simulations.world.threads import Doing, Failure, Thread
 from simulations.world.timeline import SECOND
 from simulations.world.transcript import Kind, Transcript
 from simulations.world.work import Main, Subagent
 
-if TYPE_CHECKING:
-    from simulations.world.fleet import World
-
 AUTO_CONTINUE_MS = 95 * SECOND
 TYPING_MS = 20 * SECOND
 _AT_WORK = (Doing.STREAMING, Doing.RETRYING, Doing.TOOL)
 
 
+class Watcher:
+    """What a policy looks like to a session: the gate, the client's hooks and its status line."""
+
+    # The client's setting. Without it a wall opens a menu, and the session stays there.
+    auto_continue = True
+    # What nobody reads is not simulated, to save time.
+    reads_status_line = False
+    reads_transcript = False
+
+    def admit(self, session: Session) -> None:
+        """A person wants a new session. Call its `start`, now or later."""
+        raise NotImplementedError
+
+    def hook(self, session: Session, signal: Signal, agent: str | None) -> None:
+        pass
+
+    def status_line(self, session: Session) -> None:
+        """A redraw, which shows `session.status_line.shown()`, however old that is."""
+
+    def holds(self, thread: Thread) -> bool:
+        """The thread is between its tools and its next request. If held, call its `release`."""
+        return False
+
+
 class Session:
+    watcher: Watcher
     # The request that started the latest subagents.
     fan_out: Request
 
-    def __init__(self, world: World, script: SessionScript) -> None:
+    def __init__(self, world: Provider, script: SessionScript) -> None:
         self.world, self.time, self.script, self.name = world, world.time, script, script.name
         self.account: Account | None = None
-        self.transcript, self.status_line = Transcript(world.time), StatusLine(self)
+        self.transcript, self.status_line = Transcript(world.time), self._new_status_line()
         self.context_tokens = 0
         self.closed = False
         # None while no client runs.
@@ -61,7 +83,7 @@ class Session:
     @property
     def at_menu(self) -> bool:
         limit = self.failure.limit if self.failure else None
-        return limit == "seven_day" or (limit is not None and not self.world.manager.auto_continue)
+        return limit == "seven_day" or (limit is not None and not self.watcher.auto_continue)
 
     @property
     def typing(self) -> bool:
@@ -79,7 +101,7 @@ class Session:
         self._end_stop()
         first = self.account is None
         self.rebind(account)
-        self.main, self.status_line = Main(self, self._cached), StatusLine(self)
+        self.main, self.status_line = Main(self, self._cached), self._new_status_line()
         self.transcript.latest, self._at_wall = [], False
         self.signal(Signal.START)
         if first:
@@ -113,10 +135,11 @@ class Session:
 
     # The person.
 
-    def open(self) -> None:
-        self.transcript.kept = self.world.manager.reads_transcript
+    def open(self, watcher: Watcher) -> None:
+        self.watcher = watcher
+        self.transcript.kept = self.watcher.reads_transcript
         self.stopped_ms = self.time.now
-        self.world.manager.admit(self)
+        self.watcher.admit(self)
 
     def close(self) -> None:
         """Work in hand counts as done: the run has ended, and no policy has lost it."""
@@ -140,20 +163,32 @@ class Session:
     # The client.
 
     def signal(self, signal: Signal, agent: str | None = None) -> None:
-        self.world.manager.hook(self, signal, agent)
+        self.watcher.hook(self, signal, agent)
+
+    def holds(self, thread: Thread) -> bool:
+        return self.watcher.holds(thread)
+
+    def _new_status_line(self) -> StatusLine:
+        def draw() -> None:
+            if self.status_line is line and self.main and not self.at_menu:
+                self.watcher.status_line(self)
+
+        line = StatusLine(self.time, draw)
+        return line
 
     def _prompt(self, kind: Kind) -> None:
         assert self.main
         self.transcript.write(kind)
         self.signal(Signal.PROMPT)
         self.main.send()
-        self.status_line.redraw_soon()
+        if self.watcher.reads_status_line:
+            self.status_line.redraw_soon()
         self.take_stock()
 
     def heard(self, thread: Thread, figures: Figures) -> None:
         if thread is self.main:
             self._at_wall = False
-        if self.world.manager.reads_status_line:
+        if self.watcher.reads_status_line:
             self.status_line.take(figures, thread.request.stream_ms, main=thread is self.main)
 
     def met_wall(self, figures: Figures) -> None:
@@ -162,7 +197,8 @@ class Session:
         if not self._at_wall:
             self.world.books.walls.append(Wall(self.name, self.account.name, self.time.now))
         self._at_wall = True
-        self.status_line.take(figures, 0, main=True)
+        if self.watcher.reads_status_line:
+            self.status_line.take(figures, 0, main=True)
 
     def start_agents(self) -> None:
         tasks, self.undone = self.undone, []
@@ -195,7 +231,7 @@ class Session:
     def turn_failed(self, failure: Failure) -> None:
         self.transcript.write(Kind.ERROR, failure=failure)
         self.signal(Signal.FAILURE)
-        if failure.resets_ms and self.world.manager.auto_continue:
+        if failure.resets_ms and self.watcher.auto_continue:
             self.time.at(failure.resets_ms + AUTO_CONTINUE_MS, partial(self._go_on, failure))
 
     def _go_on(self, failure: Failure) -> None:

@@ -1,14 +1,10 @@
 """One client's status line: late, rounded, capped at 100%, and with no date on its figures."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 from simulations.world.accounts import Figures
-from simulations.world.timeline import SECOND
-
-if TYPE_CHECKING:
-    from simulations.world.session import Session
+from simulations.world.timeline import SECOND, Timeline
 
 LAG_MS = 300
 REFRESH_MS = 5 * SECOND
@@ -20,12 +16,12 @@ class Shown(NamedTuple):
 
 
 class StatusLine:
-    def __init__(self, session: Session) -> None:
-        self._session, self._time = session, session.time
+    def __init__(self, time: Timeline, draw: Callable[[], None]) -> None:
+        self._time, self._draw = time, draw
         # Grows with each reply, and not with a redraw or a refusal.
         self.api_ms = 0
         self._figures: Figures | None = None
-        self._started_ms = session.time.now
+        self._started_ms = time.now
         self._timer_ms = self._soon_ms = 0
 
     def shown(self) -> tuple[Shown | None, Shown | None]:
@@ -48,18 +44,12 @@ class StatusLine:
             self._time.at(self._timer_ms, self._draw)
 
     def redraw_soon(self) -> None:
-        if self._session.world.manager.reads_status_line:
-            self._soon_ms = self._time.now + LAG_MS
-            self._time.after(LAG_MS, self._draw_unless_put_off)
+        self._soon_ms = self._time.now + LAG_MS
+        self._time.after(LAG_MS, self._draw_unless_put_off)
 
     def _draw_unless_put_off(self) -> None:
         if self._time.now >= self._soon_ms:
             self._draw()
-
-    def _draw(self) -> None:
-        session = self._session
-        if session.status_line is self and session.main and not session.at_menu:
-            session.world.manager.status_line(session)
 
     def _window(self, share: float | None, resets_ms: int) -> Shown | None:
         if share is None or resets_ms <= self._time.local_ms:

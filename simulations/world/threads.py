@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from enum import Enum, auto
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
-from simulations.world.script import Request
+from simulations.world.accounts import Account, Figures
+from simulations.world.provider import Provider
+from simulations.world.script import Request, SessionScript
 from simulations.world.timeline import HOUR, SECOND
-
-if TYPE_CHECKING:
-    from simulations.world.accounts import Account, Figures
-    from simulations.world.session import Session
 
 CACHE_LIFE_MS = HOUR
 REFUSAL_MS = 200
@@ -36,6 +34,20 @@ class Failure(NamedTuple):
     resets_ms: int | None = None
 
 
+class Owner(Protocol):
+    """What any thread needs of its session."""
+
+    name: str
+    world: Provider
+    script: SessionScript
+    account: Account | None
+
+    def heard(self, thread: Thread, figures: Figures) -> None: ...
+    def met_wall(self, figures: Figures) -> None: ...
+    def holds(self, thread: Thread) -> bool: ...
+    def take_stock(self) -> None: ...
+
+
 class Thread:
     """A subclass says what to ask for next, and what follows a reply, a tool or a failure."""
 
@@ -44,7 +56,7 @@ class Thread:
     _account: Account
     _figures: Figures
 
-    def __init__(self, session: Session, cached: dict[str, tuple[int, int]]) -> None:
+    def __init__(self, session: Owner, cached: dict[str, tuple[int, int]]) -> None:
         self.session, self.world, self.time = session, session.world, session.world.time
         self.doing = Doing.NOTHING
         self.failure: Failure | None = None
@@ -140,7 +152,7 @@ class Thread:
         if self.doing is not Doing.TOOL:
             return
         self.tool_finished()
-        if self.world.manager.holds(self):
+        if self.session.holds(self):
             self.doing = Doing.HELD
             self.session.take_stock()
         else:

@@ -6,25 +6,41 @@ The report of the last one, or of one that fails, prompts it again.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections import deque
+from typing import Protocol
 
-from simulations.world.manager import Signal
 from simulations.world.script import Request
-from simulations.world.threads import Doing, Failure, Thread
+from simulations.world.signals import Signal
+from simulations.world.threads import Doing, Failure, Owner, Thread
 from simulations.world.timeline import SECOND
-from simulations.world.transcript import Kind
-
-if TYPE_CHECKING:
-    from simulations.world.session import Session
+from simulations.world.transcript import Kind, Transcript
 
 # The reply that only says that it will wait. The request that starts the subagents pays for it.
 WAITING_MS = 2 * SECOND
 
 
+class Workplace(Owner, Protocol):
+    """What these threads need of their session besides: the turn's work, and who is at it."""
+
+    transcript: Transcript
+    context_tokens: int
+    todo: deque[Request]
+    undone: list[tuple[Request, ...]]
+    fan_out: Request
+    agents: dict[str, Subagent]
+
+    def start_agents(self) -> None: ...
+    def agent_ended(self, agent: Subagent, signal: Signal) -> None: ...
+    def turn_stopped(self) -> None: ...
+    def turn_failed(self, failure: Failure) -> None: ...
+
+
 class Subagent(Thread):
     """Its work counts only once it has finished."""
 
-    def __init__(self, session: Session, name: str, task: tuple[Request, ...]) -> None:
+    session: Workplace
+
+    def __init__(self, session: Workplace, name: str, task: tuple[Request, ...]) -> None:
         super().__init__(session, {})
         self.agent, self.task, self._done = name, task, 0
 
@@ -52,6 +68,7 @@ class Subagent(Thread):
 class Main(Thread):
     """A request's work counts once its tool's result is saved."""
 
+    session: Workplace
     _scripted = True
 
     def next_request(self) -> Request:

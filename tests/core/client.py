@@ -1,10 +1,10 @@
 """One pretend Claude Code session: what it does, and what the shell would see of it."""
 
-from attrs import evolve
+from attrs import evolve as replace
 
 from ccswitch_core import events as on
-from ccswitch_core import walls
 from ccswitch_core.facts import Activity, Boundary, Hook, Pane, RowKind
+from ccswitch_core.fold.turn import essential_rows
 from tests.core import rows
 
 
@@ -42,7 +42,7 @@ class Client:
                 **self.ids,
                 conversation=self.conversation,
                 size=len(self.transcript),
-                rows=walls.essential(tail),
+                rows=essential_rows(tail),
             ),
             on.BoundariesSeen(**self.ids, boundaries=tuple(self.boundaries)),
         ]
@@ -53,7 +53,7 @@ class Client:
         for row in new:
             self.fleet.now += 1
             name = f"{self.id}-{len(self.transcript)}"
-            self.transcript.append(evolve(row, at_ms=self.fleet.now, id=name))
+            self.transcript.append(replace(row, at_ms=self.fleet.now, id=name))
 
     def hook(self, hook, **fields):
         fields = {"at_ms": self.fleet.now, "conversation": self.conversation, **fields}
@@ -67,7 +67,7 @@ class Client:
     def submit(self, *, human=True):
         self.activity = Activity.BUSY
         self.hook(Hook.PROMPT)
-        self.write(evolve(rows.PROMPT, human=human))
+        self.write(replace(rows.PROMPT, human=human))
 
     def obey(self, answers):
         """What the waiting hooks do with the core's answers. True if any of them returned."""

@@ -4,19 +4,19 @@ Usage is given in percent. `step` runs a batch and then every batch that its act
 test sees the settled outcome, and a loop that would never settle fails it.
 """
 
-from attrs import evolve
+from attrs import evolve as replace
 
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
-from ccswitch_core import hints
-from ccswitch_core.activity import still_safe
+from ccswitch_core.assess.dedupe import is_news
+from ccswitch_core.assess.tiers import tier
 from ccswitch_core.decide import decide
 from ccswitch_core.evolve import fold
 from ccswitch_core.facts import Launch, Reading, Window
-from ccswitch_core.news import is_news
 from ccswitch_core.policy import AccountPolicy, Policy
+from ccswitch_core.present import hints
+from ccswitch_core.rules import kill_proof
 from ccswitch_core.state import State
-from ccswitch_core.tiers import tier
 from ccswitch_core.units import DAY, FULL, HOUR, MINUTE
 from tests.core.client import Client
 
@@ -69,7 +69,7 @@ class Fleet:
         if status_line or reading.overage or max(used or 0, week) < 100:
             return reading
         limit, until_ms = ("seven_day", week_ms) if week >= 100 else ("five_hour", resets_ms)
-        return evolve(reading, rejected=limit, rejected_until_ms=until_ms)
+        return replace(reading, rejected=limit, rejected_until_ms=until_ms)
 
     def _roll(self, account):
         while self.five_hour[account] is not None and self.resets[account] <= self.now:
@@ -87,7 +87,7 @@ class Fleet:
     def gate(self, request):
         """Asks until there is an answer, as the gate does."""
         for final in (False, False, False, True):
-            for action in self.step(evolve(request, final=final)):
+            for action in self.step(replace(request, final=final)):
                 if isinstance(action, do.Place | do.Refuse):
                     return action
         raise AssertionError("the gate got no answer")
@@ -175,14 +175,15 @@ class Fleet:
         fresh = fold(self.state, [on.Clock(now_ms=self.now), *self._observations(), look])
         if client.resume == "lost":
             return
-        if client.resume == "refused" or not still_safe(fresh, fresh.sessions[client.id]):
-            yield [on.Dispatched(**client.ids, problem="the moment has passed")]
+        problem = "tmux refused" if client.resume == "refused" else None
+        if problem := problem or kill_proof.objection(fresh, intent):
+            yield [on.Dispatched(**client.ids, problem=problem)]
             return
         outcomes = [on.Dispatched(**client.ids), on.Gone(**client.ids)]
         client.boundaries, client.activity, client.account = [], None, intent.to
         self.now += BATCH_MS
         old = client.launch
-        client.launch = evolve(old, number=old.number + 1, pid=old.pid + 1000, at_ms=self.now)
+        client.launch = replace(old, number=old.number + 1, pid=old.pid + 1000, at_ms=self.now)
         if client.resume != "vanishes":
             outcomes.append(on.Launched(launch=client.launch, account=intent.to))
         if client.resume == "exits":

@@ -3,10 +3,10 @@
 import pytest
 
 from ccswitch_core import actions as do
-from ccswitch_core import alerts
 from ccswitch_core import events as on
 from ccswitch_core.facts import Activity, Hook, Pane
 from ccswitch_core.policy import AccountPolicy, Policy
+from ccswitch_core.rules import alerts
 from ccswitch_core.units import HOUR, MINUTE, SECOND
 from tests.core import rows
 from tests.core.fleet import Fleet
@@ -91,7 +91,7 @@ def test_a_heal_that_cannot_be_made_names_its_cause_and_never_a_limit(fleet):
     client = never_dispatched(fleet).hit_wall()
     fleet.wait(40 * MINUTE, ticking=True)
     (message,) = fleet.state.alerts.values()
-    assert (fleet.told, "the moment has passed" in message) == (["not-dispatched"], True)
+    assert (fleet.told, "tmux refused" in message) == (["not-dispatched"], True)
     assert len(client.session.spent) <= 1
     client.resume = "starts"
     fleet.wait(MINUTE, ticking=True)

@@ -1,9 +1,13 @@
 """The machine sleeps, or its clock is set back."""
 
-from attrs import evolve
+from attrs import evolve as replace
+from attrs import field, frozen
 
 from ccswitch_core import events as on
-from ccswitch_core.tiers import Tier
+from ccswitch_core import marks
+from ccswitch_core.assess.tiers import Tier
+from ccswitch_core.evolve import fold
+from ccswitch_core.state import State
 from ccswitch_core.units import HOUR, MINUTE, SECOND
 from tests.core import rows
 from tests.core.fleet import Fleet, probed
@@ -70,10 +74,22 @@ def test_a_status_line_from_before_a_step_back_does_not_hide_newer_readings(flee
     assert fleet.state.account("alpha").reading.at_ms <= fleet.now
 
 
-def test_a_probe_from_before_a_step_back_benches_its_account_only_until_the_reset(fleet):
+def test_a_probe_from_before_a_step_back_caps_its_account_only_until_the_reset(fleet):
     fleet.use("beta", 108)
     reading = fleet.reading("beta")
-    ahead = evolve(reading, at_ms=fleet.now + 48 * HOUR)
+    ahead = replace(reading, at_ms=fleet.now + 48 * HOUR)
     fleet.step(on.Probed(account="beta", status=429, reading=ahead))
     fleet.wait(reading.rejected_until_ms - fleet.now + MINUTE, ticking=True)
     assert fleet.tier("beta") is Tier.NONE
+
+
+def test_only_an_instant_moves_back_with_the_clock():
+    @frozen
+    class Times:
+        seen_ms: int = field(metadata=marks.INSTANT)
+        resets_ms: int = field(metadata=marks.RESET)
+        lasted_ms: int = field(metadata=marks.DURATION)
+
+    state = State(now_ms=9 * HOUR, lost={"times": Times(8 * HOUR, 8 * HOUR, 8 * HOUR)})
+    moved = fold(state, [on.Clock(now_ms=6 * HOUR)])
+    assert moved.lost == {"times": Times(5 * HOUR, 8 * HOUR, 8 * HOUR)}

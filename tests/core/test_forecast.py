@@ -2,9 +2,9 @@
 
 import pytest
 
-from ccswitch_core import burn
 from ccswitch_core.actions import Reason
-from ccswitch_core.forecast import HORIZON_MS, lasts
+from ccswitch_core.assess import burn
+from ccswitch_core.assess.forecast import HORIZON_MS, lasts
 from ccswitch_core.policy import AccountPolicy
 from ccswitch_core.units import HOUR, MINUTE
 from tests.core.fleet import Fleet

@@ -5,9 +5,10 @@ import pytest
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
 from ccswitch_core.actions import Reason
+from ccswitch_core.assess.dedupe import is_news
+from ccswitch_core.assess.tiers import Tier
 from ccswitch_core.facts import Activity, Hook, Pane, RowKind
-from ccswitch_core.news import is_news
-from ccswitch_core.tiers import Tier
+from ccswitch_core.tuning import Tuning
 from ccswitch_core.units import DAY, HOUR, MINUTE, SECOND
 from tests.core import rows
 from tests.core.fleet import START_MS, Fleet
@@ -135,7 +136,7 @@ def test_a_wall_that_only_subagents_hit_caps_the_account_and_spares_the_tool(fle
     client.prompt().start_tool()
     wall = rows.wall(resets_ms=fleet.resets["alpha"], sidechain=True, at_ms=fleet.now, id="w")
     fleet.step(subagent_wall(client, wall))
-    assert (fleet.tier("alpha"), fleet.moves) == (Tier.REFUSED, [])
+    assert (fleet.tier("alpha"), fleet.moves) == (Tier.CAPPED, [])
     assert not is_news(fleet.state, subagent_wall(client, wall))
     client.finish_tool()
     assert fleet.moves == [("hard-switch", "beta")]
@@ -146,7 +147,7 @@ def test_one_models_wall_moves_only_that_models_sessions(fleet, client, limit):
     fleet.start("alpha", model=rows.OPUS).fail(rows.wall(limit, START_MS + DAY))
     fleet.wait(20 * MINUTE, ticking=True)
     assert (fleet.moves, client.account) == (HEALED, "alpha")
-    assert (fleet.tier("alpha", "opus"), fleet.tier("alpha", "sonnet")) == (Tier.REFUSED, Tier.NONE)
+    assert (fleet.tier("alpha", "opus"), fleet.tier("alpha", "sonnet")) == (Tier.CAPPED, Tier.NONE)
 
 
 def test_a_models_wall_is_healed_even_if_the_session_was_last_seen_on_another(fleet, client):
@@ -274,4 +275,13 @@ def test_a_wedge_heal_waits_for_someone_who_is_typing_even_with_a_shell_running(
     assert (fleet.moves, client.reason) == ([], Reason.TYPED_INPUT)
     client.pane = Pane.READY
     fleet.wait(2 * MINUTE, ticking=True)
+    assert fleet.moves == [("wedge-heal", "alpha")]
+
+
+def test_the_rules_go_by_the_tuning_in_the_policy():
+    fleet = Fleet({"alpha": 50}, tuning=Tuning(wedge_back_off_ms=(MINUTE,)))
+    fleet.start().fail(rows.OVERLOADED)
+    fleet.wait(50 * SECOND)
+    assert fleet.moves == []
+    fleet.wait(20 * SECOND)
     assert fleet.moves == [("wedge-heal", "alpha")]

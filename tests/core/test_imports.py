@@ -7,7 +7,7 @@ import pytest
 
 import ccswitch_core
 
-MODULES = {"attrs", "ccswitch_core", "collections", "datetime", "enum", "re", "shlex", "typing"}
+MODULES = set("__future__ attrs ccswitch_core collections datetime enum re shlex typing".split())
 BUILTINS = {"open", "print", "input", "eval", "exec", "__import__", "hash", "id"}
 # `datetime` is there to format a given time. These read the clock or the host's time zone.
 CLOCKS = {"now", "utcnow", "today", "astimezone"}
@@ -30,8 +30,8 @@ def impurities(source):
 
 
 def test_the_core_reads_no_clock_file_network_or_randomness():
-    found = {path.name: impurities(path.read_text(encoding="utf-8")) for path in SOURCES}
-    assert "decide.py" in found
+    found = {path: impurities(path.read_text(encoding="utf-8")) for path in SOURCES}
+    assert {"decide.py", "brakes.py"} <= {path.name for path in found}
     assert {name: what for name, what in found.items() if what} == {}
 
 

@@ -1,15 +1,16 @@
 """Which reading wins, how long a wall stands, and whose figures they are."""
 
 import pytest
-from attrs import evolve
+from attrs import evolve as replace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ccswitch_core import events as on
+from ccswitch_core.assess.tiers import Tier
 from ccswitch_core.facts import Reading, Window
-from ccswitch_core.meter import record
+from ccswitch_core.fold.meter import record
 from ccswitch_core.state import WHOLE, Account
-from ccswitch_core.tiers import Tier
+from ccswitch_core.tuning import Tuning
 from ccswitch_core.units import DAY, HOUR, MINUTE, SECOND
 from tests.core import rows
 from tests.core.fleet import START_MS, Fleet
@@ -23,7 +24,7 @@ def reading(percent, at_ms):
 def figure(*readings):
     account = Account()
     for each in readings:
-        account = record(account, each, probe=False)
+        account = record(account, each, Tuning(), probe=False)
     return account.reading.five_hour.used_bp // 100
 
 
@@ -94,13 +95,13 @@ def test_a_wall_with_a_past_or_missing_reset_stands_for_some_minutes(resets_ms):
     assert fleet.moves == [("wake", "alpha")]
 
 
-@pytest.mark.parametrize(("percent", "bench_ms"), [(5, 5 * MINUTE), (100, HOUR)])
-def test_the_money_pools_far_reset_does_not_bench_the_account(percent, bench_ms):
+@pytest.mark.parametrize(("percent", "cap_ms"), [(5, 5 * MINUTE), (100, HOUR)])
+def test_the_money_pools_far_reset_does_not_cap_the_account(percent, cap_ms):
     fleet = Fleet({"alpha": 0}, probe=False)
     client = fleet.start().meter(percent)
     client.fail(rows.wall("overage", resets_ms=START_MS + 30 * DAY))
     until_ms = fleet.state.account("alpha").caps[WHOLE].until_ms
-    assert until_ms == pytest.approx(START_MS + bench_ms, abs=SECOND)
+    assert until_ms == pytest.approx(START_MS + cap_ms, abs=SECOND)
 
 
 def test_a_wall_that_names_no_limit_is_not_blamed_on_a_half_used_week():
@@ -112,7 +113,7 @@ def test_a_wall_that_names_no_limit_is_not_blamed_on_a_half_used_week():
 @pytest.mark.parametrize("limit", ["seven_day_opus", "seven_day_overage_included"])
 def test_a_probe_that_meets_one_models_limit_leaves_the_others_free(limit):
     fleet = Fleet({"alpha": 10})
-    refused = evolve(fleet.reading("alpha"), rejected=limit, rejected_until_ms=START_MS + DAY)
+    refused = replace(fleet.reading("alpha"), rejected=limit, rejected_until_ms=START_MS + DAY)
     fleet.step(on.Probed(account="alpha", status=429, reading=refused))
     assert fleet.tier("alpha", "sonnet") is Tier.NONE
 
@@ -152,5 +153,5 @@ def test_a_status_line_that_lands_just_after_a_probe_is_taken_as_older(fleet, cl
     late = fleet.reading("alpha", status_line=True)
     fleet.use("alpha", 75)
     fleet.tick(full=True)
-    client.report(evolve(late, at_ms=fleet.now))
+    client.report(replace(late, at_ms=fleet.now))
     assert fleet.state.account("alpha").reading.five_hour.used_bp == 7500

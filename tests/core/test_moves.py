@@ -5,8 +5,8 @@ import pytest
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
 from ccswitch_core.actions import Reason
+from ccswitch_core.assess.tiers import Tier
 from ccswitch_core.facts import Activity, Hook, Pane
-from ccswitch_core.tiers import Tier
 from ccswitch_core.units import DAY, HOUR, MINUTE, SECOND
 from tests.core import rows
 from tests.core.fleet import Fleet

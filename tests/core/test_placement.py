@@ -6,9 +6,9 @@ import pytest
 
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
-from ccswitch_core.placement import ranking
+from ccswitch_core.assess.ranking import ranking
+from ccswitch_core.assess.tiers import Tier
 from ccswitch_core.policy import AccountPolicy
-from ccswitch_core.tiers import Tier
 from ccswitch_core.units import MINUTE
 from tests.core.fleet import Fleet, probed
 
@@ -23,11 +23,11 @@ SIX = dict.fromkeys("abcdef", 10)
         (89.99, 0, Tier.POLITE),
         (90, 0, Tier.HARD),
         (96.99, 0, Tier.HARD),
-        (97, 0, Tier.REFUSED),
-        (108, 0, Tier.REFUSED),
+        (97, 0, Tier.CAPPED),
+        (108, 0, Tier.CAPPED),
         (0, 95, Tier.POLITE),
         (0, 98, Tier.HARD),
-        (0, 99, Tier.REFUSED),
+        (0, 99, Tier.CAPPED),
         (85, 98, Tier.HARD),
         (92, 95, Tier.HARD),
     ],
@@ -43,10 +43,10 @@ def test_the_worst_line_crossed_in_any_window_gives_the_tier(five_hour, week, ex
     [
         ("switch_at_bp", Tier.POLITE),
         ("switch_hard_at_bp", Tier.HARD),
-        ("refuse_at_bp", Tier.REFUSED),
+        ("refuse_at_bp", Tier.CAPPED),
         ("weekly_switch_at_bp", Tier.POLITE),
         ("weekly_hard_at_bp", Tier.HARD),
-        ("weekly_refuse_at_bp", Tier.REFUSED),
+        ("weekly_refuse_at_bp", Tier.CAPPED),
     ],
 )
 def test_an_accounts_own_line_binds_that_account_only(line, expected):
@@ -158,7 +158,7 @@ def test_the_money_pool_in_use_counts_as_full():
     fleet = Fleet({"alpha": 60, "beta": 85})
     fleet.overage.add("alpha")
     fleet.tick(full=True)
-    assert fleet.tier("alpha") is Tier.REFUSED
+    assert fleet.tier("alpha") is Tier.CAPPED
 
 
 def test_allowed_overage_is_the_last_resort():

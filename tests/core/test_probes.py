@@ -4,8 +4,8 @@ import pytest
 
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
+from ccswitch_core.assess.tiers import Tier
 from ccswitch_core.policy import AccountPolicy
-from ccswitch_core.tiers import Tier
 from ccswitch_core.units import HOUR, MINUTE, SECOND
 from tests.core.fleet import Fleet, probed
 
@@ -136,7 +136,7 @@ def test_with_probes_off_the_status_line_and_reset_times_do_it_all():
     assert fleet.did(do.Probe) == []
 
 
-def test_a_passing_429_benches_no_account():
+def test_a_passing_429_caps_no_account():
     fleet = Fleet({"alpha": 40, "beta": 0})
     fleet.start("alpha")
     before = fleet.state.account("alpha").reading

@@ -4,14 +4,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ccswitch_core import actions as do
-from ccswitch_core.activity import is_parked, stoppage
+from ccswitch_core.assess.activity import is_parked, stoppage
+from ccswitch_core.assess.tiers import Tier, tier
 from ccswitch_core.decide import decide
 from ccswitch_core.evolve import fold
 from ccswitch_core.facts import Activity
-from ccswitch_core.state import State
-from ccswitch_core.tiers import Tier, tier
+from ccswitch_core.state import Phase, State
 from ccswitch_core.units import HOUR, MINUTE, SECOND
-from ccswitch_core.walls import Phase
 from tests.core import rows
 from tests.core.fleet import Fleet
 
@@ -68,7 +67,7 @@ def test_the_log_replays_and_every_kill_in_it_was_safe(story, policy):
             if isinstance(action, do.Respawn):
                 session = state.sessions[action.session]
                 assert session.move is None
-                assert tier(state, action.to, session.model) < Tier.REFUSED
+                assert tier(state, action.to, session.model) < Tier.CAPPED
                 assert session.run.turn.phase is not Phase.TOOL or not policy["hard_grace_ms"]
             state = fold(state, [action])
 

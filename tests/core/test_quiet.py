@@ -1,12 +1,12 @@
 """The log stays small and the hooks start few steps: news, stays and hints."""
 
-from attrs import evolve
+from attrs import evolve as replace
 
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
 from ccswitch_core.actions import Reason
+from ccswitch_core.assess.dedupe import is_news
 from ccswitch_core.facts import RowKind
-from ccswitch_core.news import is_news
 from ccswitch_core.units import HOUR, MINUTE
 from tests.core import rows
 from tests.core.fleet import Fleet
@@ -25,7 +25,7 @@ def test_a_repeated_status_line_is_not_an_event(fleet, client):
     reading = fleet.reading("alpha")
     client.report(reading)
     assert logged(fleet) == [on.Metered]
-    for repeat in (reading, None, evolve(reading, at_ms=fleet.now)):
+    for repeat in (reading, None, replace(reading, at_ms=fleet.now)):
         client.report(repeat)
         assert logged(fleet) == []
 

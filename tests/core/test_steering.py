@@ -1,9 +1,9 @@
 """What the operator asks for goes through the same rules as everything else."""
 
 from ccswitch_core import events as on
-from ccswitch_core import outlook
 from ccswitch_core.actions import Reason
 from ccswitch_core.facts import UNMANAGED, Pane, Request
+from ccswitch_core.present import outlook
 from ccswitch_core.units import HOUR, MINUTE
 from tests.core.fleet import Fleet
 

@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from attrs import evolve
+from attrs import evolve as replace
 
 from ccswitch_core import events as on
 from ccswitch_core.actions import Moment, Reason
@@ -97,7 +97,7 @@ def test_a_destination_must_stay_better_by_a_margin(fleet, client, other, moves)
 def test_a_disabled_account_is_drained_politely(fleet, client):
     client.prompt()
     accounts = {**fleet.state.policy.accounts, "alpha": AccountPolicy(enabled=False)}
-    fleet.step(on.PolicySet(policy=evolve(fleet.state.policy, accounts=accounts)))
+    fleet.step(on.PolicySet(policy=replace(fleet.state.policy, accounts=accounts)))
     assert fleet.moves == []
     client.stop()
     assert (fleet.moves, fleet.last_move.reason) == (POLITE, Reason.DISABLED)

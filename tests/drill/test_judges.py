@@ -3,8 +3,8 @@
 import pytest
 
 from ccswitch_io.drill.evidence import Calls
+from ccswitch_io.drill.fleet_e2e.switch import Drill
 from ccswitch_io.drill.stage import Failed
-from ccswitch_io.drill.switch import Drill
 
 
 @pytest.mark.parametrize(

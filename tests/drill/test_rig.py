@@ -6,9 +6,9 @@ import tomllib
 import psutil
 import pytest
 
-from ccswitch_io.drill.reaper import running
 from ccswitch_io.drill.rig import CommandFailed, Rig
-from ccswitch_io.drill.waiting import TimedOut
+from ccswitch_io.drill.sandbox.reaper import running
+from ccswitch_io.drill.sandbox.waiting import TimedOut
 
 SLEEPER = "import time; time.sleep(600)"
 

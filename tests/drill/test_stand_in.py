@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from ccswitch_io.drill.account import HEADER_PREFIX
-from ccswitch_io.drill.api import StandIn
-from ccswitch_io.drill.model import NOTHING_LEFT
-from ccswitch_io.drill.script import ScriptError
-from ccswitch_io.drill.waiting import poll
+from ccswitch_io.drill.sandbox.waiting import poll
+from ccswitch_io.drill.standin.account import HEADER_PREFIX
+from ccswitch_io.drill.standin.api import StandIn
+from ccswitch_io.drill.standin.model import NOTHING_LEFT
+from ccswitch_io.drill.standin.script import ScriptError
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ and `ccswitch_io/hook`.
 import json
 import re
 
-from ccswitch_core import walls
+from ccswitch_core.fold.turn import read_turn
 from ccswitch_io.client import arguments, registry, screen, transcript
 
 RECORD = "{ cat; echo; } >$(mktemp $HOME/payloads/XXXXXX)"
@@ -102,7 +102,7 @@ def test_rows_payloads_registry_and_screen_have_the_shape_that_ccswitch_reads(ri
     assert {name: faults for name, faults in drift.items() if faults} == {}, "the client drifted"
 
     path = transcript.find(rig.client.folder, str(rig.work), conversation)
-    fault = walls.read(transcript.latest_turn(path, 0, path.stat())).error
+    fault = read_turn(transcript.latest_turn(path, 0, path.stat())).error
     assert (fault.trouble, fault.limit) == ("wall", "five_hour")
     assert fault.resets_ms == int(alpha.reset_5h) * 1000
     assert transcript.permission_mode(path) == "default"

@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from ccswitch_io.drill.reaper import family, running
 from ccswitch_io.drill.rig import CCSWITCH
+from ccswitch_io.drill.sandbox.reaper import family, running
 from ccswitch_io.drill.session import Session
 
 SWITCH = ("fleet-e2e", "--switch")

@@ -12,7 +12,7 @@ import pytest
 import ccswitch_core
 import ccswitch_io
 from ccswitch_io.adapters.tmux import Tmux
-from ccswitch_io.drill.reaper import family
+from ccswitch_io.drill.sandbox.reaper import family
 from tests import disks
 from tests.e2e.fleet import (
     finished_on,

@@ -115,7 +115,7 @@ def test_one_models_week_moves_only_the_sessions_on_that_model(rig):
     assert moves(rig) == ["walled-heal"]
 
 
-def test_a_wall_that_only_a_subagent_hits_benches_that_model(rig):
+def test_a_wall_that_only_a_subagent_hits_caps_that_model(rig):
     pane = start(rig)
     rig.api["alpha"].model_use_7d = {"opus": 1.0}
     agent = {
@@ -170,7 +170,7 @@ def test_a_turn_that_was_told_to_wrap_up_is_resumed_with_a_prompt(rig):
     assert [line["reason"] for line in rig.log("walled-heal")] == ["wrap-up"]
 
 
-def test_a_403_that_says_nothing_of_the_token_benches_no_account(rig):
+def test_a_403_that_says_nothing_of_the_token_caps_no_account(rig):
     alpha = rig.api["alpha"]
     alpha.use_5h = 0.1
     rig.configure(probe=False)

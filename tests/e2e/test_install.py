@@ -1,41 +1,18 @@
 """Installed with pip, away from the checkout, ccswitch has all that it needs to move a session."""
 
 import shutil
-import sys
-from pathlib import Path
 
 import pytest
 
 from tests.e2e.fleet import idle_turn
+from tests.e2e.packages import CHECKOUT, OFFLINE, TIMEOUT_S, new_venv, pip, wheel, work_tree
 from tests.shell.managers import Managers
 from tests.shell.test_init import NAME, answer
-
-CHECKOUT = Path(__file__).parents[2]
-WHEELS = Path(sys.prefix) / "wheels"
-PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-cache-dir")
-OFFLINE = ("--no-index", "--find-links", str(WHEELS))
-TIMEOUT_S = 600
 
 
 @pytest.fixture
 def source(rig):
-    """The work tree's files as they are now. A build leaves litter, so it gets a copy."""
-    assert WHEELS.is_dir(), "the dependencies' wheels are missing: run bin/dev setup"
-    git = ("git", "-c", f"safe.directory={CHECKOUT}", "-C", str(CHECKOUT))
-    names = rig.run(*git, "ls-files", "-z", "--cached", "--others", "--exclude-standard").stdout
-    copy = rig.home / "source"
-    for name in names.split("\0"):
-        if (CHECKOUT / name).is_file():
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(CHECKOUT / name, copy / name)
-    return copy
-
-
-def wheel(rig, source):
-    build = ("wheel", *OFFLINE, "--no-deps", "--wheel-dir", str(rig.work), str(source))
-    rig.run(*PIP, *build, timeout=TIMEOUT_S)
-    [built] = rig.work.glob("ccswitch-*.whl")
-    return str(built)
+    return work_tree(rig)
 
 
 def git_url(rig, source):
@@ -46,11 +23,8 @@ def git_url(rig, source):
 
 
 def install(rig, source, package):
-    # The space finds any command line that is not quoted.
-    venv = rig.home / "fresh venv"
-    python = str(venv / "bin" / "python")
-    rig.run(sys.executable, "-m", "venv", "--without-pip", str(venv))
-    rig.run(*PIP, "--python", python, "install", *OFFLINE, package(rig, source), timeout=TIMEOUT_S)
+    venv = new_venv(rig)
+    pip(rig, venv, "install", *OFFLINE, package(rig, source))
     shutil.rmtree(source)
     return venv
 

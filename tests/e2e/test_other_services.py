@@ -8,7 +8,7 @@ import pytest
 from ccswitch_io.client import arguments
 from ccswitch_io.client.environment import ADDRESS
 from ccswitch_io.client.route import Route
-from ccswitch_io.drill.api import StandIn
+from ccswitch_io.drill.standin.api import StandIn
 from tests.e2e.fleet import gate, heat, idle_turn, moved, start
 from tests.shell.support import put
 

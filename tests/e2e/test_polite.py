@@ -150,9 +150,10 @@ def test_a_token_command_that_fails_under_tmux_stops_the_kill(rig):
     token_file = rig.ccswitch_home / "tokens" / "beta"
     rig.configure(accounts={"beta": {"token_command": f'[ -n "$UNLOCKED" ] && cat {token_file}'}})
     pid = pane.pid
-    rig.api["alpha"].use_5h = 0.85
+    rig.ccswitch("account", "disable", "alpha", env={"UNLOCKED": "1"})
     rig.tick("--full", env={"UNLOCKED": "1"})
-    assert "when tmux runs it" in rig.log("move-failed")[0]["why"]
+    failed = rig.wait(lambda: rig.log("move-failed"), "the move to fail")
+    assert "when tmux runs it" in failed[0]["why"]
     assert pane.pid == pid
     rig.configure(accounts={"beta": {"token_command": f"cat {token_file}"}})
     rig.ccswitch("account", "enable", "beta")

@@ -2,8 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks import soak
-from benchmarks.soak import Trial
+from simulations.benchmarks import soak
+from simulations.benchmarks.soak import Trial
 
 TRIALS = [
     Trial("polite", "tick", 3),

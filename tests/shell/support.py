@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from ccswitch_core.actions import Place
 from ccswitch_core.events import PlaceRequested, Tick
 from ccswitch_core.facts import Launch
-from ccswitch_io import effects
 from ccswitch_io.adapters import processes
-from ccswitch_io.clock import now_ms
-from ccswitch_io.step import step
+from ccswitch_io.base.clock import now_ms
+from ccswitch_io.loop import effects
+from ccswitch_io.loop.step import step
 
 SAMPLES = Path(__file__).parent.parent / "fixtures" / "client"
 TOKEN = "sk-ant-oat01-madeup-" + "Ab3_x-9Z" * 11

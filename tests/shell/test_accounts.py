@@ -10,9 +10,9 @@ import termios
 
 import pytest
 
+from ccswitch_io.config import tokens
 from ccswitch_io.drill.rig import CCSWITCH
-from ccswitch_io.drill.waiting import TIMEOUT_S
-from ccswitch_io.store import tokens
+from ccswitch_io.drill.sandbox.waiting import TIMEOUT_S
 from tests.shell.support import TOKEN, complaint, on_disk
 
 HEAD, TAIL = TOKEN[:79], TOKEN[79:]

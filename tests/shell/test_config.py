@@ -1,7 +1,8 @@
-"""`config.toml` as people save and type it."""
+"""`config_file.toml` as people save and type it."""
 
 import json
 import os
+import tomllib
 
 import pytest
 import tomli_w
@@ -9,16 +10,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ccswitch_core.policy import Policy
+from ccswitch_io.config import config_edit, config_file
 from ccswitch_io.errors import Problem
-from ccswitch_io.step import step
-from ccswitch_io.store import config, config_edit
+from ccswitch_io.loop.step import step
 from tests.shell.support import TOKEN, complaint, occupy, on_disk, tick
 
 CLEAN = 'switch_at = 0.7\npark = false\n\n[accounts.work]\nsize = 5\ntoken_command = "pass é"\n'
 
 
 def test_no_file_means_the_defaults(home):
-    assert config.load(home).policy == Policy()
+    assert config_file.load(home).policy == Policy()
 
 
 @pytest.mark.parametrize(
@@ -42,8 +43,8 @@ def test_no_file_means_the_defaults(home):
 )
 def test_another_spelling_gives_the_same_config(home, old, new):
     home.config.write_bytes(CLEAN.replace(old, new).encode())
-    loaded = config.load(home)
-    assert loaded == config.parse(home, CLEAN)
+    loaded = config_file.load(home)
+    assert loaded == config_file.parse(home, CLEAN)
     assert (loaded.policy.switch_at_bp, loaded.policy.park) == (7000, False)
     assert loaded.policy.accounts["work"].size_pct == 500
 
@@ -82,7 +83,7 @@ def test_another_spelling_gives_the_same_config(home, old, new):
         ('probe = "no"', "true or false"),
         ("[accounts.work]\nsize = 0", "accounts.work.size"),
         ('api_base_url = "http://api.example.invalid"', "https"),
-        pytest.param("#" * (config.LIMIT_BYTES + 1), "256 KiB", id="huge"),
+        pytest.param("#" * (config_file.LIMIT_BYTES + 1), "256 KiB", id="huge"),
     ],
 )
 def test_a_bad_config_gives_one_line_with_the_cause_and_changes_nothing(home, cli, saved, cause):
@@ -105,7 +106,7 @@ def test_a_bad_config_stops_the_gate_with_nothing_changed_and_the_tick_too(rig, 
 
 
 def test_equal_lines_and_no_grace_are_allowed(home):
-    policy = config.parse(home, "switch_hard_at = 0.8\nhard_grace_s = 0").policy
+    policy = config_file.parse(home, "switch_hard_at = 0.8\nhard_grace_s = 0").policy
     assert (policy.switch_at_bp, policy.switch_hard_at_bp, policy.hard_grace_ms) == (8000, 8000, 0)
 
 
@@ -171,7 +172,7 @@ def test_account_verbs_keep_every_comment(home, cli, newline):
     comments = [line[line.rindex("# ") :] for line in COMMENTED.splitlines() if "# " in line]
     for verb, name in [(verb, name) for verb in ("disable", "enable") for name in ("work", "home")]:
         assert cli("account", verb, name).stderr == ""
-        assert config.load(home).policy.accounts[name].enabled == (verb == "enable")
+        assert config_file.load(home).policy.accounts[name].enabled == (verb == "enable")
         text = home.config.read_bytes().decode()
         assert [comment for comment in comments if comment + newline not in text] == []
 
@@ -183,12 +184,58 @@ def test_removing_an_account_takes_only_its_own_table(home, cli):
     assert home.config.read_text() == COMMENTED.replace(own, "")
 
 
-def test_a_layout_that_cannot_be_edited_in_place_is_backed_up(home, cli):
-    text = '# mine\naccounts = { work = { token_command = "x" } }\n'
-    home.config.write_text(text)
-    assert "config.toml.bak" in cli("account", "disable", "work").stderr
-    assert home.config.with_suffix(".toml.bak").read_text() == text
-    assert not config.load(home).policy.accounts["work"].enabled
+@pytest.mark.parametrize(
+    ("path", "above", "line"),
+    [
+        (["park"], "# it's plenty\n", "park = false\n"),
+        (["accounts", "work", "allow_overage"], "on Fridays\n", "allow_overage = false\n"),
+    ],
+)
+def test_a_new_key_does_not_part_the_next_table_from_its_comment(home, path, above, line):
+    home.config.write_text(COMMENTED)
+    config_edit.put(home, path, False)
+    assert home.config.read_text() == COMMENTED.replace(above, above + line)
+
+
+LAYOUTS = {
+    "tables": COMMENTED,
+    "inline": "# mine\naccounts = { work = { size = 2 }, home = { enabled = false } }  # all\n",
+    "dotted": "accounts.work.size = 2  # big\naccounts.home.enabled = false\nswitch_at = 0.7\n",
+    "one-table": "[accounts]\nwork.size = 2  # big\nhome = { enabled = false }\n",
+    "out-of-order": "[accounts.work]\nsize = 2\n\n[accounts]\nhome.size = 1  # small\n",
+    "dotted-twice": "[accounts]\nwork.size = 2  # big\nhome.size = 1\nwork.enabled = true\n",
+    "no-last-newline": "[accounts.work]\nsize = 2\n# the end",
+    "several-lines": 'continue_prompt = """\n[accounts.work]\npark = 1\n"""\n',
+    "empty": "",
+}
+NAMES = st.sampled_from(["work", "home", "me@example.com"])
+EDITS = st.one_of(
+    st.tuples(st.just(("park",)), st.none() | st.booleans()),
+    st.tuples(st.tuples(st.just("accounts"), NAMES, st.just("enabled")), st.none() | st.booleans()),
+    st.tuples(st.tuples(st.just("accounts"), NAMES, st.just("size")), st.sampled_from([None, 4])),
+    st.tuples(st.tuples(st.just("accounts"), NAMES), st.none()),
+)
+
+
+def flat(table, above=()):
+    for key, value in table.items():
+        path = (*above, key)
+        yield from flat(value, path) if isinstance(value, dict) else [(path, value)]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@settings(max_examples=40)
+@given(edits=st.lists(EDITS, min_size=1, max_size=5))
+def test_an_edit_changes_its_own_key_alone_in_any_layout(home, layout, edits):
+    home.config.write_text(LAYOUTS[layout])
+    wanted = dict(flat(tomllib.loads(LAYOUTS[layout])))
+    for path, value in edits:
+        config_edit.put(home, path, value)
+        wanted = {k: v for k, v in wanted.items() if k[: len(path)] != path}
+        wanted |= {} if value is None else {path: value}
+        assert dict(flat(tomllib.loads(home.config.read_text()))) == wanted
+    if all(len(path) != 2 for path, _ in edits):
+        assert home.config.read_text().count("#") == LAYOUTS[layout].count("#")
 
 
 def test_a_linked_config_stays_a_link(scratch, home):
@@ -202,32 +249,32 @@ def test_a_linked_config_stays_a_link(scratch, home):
 
 def outcome(home, text):
     try:
-        return config.parse(home, text)
+        return config_file.parse(home, text)
     except Problem as problem:
         return str(problem)
 
 
 VALUES = st.booleans() | st.integers() | st.floats() | st.text() | st.dates() | st.just([1])
 TOP = st.dictionaries(
-    st.sampled_from([*config.POLICY_KEYS, *config.SHELL_KEYS]), VALUES, max_size=1
+    st.sampled_from([*config_file.POLICY_KEYS, *config_file.SHELL_KEYS]), VALUES, max_size=1
 )
-OWN = st.dictionaries(st.sampled_from([*config.ACCOUNT_KEYS]), VALUES, max_size=1)
+OWN = st.dictionaries(st.sampled_from([*config_file.ACCOUNT_KEYS]), VALUES, max_size=1)
 
 
 @given(top=TOP, own=OWN)
 def test_any_value_is_taken_or_refused_by_its_key(home, top, own):
     found = outcome(home, tomli_w.dumps({**top, "accounts": {"work": own}}))
-    assert isinstance(found, config.Config) or any(key in found for key in (*top, *own))
+    assert isinstance(found, config_file.Config) or any(key in found for key in (*top, *own))
 
 
 @given(at=st.integers(0, len(CLEAN)), cut=st.integers(0, 9), typed=st.text(max_size=3))
 def test_any_slip_of_the_hand_is_taken_or_refused_by_the_file_name(home, at, cut, typed):
     found = outcome(home, CLEAN[:at] + typed + CLEAN[at + cut :])
-    assert isinstance(found, config.Config) or found.startswith(str(home.config))
+    assert isinstance(found, config_file.Config) or found.startswith(str(home.config))
 
 
 @settings(max_examples=50)
 @given(bp=st.integers(200, 10_000))
 def test_a_share_is_exact_in_every_spelling(home, bp):
     for spelling in (bp / 10_000, bp / 100, f'"{bp / 100}%"'):
-        assert config.parse(home, f"reserve = {spelling}").policy.reserve_bp == bp
+        assert config_file.parse(home, f"reserve = {spelling}").policy.reserve_bp == bp

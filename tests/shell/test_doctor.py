@@ -6,8 +6,8 @@ import os
 import pytest
 
 from ccswitch_io.client import transcript
-from ccswitch_io.doctor import storage
-from ccswitch_io.hook import mailbox
+from ccswitch_io.ipc import mailbox
+from ccswitch_io.operate.doctor import storage
 from ccswitch_io.store.lock import locked
 from tests.e2e.fleet import idle_turn, start
 from tests.shell.managers import Managers

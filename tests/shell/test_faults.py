@@ -10,16 +10,16 @@ import pytest
 from ccswitch_core.events import Launched
 from ccswitch_core.facts import Launch
 from ccswitch_io.adapters import processes
-from ccswitch_io.clock import now_ms
+from ccswitch_io.base.clock import now_ms
 from ccswitch_io.errors import Problem
-from ccswitch_io.hook import mailbox
-from ccswitch_io.step import step
+from ccswitch_io.ipc import mailbox
+from ccswitch_io.loop.step import step
 from ccswitch_io.store import archive, launches, snapshot
 from tests.shell.support import complaint, occupy, tick
 
 HOLDER = """
 import os, signal
-from ccswitch_io.step import step
+from ccswitch_io.loop.step import step
 from ccswitch_io.store.home import Home
 step(Home.locate(), on_locked=lambda: (print(flush=True), os.kill(os.getpid(), signal.SIGSTOP)))
 """

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from ccswitch_core.actions import MoveKind
-from ccswitch_io.store import codec, config, log, snapshot, tokens
+from ccswitch_io.config import config_file, tokens
+from ccswitch_io.store import codec, log, snapshot
 from tests.shell.support import TOKEN
 
 FROZEN = Path(__file__).parent.parent / "fixtures" / "format-1"
@@ -53,8 +54,10 @@ def test_the_log_gives_its_state_its_timeline_and_its_report(home, cli, stored):
     assert "8 moves made, 1 failed" in cli("report", "--since", "2026-12-25").stdout
 
 
-def test_todays_rules_give_its_decisions(cli, stored):
-    assert cli("replay", "--verify").stdout.startswith("Verified: 68 steps")
+def test_todays_rules_give_its_decisions_and_it_is_known_to_be_older(cli, stored):
+    verdict, note = cli("replay", "--verify").stdout.splitlines()
+    assert verdict.startswith("Verified: 68 steps")
+    assert note.startswith("Older rules wrote seq 1 to 309 (version 1;")
 
 
 def test_a_step_carries_on_from_it(home, cli, stored):
@@ -67,5 +70,24 @@ def test_the_config_and_a_token_mean_what_they_meant(home, cli, stored):
     shown = json.loads(cli("config", "show", "--json").stdout)["config"]
     written = tomllib.loads((FROZEN / "config.toml").read_text())
     assert holds(shown, {**written, "switch_hard_at": 0.85, "refuse_at": 0.96})
-    assert config.load(home).policy.of("work").size_pct == 400
+    assert config_file.load(home).policy.of("work").size_pct == 400
     assert tokens.read(home, "work", None) == TOKEN
+
+
+def key_paths(value, prefix=""):
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield prefix + key
+            yield from key_paths(inner, f"{prefix}{key}.")
+    elif isinstance(value, list):
+        for inner in value:
+            yield from key_paths(inner, prefix)
+
+
+JSON_KEYS = json.loads((FROZEN.parent / "release-0.1" / "json-keys.json").read_text())
+
+
+@pytest.mark.parametrize("command", JSON_KEYS)
+def test_json_has_every_key_that_release_01_printed_for_the_same_files(cli, stored, command):
+    shown = json.loads(cli(*command.split(), "--json").stdout)
+    assert set(JSON_KEYS[command]) - set(key_paths(shown)) == set()

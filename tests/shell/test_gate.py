@@ -10,8 +10,8 @@ import pytest
 
 from ccswitch_io.client.environment import OUTRANKING
 from ccswitch_io.drill.rig import CCSWITCH
-from ccswitch_io.drill.waiting import TIMEOUT_S
-from ccswitch_io.step import step
+from ccswitch_io.drill.sandbox.waiting import TIMEOUT_S
+from ccswitch_io.loop.step import step
 from ccswitch_io.store.lock import locked
 from tests.shell.support import complaint, on_disk, tick
 

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from ccswitch_core.units import DAY, HOUR, MINUTE
-from ccswitch_io.clock import now_ms, rfc3339
+from ccswitch_io.base.clock import now_ms, rfc3339
 from ccswitch_io.drill.rig import CCSWITCH
 from ccswitch_io.errors import Problem
 from ccswitch_io.history import times
@@ -123,7 +123,7 @@ def test_why_explains_an_account(cli, story):
 
 
 def test_a_follower_sees_each_entry_once_across_rotations(home, enrol, monkeypatch):
-    monkeypatch.setattr(archive, "FULL_BYTES", 1500)
+    monkeypatch.setattr(archive, "FULL_BYTES", 5000)
     enrol("alpha")
     follower = Follower(home.log, 5, detail=True)
     assert follower.news() == []

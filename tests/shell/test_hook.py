@@ -1,5 +1,6 @@
 """`ccswitch-hook`, run as the client runs it, and its reading of the status line."""
 
+import itertools
 import json
 import os
 import shutil
@@ -13,9 +14,10 @@ from hypothesis import strategies as st
 from ccswitch_core.facts import Reading
 from ccswitch_io.client import settings
 from ccswitch_io.client.route import Route
-from ccswitch_io.drill.waiting import TIMEOUT_S
-from ccswitch_io.hook import lifecycle, mailbox, meter, objects, spawn
-from ccswitch_io.step import step
+from ccswitch_io.drill.sandbox.waiting import TIMEOUT_S
+from ccswitch_io.hook import lifecycle, meter
+from ccswitch_io.ipc import mailbox, objects, spawn
+from ccswitch_io.loop.step import step
 from ccswitch_io.store import codec, launches, spool
 from tests.shell.support import SAMPLES, mangled, occupy, sample, tick
 
@@ -70,7 +72,7 @@ def test_a_hook_leaves_an_event_with_no_word_of_the_conversation(home, launch):
     assert "sleep" not in path.read_text()
 
 
-def test_a_failure_hook_alone_moves_nobody_and_benches_nothing(rig, home, launch):
+def test_a_failure_hook_alone_moves_nobody_and_caps_nothing(rig, home, launch):
     call(launch, sample("hooks/StopFailure-wall-subagent.json"))
     rig.wait(lambda: rig.log("hook", hook="failure"), "the step that the hook starts")
     state = step(home).state
@@ -103,10 +105,9 @@ def test_the_usual_calls_import_nothing_costly(launch):
     names = ("Stop", "UserPromptSubmit", "PostToolBatch")
     for payload in (status(), *(sample(f"hooks/{name}.json") for name in names)):
         lines = call(launch, payload, "-X", "importtime").decode().splitlines()
-        imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
-        assert "ccswitch_io" in imported
-        costly = "typing pathlib subprocess attrs cattrs httpx psutil ccswitch_core"
-        assert imported.isdisjoint(costly.split())
+        imported = {line.rpartition("|")[2].strip() for line in lines}
+        assert {name for name in imported if "_core." in name} == {"ccswitch_core.hook_rules"}
+        assert imported.isdisjoint("typing pathlib subprocess attrs cattrs httpx psutil".split())
     assert not (launch / mailbox.FAILURE).exists()
 
 
@@ -114,6 +115,30 @@ def test_a_reading_past_a_line_reaches_the_log_with_no_tick(rig, launch):
     call(launch, status(83))
     (line,) = rig.wait(lambda: rig.log("metered"), "the reading")
     assert line["reading"]["five_hour"]["used_bp"] == 8300
+
+
+@pytest.mark.parametrize("reading_comes", [True, False])
+def test_a_stall_at_a_boundary_is_logged(rig, home, launch, reading_comes):
+    call(launch, status(79))
+    for _ in range(9):
+        meter.count_request(str(launch))
+    hook = rig.spawn(*spawn.command(str(launch)))
+    hook.stdin.write(json.dumps(sample("hooks/PostToolBatch.json")))
+    hook.stdin.close()
+    api_ms = itertools.count(2000, 1000)
+
+    def has_ended():
+        if reading_comes:
+            meter.take(str(launch), status(79, api_ms=next(api_ms)))
+            for _ in range(9):
+                meter.count_request(str(launch))
+        return hook.poll() is not None
+
+    rig.wait(has_ended, "the end of the stall")
+    step(home)
+    (stall,) = rig.log("stalled")
+    assert stall.get("gave_up", False) is not reading_comes
+    assert (stall["session"], stall["launch"]) == (launch.stem, 1)
 
 
 def test_a_redraw_of_an_old_figure_does_not_replace_a_probes(rig, home, launch):

@@ -6,10 +6,9 @@ import shlex
 import pytest
 
 from ccswitch_core.units import DAY
-from ccswitch_io import accounts
-from ccswitch_io.clock import now_ms
+from ccswitch_io.base.clock import now_ms
+from ccswitch_io.config import config_file, token_age, tokens
 from ccswitch_io.drill.rig import CCSWITCH
-from ccswitch_io.store import config, tokens
 from tests.shell.managers import Managers
 from tests.shell.support import TOKEN, complaint, on_disk
 
@@ -53,7 +52,7 @@ def test_a_person_is_walked_through_and_a_bad_paste_costs_nothing(rig, home, man
     assert "that is the token of work" in screen
     assert "sk-ant" not in screen
     assert [tokens.read(home, name, None) for name in ("work", "home")] == [TOKEN, OTHER]
-    assert not config.load(home).policy.probe
+    assert not config_file.load(home).policy.probe
     assert managers.loaded()
 
 
@@ -82,7 +81,7 @@ def test_a_script_can_run_it_twice_and_the_second_run_changes_nothing(rig, cli, 
     words = ("init", "--yes", "--no-probe", "--account", f"a={rig.root}/a", "--account", "b=-")
     words += ("--token-command", f"c=cat {rig.root}/c")
     assert cli(*words, stdin=OTHER).returncode == 0
-    policy, first = config.load(home).policy, (on_disk(home.state), on_disk(rig.home))
+    policy, first = config_file.load(home).policy, (on_disk(home.state), on_disk(rig.home))
     assert (list(policy.accounts), policy.probe) == (["a", "b", "c"], False)
     assert managers.loaded()
     again = cli(*words, stdin=OTHER)
@@ -174,14 +173,14 @@ def test_a_token_is_warned_of_from_30_days_before_its_year_is_up(cli, home):
     cli("account", "add", "work", stdin=TOKEN)
     added_ms = (now_ms() // DAY - 340) * DAY
     os.utime(home.tokens / "work", (0, added_ms // 1000))
-    said = [accounts.expiring(home, added_ms + days * DAY) for days in (334, 335, 364, 365)]
+    said = [token_age.expiring(home, added_ms + days * DAY) for days in (334, 335, 364, 365)]
     assert (said[0], said[1]) == ({}, said[2])
     assert "expires by" in said[1]["work"]
     assert "expired by" in said[3]["work"]
     for command in (["init"], ["account", "list"]):
         assert "ccswitch account add work --replace" in cli(*command).stdout
     cli("account", "disable", "work")
-    assert accounts.expiring(home, now_ms()) == {}
+    assert token_age.expiring(home, now_ms()) == {}
 
 
 def test_what_a_token_lacks_is_said_before_the_line_for_the_shell(cli):

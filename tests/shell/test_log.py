@@ -14,9 +14,11 @@ from hypothesis import strategies as st
 from ccswitch_core.actions import MoveKind, Probe
 from ccswitch_core.events import Clock, Paused, PolicySet, Tick
 from ccswitch_core.policy import Policy
+from ccswitch_core.tuning import Tuning
+from ccswitch_io.base import files
 from ccswitch_io.errors import Problem
-from ccswitch_io.step import step
-from ccswitch_io.store import codec, files, log, snapshot, spool
+from ccswitch_io.loop.step import step
+from ccswitch_io.store import codec, log, snapshot, spool
 from tests.shell.support import complaint, mangled, occupy, tick
 
 CLASSES = typing.get_args(codec.Entry)
@@ -107,6 +109,7 @@ def test_a_field_of_the_wrong_type_is_refused(fields):
 def test_a_policy_is_written_in_full():
     written = codec.encode(PolicySet(policy=Policy()))["policy"]
     assert set(written) == set(attrs.fields_dict(Policy))
+    assert set(written["tuning"]) == set(attrs.fields_dict(Tuning))
 
 
 def test_every_line_has_its_number_time_version_and_event(history):
@@ -192,7 +195,7 @@ def test_replay_names_a_log_that_is_not_there(home, cli):
 WRITER = """
 import sys
 from ccswitch_core.events import Health
-from ccswitch_io.step import step
+from ccswitch_io.loop.step import step
 from ccswitch_io.store.home import Home
 print(flush=True)
 input()

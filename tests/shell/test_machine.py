@@ -9,7 +9,8 @@ import psutil
 import pytest
 
 from ccswitch_io.adapters import processes
-from ccswitch_io.hook import mailbox, statusline
+from ccswitch_io.hook import statusline
+from ccswitch_io.ipc import mailbox
 from tests.shell.managers import Managers
 from tests.shell.support import occupy
 

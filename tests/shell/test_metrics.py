@@ -7,7 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from ccswitch_core.units import MINUTE
 from ccswitch_io.errors import printable
-from ccswitch_io.views import metrics
+from ccswitch_io.ui import metrics
 from tests.core.fleet import Fleet
 from tests.shell.seeing import HOSTILE, hostile_fleet
 from tests.shell.support import occupy, on_disk, tick

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ccswitch_core import meter
+from ccswitch_core.evolve import evolve
 from ccswitch_core.facts import Window
-from ccswitch_core.state import Account
+from ccswitch_core.state import State
 from ccswitch_io.adapters.probe import probe, reading
-from ccswitch_io.drill.account import HEADER_PREFIX
-from ccswitch_io.store.config import Config
+from ccswitch_io.config.config_file import Config
+from ccswitch_io.drill.standin.account import HEADER_PREFIX
 from tests.shell.relays import Relay
 from tests.shell.support import TOKEN
 
@@ -66,7 +66,7 @@ def test_a_firewalls_page_refuses_no_token(status):
 
     with Relay(page, 0) as firewall:
         probed = probe(f"http://127.0.0.1:{firewall.port}", "model", "alpha", TOKEN)
-    account = meter.probed(Account(), probed, 1)
+    account = evolve(State(now_ms=1), probed).account("alpha")
     assert account.refused_ms is None
     assert account.probe_problem == f"HTTP {status[:3]} (not from the API)"
 

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from ccswitch_core.units import DAY, HOUR, MINUTE, SECOND
-from ccswitch_io.clock import rfc3339
+from ccswitch_io.base.clock import rfc3339
 from ccswitch_io.history.report_series import POINTS, Series
 from ccswitch_io.store import archive
 from tests.core import fleet as world
@@ -51,7 +51,7 @@ def moves(found):
 
 
 def test_a_calm_fleet_stayed_under_across_rotated_logs(report, home, monkeypatch):
-    monkeypatch.setattr(archive, "FULL_BYTES", 4000)
+    monkeypatch.setattr(archive, "FULL_BYTES", 8000)
     fleet = Fleet({"alpha": 50, "beta": 5})
     fleet.start("alpha").meter(85, week=30)
     fleet.wait(90 * MINUTE, ticking=True)

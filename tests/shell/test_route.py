@@ -9,14 +9,14 @@ import subprocess
 import attrs
 import pytest
 
-from ccswitch_io import endpoint, relaunch
-from ccswitch_io.client import arguments, sources
+from ccswitch_io.client import arguments, endpoint, sources
 from ccswitch_io.client.environment import ADDRESS, PUBLIC_API
 from ccswitch_io.client.route import Route
-from ccswitch_io.drill.api import StandIn
+from ccswitch_io.config.config_file import Config
+from ccswitch_io.drill.standin.api import StandIn
 from ccswitch_io.errors import Problem
+from ccswitch_io.move import resume
 from ccswitch_io.store import launches
-from ccswitch_io.store.config import Config
 from tests.shell.managers import Managers
 from tests.shell.support import TOKEN, complaint, on_disk, put, tick
 
@@ -206,10 +206,10 @@ def test_a_relaunch_remembers_the_key_that_the_gate_took_out(rig, home, claude, 
     rig.ccswitch("exec", "--", "claude", *words, env=env)
     (record,) = map(launches.record, home.launches.iterdir())
     assert "provider-key" not in str(attrs.asdict(record) | {"command": []})
-    relaunch.checked_route(home, Config(), record)
+    resume.checked_route(home, Config(), record)
     rig.client.settings(env={ADDRESS: OTHER})
     with pytest.raises(Problem, match="a key of its own"):
-        relaunch.checked_route(home, Config(), record)
+        resume.checked_route(home, Config(), record)
 
 
 @pytest.mark.parametrize(

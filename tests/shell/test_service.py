@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from ccswitch_io.adapters import launchd
-from ccswitch_io.hook.mailbox import TICKED
+from ccswitch_io.ipc.mailbox import TICKED
 from tests.shell.managers import Managers, plist_job, unit_job
 from tests.shell.support import TOKEN, complaint, on_disk
 

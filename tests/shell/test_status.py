@@ -9,9 +9,9 @@ import pytest
 
 from ccswitch_core.events import Probed
 from ccswitch_core.facts import Reading, Window
-from ccswitch_io.cli import output
-from ccswitch_io.clock import now_ms
-from ccswitch_io.step import step
+from ccswitch_io.base.clock import now_ms
+from ccswitch_io.loop.step import step
+from ccswitch_io.ui import output
 from tests.shell.support import TOKEN, occupy, on_disk, tick
 
 

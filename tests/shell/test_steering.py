@@ -8,8 +8,9 @@ import pytest
 
 from ccswitch_io.cli.main import build
 from ccswitch_io.cli.parser import Parser
-from ccswitch_io.hook import mailbox, statusline
-from ccswitch_io.store import config
+from ccswitch_io.config import config_file
+from ccswitch_io.hook import statusline
+from ccswitch_io.ipc import mailbox
 from tests.shell.support import complaint, occupy, on_disk, tick
 
 
@@ -44,9 +45,9 @@ def test_a_setting_is_set_read_back_and_unset(home, cli, session, key, typed, va
 
 def test_what_show_prints_is_a_config_that_means_the_same(home, cli, session):
     cli("config", "set", "accounts.alpha.weekly_switch_at", "0.5")
-    before, shown = config.load(home), cli("config", "show").stdout
+    before, shown = config_file.load(home), cli("config", "show").stdout
     assert tomllib.loads(shown)["switch_at"] == 0.8
-    assert config.parse(home, shown) == before
+    assert config_file.parse(home, shown) == before
 
 
 def test_set_mends_a_broken_value(home, cli):

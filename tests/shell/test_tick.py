@@ -9,10 +9,10 @@ import pytest
 
 from ccswitch_core.events import Probed
 from ccswitch_core.facts import Reading, Window
-from ccswitch_core.standing import account_standing
-from ccswitch_io.clock import now_ms
+from ccswitch_core.present.status import account_status
+from ccswitch_io.base.clock import now_ms
 from ccswitch_io.drill.rig import TICK
-from ccswitch_io.step import peek, step
+from ccswitch_io.loop.step import peek, step
 from tests.shell.support import occupy, on_disk, tick
 
 
@@ -77,7 +77,7 @@ def test_with_probes_off_nothing_makes_a_request(rig, enrol):
 
 
 @pytest.mark.parametrize(
-    ("fail", "standing", "alerts"),
+    ("fail", "status", "alerts"),
     [
         ("429", "ready", []),
         ("500", "ready", []),
@@ -87,7 +87,7 @@ def test_with_probes_off_nothing_makes_a_request(rig, enrol):
         ("403", "auth-failed", ["token-refused:alpha"]),
     ],
 )
-def test_a_failed_probe_keeps_the_last_reading(home, enrol, fail, standing, alerts):
+def test_a_failed_probe_keeps_the_last_reading(home, enrol, fail, status, alerts):
     alpha = enrol("alpha", use_5h=0.3)
     tick(home)
     last = peek(home).state.account("alpha").reading
@@ -95,7 +95,7 @@ def test_a_failed_probe_keeps_the_last_reading(home, enrol, fail, standing, aler
     tick(home, full=True)
     state = peek(home).state
     assert state.account("alpha").reading == last
-    assert (account_standing(state, "alpha"), list(state.alerts)) == (standing, alerts)
+    assert (account_status(state, "alpha"), list(state.alerts)) == (status, alerts)
 
 
 def test_the_tick_exits_0_and_reads_the_rest_when_probes_hang_or_fail(rig, enrol):

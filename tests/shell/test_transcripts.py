@@ -1,4 +1,4 @@
-"""From the client's transcript rows to the turn's standing."""
+"""From the client's transcript rows to the state of its turn."""
 
 import json
 
@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ccswitch_core import walls
 from ccswitch_core.events import TranscriptSeen
+from ccswitch_core.fold.turn import essential_rows, read_turn
 from ccswitch_io.client import transcript
 from ccswitch_io.store import codec
 from tests.shell.support import SAMPLES, TOKEN, mangled
 
 TRANSCRIPTS = SAMPLES / "transcripts"
-STANDINGS = {
+TURNS = {
     "done": """autoresume halt-PostToolBatch halt-PostToolUse halt-PreToolUse hold-PostToolBatch
         hold-PostToolUse hold-PreToolUse move-midstream move-midtool move-permission move-subagent
         move-wall move-idle-bg""",
@@ -64,13 +64,13 @@ WALL = error(LIMIT, error="rate_limit", apiError="usage_limit_reached")
 def rows_in(path, start=0):
     """As they go in the log, which must tell the same story as all of them."""
     rows = transcript.latest_turn(path, start, path.stat())
-    essential = walls.essential(rows)
-    assert standing(essential) == standing(rows)
+    essential = essential_rows(rows)
+    assert turn_of(essential) == turn_of(rows)
     return essential
 
 
-def standing(rows):
-    turn = walls.read(rows)
+def turn_of(rows):
+    turn = read_turn(rows)
     fault = turn.error or turn.wrap_up
     words = (fault.trouble, fault.limit, fault.model) if fault else ()
     return " ".join(filter(None, (turn.phase, *words)))
@@ -90,9 +90,9 @@ def read(path):
     return write_and_read
 
 
-def test_every_sample_gives_its_standing():
-    expected = {name: words for words, names in STANDINGS.items() for name in names.split()}
-    assert {path.stem: standing(rows_in(path)) for path in TRANSCRIPTS.iterdir()} == expected
+def test_every_sample_gives_its_turn():
+    expected = {name: words for words, names in TURNS.items() for name in names.split()}
+    assert {path.stem: turn_of(rows_in(path)) for path in TRANSCRIPTS.iterdir()} == expected
 
 
 @pytest.mark.parametrize(
@@ -117,8 +117,8 @@ def test_every_sample_gives_its_standing():
     ],
 )
 def test_every_form_of_wall_is_one_until_a_real_reply(read, row, limit):
-    assert standing(read(PROMPT, row)) == f"failed wall {limit}".strip()
-    assert standing(read(PROMPT, row, user("Go on", isMeta=True), reply("ok"))) == "done"
+    assert turn_of(read(PROMPT, row)) == f"failed wall {limit}".strip()
+    assert turn_of(read(PROMPT, row, user("Go on", isMeta=True), reply("ok"))) == "done"
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def test_every_form_of_wall_is_one_until_a_real_reply(read, row, limit):
     [error("", quotaLimits=quota("five_hour")), error("Claude AI usage limit reached|1798225200")],
 )
 def test_a_wall_gives_its_reset(read, row):
-    assert walls.read(read(row)).error.resets_ms == 1_798_225_200_000
+    assert read_turn(read(row)).error.resets_ms == 1_798_225_200_000
 
 
 @pytest.mark.parametrize(
@@ -138,7 +138,7 @@ def test_a_wall_gives_its_reset(read, row):
     ],
 )
 def test_a_turn_that_was_told_to_wrap_up_is_unfinished(read, note, trouble):
-    assert standing(read(PROMPT, note, reply("Saved."))) == f"done {trouble}"
+    assert turn_of(read(PROMPT, note, reply("Saved."))) == f"done {trouble}"
 
 
 @pytest.mark.parametrize(
@@ -156,11 +156,11 @@ def test_a_turn_that_was_told_to_wrap_up_is_unfinished(read, note, trouble):
     ],
 )
 def test_what_is_no_real_reply_does_not_clear_a_wall(read, row):
-    assert standing(read(PROMPT, WALL, row)) == "failed wall five_hour"
+    assert turn_of(read(PROMPT, WALL, row)) == "failed wall five_hour"
 
 
 def test_a_new_prompt_after_a_wall_is_an_attempt_under_way(read):
-    assert standing(read(PROMPT, WALL, PROMPT)) == "streaming"
+    assert turn_of(read(PROMPT, WALL, PROMPT)) == "streaming"
 
 
 @pytest.mark.parametrize(
@@ -176,11 +176,11 @@ def test_a_new_prompt_after_a_wall_is_an_attempt_under_way(read):
     ],
 )
 def test_other_trouble_is_no_wall(read, row, expected):
-    assert standing(read(PROMPT, row)) == expected
+    assert turn_of(read(PROMPT, row)) == expected
 
 
 def test_a_sidechains_wall_does_not_stop_the_main_thread(read):
-    turn = walls.read(read(PROMPT, {**WALL, "isSidechain": True}))
+    turn = read_turn(read(PROMPT, {**WALL, "isSidechain": True}))
     assert (turn.error, turn.sidechain_wall.trouble) == (None, "wall")
 
 
@@ -203,7 +203,7 @@ def test_limit_text_from_anyone_else_is_no_wall_and_never_reaches_the_log(read, 
     subagents = "Concurrent subagent limit reached"
     for text in (LIMIT, GRACE, CHECKPOINT, "Usage limit reached", subagents, json.dumps(WALL)):
         rows = read(PROMPT, CARRIERS[carrier](text))
-        assert standing(rows) in ("streaming", "done")
+        assert turn_of(rows) in ("streaming", "done")
         assert "limit" not in repr([codec.encode(seen(rows))])
 
 
@@ -217,14 +217,14 @@ def test_a_token_in_an_error_never_reaches_the_log(read):
 
 def test_a_half_written_row_is_passed_over_wherever_it_ends(read):
     row = json.dumps(reply("é"), ensure_ascii=False).encode()
-    found = {standing(read(PROMPT, WALL, tail=row[:size])) for size in range(len(row))}
+    found = {turn_of(read(PROMPT, WALL, tail=row[:size])) for size in range(len(row))}
     assert found == {"failed wall five_hour"}
 
 
 def test_very_long_rows_hide_no_wall(read):
     bulk = {"type": "file-history-snapshot", "data": "x" * 3_000_000}
     rows = read(PROMPT, error(LIMIT + "x" * 200_000), bulk, bulk)
-    assert standing(rows) == "failed wall five_hour"
+    assert turn_of(rows) == "failed wall five_hour"
     assert len(repr(rows)) < 2000
 
 
@@ -232,7 +232,7 @@ def test_a_wall_from_before_the_launch_is_not_read(path, read):
     read(PROMPT, WALL)
     start = path.stat().st_size
     read(PROMPT, WALL, {"type": "mode"})
-    assert standing(rows_in(path, start)) == "none"
+    assert turn_of(rows_in(path, start)) == "none"
 
 
 def test_a_transcript_is_found_by_its_id_and_never_by_its_age(scratch):

@@ -9,11 +9,11 @@ import psutil
 import pytest
 from rich.cells import cell_len
 
-from ccswitch_core import outlook
+from ccswitch_core.present import outlook
 from ccswitch_core.units import MINUTE
 from ccswitch_io.drill.rig import CCSWITCH
 from ccswitch_io.history import recent
-from ccswitch_io.views import frame, overview
+from ccswitch_io.ui.watch import frame, overview
 from tests.core.fleet import Fleet
 from tests.shell.seeing import crowded_fleet, hostile_fleet, write
 from tests.shell.support import occupy, on_disk, tick

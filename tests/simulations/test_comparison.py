@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from attrs import evolve
+from attrs import evolve as replace
 
 import simulations
 from simulations import compare, scenarios, targets
@@ -49,8 +49,8 @@ def test_no_held_out_seed_is_a_tuning_seed():
 @pytest.mark.parametrize("policy", MANAGERS)
 def test_given_time_every_policy_does_the_same_work_once(policy):
     script = scenarios.script("burst", 0)
-    sessions = tuple(evolve(each, closes_ms=12 * HOUR) for each in script.sessions[:5])
-    world = play(evolve(script, sessions=sessions, length_ms=12 * HOUR), policy)
+    sessions = tuple(replace(each, closes_ms=12 * HOUR) for each in script.sessions[:5])
+    world = play(replace(script, sessions=sessions, length_ms=12 * HOUR), policy)
     assert world.books.work_points == pytest.approx(sum(map(offered, sessions)))
 
 
@@ -84,5 +84,5 @@ def test_a_burst_outruns_polling():
 @pytest.mark.parametrize(("probes", "met"), [(25, True), (26, False)])
 def test_a_target_is_met_up_to_its_line_and_no_further(probes, met):
     run = measure(play(scenarios.script("burst", 0), "polling"), "burst", 0, "polling")
-    runs = evolve(run, probes=100), evolve(run, policy="ccswitch", probes=probes)
+    runs = replace(run, probes=100), replace(run, policy="ccswitch", probes=probes)
     assert [v.met for v in targets.verdicts(Results(runs)) if "Probes" in v.target] == [met]

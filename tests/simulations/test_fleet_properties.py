@@ -5,7 +5,10 @@ import subprocess
 import sys
 
 import pytest
+from attrs import evolve as replace
 
+from ccswitch_core.actions import Respawn
+from ccswitch_core.decide import decide
 from simulations.properties import scenario
 from simulations.properties.broken import Broken
 from simulations.properties.search import report, search
@@ -21,8 +24,20 @@ def test_every_property_holds_for_random_fleets(seed):
 
 
 @pytest.mark.parametrize("path", sorted(scenario.SAVED.iterdir()), ids=lambda path: path.stem)
-def test_a_saved_scenario_holds(path):
-    scenario.play(scenario.steps_of(path.read_text(encoding="utf-8")))
+def test_a_saved_scenario_holds_and_shows_todays_decisions(path):
+    text = path.read_text(encoding="utf-8")
+    assert scenario.with_decisions(text) == text, "to save them, play it with --rewrite"
+
+
+def test_a_scenario_shows_a_change_of_policy_and_not_one_of_wording():
+    def reworded(state, events):
+        actions = decide(state, events)
+        return [replace(a, why="otherwise") if isinstance(a, Respawn) else a for a in actions]
+
+    text = INCIDENT.read_text(encoding="utf-8")
+    assert scenario.with_decisions(text, reworded) == text
+    other = text.replace("\n----\n", "\n----\nlines 50% 60% 97%\n")
+    assert scenario.with_decisions(other) != other
 
 
 def test_another_process_makes_the_same_decisions():

@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from attrs import evolve
+from attrs import evolve as replace
 
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
@@ -18,7 +18,7 @@ def with_policy(**changes):
     """`decide`, told of another policy than the operator's."""
 
     def changed(holder):
-        return evolve(holder, policy=evolve(holder.policy, **changes))
+        return replace(holder, policy=replace(holder.policy, **changes))
 
     def planted(state, events):
         events = [changed(e) if isinstance(e, on.PolicySet) else e for e in events]
@@ -51,10 +51,10 @@ def with_alerts(change):
 
     def planted(state, events):
         # It is told again at each step, since the state never learns of what is dropped.
-        actions = decide(evolve(state, alerts={}), events)
+        actions = decide(replace(state, alerts={}), events)
         told = [a for a in actions if isinstance(a, do.Notify)]
         halves = [(change(a.key.partition(":")[0]), a.key.partition(":")[2], a) for a in told]
-        notes = [evolve(a, key=f"{kind}:{subject}") for kind, subject, a in halves if kind]
+        notes = [replace(a, key=f"{kind}:{subject}") for kind, subject, a in halves if kind]
         return [a for a in actions if a not in told] + [
             a for a in notes if a.key not in state.alerts
         ]
@@ -71,7 +71,7 @@ NO_HARD_LINE = with_policy(
     weekly_hard_at_bp=NEVER_BP,
     weekly_refuse_at_bp=NEVER_BP,
 )
-NO_CAP = with_policy(max_heals_per_day=1000)
+NO_HEAL_LIMIT = with_policy(max_heals_per_day=1000)
 HEAL_WAITS_FOR_STOP = with_respawns(only_at_stop)
 
 WALL = [
@@ -99,7 +99,7 @@ def broken_by(planted, steps):
     [
         pytest.param(NO_RESERVE, Property.SPREAD, id="no-reserve"),
         pytest.param(NO_HARD_LINE, Property.HARD_LINE, id="no-hard-line"),
-        pytest.param(NO_CAP, Property.CAPS, id="no-cap"),
+        pytest.param(NO_HEAL_LIMIT, Property.LIMITS, id="no-heal-limit"),
         pytest.param(HEAL_WAITS_FOR_STOP, Property.RECOVERY, id="heal-waits-for-stop"),
         pytest.param(SILENT, Property.REPORTED, id="silent"),
     ],
@@ -111,10 +111,10 @@ def test_random_fleets_find_a_planted_fault(planted, which):
 
 
 def test_a_failure_is_printed_as_a_shorter_scenario_that_shows_it():
-    failed = search(seed=1, runs=300, decide=NO_CAP, shrink=False)
-    steps = scenario.steps_of(report(failed, NO_CAP))
+    failed = search(seed=1, runs=300, decide=NO_HEAL_LIMIT, shrink=False)
+    steps = scenario.steps_of(report(failed, NO_HEAL_LIMIT))
     assert len(steps) < len(failed.steps)
-    assert broken_by(NO_CAP, steps) is Property.CAPS
+    assert broken_by(NO_HEAL_LIMIT, steps) is Property.LIMITS
     scenario.play(steps)
 
 
@@ -134,10 +134,10 @@ def test_the_incident_comes_back_without_any_one_remedy(planted, which):
     ("change", "which"),
     [
         (lambda intent, _: [intent, intent], Property.ONE_MOVE),
-        (lambda intent, _: [evolve(intent, account="beta")], Property.INTENT),
-        (lambda intent, _: [evolve(intent, to="nowhere")], Property.DESTINATION),
-        (lambda intent, _: [evolve(intent, to="alpha")], Property.DESTINATION),
-        (lambda intent, _: [evolve(intent, prompt=False)], Property.WORK_KEPT),
+        (lambda intent, _: [replace(intent, account="beta")], Property.INTENT),
+        (lambda intent, _: [replace(intent, to="nowhere")], Property.DESTINATION),
+        (lambda intent, _: [replace(intent, to="alpha")], Property.DESTINATION),
+        (lambda intent, _: [replace(intent, prompt=False)], Property.WORK_KEPT),
     ],
 )
 def test_a_wrong_respawn_is_caught(change, which):
@@ -171,7 +171,7 @@ def test_a_decide_that_forgets_the_other_accounts_is_caught_at_ping_pong():
     def forgetful(state, events):
         own = {session.account for session in state.sessions.values()}
         known = {name: each for name, each in state.accounts.items() if name in own}
-        return blind(evolve(state, accounts=known), [e for e in events if e.TAG != "probed"])
+        return blind(replace(state, accounts=known), [e for e in events if e.TAG != "probed"])
 
     blind = with_policy(probe=False)
     assert broken_by(forgetful, [*WALL, "spend beta 100%", "wait 3m"]) is Property.NO_PING_PONG
@@ -179,10 +179,10 @@ def test_a_decide_that_forgets_the_other_accounts_is_caught_at_ping_pong():
 
 def test_a_decide_with_a_memory_is_caught():
     calls = itertools.count()
-    counting = with_respawns(lambda intent, _: [evolve(intent, why=str(next(calls)))])
+    counting = with_respawns(lambda intent, _: [replace(intent, why=str(next(calls)))])
     assert broken_by(counting, WALL) is Property.SAME_OUTPUT
 
 
 def test_an_action_that_the_log_cannot_hold_is_caught():
-    listing = with_respawns(lambda intent, _: [evolve(intent, cut_shells=["a list"])])
+    listing = with_respawns(lambda intent, _: [replace(intent, cut_shells=["a list"])])
     assert broken_by(listing, WALL) is Property.REPLAY

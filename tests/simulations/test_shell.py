@@ -1,27 +1,20 @@
-"""The simulated shell: it writes a log that replays, reads as the hook does, and can fail."""
+"""The simulated shell: it writes a log that replays, and can fail."""
 
 import json
-from random import Random
 
 import pytest
-from attrs import evolve
+from attrs import evolve as replace
 
 from ccswitch_core import actions as do
-from ccswitch_core import hints
 from ccswitch_core.decide import decide
 from ccswitch_core.evolve import fold
-from ccswitch_core.facts import Reading
 from ccswitch_core.state import State
-from ccswitch_io.hook import boundary, mailbox
-from ccswitch_io.hook import meter as real
 from ccswitch_io.store import codec
 from simulations import scenarios
 from simulations.shell.driver import Shell
 from simulations.shell.faults import Faults, ProbeFate, RespawnFate
-from simulations.shell.meter import Meter
 from simulations.world.fleet import World
 from simulations.world.script import AccountScript, Request, Script, SessionScript, Turn
-from simulations.world.status_line import Shown
 from simulations.world.timeline import HOUR, MINUTE, SECOND, START_MS
 
 STEP = Request(points=0.5, stream_ms=5 * SECOND, tool_ms=5 * SECOND, context_tokens=50_000)
@@ -81,7 +74,7 @@ def test_a_wall_is_healed_as_fast_as_with_the_real_client():
 
 def test_with_nowhere_to_go_it_parks_and_is_woken_at_the_reset():
     alone = (AccountScript(name="alpha", five_hour=0.75, five_hour_resets_ms=30 * MINUTE),)
-    world, batches = played(evolve(SCRIPT, accounts=alone))
+    world, batches = played(replace(SCRIPT, accounts=alone))
     assert (kinds(batches), world.books.walls, world.books.work_points) == (["wake"], [], 30)
 
 
@@ -147,38 +140,3 @@ def test_a_crash_after_the_intent_kills_nothing():
 def test_the_worlds_own_faults_reach_the_core(upset, kind):
     world, batches = played(meanwhile=upset)
     assert (kinds(batches)[0], world.books.work_points) == (kind, 30)
-
-
-def test_the_simulated_meter_reads_as_the_real_hook_does(tmp_path, monkeypatch):
-    rng, launch, ours = Random(0), str(tmp_path), Meter()
-    state, drawn = State(), []
-    for events, actions in played()[1]:
-        state = fold(state, [*events, *actions])
-        drawn += [hints.hint(state, session) for session in state.sessions.values()]
-    now_ms, api_ms, percent = START_MS, 0, 60.0
-    monkeypatch.setattr(mailbox, "now_ms", lambda: now_ms)
-    for _ in range(400):
-        now_ms += rng.randrange(2 * MINUTE)
-        api_ms += rng.choice((0, 4000))
-        percent = round((percent + rng.choice((0, 0, 0.3, 4))) % 100, 1)
-        resets_ms = START_MS + (4 if now_ms < START_MS + 4 * HOUR else 9) * HOUR
-        shown = Shown(percent, resets_ms), Shown(93.0, START_MS + 99 * HOUR)
-        theirs, fresh = real.take(launch, payload(shown, api_ms))
-        assert ours.take(shown, api_ms, now_ms) == fresh
-        assert ours.reading == codec.structure(theirs["reading"], Reading)
-        for _ in range(rng.randrange(3)):
-            real.count_request(launch)
-            ours.unread += 1
-        hint, agent = rng.choice(drawn), rng.choice((None, "agent"))
-        for line in ("wake", "ask"):
-            assert ours.has_crossed(hint, line, now_ms) == real.has_crossed(theirs, hint, line)
-        waits = boundary._may_have_crossed(theirs, hint, real.unread(launch), agent)
-        assert ours.may_have_crossed(hint, now_ms, agent=bool(agent)) == waits
-
-
-def payload(shown, api_ms):
-    limits = {
-        name: {"used_percentage": window.percent, "resets_at": window.resets_ms // SECOND}
-        for name, window in zip(real.WINDOWS, shown, strict=True)
-    }
-    return {"session_id": "s", "cost": {"total_api_duration_ms": api_ms}, "rate_limits": limits}

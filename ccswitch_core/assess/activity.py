@@ -1,0 +1,81 @@
+"""What a session is doing, from its three witnesses: the registry, hooks and the transcript."""
+
+from ccswitch_core.facts import Activity
+from ccswitch_core.state import WORKING, Fault, Phase, Proof, Run, Session, State
+
+
+def activity(state: State, session: Session) -> Activity:
+    run = session.run
+    if run.registry not in (None, Activity.IDLE):
+        return run.registry
+    if run.boundaries or _prompt_on_its_way(state, session):
+        return Activity.BUSY
+    if run.registry:
+        return run.registry
+    if mid_turn(state, run) or run.agents:
+        return Activity.BUSY
+    return Activity.BACKGROUND if run.shells else Activity.IDLE
+
+
+def _prompt_on_its_way(state: State, session: Session) -> bool:
+    run = session.run
+    if session.proof is Proof.DUE and run.turn.phase is Phase.NONE and not run.prompt_ms:
+        return state.now_ms - session.launch.at_ms < state.tuning.prompt_due_ms
+    just_prompted = state.now_ms - _prompted_ms(run) < state.tuning.registry_lag_ms
+    return (just_prompted and mid_turn(state, run)) or _retrying(state, run)
+
+
+def _prompted_ms(run: Run) -> int:
+    return max(run.prompt_ms if run.in_turn else 0, run.turn.prompt_ms)
+
+
+def _retrying(state: State, run: Run) -> bool:
+    """A prompt has followed the error, too lately to say that nothing came of it."""
+    error, prompted_ms = run.turn.error, _prompted_ms(run)
+    if error is None or run.turn.phase not in (Phase.FAILED, Phase.STREAMING):
+        return False
+    return prompted_ms > error.row.at_ms and state.now_ms - prompted_ms < state.tuning.prompt_due_ms
+
+
+def mid_turn(state: State, run: Run) -> bool:
+    """Whether the main thread is at work. Esc and a park end a turn without a Stop hook."""
+    turn = run.turn
+    if is_parked(run):
+        return False
+    if not run.hook_ms:
+        return turn.phase in WORKING
+    if not run.in_turn:
+        # A Stop hook of the user's can send the model back to work.
+        return turn.phase in WORKING and max(turn.reply_ms, turn.prompt_ms) > run.hook_ms
+    # A hook has reported a prompt that the transcript does not show yet.
+    unwritten = run.prompt_ms > max(turn.prompt_ms + state.tuning.registry_lag_ms, turn.reply_ms)
+    return turn.phase in WORKING or turn.phase is Phase.NONE or (unwritten and not turn.error)
+
+
+def stoppage(state: State, session: Session) -> Fault | None:
+    """What has stopped the session short of its task, if no new attempt is under way."""
+    run, turn = session.run, session.run.turn
+    # What looked like a new attempt may have started no turn, which only the registry shows.
+    never_began = turn.phase is Phase.STREAMING and run.registry not in (None, Activity.BUSY)
+    if turn.error and (turn.phase is Phase.FAILED or never_began):
+        return None if _retrying(state, run) else turn.error
+    wrapped = turn.wrap_up and turn.reply_ms >= turn.wrap_up.row.at_ms
+    if wrapped and not mid_turn(state, run) and activity(state, session) is not Activity.DIALOG:
+        return turn.wrap_up
+    return None
+
+
+def is_parked(run: Run) -> bool:
+    """Parked, and has not gone on since, by itself or at a prompt."""
+    return run.parked_ms > max(run.prompt_ms, run.turn.prompt_ms, run.turn.reply_ms)
+
+
+def park_overridden(state: State, run: Run) -> bool:
+    """A person's prompt overrides a park until the time that the park named."""
+    lapsed = run.parked_until_ms is not None and run.parked_until_ms <= state.now_ms
+    return 0 < run.parked_ms < run.human_ms and not lapsed
+
+
+def only_stop_hooks_run(run: Run) -> bool:
+    """The turn is over but for its Stop hooks, which spend nothing and need no continuing."""
+    return run.turn.phase is Phase.DONE and not run.agents and bool(run.hook_ms)

@@ -1,0 +1,80 @@
+"""What is wrong with a session, judged from what was seen of it, and not from earlier plans."""
+
+from ccswitch_core.assess.activity import activity, is_parked, stoppage
+from ccswitch_core.assess.holds import agents_held
+from ccswitch_core.assess.tiers import Tier, api_rejects, is_open, on_overage, tier
+from ccswitch_core.facts import Activity
+from ccswitch_core.fold import meter
+from ccswitch_core.fold.windows import is_full
+from ccswitch_core.state import Phase, Proof, Session, State
+
+
+def is_stopped(state: State, session: Session) -> bool:
+    """It has work in hand, and does none."""
+    unstarted = is_resuming(session) or resumed_at_a_dialog(session)
+    return unstarted or is_parked(session.run) or stoppage(state, session) is not None
+
+
+def is_resuming(session: Session) -> bool:
+    return session.launch.number > 1 and not session.run.started
+
+
+def resumed_at_a_dialog(session: Session) -> bool:
+    """The client has started, and asks a question before it takes the continue prompt."""
+    run = session.run
+    unprompted = session.proof is Proof.DUE and run.turn.phase is Phase.NONE and not run.prompt_ms
+    return unprompted and run.registry is Activity.DIALOG
+
+
+def is_past_hard_line(state: State, session: Session) -> bool:
+    return tier(state, session.account, session.model) >= Tier.HARD
+
+
+def is_stuck(state: State, session: Session) -> bool:
+    """Stopped or past its hard line, while an account has room."""
+    if not (is_stopped(state, session) or is_past_hard_line(state, session)):
+        return False
+    names = state.policy.accounts
+    return any(is_open(state, n) and tier(state, n, session.model) < Tier.HARD for n in names)
+
+
+def is_overdue(state: State, session: Session) -> bool:
+    return 0 < session.run.stuck_ms <= state.now_ms - state.tuning.stuck_alert_ms
+
+
+def is_billed(state: State, name: str) -> bool:
+    """Whether a request to this account now costs money that the operator has not allowed."""
+    account = state.account(name)
+    # With no probe to say so, the sign is a reply from a full window that met no wall.
+    own = state.policy.of(name)
+    unprobed = not (state.policy.probe and own.enabled) or account.probe_problem is not None
+    full = is_full(account.reading, state.now_ms)
+    seems = unprobed and full and not api_rejects(state, name, None)
+    return (seems or on_overage(state, name)) and not own.allow_overage
+
+
+def may_be_spending(state: State, session: Session) -> bool:
+    """Busy now or since the last tick, or a command of which nothing can be seen."""
+    run = session.run
+    if not run.started or activity(state, session) is Activity.BUSY:
+        return True
+    return state.now_ms - run.turn.reply_ms < state.tuning.seen_within_ms
+
+
+def is_wholly_stopped(state: State, session: Session) -> bool:
+    """A park or an error stops the main thread at once, but a subagent may still be at work."""
+    if not is_stopped(state, session):
+        return False
+    return agents_held(state, session.run) or activity(state, session) is not Activity.BUSY
+
+
+def is_astray(state: State, session: Session) -> bool:
+    """Its resets are not its account's, and a probe made since its launch still says so."""
+    run, account = session.run, state.account(session.account)
+    if account.probed is None or account.probed.at_ms < run.since_ms:
+        return False
+    if run.misfit:
+        # The account's window may only have begun anew, which the next probe will show.
+        return account.probe_answered_ms > run.misfit_ms and not account.probe_problem
+    wall = run.turn.error
+    return wall is not None and not meter.fits(account, meter.as_reading(wall), state.tuning)

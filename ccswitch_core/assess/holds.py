@@ -1,0 +1,39 @@
+"""Which of a session's threads are held at a boundary, where a kill would lose nothing."""
+
+from ccswitch_core.assess.activity import mid_turn
+from ccswitch_core.facts import Boundary
+from ccswitch_core.state import Phase, Run, State
+
+
+def hold_deadline(state: State, run: Run, boundary: Boundary) -> int:
+    """When a waiting hook lets go, if the move has not come."""
+    parked_agent = run.hold and run.hold.parking and boundary.agent
+    usual_ms = state.policy.hard_grace_ms + state.tuning.hold_slack_ms
+    limit_ms = state.tuning.parked_hold_ms if parked_agent else usual_ms
+    return max(boundary.since_ms, run.hold_ms) + limit_ms
+
+
+def held(state: State, run: Run) -> dict[str | None, Boundary]:
+    """The threads that will stay at a boundary long enough. The main thread is `None`."""
+    return {
+        boundary.agent: boundary
+        for boundary in run.boundaries
+        if hold_deadline(state, run, boundary) - state.now_ms > state.tuning.hold_safety_ms
+    }
+
+
+def main_at_rest(state: State, run: Run) -> bool:
+    """The main thread has no request out and no tool running, and its results are on disk."""
+    if boundary := held(state, run).get(None):
+        saved = not boundary.tools or not set(boundary.tools).isdisjoint(run.turn.results)
+        return saved and run.turn.phase is not Phase.TOOL
+    return run.turn.phase is Phase.DELEGATED or not mid_turn(state, run)
+
+
+def agents_held(state: State, run: Run) -> bool:
+    """Each subagent, if there is any, waits at a boundary."""
+    return held(state, run).keys() >= set(run.agents)
+
+
+def at_boundary(state: State, run: Run) -> bool:
+    return bool(held(state, run)) and main_at_rest(state, run) and agents_held(state, run)

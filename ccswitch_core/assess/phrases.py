@@ -1,0 +1,37 @@
+"""The parts of a `why` that several rules share."""
+
+from ccswitch_core.assess.tiers import first_to_free, on_overage
+from ccswitch_core.facts import UNMANAGED
+from ccswitch_core.fold.windows import used
+from ccswitch_core.state import WHOLE, State
+from ccswitch_core.units import moment, percent, span
+
+
+def figures(state: State, name: str) -> str:
+    """The account and its figures, for a `why`: `alpha (5h 91%, week 12%)`."""
+    if name == UNMANAGED:
+        return "its own login"
+    account = state.account(name)
+    parts = []
+    if reading := account.reading:
+        for label, window in (("5h", reading.five_hour), ("week", reading.week)):
+            if window:
+                parts.append(f"{label} {percent(used(window, state.now_ms))}")
+    for scope, cap in sorted(account.caps.items()):
+        if cap.until_ms > state.now_ms:
+            parts.append("capped" if scope == WHOLE else f"{scope} capped")
+    if on_overage(state, name):
+        parts.append("on paid overage")
+    if account.refused_ms is not None:
+        parts.append("token refused")
+    if not state.policy.of(name).enabled:
+        parts.append("disabled" if name in state.policy.accounts else "removed")
+    return f"{name} ({', '.join(parts) or 'no reading'})"
+
+
+def when_one_frees(state: State, model: str | None = None) -> tuple[int | None, str]:
+    first = first_to_free(state, model)
+    if first is None:
+        return None, "no reset is in sight"
+    at_ms, name = first
+    return at_ms, f"{name} frees first, at {moment(at_ms)} (in {span(at_ms - state.now_ms)})"

@@ -1,0 +1,91 @@
+"""Ranks accounts, for a new session and for one that must leave its own."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from ccswitch_core.assess.tiers import Tier, is_open, is_stale, tier
+from ccswitch_core.facts import Request
+from ccswitch_core.fold.windows import used
+from ccswitch_core.state import Session, State
+
+
+class Rank(NamedTuple):
+    """Sorts best first."""
+
+    tier: Tier
+    score_bp: int
+    account: str
+    live: int
+
+
+def ranking(state: State, model: str | None = None) -> list[Rank]:
+    """Every account that is open to sessions. Each placement already chosen counts."""
+    live = Counter(session.counted_on for session in state.sessions.values())
+    ranks = []
+    for name, own in state.policy.accounts.items():
+        if is_open(state, name):
+            reading = state.account(name).reading
+            figure = used(reading.five_hour or reading.week, state.now_ms) if reading else 0
+            score = figure + live[name] * state.policy.reserve_bp * 100 // own.size_pct
+            ranks.append(Rank(tier(state, name, model), score, name, live[name]))
+    return sorted(ranks)
+
+
+def live_on(state: State, name: str) -> int:
+    """The account's sessions, with each move counted as made."""
+    return sum(session.counted_on == name for session in state.sessions.values())
+
+
+def move_cost(state: State, session: Session, to: str) -> int:
+    """What caching the session's context again takes from that account's 5-hour window."""
+    size_pct, tuning = state.policy.of(to).size_pct, state.tuning
+    return session.context_tokens * tuning.recache_bp * 100 // (tuning.recache_tokens * size_pct)
+
+
+def owed(state: State, name: str) -> int:
+    """The cost of moves to this account that its reading does not show yet."""
+    return sum(
+        move_cost(state, session, name)
+        for session in state.sessions.values()
+        if (session.owes or session.move) and session.counted_on == name
+    )
+
+
+def better(state: State, session: Session, than: Tier) -> list[str]:
+    """Other accounts, best first, that are in a lower tier and stay there after the move."""
+    if session.pinned:
+        return []
+    found = [name for name in state.policy.accounts if _is_better(state, session, name, than)]
+    if len(found) < 2:
+        return found
+    return [rank.account for rank in ranking(state, session.model) if rank.account in found]
+
+
+def _is_better(state: State, session: Session, name: str, than: Tier) -> bool:
+    extra_bp = state.tuning.margin_bp + move_cost(state, session, name)
+    # What is owed takes a pass over every session, so it is counted last.
+    return (
+        name != session.account
+        and tier(state, name, session.model, extra_bp) < than
+        and is_open(state, name)
+        and tier(state, name, session.model, extra_bp + owed(state, name)) < than
+    )
+
+
+def can_stay(state: State, session: Session, under: Tier = Tier.CAPPED) -> bool:
+    """Whether its own account would take the session back."""
+    return is_open(state, session.account) and tier(state, session.account, session.model) < under
+
+
+def unknown(state: State, model: str | None) -> list[str]:
+    """The open accounts that have no reading to go by."""
+    stale = (name for name in state.policy.accounts if is_stale(state, name))
+    return [n for n in stale if is_open(state, n) and tier(state, n, model) is Tier.UNKNOWN]
+
+
+def as_requested(state: State, session: Session, request: Request) -> list[str]:
+    """The operator may choose any account that is not capped, better or not."""
+    usable = [r.account for r in ranking(state, session.model) if r.tier is not Tier.CAPPED]
+    if request.to:
+        return [request.to] if request.to in usable else []
+    return [name for name in usable if name != session.account]

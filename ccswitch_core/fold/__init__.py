@@ -1,0 +1,1 @@
+"""What events add up to. `evolve` calls these, and none of them judges."""

@@ -1,0 +1,85 @@
+"""An account's probes and its token."""
+
+from attrs import evolve as replace
+
+from ccswitch_core import events as on
+from ccswitch_core.facts import Reading
+from ccswitch_core.fold import clock_shift, meter
+from ccswitch_core.state import Account, Session, State
+
+# A 403 of type `forbidden` also comes with a good token: from a blocked network, for one.
+_TOKEN_REFUSALS = ("authentication_error", "permission_error")
+
+
+def probe_sent(state: State, name: str) -> State:
+    account = state.account(name)
+    overdue = state.now_ms - account.probe_asked_ms >= state.tuning.probe_lost_ms
+    lost_one = account.probe_open and (overdue or account.probe_lost)
+    account = replace(account, probe_asked_ms=state.now_ms, probe_open=True, probe_lost=lost_one)
+    return state.with_account(name, account)
+
+
+def probe_answered(state: State, probe: on.Probed) -> State:
+    probe = clock_shift.as_of_now(state, probe)
+    state = state.with_account(probe.account, _answered(state, probe))
+    for session in list(state.sessions.values()):
+        if probe.reading and session.account == probe.account:
+            state = state.with_session(_settled(state, session, probe.reading))
+    return state
+
+
+def _answered(state: State, probe: on.Probed) -> Account:
+    """A reply without figures is no reading: the last one stays, with its age."""
+    account = state.account(probe.account)
+    failing_ms = account.probe_failing_ms or state.now_ms
+    account = replace(
+        token_read(account) if probe.status or probe.reading else account,
+        probe_answered_ms=state.now_ms,
+        probe_open=False,
+        probe_lost=False,
+        probe_problem=None,
+        probe_broken=False,
+        probe_failing_ms=0,
+    )
+    if probe.reading:
+        return meter.record(account, probe.reading, state.tuning, probe=True)
+    if probe.status in (401, 403) and probe.error_type in (None, *_TOKEN_REFUSALS):
+        return replace(account, refused_ms=state.now_ms)
+    answer = probe.error_type and f"({probe.error_type})"
+    # A 400 or 404 is about the probe (its model was retired, say), not about the account.
+    return replace(
+        account,
+        probe_problem=probe.error or f"HTTP {probe.status} {answer or 'without usage figures'}",
+        probe_broken=probe.status in (400, 404),
+        probe_failing_ms=failing_ms,
+    )
+
+
+def _settled(state: State, session: Session, probed: Reading) -> Session:
+    """A probe shows what the session's move has cost, and whether its figures fit after all."""
+    run, account = session.run, state.account(session.account)
+    if session.owes and 0 < run.turn.reply_ms < probed.at_ms:
+        session = replace(session, owes=False)
+    if run.misfit and run.reading and meter.fits(account, run.reading, state.tuning):
+        session = session.with_run(misfit=False)
+    return session
+
+
+def token_read(account: Account) -> Account:
+    if account.token_problem is None:
+        return account
+    return replace(account, token_problem=None, token_problem_ms=0)
+
+
+def token_checked(state: State, event: on.TokenChecked) -> State:
+    account = replace(
+        state.account(event.account),
+        token_problem=event.problem,
+        token_problem_ms=state.now_ms,
+        probe_open=False,
+    )
+    if event.problem is None:
+        account = replace(
+            account, refused_ms=None, probe_asked_ms=0, probe_answered_ms=0, probed=None
+        )
+    return state.with_account(event.account, account)

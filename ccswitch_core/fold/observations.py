@@ -1,0 +1,208 @@
+"""Folds in what was seen of one session. What concerns an earlier launch is dropped."""
+
+from typing import assert_never
+
+from attrs import evolve as replace
+
+from ccswitch_core import events as on
+from ccswitch_core.facts import UNNAMED, Activity, Hook
+from ccswitch_core.fold import caps, meter
+from ccswitch_core.fold.clock_shift import is_ahead, redated
+from ccswitch_core.fold.models import family
+from ccswitch_core.fold.turn import read_turn
+from ccswitch_core.state import Fault, Run, Session, State, Trouble, Turn
+
+CHARGED_KEPT = 16
+AGENTS_KEPT = 200
+
+
+def observe(state: State, event: on.SessionEvent) -> State:
+    session = state.sessions.get(event.session)
+    if session is None:
+        return state
+    if isinstance(event, on.Gone):
+        return _gone(state, session, event)
+    if isinstance(event, on.Dispatched):
+        return state.with_session(_dispatched(session, event))
+    if event.launch != session.launch.number:
+        return state
+    match event:
+        case on.Metered():
+            return _metered(state, session, event)
+        case on.TranscriptSeen():
+            return _transcript(state, session, event)
+        case on.Hooked():
+            if is_ahead(state, event.at_ms):
+                # Spooled before the clock was set back, it would hide every later hook.
+                event = replace(event, at_ms=max(session.run.hook_ms, session.run.since_ms))
+            return _with_running(state, _hooked(session, event))
+        case on.RegistrySeen():
+            return _with_running(state, _registry(session, event))
+        case on.BoundariesSeen():
+            return state.with_session(session.with_run(boundaries=event.boundaries))
+        case on.PaneSeen():
+            seen = session.with_run(pane=event.pane, pane_ms=state.now_ms, inspect_ms=0)
+            return state.with_session(seen)
+        case on.Stalled():
+            return state
+        case _:
+            assert_never(event)
+
+
+def _dispatched(session: Session, event: on.Dispatched) -> Session:
+    if session.move is None or session.move.intent.launch != event.launch:
+        return session
+    made = event.problem is None
+    move = replace(session.move, dispatched=made, problem=event.problem, pane=event.pane)
+    return replace(session, move=move)
+
+
+def _with_running(state: State, session: Session) -> State:
+    """A conversation that runs again, in whichever session, is no longer lost."""
+    if state.lost and session.run.started:
+        lost = {k: v for k, v in state.lost.items() if v.conversation != session.conversation}
+        state = replace(state, lost=lost)
+    return state.with_session(session)
+
+
+def _gone(state: State, session: Session, event: on.Gone) -> State:
+    launch, move = session.launch, session.move
+    if move and event.status is not None and event.launch == move.intent.launch + 1:
+        # The pane reports that the relaunch has ended, maybe before it could say that it began.
+        return state.with_session(session.with_run(gone=True, exit_status=event.status))
+    if event.launch != launch.number or event.pid not in (None, launch.pid):
+        return state
+    if move:
+        return state.with_session(session.with_run(gone=True))
+    return state.without_session(session)
+
+
+def _metered(state: State, session: Session, event: on.Metered) -> State:
+    session = replace(
+        session,
+        model=family(event.model) or session.model,
+        context_tokens=event.context_tokens or session.context_tokens,
+    )
+    if event.reading is None:
+        return state.with_session(session)
+    if is_ahead(state, event.reading.at_ms):
+        # Its age is unknown. It is only noted, or it would seem new when the clock caught up.
+        return state.with_session(session.with_run(reading=event.reading))
+    account = state.account(session.account)
+    fits = meter.fits(account, event.reading, state.tuning) or not state.policy.probe
+    misfit_ms = session.run.misfit_ms if fits or session.run.misfit else state.now_ms
+    session = session.with_run(reading=event.reading, misfit=not fits, misfit_ms=misfit_ms)
+    if fits:
+        account = meter.record(account, event.reading, state.tuning, probe=False)
+        state, session = state.with_account(session.account, account), replace(session, owes=False)
+    return state.with_session(session)
+
+
+def _in_conversation(session: Session, conversation: str | None, since_ms: int) -> Session:
+    """After /clear or /resume, what the old transcript said no longer counts."""
+    if not conversation or conversation == session.conversation:
+        return session
+    if session.run.started:
+        since_ms = max(since_ms, session.run.since_ms)
+        session = session.with_run(turn=Turn(), transcript_size=0, since_ms=since_ms, parked_ms=0)
+    return replace(session, conversation=conversation, context_tokens=0)
+
+
+def _hooked(session: Session, event: on.Hooked) -> Session:
+    if event.at_ms >= session.run.hook_ms:
+        since_ms = event.at_ms if event.hook is Hook.START else 0
+        session = _in_conversation(session, event.conversation, since_ms)
+        session = session.with_run(started=True, hook_ms=event.at_ms)
+    elif event.hook not in (Hook.AGENT_START, Hook.AGENT_STOP):
+        # Delivered twice, or overtaken. Subagents run side by side, so theirs come in any order.
+        return session
+    others = tuple(agent for agent in session.run.agents if agent != event.agent)
+    match event.hook:
+        case Hook.START:
+            return session
+        case Hook.PROMPT:
+            return session.with_run(in_turn=True, prompt_ms=event.at_ms)
+        case Hook.STOP:
+            return session.with_run(in_turn=False, agents=event.agents, shells=event.shells)
+        case Hook.AGENT_START:
+            return session.with_run(agents=(*others, event.agent or "")[-AGENTS_KEPT:])
+        case Hook.AGENT_STOP:
+            return session.with_run(agents=others)
+        case Hook.SHELL_START:
+            return session.with_run(shells=session.run.shells or (UNNAMED,))
+        case Hook.FAILURE:
+            session = session if event.agent else session.with_run(failure_ms=event.at_ms)
+            return session.with_run(
+                agents=others, in_turn=session.run.in_turn and bool(event.agent)
+            )
+        case _:
+            assert_never(event.hook)
+
+
+def _registry(session: Session, event: on.RegistrySeen) -> Session:
+    if event.activity is None:
+        return session.with_run(registry=None)
+    # The change came at some time since the last look, so only the launch dates the rows.
+    session = _in_conversation(session, event.conversation, 0)
+    session = replace(session, name=event.name).with_run(started=True, registry=event.activity)
+    if event.activity is Activity.IDLE:
+        return session.with_run(agents=(), shells=())
+    return session.with_run(agents=()) if event.activity is Activity.BACKGROUND else session
+
+
+def turn_of(state: State, run: Run, event: on.TranscriptSeen) -> Turn:
+    """The turn by the rows that were written under this launch."""
+    rows = redated(state, event.rows, run)
+    return read_turn([row for row in rows if row.at_ms >= run.since_ms])
+
+
+def is_charged(session: Session, fault: Fault) -> bool:
+    return _key(fault) in session.charged
+
+
+def _key(fault: Fault) -> str:
+    return fault.row.id or str(fault.row.at_ms)
+
+
+def _transcript(state: State, session: Session, event: on.TranscriptSeen) -> State:
+    if event.conversation != session.conversation:
+        return state
+    turn = turn_of(state, session.run, event)
+    if event.agent is None:
+        session = session.with_run(
+            turn=turn,
+            transcript_size=event.size,
+            human_ms=max(session.run.human_ms, turn.human_ms),
+            started=session.run.started or turn != Turn(),
+            stranded=session.run.stranded and bool(turn.error or turn.wrap_up),
+        )
+        # The status line knows of a change of model before any reply shows it.
+        if turn.reply and session.run.reading is None:
+            session = replace(
+                session,
+                model=family(turn.reply.model) or session.model,
+                context_tokens=turn.reply.context_tokens or session.context_tokens,
+            )
+        if turn.error and turn.error.model and session.model is None:
+            session = replace(session, model=turn.error.model)
+    state = state.with_session(session)
+    for fault in (turn.sidechain_wall, turn.wrap_up, turn.error):
+        if fault:
+            state = _charged(state, state.sessions[session.id], fault)
+    return state
+
+
+def _charged(state: State, session: Session, fault: Fault) -> State:
+    """Cap the account for a wall, or mark its token as refused, once for each row."""
+    marks = fault.trouble in (Trouble.WALL, Trouble.GRACE, Trouble.AUTH)
+    if not marks or is_charged(session, fault):
+        return state
+    account = state.account(session.account)
+    if fault.trouble is Trouble.AUTH:
+        renewed = account.token_problem is None and account.token_problem_ms > session.launch.at_ms
+        account = account if renewed else replace(account, refused_ms=state.now_ms)
+    elif not session.run.misfit:
+        model = None if fault.row.sidechain else session.model
+        account = caps.after_wall(state, account, fault, model)
+    session = replace(session, charged=(*session.charged, _key(fault))[-CHARGED_KEPT:])
+    return state.with_account(session.account, account).with_session(session)

@@ -1,0 +1,115 @@
+"""A session's launches, the operator's requests for it, and the outcome of its moves."""
+
+from attrs import evolve as replace
+
+from ccswitch_core import actions as do
+from ccswitch_core import events as on
+from ccswitch_core.actions import Reason
+from ccswitch_core.facts import Launch
+from ccswitch_core.fold.accounts import token_read
+from ccswitch_core.fold.clock_shift import begun
+from ccswitch_core.fold.models import family
+from ccswitch_core.state import Lost, Move, Proof, Session, Spent, State
+from ccswitch_core.units import DAY
+
+
+def launched(state: State, launch: Launch, account: str) -> State:
+    launch, run = begun(state, launch)
+    session = state.sessions.get(launch.session)
+    if session is None:
+        session = Session(
+            launch=launch,
+            account=account,
+            conversation=launch.conversation,
+            model=family(launch.model),
+            run=run,
+        )
+    elif launch.number < session.launch.number or launch.pid == session.launch.pid:
+        return state
+    else:
+        prompted = session.move is not None and session.move.intent.prompt
+        session = replace(
+            session,
+            launch=launch,
+            account=account,
+            run=run,
+            proof=Proof.DUE if prompted else Proof.WHEN_PROMPTED,
+            owes=session.owes or account != session.account,
+            request=None,
+            reason=Reason.FINE,
+            why="",
+        )
+    # The gate has just read this account's token.
+    state = state.with_account(account, token_read(state.account(account)))
+    lost = {
+        name: each
+        for name, each in state.lost.items()
+        if name != session.id and each.conversation != session.conversation
+    }
+    return replace(state, lost=lost).with_session(session)
+
+
+def steered(state: State, event: on.Pinned | on.MoveRequested) -> State:
+    session = state.sessions.get(event.session)
+    if session is None:
+        return state
+    if isinstance(event, on.MoveRequested):
+        return state.with_session(replace(session, request=event.request))
+    request = None if event.pinned else session.request
+    return state.with_session(replace(session, pinned=event.pinned, request=request))
+
+
+def move_chosen(state: State, session: Session, intent: do.Respawn) -> Session:
+    now_ms = state.now_ms
+    kept = (spent for spent in session.spent if spent.killed and now_ms - spent.at_ms < DAY)
+    spent = (*kept, Spent(kind=intent.kind, at_ms=now_ms, killed=True))
+    return replace(session, move=Move(intent=intent, at_ms=now_ms), spent=spent)
+
+
+def move_confirmed(state: State, action: do.MoveConfirmed) -> State:
+    session = state.sessions.get(action.session)
+    if session is None:
+        return state
+    state = replace(state, failed_resumes=0)
+    if session.run.gone:
+        return state.without_session(session)
+    return state.with_session(replace(session, move=None, failures=0))
+
+
+def move_failed(state: State, action: do.MoveFailed) -> State:
+    session = state.sessions.get(action.session)
+    if session is None:
+        return state
+    spent = session.spent
+    if action.reason is Reason.NOT_DISPATCHED:
+        # The limits count only restarts that were made.
+        spent = (*spent[:-1], *(replace(last, killed=False) for last in spent[-1:]))
+    else:
+        state = replace(state, failed_resumes=state.failed_resumes + 1)
+    if action.reason is Reason.RELAUNCH_FAILED:
+        # The session may leave the state here, and the operator must still be told of it.
+        message = f"{session.label}: {action.why}"
+        pane = session.move.pane if session.move else None
+        lost = Lost(
+            conversation=session.conversation, message=message, at_ms=state.now_ms, pane=pane
+        )
+        state = replace(state, lost={**state.lost, session.id: lost})
+    if session.run.gone:
+        return state.without_session(session)
+    session = replace(
+        session.with_run(pane=None),
+        move=None,
+        spent=spent,
+        failures=session.failures + 1,
+        failed_ms=state.now_ms,
+        failure=f"its last move failed; {action.why}",
+        failure_cause=_cause(action.reason, session.move),
+    )
+    return state.with_session(session)
+
+
+def _cause(reason: Reason, move: Move | None) -> str:
+    """Tells one failure from another, however the rules word them."""
+    if move is None:
+        return reason.value
+    return f"{reason}:{move.problem if reason is Reason.NOT_DISPATCHED else move.intent.to}"

@@ -1,0 +1,77 @@
+"""Says why, from the same rules and ranking that decide."""
+
+from typing import NamedTuple
+
+from ccswitch_core.actions import Reason
+from ccswitch_core.assess.phrases import figures
+from ccswitch_core.assess.ranking import live_on, ranking
+from ccswitch_core.assess.tiers import Tier, frees_at, tier
+from ccswitch_core.fold.windows import used
+from ccswitch_core.present.status import account_status
+from ccswitch_core.rules import order
+from ccswitch_core.state import Session, State
+from ccswitch_core.units import FULL, percent, span
+
+# `why --json` prints these, so they never change.
+_TIERS = {
+    Tier.NONE: "under its lines",
+    Tier.POLITE: "past its polite line",
+    Tier.UNKNOWN: "without a recent reading",
+    Tier.HARD: "past its hard line",
+    Tier.OVERAGE: "on paid overage",
+    Tier.CAPPED: "refused",
+}
+
+
+class Row(NamedTuple):
+    """An account's place in the ranking. One that is closed to sessions has no score."""
+
+    account: str
+    tier: str
+    five_hour: float | None
+    weekly: float | None
+    sessions: int
+    score: float | None
+
+
+def ranked(state: State, session: Session | None = None) -> list[Row]:
+    ranks = ranking(state, session.model if session else None)
+    rows = [_row(state, r.account, _TIERS[r.tier], r.score_bp / FULL) for r in ranks]
+    closed = sorted(state.policy.accounts.keys() - {rank.account for rank in ranks})
+    return rows + [_row(state, name, account_status(state, name), None) for name in closed]
+
+
+def _row(state: State, name: str, tier_name: str, score: float | None) -> Row:
+    reading = state.account(name).reading
+    windows = (reading.five_hour, reading.week) if reading else (None, None)
+    five_hour, weekly = (used(w, state.now_ms) / FULL if w else None for w in windows)
+    live = live_on(state, name)
+    return Row(name, str(tier_name), five_hour, weekly, live, score)
+
+
+def session(state: State, session: Session) -> str:
+    if session.move:
+        return f"it is being moved: {session.move.intent.why}"
+    plan = order.plan(state, session)
+    if plan.reason is None:
+        return f"it is about to leave {figures(state, session.account)}"
+    if plan.reason is not Reason.FINE:
+        return plan.why
+    stays = f"it stays, since {_against_lines(state, session.account, session.model)}"
+    return stays + (f"; it cannot be moved: {session.launch.fixed}" if session.launch.fixed else "")
+
+
+def account(state: State, name: str) -> str:
+    said = _against_lines(state, name, None)
+    if until_ms := frees_at(state, name):
+        said += f"; it frees in {span(until_ms - state.now_ms)}"
+    ranks = [r.account for r in ranking(state) if r.tier is not Tier.CAPPED]
+    if name not in ranks:
+        return f"{said}; it takes no new session"
+    return f"{said}; it ranks {ranks.index(name) + 1} of {len(ranks)} for a new session"
+
+
+def _against_lines(state: State, name: str, model: str | None) -> str:
+    five_hour, weekly = state.policy.five_hour_lines(name), state.policy.weekly_lines(name)
+    lines = f"5h {'/'.join(map(percent, five_hour))}, week {'/'.join(map(percent, weekly))}"
+    return f"{figures(state, name)} is {_TIERS[tier(state, name, model)]} (lines: {lines})"

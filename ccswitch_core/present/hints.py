@@ -1,0 +1,137 @@
+"""The hint that each step leaves for a session's hooks. `hook_rules` is what they do with it."""
+
+from typing import TypedDict
+
+from ccswitch_core.assess import burn
+from ccswitch_core.assess.activity import is_parked
+from ccswitch_core.assess.conditions import is_stopped
+from ccswitch_core.assess.holds import hold_deadline
+from ccswitch_core.assess.tiers import Tier, tier
+from ccswitch_core.facts import Boundary, Window
+from ccswitch_core.fold.windows import used
+from ccswitch_core.policy import Lines
+from ccswitch_core.present.outlook import TICK_STOPPED_MS
+from ccswitch_core.rules import order
+from ccswitch_core.rules.plan import Wait
+from ccswitch_core.state import Proof, Session, State
+from ccswitch_core.tuning import Tuning
+
+
+class WindowHint(TypedDict):
+    used_bp: int | None
+    resets_ms: int | None
+    # A reading this high starts a step.
+    wake_bp: int | None
+    # A boundary at a reading this high asks whether it may go on.
+    ask_bp: int | None
+    request_bp: int
+    # Once the window has reset, the lines ahead are these.
+    first_wake_bp: int
+    first_ask_bp: int
+
+
+class Answer(TypedDict):
+    """To a hook at a boundary: wait until `until_ms` (0 lets it go), or park the turn."""
+
+    until_ms: int
+    park: bool
+
+
+class Hint(TypedDict):
+    account: str
+    # The launch's last reading that the figures below take in.
+    read_ms: int
+    five_hour: WindowHint
+    seven_day: WindowHint
+    # Every boundary asks.
+    hold: bool
+    # Every hook starts a step, and so does the next fresh reading.
+    wake_on_hook: bool
+    wake_on_reading: bool
+    answers: dict[str, Answer]
+    # The tick has stopped if it has not run for this long.
+    tick_within_ms: int
+    parked: bool
+    parked_until_ms: int | None
+
+
+def hint(state: State, session: Session) -> Hint:
+    run, name, tuning = session.run, session.account, state.tuning
+    shared, own = state.account(name).reading, run.reading
+    known = own is not None and burn.rate_bp_per_hour(state, name) is not None
+    request_bp = tuning.known_request_bp if known else tuning.unread_request_bp
+    lines = state.policy.five_hour_lines(name)
+    five_hour = _window(
+        state,
+        shared.five_hour if shared else None,
+        own.five_hour if own else None,
+        lines,
+        request_bp,
+    )
+    return Hint(
+        account=name,
+        read_ms=own.at_ms if own else 0,
+        five_hour=_with_subagents(five_hour, lines, tuning) if run.agents else five_hour,
+        seven_day=_window(
+            state,
+            shared.week if shared else None,
+            own.week if own else None,
+            state.policy.weekly_lines(name),
+            request_bp // tuning.windows_in_a_week,
+        ),
+        hold=run.hold is not None,
+        wake_on_hook=_hooks_matter(state, session),
+        wake_on_reading=own is None and (shared is None or session.proof is not Proof.NOT_DUE),
+        answers={boundary.id: _answer(state, session, boundary) for boundary in run.boundaries},
+        tick_within_ms=TICK_STOPPED_MS,
+        parked=is_parked(run),
+        parked_until_ms=run.parked_until_ms,
+    )
+
+
+def _hooks_matter(state: State, session: Session) -> bool:
+    """With nowhere to go, the start or end of a turn changes nothing until it is time to park."""
+    run = session.run
+    if session.move or run.inspect_ms or run.hold:
+        return True
+    wait = order.plan(state, session).wait
+    if wait is Wait.FOR_ROOM:
+        finishing = run.agents and tier(state, session.account, session.model) is Tier.CAPPED
+        return is_stopped(state, session) or bool(finishing)
+    return wait is not Wait.NONE
+
+
+def _with_subagents(window: WindowHint, lines: Lines, tuning: Tuning) -> WindowHint:
+    used_bp, last_bp = window["used_bp"] or 0, tuning.subagents_finish_bp
+    if window["wake_bp"] == lines.hard and used_bp >= lines.polite:
+        return {**window, "wake_bp": min(used_bp + tuning.watch_step_bp, lines.hard)}
+    if window["ask_bp"] is None and used_bp < last_bp:
+        return {**window, "wake_bp": last_bp, "ask_bp": last_bp}
+    return window
+
+
+def _window(
+    state: State, shared: Window | None, own: Window | None, lines: Lines, request_bp: int
+) -> WindowHint:
+    """The lines ahead of what the core has already seen, so that each is reported once."""
+    known_bp = used(shared, state.now_ms)
+    own_is_newer = own and shared and own.resets_ms != shared.resets_ms
+    seen_bp = max(known_bp, used(own, state.now_ms) if own_is_newer else 0)
+    return WindowHint(
+        used_bp=known_bp if shared else None,
+        resets_ms=shared.resets_ms if shared else None,
+        wake_bp=min((line for line in lines if line > seen_bp), default=None),
+        ask_bp=min((line for line in lines[1:] if line > seen_bp), default=None),
+        request_bp=request_bp,
+        first_wake_bp=lines.polite,
+        first_ask_bp=lines.hard,
+    )
+
+
+def _answer(state: State, session: Session, boundary: Boundary) -> Answer:
+    run = session.run
+    # A subagent that is told to stop is reported as finished, so one is only ever held.
+    if boundary.agent is None and is_parked(run) and not session.move:
+        return Answer(until_ms=0, park=True)
+    holding = run.hold is not None or session.move is not None
+    return Answer(until_ms=hold_deadline(state, run, boundary) if holding else 0, park=False)

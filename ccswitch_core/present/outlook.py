@@ -1,0 +1,109 @@
+"""Where things are heading if they go on as they are. It is shown, and decides nothing."""
+
+from typing import NamedTuple
+
+from ccswitch_core.assess.tiers import Tier, frees_at, is_open, tier
+from ccswitch_core.facts import Reading, Window
+from ccswitch_core.fold.windows import FIVE_HOURS, WEEK, used
+from ccswitch_core.policy import Lines
+from ccswitch_core.state import State
+from ccswitch_core.units import HOUR, MINUTE, SECOND
+
+# Over less than this, one request would look like a burst.
+SHORTEST_MS = 20 * SECOND
+LONGEST_MS = 30 * MINUTE
+TICK_STOPPED_MS = 5 * MINUTE
+
+
+class _Meter(NamedTuple):
+    window: Window
+    burn_bp: int
+    lines: Lines
+    length_ms: int
+
+
+def _meters(state: State, name: str) -> list[_Meter]:
+    """The 5-hour window, if the account has one, and then the week."""
+    account, policy = state.account(name), state.policy
+    if (reading := account.reading) is None:
+        return []
+    recent = [old for old in account.earlier if state.now_ms - old.at_ms <= LONGEST_MS]
+    pairs = (
+        ("five_hour", policy.five_hour_lines(name), FIVE_HOURS),
+        ("week", policy.weekly_lines(name), WEEK),
+    )
+    return [
+        _Meter(window, _burn(state, recent, which, window), lines, length_ms)
+        for which, lines, length_ms in pairs
+        if (window := getattr(reading, which))
+    ]
+
+
+def _burn(state: State, recent: list[Reading], which: str, window: Window) -> int:
+    for old in recent:
+        # After a reset the old figure is 0, which makes this too low and not negative.
+        rise_bp = used(window, state.now_ms) - used(getattr(old, which), state.now_ms)
+        if state.now_ms - old.at_ms >= SHORTEST_MS:
+            return max(rise_bp, 0) * HOUR // (state.now_ms - old.at_ms)
+    return 0
+
+
+def burn(state: State, name: str) -> int:
+    """Basis points an hour, of the window that the account is ranked on."""
+    return next((meter.burn_bp for meter in _meters(state, name)), 0)
+
+
+def time_to_line(state: State, name: str) -> int | None:
+    """Until the next line of any window. None if a reset comes first."""
+    times = []
+    for window, burn_bp, lines, _ in _meters(state, name):
+        used_bp = used(window, state.now_ms)
+        ahead = [line - used_bp for line in lines if line > used_bp]
+        if ahead and burn_bp:
+            left_ms = ahead[0] * HOUR // burn_bp
+            if state.now_ms + left_ms < (window.resets_ms or 0):
+                times.append(left_ms)
+    return min(times, default=None)
+
+
+def time_to_dry(state: State) -> int | None:
+    """Until the fleet's present burn has used all the room that there is.
+
+    The 5-hour windows and the weeks are each taken as one pool, weighted by size, to which a
+    reset gives back what that account has used. None if both last as long as their windows.
+    """
+    names = [name for name in state.policy.accounts if is_open(state, name)]
+    if names and all(tier(state, name) is Tier.CAPPED for name in names):
+        return 0
+    times = (_pool_lasts(state, names, length_ms) for length_ms in (FIVE_HOURS, WEEK))
+    return min((left_ms for left_ms in times if left_ms is not None), default=None)
+
+
+def _pool_lasts(state: State, names: list[str], length_ms: int) -> int | None:
+    room = burn_rate = 0
+    refills = []
+    for name in names:
+        if state.account(name).refused_ms is not None:
+            continue
+        meter = next((m for m in _meters(state, name) if m.length_ms == length_ms), None)
+        if meter is None:
+            return None  # an account that is unread, or has no such window, may take it all
+        size, used_bp = state.policy.of(name).size_pct, used(meter.window, state.now_ms)
+        burn_rate += meter.burn_bp * size
+        # Room in one window is of no use while the other, or a wall, caps the account.
+        capped = tier(state, name) is Tier.CAPPED
+        opens_in_ms = ((frees_at(state, name) or 0) if capped else 0) - state.now_ms
+        resets_in_ms = max((meter.window.resets_ms or 0) - state.now_ms, opens_in_ms)
+        refills.append((opens_in_ms, max(meter.lines.refuse - used_bp, 0) * size))
+        refills.append((resets_in_ms, min(used_bp, meter.lines.refuse) * size))
+    if not burn_rate:
+        return None
+    for resets_in_ms, refill in sorted(refills):
+        if room * HOUR // burn_rate >= resets_in_ms:
+            room += refill
+    left_ms = room * HOUR // burn_rate
+    return left_ms if left_ms < length_ms else None
+
+
+def tick_has_stopped(state: State, asleep_ms: int = 0) -> bool:
+    return state.tick_ms > 0 and state.now_ms - state.tick_ms - asleep_ms > TICK_STOPPED_MS

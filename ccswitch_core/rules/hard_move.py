@@ -1,0 +1,82 @@
+"""A move in the middle of a turn: hold the session's threads at a boundary, and move it there."""
+
+from attrs import evolve as replace
+
+from ccswitch_core.actions import Moment, MoveKind, Reason
+from ccswitch_core.assess.activity import only_stop_hooks_run
+from ccswitch_core.assess.holds import at_boundary, held, main_at_rest
+from ccswitch_core.assess.tiers import Tier, tier
+from ccswitch_core.facts import Pane
+from ccswitch_core.rules import stagger
+from ccswitch_core.rules.plan import MoveProposal, Plan, brief_wait
+from ccswitch_core.rules.prepare import prepare_move
+from ccswitch_core.state import Phase, Run, Session, State
+
+
+def within_grace(state: State, session: Session, move: MoveProposal) -> Plan:
+    """At a boundary if one comes within `hard_grace_ms`, and otherwise by interrupting."""
+    kind = MoveKind.HARD_SWITCH if move.kind is MoveKind.DEFERRED_RESTART else move.kind
+    move = replace(move, kind=kind, prompt=True)
+    waiting = stagger.wait_in_line(state, session, move)
+    if waiting and tier(state, session.account, session.model) <= Tier.HARD:
+        return waiting  # with no hold, so it works on until its turn comes
+    found = _moment_or_wait(state, session.run, move)
+    if isinstance(found, Moment):
+        found = prepare_move(state, session, replace(move, moment=found))
+    return replace(found, hold=True)
+
+
+def _moment_or_wait(state: State, run: Run, move: MoveProposal) -> Moment | Plan:
+    now_ms, grace_ms = state.now_ms, state.policy.hard_grace_ms
+    holding = run.hold is not None and not (run.hold.parking or run.hold.early)
+    grace_ends_ms = (run.hold_ms if holding else now_ms) + grace_ms
+    soon_ms = now_ms + state.tuning.recheck_without_hooks_ms
+    if at_boundary(state, run):
+        return Moment.BOUNDARY
+    if grace_ms == 0:
+        return Moment.ANY
+    if None in held(state, run) and not main_at_rest(state, run):
+        when = "once its tool's result is on disk"
+        return _wait(move, Reason.AWAITING_BOUNDARY, when, _result_due_ms(state, run))
+    if run.turn.phase is Phase.TOOL:
+        # With no hook to stop it at a boundary, a turn that is all tools would never leave.
+        if not run.hook_ms and run.turn.reply_ms > grace_ends_ms:
+            return Moment.ANY
+        # Esc ends a tool without a hook, so even a session with hooks gets a look now and then.
+        look_ms = now_ms + state.policy.probe_every_ms if run.hook_ms else soon_ms
+        return _wait(move, Reason.TOOL_RUNNING, "when its tool finishes", look_ms)
+    if now_ms < grace_ends_ms:
+        return _wait(move, Reason.AWAITING_BOUNDARY, "at its next tool boundary", grace_ends_ms)
+    if only_stop_hooks_run(run):
+        return _wait(move, Reason.IN_TURN, "when its turn ends", soon_ms)
+    return Moment.BETWEEN_TOOLS
+
+
+def if_nothing_is_lost(state: State, session: Session, move: MoveProposal) -> Plan | None:
+    """At the next boundary, however long that takes. None if a move there would end any work."""
+    run = session.run
+    seen_lately = state.now_ms - run.pane_ms < state.tuning.draft_ms
+    typed = run.pane in (Pane.TYPED, Pane.COVERED) and seen_lately
+    agents = run.agents or any(boundary.agent for boundary in run.boundaries)
+    if agents or run.shells or run.turn.queued or typed or not run.in_turn:
+        return None
+    move = replace(move, moment=Moment.BOUNDARY, prompt=True)
+    if stagger.wait_in_line(state, session, move):
+        return None
+    if at_boundary(state, run):
+        plan = prepare_move(state, session, move)
+    else:
+        review_ms = _result_due_ms(state, run) if None in held(state, run) else None
+        plan = _wait(move, Reason.AWAITING_BOUNDARY, "at its next tool boundary", review_ms)
+    return replace(plan, hold=True, early=True)
+
+
+def _wait(move: MoveProposal, reason: Reason, when: str, review_ms: int | None) -> Plan:
+    why = f"{move.why}; it will move to {move.destinations[0]} {when}"
+    return brief_wait(reason, why, review_ms)
+
+
+def _result_due_ms(state: State, run: Run) -> int:
+    """When to look again for the result of the tool whose boundary holds the main thread."""
+    waited_ms = state.now_ms - held(state, run)[None].since_ms
+    return state.now_ms + max(state.tuning.result_row_ms, waited_ms)

@@ -1,0 +1,150 @@
+"""A session whose turn has stopped: at a wall, on a refused token, or wedged."""
+
+from collections.abc import Sequence
+from typing import assert_never
+
+from attrs import evolve as replace
+
+from ccswitch_core.actions import Moment, MoveKind, Reason, Stay
+from ccswitch_core.assess.activity import activity, stoppage
+from ccswitch_core.assess.phrases import figures
+from ccswitch_core.assess.ranking import better, can_stay
+from ccswitch_core.assess.tiers import Tier, tier
+from ccswitch_core.facts import Activity
+from ccswitch_core.fold.caps import walled_model
+from ccswitch_core.rules import brakes
+from ccswitch_core.rules.park import wait_for_room
+from ccswitch_core.rules.plan import MoveProposal, Plan, Wait, brief_wait
+from ccswitch_core.rules.prepare import prepare_move
+from ccswitch_core.state import Fault, Session, State, Trouble
+from ccswitch_core.units import span
+
+
+def heal(state: State, session: Session) -> Plan | None:
+    if (fault := stoppage(state, session)) is None:
+        return None
+    match fault.trouble:
+        case Trouble.WALL | Trouble.GRACE | Trouble.CHECKPOINT:
+            return brakes.brake(state, session) or at_wall(state, session, fault)
+        case Trouble.AUTH:
+            return brakes.brake(state, session) or token_refused(state, session)
+        case Trouble.WEDGE:
+            return brakes.brake(state, session) or wedged(state, session, fault)
+        case Trouble.INCURABLE:
+            why = f"a restart cannot cure its error: {fault.row.text}"
+            return Plan(reason=Reason.INCURABLE, why=why)
+        case Trouble.UNKNOWN:
+            why = f"its turn ended in an error that ccswitch does not know: {fault.row.text}"
+            return Plan(reason=Reason.UNKNOWN_ERROR, why=why)
+        case _:
+            assert_never(fault.trouble)
+
+
+def await_error_row(state: State, session: Session) -> Plan:
+    """A hook has said that the turn failed. Only the transcript can say why, a moment later."""
+    run, tuning = session.run, state.tuning
+    awaited = run.turn.error is None and state.now_ms - run.failure_ms < tuning.error_row_ms
+    return Plan(review_ms=state.now_ms + tuning.recheck_error_ms if awaited else None)
+
+
+def at_wall(state: State, session: Session, fault: Fault) -> Plan:
+    """Resume it on its own account if that has reset, and otherwise on a better one."""
+    session = replace(session, model=walled_model(fault, session.model))
+    # A note that the limit is near caps no account, but the same one would only send it again.
+    near = fault.trouble is Trouble.CHECKPOINT
+    too_full = Tier.HARD if near else Tier.CAPPED
+    rested_ms = fault.row.at_ms + state.tuning.min_cap_ms if near else 0
+    others = better(state, session, max(too_full, tier(state, session.account, session.model)))
+    if can_stay(state, session, too_full) and state.now_ms >= rested_ms:
+        if not session.run.misfit:
+            why = f"the limit that stopped it on {session.account} has reset"
+            wake = _resume(MoveKind.WAKE, Reason.RESET, why, [session.account])
+            return prepare_move(state, session, wake)
+        # The wall was some other account's, so nothing has reset. A restart may bind it again.
+        others = [session.account, *others]
+    plan = _away_from_wall(state, session, fault, others)
+    return replace(plan, review_ms=rested_ms) if rested_ms > state.now_ms and not others else plan
+
+
+def _away_from_wall(state: State, session: Session, fault: Fault, others: Sequence[str]) -> Plan:
+    walled, own = fault.trouble is Trouble.WALL, figures(state, session.account)
+    cause = f"it hit the wall on {own}" if walled else f"it was told to wrap up on {own}"
+    if not others:
+        return _stranded(session, wait_for_room(state, session, cause))
+    move = _resume(MoveKind.WALLED_HEAL, Reason.WALL if walled else Reason.WRAP_UP, cause, others)
+    if limited := brakes.heal_limit(state, session, move.kind, cause):
+        if not session.run.stranded:
+            return limited
+        move = replace(move, kind=MoveKind.WAKE, reason=Reason.RESET)
+    return prepare_move(state, session, move)
+
+
+def _stranded(session: Session, plan: Plan) -> Plan:
+    """Logs a `Stay` even if its reason is unchanged, since that is what sets `Run.stranded`.
+
+    Without it, a session at its heal limit would be left stopped when room comes.
+    """
+    if plan.wait is not Wait.FOR_ROOM or session.run.stranded:
+        return plan
+    return replace(plan, actions=(Stay(session=session.id, reason=Reason.NOWHERE, why=plan.why),))
+
+
+def token_refused(state: State, session: Session) -> Plan:
+    """Resume it elsewhere, or on its own account if that has a new token."""
+    cause = f"its token for {figures(state, session.account)} was refused"
+    own = [session.account] if can_stay(state, session) else []
+    if not (destinations := better(state, session, Tier.CAPPED) + own):
+        return wait_for_room(state, session, cause)
+    move = _resume(MoveKind.AUTH_HEAL, Reason.TOKEN_REFUSED, cause, destinations)
+    return brakes.heal_limit(state, session, move.kind, cause) or prepare_move(state, session, move)
+
+
+def wedged(state: State, session: Session, fault: Fault) -> Plan:
+    """Resume it after a back-off. The same account will do, unless that is past a line."""
+    cause = f"its turn died of an API error on {figures(state, session.account)}"
+    waiting = (
+        brakes.heal_limit(state, session, MoveKind.WEDGE_HEAL, cause)
+        or _wedge_back_off(state, session, fault, cause)
+        or brakes.open_dialog(state, session, f"{cause}, but ")
+    )
+    if waiting:
+        return waiting
+    if (doing := activity(state, session)) is Activity.BUSY:
+        why = f"{cause}, but it still has work running"
+        review_ms = state.now_ms + state.tuning.recheck_wedged_work_ms
+        return brief_wait(Reason.BACKGROUND_WORK, why, review_ms)
+    if not (destinations := _wedge_destinations(state, session)):
+        return wait_for_room(state, session, cause)
+    move = _resume(MoveKind.WEDGE_HEAL, Reason.WEDGE, cause, destinations)
+    # Either moment waits for someone who is typing, and so is about to cure it themselves.
+    moment = Moment.IDLE if doing is Activity.IDLE else Moment.UNATTENDED
+    return prepare_move(state, session, replace(move, moment=moment))
+
+
+def _wedge_back_off(state: State, session: Session, fault: Fault, cause: str) -> Plan | None:
+    delays_ms = state.tuning.wedge_back_off_ms
+    made = len(brakes.heals_today(state, session, MoveKind.WEDGE_HEAL))
+    delay_ms = delays_ms[min(made, len(delays_ms) - 1)]
+    if state.now_ms >= fault.row.at_ms + delay_ms:
+        return None
+    why = f"{cause}; it will be restarted {span(delay_ms)} after the error"
+    return brief_wait(Reason.BACKING_OFF, why, fault.row.at_ms + delay_ms)
+
+
+def _wedge_destinations(state: State, session: Session) -> list[str]:
+    if not can_stay(state, session):
+        return better(state, session, Tier.CAPPED)
+    own = tier(state, session.account, session.model)
+    past_a_line = own not in (Tier.NONE, Tier.UNKNOWN)
+    return [*(better(state, session, own) if past_a_line else []), session.account]
+
+
+def _resume(kind: MoveKind, reason: Reason, why: str, destinations: Sequence[str]) -> MoveProposal:
+    return MoveProposal(
+        kind=kind,
+        reason=reason,
+        why=why,
+        moment=Moment.STOPPED,
+        prompt=True,
+        destinations=destinations,
+    )

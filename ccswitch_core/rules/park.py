@@ -1,0 +1,92 @@
+"""With nowhere to go: run on to the refuse line, park at a boundary, and wake at the first room."""
+
+from attrs import evolve as replace
+
+from ccswitch_core.actions import Moment, MoveKind, Park, Probe, Reason
+from ccswitch_core.assess import move_value
+from ccswitch_core.assess.activity import activity, is_parked, mid_turn, park_overridden
+from ccswitch_core.assess.holds import held
+from ccswitch_core.assess.phrases import figures, when_one_frees
+from ccswitch_core.assess.ranking import better, can_stay, unknown
+from ccswitch_core.assess.tiers import Tier, frees_at, tier
+from ccswitch_core.facts import Activity
+from ccswitch_core.rules import brakes, probes
+from ccswitch_core.rules.plan import MoveProposal, Plan, Wait, brief_wait
+from ccswitch_core.rules.prepare import prepare_move
+from ccswitch_core.state import Session, State
+
+
+def nowhere_better(state: State, session: Session, move: MoveProposal) -> Plan | None:
+    """The session should leave and has no destination. Nothing is killed."""
+    if move.destinations:
+        return None
+    own = tier(state, session.account, session.model)
+    # An unread account is no better than a polite one until a probe says so.
+    unread = (name for name in unknown(state, session.model) if probes.needs_rereading(state, name))
+    looks = tuple(Probe(account=name) for name in unread)
+    stay = replace(wait_for_room(state, session, move.why), actions=looks)
+    if passed_over := better(state, session, own):
+        names = " or ".join(figures(state, name) for name in passed_over[:2])
+        stay = replace(stay, why=f"{move.why}, but a move to {names} would gain too little")
+    used_up = own is Tier.CAPPED and move.reason is not Reason.TOKEN_REFUSED
+    parks = used_up and state.policy.park and not session.pinned
+    return at_refuse_line(state, session, stay) if parks else stay
+
+
+def at_refuse_line(state: State, session: Session, stay: Plan) -> Plan:
+    """Hold the session, and end its turn once the main thread has reached a boundary."""
+    run = session.run
+    if park_overridden(state, run):
+        return replace(stay, reason=Reason.OVERRIDDEN, why=f"{stay.why}; a person said to go on")
+    waits_for_agents = run.agents and not mid_turn(state, run)
+    if waits_for_agents and move_value.subagents_may_finish(state, session.account):
+        return stay
+    if activity(state, session) is Activity.BUSY and None in held(state, run):
+        park = Park(
+            session=session.id, reason=Reason.NOWHERE, why=stay.why, until_ms=stay.review_ms
+        )
+        stay = replace(stay, reason=Reason.PARKED, actions=(*stay.actions, park))
+    return replace(stay, hold=True, parking=True)
+
+
+def wake(state: State, session: Session) -> Plan | None:
+    """Resume a parked session where there is room. Its subagents stay held until then."""
+    if not is_parked(session.run):
+        return None
+    if braked := brakes.brake(state, session):
+        return braked
+    cause = f"it was parked on {figures(state, session.account)}"
+    stays = can_stay(state, session)
+    destinations = [session.account] if stays else better(state, session, Tier.CAPPED)
+    if not destinations:
+        return replace(wait_for_room(state, session, cause, Reason.PARKED), hold=True, parking=True)
+    if braked := brakes.open_dialog(state, session, f"{cause}, and "):
+        return braked
+    agents, doing = session.run.agents, activity(state, session)
+    if doing is Activity.BUSY and (stays or not agents):
+        # The report of that work starts its next turn, with no restart.
+        why = f"{cause}, and has work running that may wake it"
+        review_ms = state.now_ms + state.tuning.recheck_parked_work_ms
+        return brief_wait(Reason.BACKGROUND_WORK, why, review_ms)
+    move = MoveProposal(
+        kind=MoveKind.WAKE,
+        reason=Reason.RESET,
+        why=cause,
+        moment=Moment.IDLE if doing is Activity.IDLE else Moment.UNATTENDED,
+        prompt=True,
+        destinations=destinations,
+    )
+    return replace(prepare_move(state, session, move), hold=bool(agents), parking=True)
+
+
+def wait_for_room(
+    state: State, session: Session, cause: str, reason: Reason = Reason.NOWHERE
+) -> Plan:
+    """Stay until the first account frees or, if the session is pinned, until its own does."""
+    if session.pinned:
+        why = f"{cause}, but it is pinned there (ccswitch unpin {session.id})"
+        own_ms = frees_at(state, session.account, session.model)
+        return Plan(reason=Reason.PINNED, why=why, review_ms=own_ms)
+    at_ms, when = when_one_frees(state, session.model)
+    why = f"{cause}, and no account is better; {when}"
+    return Plan(reason=reason, why=why, wait=Wait.FOR_ROOM, review_ms=at_ms)

@@ -1,0 +1,68 @@
+"""From a proposed move to the intent to kill. Every rule's move goes through here."""
+
+from ccswitch_core.actions import Action, Inspect, Probe, Reason, Respawn
+from ccswitch_core.assess.activity import activity
+from ccswitch_core.assess.phrases import figures
+from ccswitch_core.facts import UNNAMED, Activity, Pane
+from ccswitch_core.rules import kill_proof, probes, stagger
+from ccswitch_core.rules.plan import MoveProposal, Plan
+from ccswitch_core.state import Session, State
+
+
+def prepare_move(state: State, session: Session, move: MoveProposal) -> Plan:
+    """Wait for its turn, read the destination, look at the pane, and only then choose the kill."""
+    if waiting := stagger.wait_in_line(state, session, move):
+        return waiting
+    to = next(
+        name
+        for name in move.destinations
+        if stagger.earliest_ms(state, session, move, name) <= state.now_ms
+    )
+    if checking := _checks(state, session, to):
+        return checking
+    if not kill_proof.pane_allows(session.run, move.moment):
+        typed = session.run.pane is Pane.TYPED
+        what = "text in its input box" if typed else "a view over its input box"
+        return Plan(reason=Reason.TYPED_INPUT, why=f"{move.why}, but it has {what}")
+    return Plan(actions=(_intent(state, session, move, to),))
+
+
+def _checks(state: State, session: Session, to: str) -> Plan | None:
+    """None once there is a fresh reading of the destination, and a fresh look at the pane."""
+    run, now_ms, tuning = session.run, state.now_ms, state.tuning
+    checks: list[Action] = [Probe(account=to)] if probes.needs_rereading(state, to) else []
+    looked = run.pane is not None and now_ms - run.pane_ms < tuning.good_look_ms
+    looking = run.inspect_ms > 0 and now_ms - run.inspect_ms < tuning.look_lost_ms
+    if not looked and not looking:
+        checks.append(Inspect(session=session.id))
+    read_by_ms = probes.awaited_until(state, to)
+    if looked and not checks and not read_by_ms:
+        return None
+    # An answer that is lost brings no step, so one is asked for.
+    lost_ms = (run.inspect_ms if looking else now_ms) + tuning.look_lost_ms
+    return Plan(actions=tuple(checks), review_ms=min(lost_ms, read_by_ms or lost_ms))
+
+
+def _intent(state: State, session: Session, move: MoveProposal, to: str) -> Respawn:
+    run = session.run
+    assert session.conversation, "`brakes.starting` stops a session that has none"
+    doing = activity(state, session)
+    shells = run.shells or ((UNNAMED,) if doing is Activity.BACKGROUND else ())
+    waiting = (boundary.agent for boundary in run.boundaries if boundary.agent)
+    agents = tuple(dict.fromkeys((*run.agents, *waiting)))
+    where = "restarting on" if to == session.account else "moving to"
+    return Respawn(
+        kind=move.kind,
+        session=session.id,
+        launch=session.launch.number,
+        conversation=session.conversation,
+        account=session.account,
+        to=to,
+        reason=move.reason,
+        why=f"{move.why}; {where} {figures(state, to)}",
+        moment=move.moment,
+        prompt=move.prompt,
+        cut_agents=() if doing is Activity.IDLE else agents,
+        cut_shells=() if doing is Activity.IDLE else shells,
+        cut_messages=run.turn.queued,
+    )

@@ -1,0 +1,112 @@
+"""A session that still works, on an account that is past a line or disabled."""
+
+from attrs import evolve as replace
+
+from ccswitch_core.actions import Moment, MoveKind, Reason
+from ccswitch_core.assess import burn, move_value
+from ccswitch_core.assess.activity import activity
+from ccswitch_core.assess.conditions import is_past_hard_line
+from ccswitch_core.assess.phrases import figures
+from ccswitch_core.assess.ranking import better
+from ccswitch_core.assess.tiers import Tier, tier
+from ccswitch_core.facts import Activity
+from ccswitch_core.rules import brakes, hard_move, park, polite_move
+from ccswitch_core.rules.plan import MoveProposal, Plan, Wait
+from ccswitch_core.state import Session, State
+
+
+def leave(state: State, session: Session) -> Plan | None:
+    own = tier(state, session.account, session.model)
+    if state.policy.of(session.account).enabled:
+        if own in (Tier.NONE, Tier.UNKNOWN):
+            return None
+        if own is Tier.POLITE and (stay := reset_comes_first(state, session)):
+            return stay
+    move = _proposal(state, session, own)
+    return (
+        _braked(state, session, move)
+        or park.nowhere_better(state, session, move)
+        or at_hard_line(state, session, move)
+        or brakes.large_and_cold(state, session, move.why)
+        or in_a_burst(state, session, move)
+        or ahead_of_hard_line(state, session, move)
+        or polite_move.when_idle(state, session, move)
+    )
+
+
+def reset_comes_first(state: State, session: Session) -> Plan | None:
+    resets_ms = move_value.harmless_until_reset(state, session.account)
+    if resets_ms is None or _is_bursting(state, session):
+        return None
+    why = f"{figures(state, session.account)} will reset before it reaches its hard line"
+    return Plan(reason=Reason.RESET_FIRST, why=why, wait=Wait.NONE, review_ms=resets_ms)
+
+
+def at_hard_line(state: State, session: Session, move: MoveProposal) -> Plan | None:
+    if is_past_hard_line(state, session) and activity(state, session) is Activity.BUSY:
+        return hard_move.within_grace(state, session, move)
+    return None
+
+
+def in_a_burst(state: State, session: Session, move: MoveProposal) -> Plan | None:
+    """Waiting for the hard line would mean passing it before the session could be stopped."""
+    if _is_rising(state, session, move) and _is_bursting(state, session):
+        return hard_move.within_grace(state, session, _for_burn(move))
+    return None
+
+
+def ahead_of_hard_line(state: State, session: Session, move: MoveProposal) -> Plan | None:
+    """The account will not last out the turn, and later there may be subagents to lose."""
+    if _is_rising(state, session, move) and move_value.hard_line_is_near(state, session.account):
+        return hard_move.if_nothing_is_lost(state, session, _for_burn(move))
+    return None
+
+
+def _is_rising(state: State, session: Session, move: MoveProposal) -> bool:
+    return move.reason is Reason.POLITE_LINE and activity(state, session) is Activity.BUSY
+
+
+def _is_bursting(state: State, session: Session) -> bool:
+    hold, name = session.run.hold, session.account
+    # A hold for a burst stops the burn. Going by the burn alone would then release it again.
+    if hold and not (hold.parking or hold.early or session.request):
+        return True
+    return tier(state, name, session.model, burn.overshoot(state, name)) >= Tier.HARD
+
+
+def _for_burn(move: MoveProposal) -> MoveProposal:
+    why = f"{move.why} and will soon reach its hard line"
+    return replace(move, kind=MoveKind.HARD_SWITCH, reason=Reason.BURN, why=why)
+
+
+def _braked(state: State, session: Session, move: MoveProposal) -> Plan | None:
+    if not (braked := brakes.voluntary_brake(state, session)):
+        return None
+    # With nowhere to go, a person who cleared the way would gain nothing.
+    wait = braked.wait if move.destinations or session.pinned else Wait.FOR_ROOM
+    return replace(braked, why=f"{move.why}, but {braked.why}", wait=wait)
+
+
+def _proposal(state: State, session: Session, own: Tier) -> MoveProposal:
+    kind, account = MoveKind.DEFERRED_RESTART, figures(state, session.account)
+    draining = not state.policy.of(session.account).enabled
+    if state.account(session.account).refused_ms is not None:
+        kind, reason, why = MoveKind.AUTH_HEAL, Reason.TOKEN_REFUSED, f"{account} takes no requests"
+    elif own >= Tier.HARD:
+        reason, why = Reason.HARD_LINE, f"{account} is past its hard line"
+    elif draining:
+        reason, why = Reason.DISABLED, f"{account} is being drained"
+    else:
+        reason, why = Reason.POLITE_LINE, f"{account} is past its polite line"
+    if draining:
+        destinations = better(state, session, max(own, Tier.HARD))
+    else:
+        destinations = move_value.worthwhile(state, session, own)
+    return MoveProposal(
+        kind=kind,
+        reason=reason,
+        why=why,
+        moment=Moment.IDLE,
+        prompt=False,
+        destinations=destinations,
+    )

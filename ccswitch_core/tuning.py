@@ -1,0 +1,183 @@
+"""The figures that the rules were tuned with. They are part of the policy, and so of the log.
+
+The config file cannot set them. A program that uses the core can.
+"""
+
+from attrs import frozen
+
+from ccswitch_core.units import HOUR, MINUTE, SECOND
+
+
+@frozen(kw_only=True)
+class Tuning:
+    # Readings.
+
+    # Replies to different sessions arrive out of order. A fall this small and this soon is that.
+    reorder_ms: int = 10 * SECOND
+    reorder_bp: int = 500
+    # The status line runs this long after its reply.
+    status_line_lag_ms: int = 500
+    # A reply's figures date from its start, which may be this long before they are seen.
+    long_reply_ms: int = MINUTE
+    # Two resets this close belong to one window.
+    same_reset_ms: int = 10 * MINUTE
+    # A reply that repeats the known figures is logged after this much of `probe_every_ms`.
+    repeat_reading_pct: int = 25
+    # A low reading counts as unknown after this many full probes were due and gave no new one.
+    stale_after_probes: int = 3
+    # A week holds at least this many full 5-hour windows, which bounds what a cost takes from it.
+    windows_in_a_week: int = 5
+
+    # Caps and tokens.
+
+    # A cap lasts this long at least, so that a past or missing reset cannot start a loop.
+    min_cap_ms: int = 5 * MINUTE
+    # A wall that gives no reset is put down to a window only if that was read as this full.
+    wall_blames_window_bp: int = 5000
+    # The week must be fuller still, since its cap lasts for days.
+    wall_blames_week_bp: int = 9000
+    token_retry_ms: int = 5 * MINUTE
+
+    # The clock.
+
+    # Processes read the clock a moment before they get the lock. A step back this small is that.
+    clock_jitter_ms: int = 2 * SECOND
+    # A date this far ahead is from before the clock was set back.
+    clock_ahead_ms: int = 10 * SECOND
+    # Whatever happens is seen within two ticks.
+    seen_within_ms: int = 2 * MINUTE
+
+    # Burn.
+
+    # The steady burn is measured between readings that are this far apart, at least and at most.
+    steady_gap_ms: int = 5 * MINUTE
+    steady_within_ms: int = 30 * MINUTE
+    # The same for a burst.
+    burst_gap_ms: int = 10 * SECOND
+    burst_within_ms: int = 4 * MINUTE
+    # A point a minute. Under it, what is spent while stopping is too little to matter.
+    burst_bp_per_hour: int = 6000
+    # The meter's lag, and the requests that are sent before every thread has reached a boundary.
+    stopping_ms: int = 45 * SECOND
+    # So many subagents on one account report in waves, with a flat figure in between.
+    swarm_subagents: int = 12
+    # More than a few sessions' usual work.
+    brisk_bp_per_hour: int = 2400
+    # At a brisk burn, a session leaves when the hard line is this near.
+    early_move_ms: int = 20 * MINUTE
+
+    # Whether a move is worth making.
+
+    # A destination must stay better with this much more spent, or the session would soon be back.
+    margin_bp: int = 300
+    # What caching so many tokens of context again takes from a size-1 account's 5-hour window.
+    recache_bp: int = 300
+    recache_tokens: int = 200_000
+    # What a subagent that is ended is taken to have spent, on a size-1 account.
+    subagent_bp: int = 50
+    # An account this far under its polite line is always worth a move.
+    ample_bp: int = 2000
+    # Otherwise the session's share of the room there must be this many times the move's cost.
+    payback: int = 3
+    # A session past the polite line may wait for a reset that is this near.
+    reset_soon_ms: int = 15 * MINUTE
+    # With nowhere to go, subagents may run past the refuse line, up to this.
+    subagents_finish_bp: int = 9900
+
+    # Staggering.
+
+    # A large context is cached again at once, so the meter must show one before the next arrives.
+    large_tokens: int = 100_000
+    large_gap_ms: int = MINUTE
+    # The cost of a move may be this many times the estimate.
+    cost_doubt: int = 3
+    # At a reset this many clients start at once. The next follows one that is up, or a gap later.
+    wakes_at_once: int = 4
+    wake_gap_ms: int = 3 * SECOND
+
+    # What a session is doing.
+
+    # The registry may trail a prompt by this much.
+    registry_lag_ms: int = 2 * SECOND
+    # A resumed client is idle for a moment before it submits the continue prompt.
+    prompt_due_ms: int = 30 * SECOND
+    # The registry turns idle only after every Stop hook, the user's too, has returned.
+    stop_hooks_ms: int = 15 * SECOND
+    # An error may reach the transcript this long after the hook that announces it.
+    error_row_ms: int = 2 * SECOND
+    # The client writes a tool's result within about this long.
+    result_row_ms: int = 250
+    # A draft that was seen in the input box is taken to be there for this long.
+    draft_ms: int = MINUTE
+
+    # Holds.
+
+    # How long a thread is held beyond `hard_grace_ms`, and a subagent of a parked session in all.
+    hold_slack_ms: int = 30 * SECOND
+    parked_hold_ms: int = 5 * HOUR
+    # A hook this near its deadline may let go before the kill lands.
+    hold_safety_ms: int = 3 * SECOND
+
+    # How soon to look again at what ends without an event.
+
+    recheck_error_ms: int = 500
+    recheck_stop_hooks_ms: int = SECOND
+    recheck_without_hooks_ms: int = 5 * SECOND
+    recheck_parked_work_ms: int = 10 * SECOND
+    recheck_wedged_work_ms: int = 30 * SECOND
+
+    # The course of a move.
+
+    # How long a look at a pane is good for, if it allows a kill and if it does not.
+    good_look_ms: int = 3 * SECOND
+    bad_look_ms: int = 30 * SECOND
+    look_lost_ms: int = 20 * SECOND
+    # No kill starts later than this after it was chosen.
+    kill_within_ms: int = 20 * SECOND
+    # A move has failed if the new client has not started in this time.
+    start_within_ms: int = 30 * SECOND
+
+    # Brakes.
+
+    restarts_per_hour: int = 10
+    # The wait after each failed move in a row. From the last on, each tick tries again.
+    move_back_off_ms: tuple[int, ...] = (SECOND, 4 * SECOND, 16 * SECOND, 55 * SECOND)
+    # The client has already retried for about three minutes at a wedge, so the first is short.
+    wedge_back_off_ms: tuple[int, ...] = (5 * SECOND, 2 * MINUTE, 10 * MINUTE, 30 * MINUTE)
+    failed_resumes_limit: int = 2
+    # A resume of a context this large, and unused for this long, may stop at "Resume from summary".
+    summary_tokens: int = 100_000
+    summary_idle_ms: int = HOUR
+
+    # Probes.
+
+    # A probe that has not answered by now died with the process that ran it.
+    probe_lost_ms: int = 20 * SECOND
+    # How long a session is watched, and an account lies unused, before either is probed less.
+    settled_ms: int = 5 * MINUTE
+    dormant_ms: int = 30 * MINUTE
+    # A dormant account's interval, against a full probe's. Short of `stale_after_probes`.
+    dormant_interval_pct: int = 250
+    # Ticks do not come on the dot, so a probe may be made this much of its interval early.
+    probe_early_pct: int = 10
+    # An account is probed less only if this many times its burn would reach no line meanwhile.
+    burn_doubt: int = 2
+
+    # Alerts.
+
+    # Just short of a tick, so that the second tick to find a session stuck reports it.
+    stuck_alert_ms: int = 45 * SECOND
+    # One failed move may be a person who went on at the wrong moment.
+    failed_moves_alert: int = 2
+    # Longer than the client's own retries, which take about three minutes.
+    no_reply_alert_ms: int = 5 * MINUTE
+    # Longer than a laptop takes to find its network again.
+    probes_failing_alert_ms: int = 5 * MINUTE
+
+    # Hints for the hooks.
+
+    # What one request is taken to cost at worst, before and after the account's burn is known.
+    unread_request_bp: int = 400
+    known_request_bp: int = 60
+    # Subagents can burst, so between the polite and hard lines each rise this large starts a step.
+    watch_step_bp: int = 150

@@ -1,0 +1,1 @@
+"""The clock, files and other programs, as every layer above needs them."""

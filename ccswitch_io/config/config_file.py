@@ -1,0 +1,221 @@
+"""Reads `config.toml` into the core's policy and the shell's own settings."""
+
+import contextlib
+import tomllib
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from attrs import field, frozen
+
+from ccswitch_core.policy import AccountPolicy, Lines, Policy
+from ccswitch_io.base import files
+from ccswitch_io.config import tokens, values
+from ccswitch_io.errors import Problem, describe, without_tokens
+from ccswitch_io.store.home import Home
+
+LIMIT_BYTES = 256 * 1024
+
+
+@frozen(kw_only=True)
+class Config:
+    policy: Policy = field(factory=Policy)
+    probe_model: str = "claude-haiku-4-5-20251001"
+    api_base_url: str | None = None
+    auto_continue_at_limit: bool = False
+    continue_prompt: str = "continue"
+    notify_command: str | None = None
+    token_commands: dict[str, str] = field(factory=dict)
+    # Accounts that have a table but neither a token nor a command for one.
+    tokenless: tuple[str, ...] = ()
+
+    def check_account(self, name: str) -> None:
+        if name in self.tokenless:
+            raise Problem(f"{name} has no token yet; add one with: ccswitch account add {name}")
+        if name not in self.policy.accounts:
+            known = ", ".join(self.policy.accounts) or "none yet (ccswitch account add NAME)"
+            raise Problem(f"there is no account named {name}; the accounts are: {known}")
+
+
+class Key(NamedTuple):
+    field: str
+    read: Callable[[object], Any]
+
+
+_FIVE_HOUR = ("switch_at", "switch_hard_at", "refuse_at")
+_WEEKLY = ("weekly_switch_at", "weekly_hard_at", "weekly_refuse_at")
+POLICY_KEYS = {
+    **{name: Key(f"{name}_bp", values.line) for name in _FIVE_HOUR + _WEEKLY},
+    "reserve": Key("reserve_bp", values.share),
+    "hard_grace_s": Key("hard_grace_ms", values.delay),
+    "max_heals_per_day": Key("max_heals_per_day", values.count),
+    "park": Key("park", values.switch),
+    "probe": Key("probe", values.switch),
+    "probe_every_s": Key("probe_every_ms", values.interval),
+    "full_probe_every_s": Key("full_probe_every_ms", values.interval),
+}
+SHELL_KEYS = {
+    "probe_model": Key("probe_model", values.text),
+    "api_base_url": Key("api_base_url", values.base_url),
+    "auto_continue_at_limit": Key("auto_continue_at_limit", values.switch),
+    "continue_prompt": Key("continue_prompt", values.text),
+    "notify_command": Key("notify_command", values.command),
+}
+ACCOUNT_KEYS = {
+    "size": Key("size_pct", values.size),
+    "enabled": Key("enabled", values.switch),
+    "allow_overage": Key("allow_overage", values.switch),
+    "token_command": Key("token_command", values.command),
+    # A line of 0 sends an account's sessions away as soon as another is better.
+    **{name: Key(f"{name}_bp", values.share) for name in _FIVE_HOUR + _WEEKLY},
+}
+
+
+def load(home: Home) -> Config:
+    return parse(home, read_text(home.config))
+
+
+def in_force(home: Home) -> tuple[Config, str | None]:
+    """The config or, with what is wrong with it, the last one that was good."""
+    try:
+        return load(home), None
+    except Problem as problem:
+        if not home.last_good_config.exists():
+            raise
+        return parse(home, read_text(home.last_good_config)), str(problem)
+
+
+def remember(home: Home) -> None:
+    """Keep a copy of the file, if it is good, against the day that it is not."""
+    with contextlib.suppress(Problem, OSError):
+        text = read_text(home.config)
+        parse(home, text)
+        files.update(home.last_good_config, text.encode())
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(LIMIT_BYTES + 1)
+        if len(data) > LIMIT_BYTES:
+            raise Problem(f"{path}: the file is over the limit of {LIMIT_BYTES // 1024} KiB")
+        return data.decode("utf-8-sig")
+    except FileNotFoundError:
+        return ""
+    except UnicodeDecodeError:
+        raise Problem(f"{path}: the file is not UTF-8; save it again as UTF-8") from None
+    except OSError as error:
+        raise Problem(describe(error)) from None
+
+
+def parse(home: Home, text: str) -> Config:
+    try:
+        return from_table(tomllib.loads(text), tokens.stored(home))
+    except tomllib.TOMLDecodeError as error:
+        cause = _syntax(text, error)
+    except (Problem, ValueError, RecursionError) as problem:
+        cause = str(problem)
+    # The cause quotes the file, and goes to the log when sessions are running.
+    raise Problem(f"{home.config}: {without_tokens(cause)}")
+
+
+def _syntax(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """The parser gives a place. People need the line, and the slip that is usually behind it."""
+    lines = text.split("\n")
+    place = str(error).rpartition("at line ")[2].partition(",")[0]
+    line = lines[int(place) - 1] if place.isdigit() else text.strip().split("\n")[-1]
+    line = (line.partition("#")[0] or line).strip()
+    hint = ""
+    if "\r" in text.replace("\r\n", ""):
+        hint = "; its lines end in CR alone, and need LF or CRLF"
+    elif line.startswith("```"):
+        hint = "; remove the ``` lines that came with the paste"
+    elif any(char in line for char in "“”‘’"):
+        hint = "; it has curly quotes, and needs straight ones"
+    elif not line.isascii() or "\0" in line:
+        hint = "; it has a character that is not plain text, such as a no-break space"
+    elif line.endswith("%"):
+        hint = '; write 0.8 or "80%"'
+    elif line.endswith(("True", "False", "TRUE", "FALSE")):
+        hint = "; write true or false in lower case"
+    # A command may hold a secret, so only the key is quoted.
+    return f"not valid TOML at {line.partition('=')[0].strip()[:40]!r}: {error}{hint}"
+
+
+def from_table(table: Mapping[str, Any], stored: Iterable[str]) -> Config:
+    tables = table.get("accounts", {})
+    if not isinstance(tables, dict) or not all(isinstance(own, dict) for own in tables.values()):
+        raise Problem("each account needs a table of its own, such as [accounts.work]")
+    top = _fields({k: v for k, v in table.items() if k != "accounts"}, POLICY_KEYS | SHELL_KEYS, "")
+    shell = {key.field: top.pop(key.field) for key in SHELL_KEYS.values() if key.field in top}
+    accounts, commands, known = {}, {}, set(stored)
+    for name in sorted(known | set(tables)):
+        own = _fields(tables.get(tokens.check_name(name), {}), ACCOUNT_KEYS, f"accounts.{name}.")
+        if command := own.pop("token_command", None):
+            commands[name] = command
+        lines = {key: own.pop(key) for key in list(own) if key.endswith("_bp")}
+        accounts[name] = AccountPolicy(lines=lines, **own)
+    check_lines(Policy(accounts=accounts, **top))
+    usable = {name: own for name, own in accounts.items() if name in known or name in commands}
+    return Config(
+        policy=Policy(accounts=usable, **top),
+        token_commands=commands,
+        tokenless=tuple(name for name in accounts if name not in usable),
+        **shell,
+    )
+
+
+def _fields(table: Mapping[str, Any], keys: Mapping[str, Key], prefix: str) -> dict[str, Any]:
+    return dict(read_key(name, value, keys, prefix) for name, value in table.items())
+
+
+def key_path(dotted: str) -> list[str]:
+    """`accounts.NAME.KEY` or `KEY`. An account's name may have dots of its own."""
+    name, _, key = dotted.removeprefix("accounts.").rpartition(".")
+    return ["accounts", name, key] if dotted.startswith("accounts.") and name else [dotted]
+
+
+def check_key(name: str, keys: Mapping[str, Key], prefix: str) -> None:
+    if name not in keys:
+        raise Problem(f"unknown key {prefix}{name}{_suggestion(name, keys)}")
+
+
+def read_key(
+    name: str, value: object, keys: Mapping[str, Key], prefix: str = ""
+) -> tuple[str, Any]:
+    """The field that the key sets, and its value."""
+    check_key(name, keys, prefix)
+    try:
+        return keys[name].field, keys[name].read(value)
+    except ValueError as expected:
+        found = "" if name.endswith("_command") else f", not {repr(value)[:60]}"
+        raise Problem(f"{prefix}{name} must be {expected}{found}") from None
+
+
+def _suggestion(name: str, keys: Mapping[str, Key]) -> str:
+    from difflib import get_close_matches
+
+    if name in POLICY_KEYS or name in SHELL_KEYS:
+        return "; it belongs above the first [accounts.NAME] table"
+    if name in ACCOUNT_KEYS:
+        return "; it belongs in an [accounts.NAME] table"
+    if name == "token":
+        return "; a token never goes in this file, but to: ccswitch account add NAME"
+    close = get_close_matches(name.lower(), [*keys, "accounts"], n=1)
+    return f"; did you mean {close[0]}?" if close else ""
+
+
+def check_lines(policy: Policy) -> None:
+    for name in ("", *policy.accounts):
+        where = f" for {name}" if name else ""
+        _check_order(_FIVE_HOUR, policy.five_hour_lines(name), where)
+        _check_order(_WEEKLY, policy.weekly_lines(name), where)
+
+
+def _check_order(names: tuple[str, ...], lines: Lines, where: str) -> None:
+    for low, high in ((0, 1), (1, 2)):
+        if lines[low] > lines[high]:
+            raise Problem(
+                f"{names[low]} ({lines[low] / 10_000:g}) must not be above "
+                f"{names[high]} ({lines[high] / 10_000:g}){where}"
+            )

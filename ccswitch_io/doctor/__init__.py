@@ -1,1 +1,0 @@
-"""`doctor`: checks that only read. Each finding names its fix."""

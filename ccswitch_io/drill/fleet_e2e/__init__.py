@@ -1,0 +1,1 @@
+"""`ccswitch fleet-e2e`."""

@@ -1,0 +1,85 @@
+"""The files through which hooks and steps talk."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from ccswitch_io.ipc import objects
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ccswitch_io.ipc.objects import Object
+
+# In a launch's folder, from the gate and the step:
+RECORD = "record.json"
+HANDOVER = "handover.json"
+HINT = "hint.json"
+OWN_STATUS_LINE = "own-status-line.json"
+WATCH = "watch.json"
+NOTICE = "notice.json"
+# From the hooks:
+CLIENT = "client.json"
+FIRST_PROMPT = "first-prompt.json"
+METER = "meter.json"
+UNREAD = "unread"
+MUTE = "mute.json"
+HOLD = "hold-"
+FAILURE = "hook-failure.json"
+# In the state folder:
+WAKE = "wake.json"
+TICKED = "ticked"
+
+SPOOL_LIMIT = 5000
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def state_of(launch: str) -> str:
+    return os.path.dirname(os.path.dirname(launch))
+
+
+def ids_of(launch: str) -> Object:
+    """The fields by which an event names the launch whose folder this is."""
+    session, _, number = os.path.basename(launch).rpartition(".")
+    return {"session": session, "launch": int(number)}
+
+
+def read(path: str) -> Object:
+    try:
+        with open(path, "rb") as file:
+            return objects.loads(file.read(objects.LIMIT_BYTES))
+    except FileNotFoundError:
+        return {}
+
+
+def write(path: str, value: Object, *, hold_open: bool = False) -> int:
+    """Replace the file whole. With `hold_open` it is locked until the descriptor is closed."""
+    folder, name = os.path.split(path)
+    draft = f"{folder}/.{name}.{os.getpid()}.draft"
+    fd = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+    try:
+        with open(fd, "wb", closefd=False) as file:
+            file.write(objects.dumps(value))
+        if hold_open:
+            import fcntl
+
+            fcntl.flock(fd, fcntl.LOCK_EX)
+        os.replace(draft, path)
+    except OSError:
+        os.unlink(draft)
+        raise
+    finally:
+        if not hold_open:
+            os.close(fd)
+    return fd
+
+
+def spool(state: str, event: Object) -> int:
+    """Leave an event for the next step, and say how many were waiting."""
+    waiting = len(os.listdir(f"{state}/spool"))
+    if waiting < SPOOL_LIMIT or event["event"] not in ("hook", "stalled"):
+        write(f"{state}/spool/{time.time_ns():020}-{os.getpid()}.json", event)
+    return waiting

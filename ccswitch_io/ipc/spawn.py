@@ -1,0 +1,72 @@
+"""Starts steps that outlive the pane, now or at a set time."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+from ccswitch_io.ipc import mailbox
+
+# How often a sleeper checks that it is still wanted, and that the machine has not slept.
+_NAP_S = 2
+
+
+def command(*args: str) -> list[str]:
+    """The hook program, by its fastest way in."""
+    package = os.path.dirname(os.path.dirname(__file__))
+    return [sys.executable, "-I", "-S", f"{package}/hook/ccswitch-hook", *args]
+
+
+def worker(state: str, config_dir: str) -> list[str]:
+    return [sys.executable, "-P", "-m", "ccswitch_io.worker", state, config_dir]
+
+
+def detach(argv: list[str], env: dict[str, str] | None = None, stdin: int | None = None) -> None:
+    """Forks twice: a respawn kills a hook's descendants, even those in a session of their own."""
+    if child := os.fork():
+        os.waitpid(child, 0)
+        return
+    try:
+        os.setsid()
+        if os.fork() == 0:
+            null = os.open(os.devnull, os.O_RDWR)
+            for fd, source in enumerate((null if stdin is None else stdin, null, null)):
+                os.dup2(source, fd)
+            os.closerange(3, 256)
+            os.chdir("/")
+            os.execve(argv[0], argv, os.environ if env is None else env)
+    finally:
+        os._exit(0)
+
+
+def step(state: str, config_dir: str, env: dict[str, str] | None = None) -> None:
+    """Start a step, unless one is starting that has not looked at anything yet.
+
+    The worker inherits the lock on `pending` as its standard input, and drops it when it looks.
+    """
+    import fcntl
+
+    pending = os.open(f"{state}/pending", os.O_RDONLY | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(pending, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        detach(worker(state, config_dir), env, stdin=pending)
+    except BlockingIOError:
+        pass
+    finally:
+        os.close(pending)
+
+
+def step_for(launch: str) -> None:
+    """In the shell's environment, not the hook's: a project's settings can add to that one."""
+    record = mailbox.read(f"{launch}/{mailbox.RECORD}")
+    step(mailbox.state_of(launch), record["config_dir"], record["env"])
+
+
+def sleep_then_step(at_ms: int, state: str, config_dir: str) -> None:
+    while mailbox.read(f"{state}/{mailbox.WAKE}").get("at_ms") == at_ms:
+        left_s = (at_ms - mailbox.now_ms()) / 1000
+        if left_s <= 0:
+            step(state, config_dir)
+            return
+        time.sleep(min(left_s, _NAP_S))

@@ -1,0 +1,120 @@
+"""Gets a new session its account and token. A launch fails open: only the core may refuse it."""
+
+import contextlib
+import time
+
+from attrs import evolve as replace
+
+from ccswitch_core.actions import Action, Place, Probe, Refuse
+from ccswitch_core.events import (
+    Clock,
+    Event,
+    Gone,
+    Launched,
+    PlaceRequested,
+    PolicySet,
+    TokenChecked,
+)
+from ccswitch_core.evolve import fold
+from ccswitch_core.facts import Launch
+from ccswitch_core.rules import placement
+from ccswitch_core.state import State
+from ccswitch_io.base.clock import now_ms
+from ccswitch_io.config import tokens
+from ccswitch_io.config.config_file import Config
+from ccswitch_io.errors import Exit, Problem, describe, say
+from ccswitch_io.loop import effects
+from ccswitch_io.loop.step import peek, step
+from ccswitch_io.store import snapshot, spool
+from ccswitch_io.store.home import Home
+
+LOCK_S = 5
+# How long a launch waits for readings, its own or another gate's, before it takes what is known.
+READINGS_S = 9
+READINGS_POLL_S = 0.1
+ROOM_POLL_S = 1
+
+
+def admit(
+    home: Home, config: Config, launch: Launch, account: str | None, wait: bool
+) -> tuple[Launch, str]:
+    unreadable: list[Event] = []
+    told = None
+    while True:
+        request = PlaceRequested(launch=replace(launch, at_ms=now_ms()), account=account)
+        verdict = _ask(home, config, request, unreadable)
+        if isinstance(verdict, Refuse):
+            if not wait:
+                raise Problem(verdict.why, Exit.NO_ROOM)
+            if told != (told := [verdict.until_ms]):
+                say(f"{verdict.why}; waiting")
+            unreadable = []
+            _wait_for_room(home, request)
+            continue
+        name = verdict.account
+        try:
+            token = tokens.read(home, name, config.token_commands.get(name))
+        except Problem as problem:
+            if account is not None:
+                raise Problem(f"{name}: {problem}") from None
+            say(f"{name}: {problem}")
+            withdrawn = Gone(session=launch.session, launch=launch.number)
+            unreadable += [withdrawn, TokenChecked(account=name, problem=str(problem))]
+            continue
+        if verdict.warning:
+            say(verdict.warning)
+        return verdict.launch, token
+
+
+def _ask(home: Home, config: Config, request: PlaceRequested, news: list[Event]) -> Place | Refuse:
+    try:
+        return _through_the_log(home, request, news)
+    except (Problem, OSError) as error:
+        say(f"{describe(error)}; starting on the best account that is known")
+    clock: list[Event] = [Clock(now_ms=now_ms()), PolicySet(policy=config.policy)]
+    state = fold(_best_known(home), [*clock, *news])
+    verdict = _verdict(placement.place(state, replace(request, final=True)))
+    assert verdict, "a final request is always answered"
+    if isinstance(verdict, Place):
+        with contextlib.suppress(OSError):
+            spool.put(home, Launched(launch=verdict.launch, account=verdict.account))
+    return verdict
+
+
+def _through_the_log(home: Home, request: PlaceRequested, news: list[Event]) -> Place | Refuse:
+    deadline = time.monotonic() + READINGS_S
+    while True:
+        request = replace(request, final=time.monotonic() > deadline)
+        outcome = step(home, [*news, request], lock_s=LOCK_S, mend=False)
+        if verdict := _verdict(outcome.actions):
+            effects.hand_over(home, outcome.actions)
+            return verdict
+        probes: list[Action] = [a for a in outcome.actions if isinstance(a, Probe)]
+        effects.hand_over(home, [a for a in outcome.actions if a not in probes])
+        news = effects.carry_out(home, outcome._replace(actions=probes))
+        # Another gate's probes are on their way. Watching for them adds nothing to the log.
+        while not news and time.monotonic() <= deadline and not _would_say(home, request):
+            time.sleep(READINGS_POLL_S)
+
+
+def _would_say(home: Home, request: PlaceRequested) -> list[Action]:
+    return placement.place(peek(home, only=request.launch.session).state, request)
+
+
+def _wait_for_room(home: Home, request: PlaceRequested) -> None:
+    time.sleep(ROOM_POLL_S)
+    with contextlib.suppress(Problem, OSError):
+        while isinstance(_verdict(_would_say(home, request)), Refuse):
+            time.sleep(ROOM_POLL_S)
+
+
+def _verdict(actions: list[Action]) -> Place | Refuse | None:
+    return next((action for action in actions if isinstance(action, Place | Refuse)), None)
+
+
+def _best_known(home: Home) -> State:
+    with contextlib.suppress(Problem, OSError):
+        return peek(home).state
+    with contextlib.suppress(Problem, OSError):
+        return fold(snapshot.salvage(home)[0], spool.waiting(home)[0])
+    return State()

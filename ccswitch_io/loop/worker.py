@@ -1,0 +1,37 @@
+"""A detached step, started by a hook, a sleeper or the gate: `worker STATE CONFIG [ACTION...]`."""
+
+import json
+import os
+import signal
+import sys
+from pathlib import Path
+
+from ccswitch_core.actions import Action
+from ccswitch_io.loop import effects
+from ccswitch_io.loop.step import peek, step
+from ccswitch_io.store import codec, diagnostics
+from ccswitch_io.store.home import Home
+
+DEADLINE_S = 60
+
+
+def main() -> None:
+    state, config_dir, *work = sys.argv[1:]
+    home = Home(Path(state), Path(config_dir))
+    if not home.launches.is_dir():
+        return  # the home was removed, and must not come back
+    signal.alarm(DEADLINE_S)
+    try:
+        if work:
+            entries = [codec.decode(json.loads(text)) for text in work]
+            outcome = peek(home)._replace(actions=[e for e in entries if isinstance(e, Action)])
+        else:
+            outcome = step(home, on_locked=_stop_pending)
+        effects.settle(home, outcome)
+    except Exception:  # noqa: BLE001 (nobody is watching this process)
+        diagnostics.note(home, "a step failed", exc_info=True)
+
+
+def _stop_pending() -> None:
+    """From here on, news needs a step of its own: see `ipc.spawn.step`."""
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -1,0 +1,1 @@
+"""What the operator does: accounts, steering, the service, `doctor` and `init`."""

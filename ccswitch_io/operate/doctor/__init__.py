@@ -1,0 +1,1 @@
+"""`ccswitch doctor`: checks that only read. Each finding names its fix."""

@@ -1,1 +1,0 @@
-"""`init` and `service`: from an empty home to a tick that runs every minute."""

@@ -1,0 +1,1 @@
+"""What the commands that only look print. Nothing here writes state or makes a request."""

@@ -1,0 +1,141 @@
+"""What `replay` and `log` print."""
+
+import json
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+
+from attrs import asdict
+
+from ccswitch_core.decide import RULES_VERSION
+from ccswitch_io.base.clock import rfc3339
+from ccswitch_io.errors import Exit, Problem, printable, say
+from ccswitch_io.history import lines, recent, replay, timeline, times
+from ccswitch_io.history.replay import Changes, Difference
+from ccswitch_io.history.steps import Step, steps
+from ccswitch_io.history.timeline import Focus
+from ccswitch_io.history.verify import Span, Verification
+from ccswitch_io.store import codec
+from ccswitch_io.store.home import Home
+from ccswitch_io.ui import output
+
+
+def log(args: Namespace) -> int:
+    follower = recent.Follower(Home.locate().log, args.lines, detail=args.all)
+    for item in follower if args.follow else follower.news():
+        as_json = {**lines.as_json(*item), "v": output.JSON_VERSION}
+        print(json.dumps(as_json) if args.json else lines.dated(item.at_ms, item.line), flush=True)
+    return Exit.OK
+
+
+def run(args: Namespace) -> int:
+    changes, focus = Changes(args.set), Focus(args.session, args.account)
+    if args.log and not args.log.exists():
+        raise Problem(f"{args.log}: no such file")
+    path = args.log or Home.locate().log
+    past = steps(path, times.parse(args.since) or 0, times.parse(args.until, end=True))
+    if args.verify:
+        return _verify(past, changes, args.json)
+    if changes:
+        _compare(past, changes, focus, args.json)
+    elif args.json:
+        output.stream_json("entries", (lines.as_json(*i) for i in timeline.items(past, focus)))
+    else:
+        shown = 0
+        for item in timeline.items(past, focus):
+            print(lines.dated(item.at_ms, item.line))
+            shown += 1
+        if not shown:
+            say("the log has no decision that fits")
+    return Exit.OK
+
+
+def _verify(past: Iterable[Step], changes: Changes, as_json: bool) -> int:
+    found = Verification(past, changes)
+    if as_json:
+        output.print_json(
+            {
+                "verified": found.passed,
+                "steps": found.verified,
+                "difference": found.difference and _as_json(found.difference),
+                "newer": found.newer,
+                "rules": RULES_VERSION,
+                "spans": [_span_json(span) for span in found.spans],
+            }
+        )
+    else:
+        print("\n".join(_verdict(found, changes)))
+    return Exit.OK if found.passed else Exit.FAILED
+
+
+def _verdict(found: Verification, changes: Changes) -> Iterator[str]:
+    if found.newer:
+        seq = found.spans[-1].last_seq
+        text = f"A newer ccswitch wrote the step that ends at seq {seq} ({found.newer})."
+        yield output.wrapped(f"{text} Upgrade to verify it.", "", "")
+    elif found.difference:
+        yield f"The first decision that differs is at seq {found.difference.seq}:"
+        yield from _as_text(found.difference, "replayed")
+        if changes:
+            yield f"\n{replay.CAVEAT}"
+    else:
+        yield f"Verified: {output.counted(found.verified, 'step')}, each with the recorded actions."
+    for span in found.spans:
+        if span.rules < RULES_VERSION:
+            yield from _older(span)
+
+
+def _older(span: Span) -> Iterator[str]:
+    text = (
+        f"Older rules wrote seq {span.first_seq} to {span.last_seq} "
+        f"(version {span.rules}; today's is {RULES_VERSION})."
+    )
+    if span.first_otherwise is None:
+        yield output.wrapped(text, "", "")
+        return
+    count = f"{span.otherwise} of its {output.counted(span.steps, 'step')}"
+    text += f" Today's would decide {count} otherwise, which is no fault. The first:"
+    yield output.wrapped(text, "", "")
+    yield from _as_text(span.first_otherwise, "today")
+
+
+def _span_json(span: Span) -> dict[str, object]:
+    first = span.first_otherwise and _as_json(span.first_otherwise)
+    return asdict(span, recurse=False) | {"first_otherwise": first}
+
+
+def _compare(past: Iterable[Step], changes: Changes, focus: Focus, as_json: bool) -> None:
+    found = (
+        difference
+        for step, difference in replay.other_verdicts(past, changes)
+        if any(a and focus.covers(step, a) for a in (difference.recorded, difference.replayed))
+    )
+    if as_json:
+        output.stream_json("differences", map(_as_json, found), note=replay.CAVEAT)
+        return
+    count = 0
+    for difference in found:
+        print("\n".join(_as_text(difference, "instead")))
+        count += 1
+    if count:
+        print(f"\n{output.counted(count, 'difference')}. {replay.CAVEAT}")
+    else:
+        print("No session would have been placed, moved or parked otherwise.")
+
+
+def _as_text(difference: Difference, label: str) -> Iterator[str]:
+    yield f"{times.local(difference.at_ms)}  seq {difference.seq}"
+    actions = (difference.recorded, difference.replayed)
+    said = [replay.describe(action) for action in actions]
+    if said[0] == said[1]:
+        said = [json.dumps(action and codec.encode(action)) for action in actions]
+    yield f"  recorded  {printable(said[0])}"
+    yield f"  {label:8}  {printable(said[1])}"
+
+
+def _as_json(difference: Difference) -> dict[str, object]:
+    return {
+        "seq": difference.seq,
+        "ts": rfc3339(difference.at_ms),
+        "recorded": difference.recorded and codec.encode(difference.recorded),
+        "replayed": difference.replayed and codec.encode(difference.replayed),
+    }

@@ -1,0 +1,1 @@
+"""`ccswitch report`, as text, JSON and a page."""

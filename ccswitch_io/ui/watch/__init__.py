@@ -1,0 +1,1 @@
+"""`ccswitch watch`, and the parts of its screen."""

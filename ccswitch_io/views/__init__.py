@@ -1,1 +1,0 @@
-"""What `watch`, `report` and `metrics` show. Nothing here writes state or makes a request."""

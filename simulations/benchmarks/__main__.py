@@ -1,0 +1,34 @@
+import argparse
+import os
+import platform
+import sys
+
+from simulations.benchmarks import cost, moves
+
+SUITES = {
+    "bursts": moves.bursts,
+    "heals": moves.heals,
+    "fleet": moves.fleet,
+    "calls": cost.calls,
+    "scale": cost.scale,
+    "growth": cost.growth,
+    "replay": cost.replay,
+}
+
+parser = argparse.ArgumentParser(prog="bin/dev bench", description="Exits 1 if a target is missed.")
+parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of: {', '.join(SUITES)}")
+parser.add_argument("--runs", type=int, default=20, help="for each figure (default 20)")
+args = parser.parse_args()
+if unknown := set(args.suites) - set(SUITES):
+    parser.error(f"no such suite: {', '.join(sorted(unknown))}")
+
+machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+print(f"{machine}, Python {platform.python_version()}\n")
+print("| What | Target | Measured | Met |\n|---|---|---|---|")
+missed = 0
+for suite in args.suites or SUITES:
+    for figure in SUITES[suite](args.runs):
+        met = {True: "yes", False: "NO", None: ""}[figure.met]
+        print(f"| {figure.what} | {figure.target} | {figure.measured} | {met} |", flush=True)
+        missed += figure.met is False
+sys.exit(1 if missed else 0)

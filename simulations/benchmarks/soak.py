@@ -1,0 +1,153 @@
+"""`bin/dev soak`: SIGKILL at every stage of a move, with the real client in a real tmux."""
+
+import argparse
+import itertools
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from ccswitch_io.drill.rig import CCSWITCH, Rig
+from ccswitch_io.drill.sandbox.pane import Pane
+
+CALLS = 8
+TICK_EVERY_S = 4
+PATIENCE_S = 240
+# How many effects each process has in a move, and a few more.
+POINTS = {
+    ("polite", "tick"): 58,
+    ("polite", "gate"): 13,
+    ("polite", "step"): 12,
+    ("hard", "step"): 52,
+    ("hard", "gate"): 13,
+    ("wall", "step"): 52,
+    ("wall", "gate"): 13,
+}
+
+
+class Trial(NamedTuple):
+    move: str
+    victim: str
+    point: int
+
+
+def trials() -> Iterator[Trial]:
+    every = (Trial(*key, point + 1) for key, count in POINTS.items() for point in range(count))
+    return itertools.cycle(sorted(every, key=lambda trial: trial.point))
+
+
+def run(trial: Trial) -> str | None:
+    """Where a process was killed, or None if none got that far. Raises if harm was done."""
+    with Rig(env={"PYTHONPATH": str(Path(__file__).with_name("saboteur"))}) as rig:
+        plan = rig.root / "sabotage"
+        rig.env["SABOTAGE"] = str(plan)
+        rig.add_accounts("alpha", "beta")
+        pane = rig.open(*CCSWITCH, "exec", "--account", "alpha", "--", "claude")
+        pane.submit("drill say before")
+        conversation = rig.wait(rig.api.finished, "the first turn")[0].conversation
+        pane.wait_status("idle")
+        plan.write_text(f"{trial.victim} {trial.point}")
+        _provoke(rig, pane, trial.move)
+        _tick_until_it_has_moved(rig, trial.move)
+        plan.unlink(missing_ok=True)
+        _check(rig, pane, str(conversation), trial.move)
+        where = plan.with_suffix(".where")
+        return f"{trial.victim}: {where.read_text()}" if where.exists() else None
+
+
+def _provoke(rig: Rig, pane: Pane, move: str) -> None:
+    alpha = rig.api["alpha"]
+    if move == "polite":
+        alpha.use_5h = 0.85
+        rig.tick("--full", check=False)
+    elif move == "hard":
+        alpha.use_5h = 0.91
+        pane.submit(f"drill repeat {CALLS} echo {{i}} >>ran; sleep 0.5")
+    else:
+        alpha.use_5h = 1.0
+        pane.submit("drill say healed")
+
+
+def _tick_until_it_has_moved(rig: Rig, move: str) -> None:
+    """The tick is the backstop. It comes more often than in life, to save time."""
+    ticked = time.monotonic()
+
+    def moved() -> bool:
+        nonlocal ticked
+        if time.monotonic() - ticked > TICK_EVERY_S:
+            rig.tick("--full", check=False)
+            ticked = time.monotonic()
+        finished = move == "polite" or len(rig.api.finished()) > 1
+        return finished and bool(rig.log("move-confirmed"))
+
+    rig.wait(moved, "the move", PATIENCE_S)
+
+
+def _check(rig: Rig, pane: Pane, conversation: str, move: str) -> None:
+    pane.wait_status("idle")
+    pane.submit("drill say after")
+    (after,) = rig.wait(lambda: rig.api.finished(step="say after"), "a turn after the move")
+    clients = [pid for pid in rig.client.registry() if _is_running(pid)]
+    ran = (rig.work / "ran").read_text().split() if move == "hard" else None
+    sessions = [(each["account"], each["conversation"]) for each in rig.status()["sessions"]]
+    faults = {
+        "it is not on the new account": after.account != "beta",
+        "it is in another conversation": after.conversation != conversation,
+        "it has lost its history": "drill say before" not in after.user_texts,
+        "it does not run exactly once": len(clients) != 1,
+        "ccswitch has lost track of it": sessions != [("beta", conversation)],
+        "a tool call did not run once": ran not in (None, [str(n + 1) for n in range(CALLS)]),
+        "replay differs": rig.ccswitch("replay", "--verify", check=False).returncode != 0,
+    }
+    if found := [fault for fault, is_so in faults.items() if is_so]:
+        raise AssertionError(f"{'; '.join(found)}\n{rig.report()}")
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="bin/dev soak", description=__doc__)
+    every = sum(POINTS.values())
+    parser.add_argument(
+        "--kills", type=int, default=every, help=f"default {every}, which tries every point"
+    )
+    parser.add_argument("--jobs", type=int, default=6, help="fleets at a time (default 6)")
+    args = parser.parse_args()
+    stages: Counter[str] = Counter()
+    failed: list[Trial] = []
+    upcoming = trials()
+
+    def work() -> None:
+        while stages.total() + len(failed) < args.kills:
+            trial = next(upcoming)
+            try:
+                where = run(trial)
+            except Exception as error:  # noqa: BLE001 (the other trials go on)
+                failed.append(trial)
+                print(f"FAILED {trial}: {error}", flush=True)
+            else:
+                stages.update([where] if where else [])
+                print(f"ok {trial.move}: {where or 'no process got that far'}", flush=True)
+
+    with ThreadPoolExecutor(args.jobs) as pool:
+        for worker in [pool.submit(work) for _ in range(args.jobs)]:
+            worker.result()
+    print("", *(f"{count:4} {stage}" for stage, count in sorted(stages.items())), sep="\n")
+    print(
+        f"\n{stages.total()} kills survived, at {len(stages)} places; {len(failed)} trials failed"
+    )
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

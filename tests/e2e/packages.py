@@ -1,0 +1,43 @@
+"""Builds ccswitch and installs it with pip, with no network."""
+
+import shutil
+import sys
+from pathlib import Path
+
+CHECKOUT = Path(__file__).parents[2]
+GIT = ("git", "-c", f"safe.directory={CHECKOUT}", "-C", str(CHECKOUT))
+WHEELS = Path(sys.prefix) / "wheels"
+PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-cache-dir")
+OFFLINE = ("--no-index", "--find-links", str(WHEELS))
+TIMEOUT_S = 600
+
+
+def work_tree(rig):
+    """The work tree's files as they are now. A build leaves litter, so it gets a copy."""
+    names = rig.run(*GIT, "ls-files", "-z", "--cached", "--others", "--exclude-standard").stdout
+    copy = rig.home / "source"
+    for name in names.split("\0"):
+        if (CHECKOUT / name).is_file():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(CHECKOUT / name, copy / name)
+    return copy
+
+
+def wheel(rig, source):
+    assert WHEELS.is_dir(), "the dependencies' wheels are missing: run bin/dev setup"
+    folder = source.with_name(f"{source.name}-wheel")
+    build = ("wheel", *OFFLINE, "--no-deps", "--wheel-dir", str(folder), str(source))
+    rig.run(*PIP, *build, timeout=TIMEOUT_S)
+    [built] = folder.glob("ccswitch-*.whl")
+    return str(built)
+
+
+def new_venv(rig):
+    # The space finds any command line that is not quoted.
+    venv = rig.home / "fresh venv"
+    rig.run(sys.executable, "-m", "venv", "--without-pip", str(venv))
+    return venv
+
+
+def pip(rig, venv, *arguments):
+    rig.run(*PIP, "--python", str(venv / "bin" / "python"), *arguments, timeout=TIMEOUT_S)
