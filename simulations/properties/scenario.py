@@ -21,27 +21,32 @@ DECIDED = "  > "
 
 
 def steps_of(text: str) -> list[str]:
+    return [step for line in _parts(text)[1] if (step := _step_in(line))]
+
+
+def _parts(text: str) -> tuple[str, list[str]]:
+    """The opening, and the lines below it but for those that show decisions."""
     prose, rule, rest = text.partition(f"\n{RULE}\n")
     if not (prose.strip() and rule):
         raise ValueError(f"a scenario opens with prose, and then a line that reads {RULE}")
-    return [step for line in rest.splitlines() if (step := _step_in(line))]
+    return prose + rule, [line for line in rest.splitlines() if not line.startswith(DECIDED)]
 
 
 def _step_in(line: str) -> str:
-    return "" if line.startswith(DECIDED) else line.partition("#")[0].strip()
+    return line.partition("#")[0].strip()
 
 
 def with_decisions(text: str, decide: Decide = decide) -> str:
     """The scenario as it should be saved: played afresh, with what each step led to below it."""
-    prose, rule, rest = text.partition(f"\n{RULE}\n")
+    opening, written = _parts(text)
     trial, lines = Trial(decide), []
-    for line in (line for line in rest.splitlines() if not line.startswith(DECIDED)):
+    for line in written:
         lines.append(line)
         if step := _step_in(line):
             logged = len(trial.batches)
             parse(step)(trial)
             lines += [DECIDED + each for each in decisions.shown(trial.batches[logged:])]
-    return prose + rule + "".join(f"{line}\n" for line in lines)
+    return opening + "".join(f"{line}\n" for line in lines)
 
 
 def as_text(prose: str, steps: Sequence[str]) -> str:

@@ -29,6 +29,12 @@ def test_a_saved_scenario_holds_and_shows_todays_decisions(path):
     assert scenario.with_decisions(text) == text, "to save them, play it with --rewrite"
 
 
+def test_a_saved_scenario_that_has_lost_its_dashes_does_not_pass_unplayed():
+    text = INCIDENT.read_text(encoding="utf-8").replace("\n----\n", "\n")
+    with pytest.raises(ValueError, match="a line that reads ----"):
+        scenario.with_decisions(text)
+
+
 def test_a_scenario_shows_a_change_of_policy_and_not_one_of_wording():
     def reworded(state, events):
         actions = decide(state, events)
