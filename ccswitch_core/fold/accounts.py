@@ -22,10 +22,14 @@ def probe_sent(state: State, name: str) -> State:
 def probe_answered(state: State, probe: on.Probed) -> State:
     probe = clock_shift.as_of_now(state, probe)
     state = state.with_account(probe.account, _answered(state, probe))
-    for session in list(state.sessions.values()):
-        if probe.reading and session.account == probe.account:
-            state = state.with_session(_settled(state, session, probe.reading))
-    return state
+    if probe.reading is None:
+        return state
+    settled = {
+        session.id: _settled(state, session, probe.reading)
+        for session in state.sessions.values()
+        if session.account == probe.account
+    }
+    return replace(state, sessions=state.sessions | settled)
 
 
 def _answered(state: State, probe: on.Probed) -> Account:

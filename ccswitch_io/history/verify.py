@@ -49,7 +49,7 @@ class Verification:
         elif difference is None:
             self.verified += 1
         # A difference that only `--set` brings about has nothing to do with the rules' version.
-        elif span.rules == RULES_VERSION or not first_difference(step, Changes([])):
+        elif span.rules == RULES_VERSION or (changes and not first_difference(step, Changes([]))):
             self.difference = difference
         elif span.rules > RULES_VERSION:
             self.difference, self.newer = difference, f"version {span.rules} of the rules"

@@ -50,8 +50,7 @@ def _may_try_again(folder: Path) -> bool:
 
 
 def _report(folder: Path, record: Record, status: int) -> None:
-    session, _, number = folder.name.rpartition(".")
-    gone = Gone(session=session, launch=int(number), status=status)
+    gone = Gone(**mailbox.ids_of(str(folder)), status=status)
     spool.put(launches.home_of(folder, record), gone)
     spawn.step_for(str(folder))
 

@@ -68,16 +68,16 @@ def _write_log(target: Path, paths: list[Path]) -> None:
     for path in paths:
         trial = scenario.play(scenario.steps_of(path.read_text(encoding="utf-8")))
         lines += log.encode(len(lines), START_MS, [Checkpoint(state=State())])
-        for events, actions in trial.batches:
-            lines += log.encode(len(lines), codec.encode(events[0])["now_ms"], [*events, *actions])
+        for batch in trial.batches:
+            lines += log.encode(len(lines), batch.now_ms, [*batch.events, *batch.actions])
     target.write_bytes(gzip.compress(b"".join(lines), mtime=0))
 
 
 def _trace(line: str, trial: Trial, since: int) -> None:
     print(line)
-    for events, actions in trial.batches[since:]:
-        seconds = (codec.encode(events[0])["now_ms"] - START_MS) / SECOND
-        for action in actions:
+    for batch in trial.batches[since:]:
+        seconds = (batch.now_ms - START_MS) / SECOND
+        for action in batch.actions:
             if not isinstance(action, WakeAt):
                 fields = codec.encode(action)
                 shown = (fields.get(key) for key in ("event", "session", "account", "key", "why"))

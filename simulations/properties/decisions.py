@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ccswitch_core import actions as do
-from ccswitch_core.events import Clock
 from ccswitch_io.history.lines import session_of
 from ccswitch_io.store import codec
 from simulations.shell.driver import Batch
@@ -16,13 +15,12 @@ _FIELDS = ("key", "account", "to", "reason", "moment", "prompt", "parking", "ear
 def shown(batches: Sequence[Batch]) -> Iterator[str]:
     """Each is dated in seconds by the machine's clock. Probes are counted, and looks left out."""
     probes: Counter[str] = Counter()
-    for events, actions in batches:
-        now_ms = next(event.now_ms for event in events if isinstance(event, Clock))
-        for action in actions:
+    for batch in batches:
+        for action in batch.actions:
             if isinstance(action, do.Probe):
                 probes[action.account] += 1
             elif not isinstance(action, do.WakeAt | do.Inspect):
-                yield f"{(now_ms - START_MS) / SECOND:.1f} {_line(action)}"
+                yield f"{(batch.now_ms - START_MS) / SECOND:.1f} {_line(action)}"
     if probes:
         yield "probes " + " ".join(f"{name}={count}" for name, count in sorted(probes.items()))
 

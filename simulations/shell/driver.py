@@ -7,7 +7,7 @@ from attrs import evolve as replace
 
 from ccswitch_core.actions import Action
 from ccswitch_core.decide import decide
-from ccswitch_core.events import Event, Tick
+from ccswitch_core.events import Clock, Event, Tick
 from ccswitch_core.evolve import fold
 from ccswitch_core.policy import AccountPolicy, Policy
 from ccswitch_core.state import State
@@ -30,6 +30,10 @@ Decide = Callable[[State, Sequence[Event]], list[Action]]
 class Batch(NamedTuple):
     events: list[Event]
     actions: list[Action]
+
+    @property
+    def now_ms(self) -> int:
+        return next(event.now_ms for event in self.events if isinstance(event, Clock))
 
 
 class Shell(Machine):

@@ -1,4 +1,4 @@
-"""`config_file.toml` as people save and type it."""
+"""`config.toml` as people save and type it."""
 
 import json
 import os
