@@ -69,6 +69,7 @@ class Reason(StrEnum):
     NEEDS_YOU = "needs-you"
     RESUME_DIALOG = "resume-dialog"
     UNMOVABLE = "unmovable"
+    HEADLESS = "headless"
     PANE = "pane-not-ours"
     PAUSED = "paused"
     PINNED = "pinned"
@@ -126,7 +127,7 @@ class Refuse:
 
 @frozen(kw_only=True)
 class Inspect:
-    """Look at the pane. No restart is chosen without a recent look."""
+    """Look at the terminal. No restart is chosen without a recent look."""
 
     TAG: ClassVar = "inspect"
     session: str

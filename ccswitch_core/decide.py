@@ -10,7 +10,7 @@ from ccswitch_core.rules.plan import Plan
 from ccswitch_core.state import Phase, Proof, Session, State
 
 # Logged with each batch. Raise it when the same events would give other actions, wording aside.
-RULES_VERSION = 2
+RULES_VERSION = 3
 
 
 def decide(state: State, events: Sequence[Event]) -> list[Action]:
@@ -74,6 +74,8 @@ def _follow_move(decision: _Decision, name: str) -> None:
     session = decision.state.sessions[name]
     if session.move:
         decision.follow(open_move.follow(decision.state, session, session.move))
+    else:
+        decision.take(open_move.late_start(session))
 
 
 def _next_step(state: State, reviews: Sequence[int]) -> list[Action]:

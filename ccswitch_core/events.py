@@ -90,7 +90,7 @@ class Launched:
 
 @frozen(kw_only=True)
 class Gone:
-    """The launch's process ended. `status` is known when the pane itself reports it."""
+    """The launch's process ended. `status` is known when its keeper reports it."""
 
     TAG: ClassVar = "gone"
     session: str
@@ -123,6 +123,20 @@ class Hooked:
     # At a stop: the background work that still runs.
     agents: tuple[str, ...] = ()
     shells: tuple[str, ...] = ()
+    # At a stop: the hook sent the model back for the subagents that it had left out.
+    reminded: bool = False
+    # At a subagent's start: it is one that a move had ended.
+    continued: bool = False
+
+
+@frozen(kw_only=True)
+class ErrorPrinted:
+    """What a headless job printed as it failed. One that keeps no transcript has no other trace."""
+
+    TAG: ClassVar = "error-printed"
+    session: str
+    launch: int
+    row: Row
 
 
 @frozen(kw_only=True)
@@ -178,6 +192,8 @@ class PaneSeen:
     session: str
     launch: int
     pane: Pane
+    # Where there is no screen: when a key last reached the terminal, if one has since the prompt.
+    key_ms: int = field(default=0, metadata=INSTANT)
 
 
 @frozen(kw_only=True)
@@ -188,7 +204,7 @@ class Dispatched:
     session: str
     launch: int
     problem: str | None = None
-    # The process that tmux started, which lasts as long as the pane.
+    # The pane's own process, which lasts as long as the pane.
     pane: Process | None = None
 
 
@@ -250,6 +266,7 @@ SessionEvent = (
     Gone
     | Metered
     | Hooked
+    | ErrorPrinted
     | RegistrySeen
     | TranscriptSeen
     | BoundariesSeen

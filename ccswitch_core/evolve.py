@@ -80,7 +80,8 @@ def _ticked(state: State) -> State:
         if stuck_ms != session.run.stuck_ms:
             state = state.with_session(session.with_run(stuck_ms=stuck_ms))
     lost = {k: v for k, v in state.lost.items() if state.now_ms - v.at_ms < DAY}
-    return replace(state, tick_ms=state.now_ms, lost=lost)
+    left_out = {k: v for k, v in state.left_out.items() if state.now_ms - v.at_ms < DAY}
+    return replace(state, tick_ms=state.now_ms, lost=lost, left_out=left_out)
 
 
 def _acted(state: State, session: Session, action: do.SessionAction) -> Session:

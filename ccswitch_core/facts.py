@@ -33,10 +33,11 @@ class Reading:
 
 @frozen(kw_only=True)
 class Launch:
-    """One process of a session. A move ends a launch and starts the next."""
+    """One client of a session. A move ends a launch and starts the next."""
 
     session: str
     number: int
+    # The keeper's, which lasts as long as the session. With no keeper, the client's own.
     pid: int
     # Tells a reused pid from ours. Comparable only with itself: see `adapters.processes`.
     birth: int
@@ -49,6 +50,11 @@ class Launch:
     fixed: str | None = None
     # The dialog that a resume is known to raise, if any.
     resume_dialog: str | None = None
+    kept: bool = False
+    # It has no input box, and ends with its turn.
+    headless: bool = False
+    # The subagents that the resumed model was told to continue.
+    awaited: tuple[str, ...] = ()
 
 
 @frozen(kw_only=True)
@@ -136,7 +142,8 @@ class Pane(StrEnum):
     READY = "ready"
     TYPED = "typed"
     COVERED = "covered"  # ours, but the input box cannot be seen
-    SHARED = "shared"  # a respawn would end another program too
+    UNSEEN = "unseen"  # ours, in a terminal whose screen cannot be read
+    SHARED = "shared"  # it has no keeper, and a respawn would end another program too
     NOT_FOREGROUND = "not-foreground"
     MISSING = "missing"
     UNREADABLE = "unreadable"

@@ -115,6 +115,8 @@ class Run:
     """What is known of the current launch. A move starts it afresh."""
 
     started: bool = False
+    # Its move was given up as failed before it started. If it still does, the move has worked.
+    late: bool = False
     gone: bool = False
     exit_status: int | None = None
     # Transcript rows from before this were written under another launch.
@@ -127,13 +129,18 @@ class Run:
     in_turn: bool = False
     agents: tuple[str, ...] = ()
     shells: tuple[str, ...] = ()
+    # Those of the launch's `awaited` that have not come back yet.
+    awaited: tuple[str, ...] = ()
     turn: Turn = field(factory=Turn)
     transcript_size: int = 0
     boundaries: tuple[Boundary, ...] = ()
+    # When a hook was last seen to wait at one, or to have left it.
+    boundary_ms: int = field(default=0, metadata=INSTANT)
     hold: Hold | None = None
     hold_ms: int = field(default=0, metadata=INSTANT)
     pane: Pane | None = None
     pane_ms: int = field(default=0, metadata=INSTANT)
+    key_ms: int = field(default=0, metadata=INSTANT)
     inspect_ms: int = field(default=0, metadata=INSTANT)
     reading: Reading | None = None
     # Its windows reset at other times than its account's, so it may be on another account.
@@ -233,12 +240,22 @@ class Lost:
 
 
 @frozen(kw_only=True)
+class LeftOut:
+    """Subagents that a move ended, and that the model did not continue even when reminded."""
+
+    agents: tuple[str, ...]
+    at_ms: int = field(metadata=INSTANT)
+
+
+@frozen(kw_only=True)
 class State:
     now_ms: int = field(default=0, metadata=INSTANT)
     policy: Policy = field(factory=Policy)
     accounts: dict[str, Account] = field(factory=dict)
     sessions: dict[str, Session] = field(factory=dict)
     lost: dict[str, Lost] = field(factory=dict)
+    # By session. It outlasts the session, since a headless job ends with that very turn.
+    left_out: dict[str, LeftOut] = field(factory=dict)
     tick_ms: int = field(default=0, metadata=INSTANT)
     # When the next step is due, if no event starts one first.
     wake_ms: int = field(default=0, metadata=INSTANT)

@@ -107,7 +107,7 @@ class Tuning:
     error_row_ms: int = 2 * SECOND
     # The client writes a tool's result within about this long.
     result_row_ms: int = 250
-    # A draft that was seen in the input box is taken to be there for this long.
+    # A draft that was seen, or a key where there is no screen, counts for this long.
     draft_ms: int = MINUTE
 
     # Holds.

@@ -1,8 +1,9 @@
-"""Moved panes run `python -m ccswitch_io.landing`, so this name must outlive an upgrade."""
+"""Keepers run `python -m ccswitch_io.landing`, so this name must outlive an upgrade."""
 
 import sys
 
-from ccswitch_io.move.after_exit import main
+from ccswitch_io.errors import reported
+from ccswitch_io.launch.ending import main
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(reported(main))

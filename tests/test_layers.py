@@ -17,8 +17,8 @@ LAYERS = {
     "": "ccswitch_core ccswitch_io simulations",
     "ccswitch_core": """units,marks,hook_rules tuning,facts policy,actions state events,walls
         fold assess rules,evolve decide,present""",
-    "ccswitch_io": """errors,ipc base,hook store config client adapters history move loop launch ui
-        operate drill cli __main__,tick,worker,landing""",
+    "ccswitch_io": """errors,ipc base,hook,keeper store config client adapters history move loop
+        launch ui operate drill cli __main__,tick,worker,landing""",
     "ccswitch_io.drill": """standin,sandbox,interrupts rig,evidence stage session demo,fleet_e2e""",
     "simulations": """world scenarios,metrics,shell,benchmarks baselines,properties policies compare
         summary targets tables plot __main__""",

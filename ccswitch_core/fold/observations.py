@@ -6,7 +6,8 @@ from attrs import evolve as replace
 
 from ccswitch_core import events as on
 from ccswitch_core.facts import UNNAMED, Activity, Hook
-from ccswitch_core.fold import caps, meter
+from ccswitch_core.fold import caps, meter, subagents
+from ccswitch_core.fold.api_errors import classify
 from ccswitch_core.fold.clock_shift import is_ahead, redated
 from ccswitch_core.fold.models import family
 from ccswitch_core.fold.turn import read_turn
@@ -35,13 +36,20 @@ def observe(state: State, event: on.SessionEvent) -> State:
             if is_ahead(state, event.at_ms):
                 # Spooled before the clock was set back, it would hide every later hook.
                 event = replace(event, at_ms=max(session.run.hook_ms, session.run.since_ms))
-            return _with_running(state, _hooked(session, event))
+            session = _hooked(session, event)
+            return subagents.followed(_with_running(state, session), session, event)
+        case on.ErrorPrinted():
+            session = session.with_run(turn=read_turn([event.row]))
+            return _charged(state.with_session(session), session, classify(event.row))
         case on.RegistrySeen():
             return _with_running(state, _registry(session, event))
         case on.BoundariesSeen():
-            return state.with_session(session.with_run(boundaries=event.boundaries))
+            return state.with_session(
+                session.with_run(boundaries=event.boundaries, boundary_ms=state.now_ms)
+            )
         case on.PaneSeen():
             seen = session.with_run(pane=event.pane, pane_ms=state.now_ms, inspect_ms=0)
+            seen = seen.with_run(key_ms=event.key_ms)
             return state.with_session(seen)
         case on.Stalled():
             return state
@@ -68,7 +76,7 @@ def _with_running(state: State, session: Session) -> State:
 def _gone(state: State, session: Session, event: on.Gone) -> State:
     launch, move = session.launch, session.move
     if move and event.status is not None and event.launch == move.intent.launch + 1:
-        # The pane reports that the relaunch has ended, maybe before it could say that it began.
+        # The keeper reports that the relaunch has ended, maybe before it could say that it began.
         return state.with_session(session.with_run(gone=True, exit_status=event.status))
     if event.launch != launch.number or event.pid not in (None, launch.pid):
         return state
@@ -123,7 +131,9 @@ def _hooked(session: Session, event: on.Hooked) -> Session:
         case Hook.PROMPT:
             return session.with_run(in_turn=True, prompt_ms=event.at_ms)
         case Hook.STOP:
-            return session.with_run(in_turn=False, agents=event.agents, shells=event.shells)
+            return session.with_run(
+                in_turn=event.reminded, agents=event.agents, shells=event.shells
+            )
         case Hook.AGENT_START:
             return session.with_run(agents=(*others, event.agent or "")[-AGENTS_KEPT:])
         case Hook.AGENT_STOP:

@@ -24,7 +24,7 @@ def launched(state: State, launch: Launch, account: str) -> State:
             model=family(launch.model),
             run=run,
         )
-    elif launch.number < session.launch.number or launch.pid == session.launch.pid:
+    elif launch.number < session.launch.number or _is_repeat(launch, session.launch):
         return state
     else:
         prompted = session.move is not None and session.move.intent.prompt
@@ -32,7 +32,7 @@ def launched(state: State, launch: Launch, account: str) -> State:
             session,
             launch=launch,
             account=account,
-            run=run,
+            run=replace(run, awaited=launch.awaited, late=session.move is None),
             proof=Proof.DUE if prompted else Proof.WHEN_PROMPTED,
             owes=session.owes or account != session.account,
             request=None,
@@ -47,6 +47,10 @@ def launched(state: State, launch: Launch, account: str) -> State:
         if name != session.id and each.conversation != session.conversation
     }
     return replace(state, lost=lost).with_session(session)
+
+
+def _is_repeat(new: Launch, known: Launch) -> bool:
+    return (new.number, new.pid) == (known.number, known.pid)
 
 
 def steered(state: State, event: on.Pinned | on.MoveRequested) -> State:
@@ -73,7 +77,7 @@ def move_confirmed(state: State, action: do.MoveConfirmed) -> State:
     state = replace(state, failed_resumes=0)
     if session.run.gone:
         return state.without_session(session)
-    return state.with_session(replace(session, move=None, failures=0))
+    return state.with_session(replace(session.with_run(late=False), move=None, failures=0))
 
 
 def move_failed(state: State, action: do.MoveFailed) -> State:
@@ -97,7 +101,7 @@ def move_failed(state: State, action: do.MoveFailed) -> State:
     if session.run.gone:
         return state.without_session(session)
     session = replace(
-        session.with_run(pane=None),
+        session.with_run(pane=None, late=action.reason is Reason.NEEDS_YOU),
         move=None,
         spent=spent,
         failures=session.failures + 1,

@@ -92,7 +92,7 @@ def hint(state: State, session: Session) -> Hint:
 def _hooks_matter(state: State, session: Session) -> bool:
     """With nowhere to go, the start or end of a turn changes nothing until it is time to park."""
     run = session.run
-    if session.move or run.inspect_ms or run.hold:
+    if session.move or run.inspect_ms or run.hold or run.awaited:
         return True
     wait = order.plan(state, session).wait
     if wait is Wait.FOR_ROOM:

@@ -69,6 +69,11 @@ def _alerts(state: State, troubled: list[tuple[Session, Plan]]) -> dict[str, str
     found = dict([*_of_accounts(state), *_of_room(state, troubled), *_of_host(state)])
     for name, lost in state.lost.items():
         found[f"{Reason.RELAUNCH_FAILED}:{name}"] = lost.message
+    for name, left in state.left_out.items():
+        found[f"subagents-left-out:{name}"] = (
+            f"{name}: the model was asked twice to continue these subagents after a move, and did "
+            f"not: {', '.join(left.agents)}"
+        )
     for session, plan in troubled:
         found.update(_of_wait(state, session, plan))
         found.update(_of_overage(state, session, plan))
@@ -134,7 +139,7 @@ def _of_host(state: State) -> Iterator[Alert]:
         yield (
             "failed-resumes",
             "two resumes in a row failed, so voluntary moves are paused; "
-            "look at those panes, then run: ccswitch resume",
+            "look at those sessions, then run: ccswitch resume",
         )
 
 

@@ -14,10 +14,10 @@ from ccswitch_core.state import Session, State
 from ccswitch_core.units import DAY, HOUR
 
 PANE_PROBLEMS = {
-    Pane.SHARED: "a restart would end another program in its pane",
-    Pane.NOT_FOREGROUND: "the client is not its pane's foreground job",
+    Pane.SHARED: "it has no keeper, so a restart would end another program in its pane",
+    Pane.NOT_FOREGROUND: "the client is suspended, or in the background",
     Pane.MISSING: "its pane is gone",
-    Pane.UNREADABLE: "tmux does not answer",
+    Pane.UNREADABLE: "tmux or ps does not answer",
 }
 
 

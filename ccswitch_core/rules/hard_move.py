@@ -4,7 +4,7 @@ from attrs import evolve as replace
 
 from ccswitch_core.actions import Moment, MoveKind, Reason
 from ccswitch_core.assess.activity import only_stop_hooks_run
-from ccswitch_core.assess.holds import at_boundary, held, main_at_rest
+from ccswitch_core.assess.holds import agents_held, at_boundary, held, main_at_rest
 from ccswitch_core.assess.tiers import Tier, tier
 from ccswitch_core.facts import Pane
 from ccswitch_core.rules import stagger
@@ -26,10 +26,33 @@ def within_grace(state: State, session: Session, move: MoveProposal) -> Plan:
     return replace(found, hold=True)
 
 
+def subagents_first(state: State, session: Session, move: MoveProposal) -> Plan:
+    """The main thread has stopped, but a subagent may be in a tool that must not run twice."""
+    run, grace_ends_ms = session.run, _grace_ends_ms(state, session.run)
+    if agents_held(state, run) or state.now_ms >= grace_ends_ms:
+        return replace(prepare_move(state, session, move), hold=bool(run.agents))
+    when = "once its subagents have finished their tools"
+    return replace(_wait(move, Reason.AWAITING_BOUNDARY, when, grace_ends_ms), hold=True)
+
+
+def _grace_ends_ms(state: State, run: Run) -> int:
+    holding = run.hold is not None and not (run.hold.parking or run.hold.early)
+    return (run.hold_ms if holding else state.now_ms) + state.policy.hard_grace_ms
+
+
+def _outruns_the_hold(state: State, run: Run) -> bool:
+    """No hook stops it, so a turn that is all tools would never leave.
+
+    Hooks that once worked may have been silenced or removed. That takes longer to believe.
+    """
+    doubt_ms = state.tuning.hold_slack_ms if run.hook_ms else 0
+    unheld = run.boundary_ms < run.hold_ms
+    return unheld and run.turn.reply_ms > _grace_ends_ms(state, run) + doubt_ms
+
+
 def _moment_or_wait(state: State, run: Run, move: MoveProposal) -> Moment | Plan:
     now_ms, grace_ms = state.now_ms, state.policy.hard_grace_ms
-    holding = run.hold is not None and not (run.hold.parking or run.hold.early)
-    grace_ends_ms = (run.hold_ms if holding else now_ms) + grace_ms
+    grace_ends_ms = _grace_ends_ms(state, run)
     soon_ms = now_ms + state.tuning.recheck_without_hooks_ms
     if at_boundary(state, run):
         return Moment.BOUNDARY
@@ -39,8 +62,7 @@ def _moment_or_wait(state: State, run: Run, move: MoveProposal) -> Moment | Plan
         when = "once its tool's result is on disk"
         return _wait(move, Reason.AWAITING_BOUNDARY, when, _result_due_ms(state, run))
     if run.turn.phase is Phase.TOOL:
-        # With no hook to stop it at a boundary, a turn that is all tools would never leave.
-        if not run.hook_ms and run.turn.reply_ms > grace_ends_ms:
+        if _outruns_the_hold(state, run):
             return Moment.ANY
         # Esc ends a tool without a hook, so even a session with hooks gets a look now and then.
         look_ms = now_ms + state.policy.probe_every_ms if run.hook_ms else soon_ms
@@ -56,7 +78,7 @@ def if_nothing_is_lost(state: State, session: Session, move: MoveProposal) -> Pl
     """At the next boundary, however long that takes. None if a move there would end any work."""
     run = session.run
     seen_lately = state.now_ms - run.pane_ms < state.tuning.draft_ms
-    typed = run.pane in (Pane.TYPED, Pane.COVERED) and seen_lately
+    typed = (run.pane in (Pane.TYPED, Pane.COVERED) or run.key_ms > 0) and seen_lately
     agents = run.agents or any(boundary.agent for boundary in run.boundaries)
     if agents or run.shells or run.turn.queued or typed or not run.in_turn:
         return None

@@ -12,7 +12,7 @@ from ccswitch_core.assess.ranking import better, can_stay
 from ccswitch_core.assess.tiers import Tier, tier
 from ccswitch_core.facts import Activity
 from ccswitch_core.fold.caps import walled_model
-from ccswitch_core.rules import brakes
+from ccswitch_core.rules import brakes, hard_move, headless
 from ccswitch_core.rules.park import wait_for_room
 from ccswitch_core.rules.plan import MoveProposal, Plan, Wait, brief_wait
 from ccswitch_core.rules.prepare import prepare_move
@@ -23,6 +23,8 @@ from ccswitch_core.units import span
 def heal(state: State, session: Session) -> Plan | None:
     if (fault := stoppage(state, session)) is None:
         return None
+    if ends := headless.own_error(session, fault):
+        return ends
     match fault.trouble:
         case Trouble.WALL | Trouble.GRACE | Trouble.CHECKPOINT:
             return brakes.brake(state, session) or at_wall(state, session, fault)
@@ -59,7 +61,7 @@ def at_wall(state: State, session: Session, fault: Fault) -> Plan:
         if not session.run.misfit:
             why = f"the limit that stopped it on {session.account} has reset"
             wake = _resume(MoveKind.WAKE, Reason.RESET, why, [session.account])
-            return prepare_move(state, session, wake)
+            return hard_move.subagents_first(state, session, wake)
         # The wall was some other account's, so nothing has reset. A restart may bind it again.
         others = [session.account, *others]
     plan = _away_from_wall(state, session, fault, others)
@@ -76,7 +78,7 @@ def _away_from_wall(state: State, session: Session, fault: Fault, others: Sequen
         if not session.run.stranded:
             return limited
         move = replace(move, kind=MoveKind.WAKE, reason=Reason.RESET)
-    return prepare_move(state, session, move)
+    return hard_move.subagents_first(state, session, move)
 
 
 def _stranded(session: Session, plan: Plan) -> Plan:
@@ -96,7 +98,8 @@ def token_refused(state: State, session: Session) -> Plan:
     if not (destinations := better(state, session, Tier.CAPPED) + own):
         return wait_for_room(state, session, cause)
     move = _resume(MoveKind.AUTH_HEAL, Reason.TOKEN_REFUSED, cause, destinations)
-    return brakes.heal_limit(state, session, move.kind, cause) or prepare_move(state, session, move)
+    limited = brakes.heal_limit(state, session, move.kind, cause)
+    return limited or hard_move.subagents_first(state, session, move)
 
 
 def wedged(state: State, session: Session, fault: Fault) -> Plan:

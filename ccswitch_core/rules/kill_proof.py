@@ -20,14 +20,18 @@ def objection(state: State, intent: Respawn) -> str | None:
     if state.now_ms - session.move.at_ms > state.tuning.kill_within_ms:
         return "the checks took too long"
     same = not session.run.gone and session.conversation == intent.conversation
-    if same and _moment_holds(state, session, intent) and pane_allows(session.run, intent.moment):
+    allowed = pane_allows(state, session.run, intent.moment, prompt=intent.prompt)
+    if same and allowed and _moment_holds(state, session, intent):
         return None
     return "the session went on before the restart"
 
 
-def pane_allows(run: Run, moment: Moment) -> bool:
+def pane_allows(state: State, run: Run, moment: Moment, *, prompt: bool) -> bool:
     if moment not in (Moment.IDLE, Moment.UNATTENDED):
-        return run.pane in (Pane.READY, Pane.TYPED, Pane.COVERED)
+        return run.pane in (Pane.READY, Pane.TYPED, Pane.COVERED, Pane.UNSEEN)
+    if run.pane is Pane.UNSEEN:
+        # Any key may have left a draft. Stopped work waits only for one that is being typed.
+        return not run.key_ms or (prompt and state.now_ms - run.key_ms >= state.tuning.draft_ms)
     # A client too old to keep a registry also draws a screen that is not known.
     return run.pane is Pane.READY or (run.pane is Pane.COVERED and run.registry is None)
 

@@ -38,9 +38,10 @@ def _timed(state: State, session: Session, move: MoveProposal, *, at_once: bool)
     if braked := brakes.open_dialog(state, session, f"{move.why}, but "):
         return braked
     doing = activity(state, session)
-    if doing is Activity.BUSY and (at_once or is_past_hard_line(state, session)):
+    headless = session.launch.headless
+    if doing is Activity.BUSY and (at_once or headless or is_past_hard_line(state, session)):
         return hard_move.within_grace(state, session, move)
-    if at_once:
+    if at_once and not headless:
         cuts = doing is Activity.BACKGROUND or bool(session.run.turn.queued)
         return prepare_move(state, session, replace(move, moment=Moment.AT_REST, prompt=cuts))
     return polite_move.when_idle(state, session, move)

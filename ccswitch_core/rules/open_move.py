@@ -2,7 +2,7 @@
 
 import shlex
 
-from ccswitch_core.actions import MoveConfirmed, MoveFailed, Reason
+from ccswitch_core.actions import Action, MoveConfirmed, MoveFailed, Reason
 from ccswitch_core.assess.conditions import is_resuming, resumed_at_a_dialog
 from ccswitch_core.rules.plan import Plan, brief_wait
 from ccswitch_core.state import Move, Session, State
@@ -20,16 +20,23 @@ def follow(state: State, session: Session, move: Move) -> Plan:
         first_look_ms = move.at_ms + tuning.recheck_without_hooks_ms
         return Plan(review_ms=first_look_ms if state.now_ms < first_look_ms else deadline_ms)
     if relaunched and not run.gone:
-        why = f"it has not started on {move.intent.to}; a dialog in its pane needs you"
+        why = f"it has not started on {move.intent.to}; a dialog in its terminal may need you"
         return _failed(session, Reason.NEEDS_YOU, why)
     if not run.gone and not move.dispatched:
-        return _failed(session, Reason.NOT_DISPATCHED, "nothing was killed: no respawn was made")
+        return _failed(session, Reason.NOT_DISPATCHED, "nothing was killed: no restart was made")
     by_hand = f"ccswitch exec -- claude --resume {shlex.quote(move.intent.conversation)}"
     why = (
-        f"it did not start again on {move.intent.to}; its pane shows how to resume it. Or, in "
+        f"it did not start again on {move.intent.to}; its terminal shows how to resume it. Or, in "
         f"{session.launch.folder} and with the flags that it had: {by_hand}"
     )
     return _failed(session, Reason.RELAUNCH_FAILED, why)
+
+
+def late_start(session: Session) -> list[Action]:
+    """A start after the deadline is still a start, and ends the row of failed resumes."""
+    if session.run.late and session.run.started:
+        return [MoveConfirmed(session=session.id, account=session.account)]
+    return []
 
 
 def not_started(state: State, session: Session) -> Plan | None:
@@ -37,10 +44,10 @@ def not_started(state: State, session: Session) -> Plan | None:
     if is_resuming(session):
         if state.now_ms < (due_ms := session.launch.at_ms + state.tuning.start_within_ms):
             return brief_wait(Reason.STARTING, "it is being resumed", due_ms)
-        why = "it was resumed but has not started; a dialog in its pane needs you"
+        why = "it was resumed but has not started; a dialog in its terminal may need you"
         return Plan(reason=Reason.NEEDS_YOU, why=why)
     if resumed_at_a_dialog(session):
-        why = "it was resumed, but a dialog in its pane needs you before it can go on"
+        why = "it was resumed, but a dialog in its terminal needs you before it can go on"
         return Plan(reason=Reason.NEEDS_YOU, why=why)
     return None
 

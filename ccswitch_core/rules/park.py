@@ -29,7 +29,8 @@ def nowhere_better(state: State, session: Session, move: MoveProposal) -> Plan |
         names = " or ".join(figures(state, name) for name in passed_over[:2])
         stay = replace(stay, why=f"{move.why}, but a move to {names} would gain too little")
     used_up = own is Tier.CAPPED and move.reason is not Reason.TOKEN_REFUSED
-    parks = used_up and state.policy.park and not session.pinned
+    # A headless job would end at a park, as if it had finished.
+    parks = used_up and state.policy.park and not (session.pinned or session.launch.headless)
     return at_refuse_line(state, session, stay) if parks else stay
 
 

@@ -3,12 +3,15 @@
 from ccswitch_core.actions import Reason
 from ccswitch_core.assess.activity import activity
 from ccswitch_core.facts import Activity
+from ccswitch_core.rules import headless
 from ccswitch_core.rules.plan import MoveProposal, Plan, brief_wait
 from ccswitch_core.rules.prepare import prepare_move
 from ccswitch_core.state import Session, State
 
 
 def when_idle(state: State, session: Session, move: MoveProposal) -> Plan:
+    if session.launch.headless:
+        return headless.left_to_run(move)
     run, doing, tuning = session.run, activity(state, session), state.tuning
     if doing is Activity.BUSY and not run.agents:
         stopping = not run.in_turn and state.now_ms - run.hook_ms < tuning.stop_hooks_ms

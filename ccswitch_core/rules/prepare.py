@@ -8,6 +8,11 @@ from ccswitch_core.rules import kill_proof, probes, stagger
 from ccswitch_core.rules.plan import MoveProposal, Plan
 from ccswitch_core.state import Session, State
 
+_IN_THE_WAY: dict[Pane | None, str] = {
+    Pane.TYPED: "text in its input box",
+    Pane.UNSEEN: "had a key since its last prompt, which may have left text in its input box",
+}
+
 
 def prepare_move(state: State, session: Session, move: MoveProposal) -> Plan:
     """Wait for its turn, read the destination, look at the pane, and only then choose the kill."""
@@ -20,9 +25,8 @@ def prepare_move(state: State, session: Session, move: MoveProposal) -> Plan:
     )
     if checking := _checks(state, session, to):
         return checking
-    if not kill_proof.pane_allows(session.run, move.moment):
-        typed = session.run.pane is Pane.TYPED
-        what = "text in its input box" if typed else "a view over its input box"
+    if not kill_proof.pane_allows(state, session.run, move.moment, prompt=move.prompt):
+        what = _IN_THE_WAY.get(session.run.pane, "a view over its input box")
         return Plan(reason=Reason.TYPED_INPUT, why=f"{move.why}, but it has {what}")
     return Plan(actions=(_intent(state, session, move, to),))
 
@@ -49,7 +53,7 @@ def _intent(state: State, session: Session, move: MoveProposal, to: str) -> Resp
     doing = activity(state, session)
     shells = run.shells or ((UNNAMED,) if doing is Activity.BACKGROUND else ())
     waiting = (boundary.agent for boundary in run.boundaries if boundary.agent)
-    agents = tuple(dict.fromkeys((*run.agents, *waiting)))
+    agents = () if doing is Activity.IDLE else (*run.agents, *waiting)
     where = "restarting on" if to == session.account else "moving to"
     return Respawn(
         kind=move.kind,
@@ -62,7 +66,7 @@ def _intent(state: State, session: Session, move: MoveProposal, to: str) -> Resp
         why=f"{move.why}; {where} {figures(state, to)}",
         moment=move.moment,
         prompt=move.prompt,
-        cut_agents=() if doing is Activity.IDLE else agents,
+        cut_agents=tuple(dict.fromkeys((*agents, *run.awaited))),
         cut_shells=() if doing is Activity.IDLE else shells,
         cut_messages=run.turn.queued,
     )

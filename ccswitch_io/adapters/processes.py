@@ -6,9 +6,11 @@ import os
 import signal
 import sys
 import time
+from collections.abc import Callable, Sequence
 
 import psutil
 
+from ccswitch_core.facts import Process
 from ccswitch_io.errors import Problem
 
 ASK_S = 5
@@ -70,21 +72,31 @@ def is_running(pid: int, born: int) -> bool:
     return birth(pid) == born
 
 
-def end(pid: int, born: int, patience_s: float) -> bool:
-    """Wait for a client that was hung up on, then insist. Whether it is gone."""
-    for insist, wait_s in ((None, patience_s), (signal.SIGTERM, 2), (signal.SIGKILL, 2)):
-        if insist and is_running(pid, born):
+def own() -> Process:
+    return Process(pid=os.getpid(), birth=birth(os.getpid()) or 0)
+
+
+def end(ending: Sequence[Process], patience_s: float, meanwhile: Callable[[], None]) -> bool:
+    """Ask, then insist. Whether all are gone."""
+
+    def left() -> list[int]:
+        return [each.pid for each in ending if is_running(each.pid, each.birth)]
+
+    for number, wait_s in ((signal.SIGTERM, patience_s), (signal.SIGKILL, 2)):
+        meanwhile()
+        for pid in left():
             with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, insist)
+                os.kill(pid, number)
         deadline = time.monotonic() + wait_s
-        while is_running(pid, born) and time.monotonic() < deadline:
-            time.sleep(0.01)
-    return not is_running(pid, born)
+        while left() and time.monotonic() < deadline:
+            meanwhile()
+            time.sleep(0.002)
+    return not left()
 
 
-def started_as(pid: int) -> str:
-    """The first word of its command line, which starts with `-` for a login shell."""
+def command_line(pid: int) -> list[str]:
+    """Its first word starts with `-` for a login shell."""
     try:
-        return next(iter(psutil.Process(pid).cmdline()), "")
+        return psutil.Process(pid).cmdline()
     except psutil.Error:
-        return ""
+        return []

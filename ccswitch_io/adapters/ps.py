@@ -10,10 +10,11 @@ TIMEOUT_S = 5
 
 
 class Job(NamedTuple):
-    """A process on a pane's terminal."""
+    """A process on a terminal."""
 
     pid: int
     parent: int
+    # True too if it has no controlling terminal, and so no job can be in front of it.
     foreground: bool
     stopped: bool
 
@@ -31,6 +32,6 @@ def listed(*which: str) -> list[Job]:
     done = commands.run([ps, *columns, *which], timeout_s=TIMEOUT_S)
     rows = [line.split() for line in done.stdout.decode().splitlines()]
     return [
-        Job(int(pid), int(parent), group == front, "T" in stat)
+        Job(int(pid), int(parent), front in (group, "-1", "0"), "T" in stat)
         for pid, parent, group, front, stat in rows
     ]

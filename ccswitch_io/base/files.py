@@ -19,12 +19,14 @@ def private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
-def replace(path: Path, data: bytes, *, durable: bool = False) -> None:
+def replace(path: Path, data: bytes, *, durable: bool = False, mode: int | None = None) -> None:
     """A reader sees the old file or the new one, never a part."""
     draft = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_native_id()}.draft")
     try:
         with open(draft, "wb", opener=private) as file:
             file.write(data)
+            if mode is not None:
+                os.fchmod(file.fileno(), mode)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
@@ -34,12 +36,12 @@ def replace(path: Path, data: bytes, *, durable: bool = False) -> None:
         raise
 
 
-def update(path: Path, data: bytes) -> None:
+def update(path: Path, data: bytes, *, mode: int | None = None) -> None:
     """`replace`, unless the file already holds this."""
     with contextlib.suppress(FileNotFoundError):
         if path.read_bytes() == data:
             return
-    replace(path, data)
+    replace(path, data, mode=mode)
 
 
 def is_older(path: Path, age_s: float) -> bool:

@@ -31,8 +31,8 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--live",
         action="store_true",
-        help="instead, move one throwaway session between two of your real accounts; "
-        "it costs one short turn on each",
+        help="instead, move one throwaway session between two of your real accounts, and "
+        "back in mid-turn; it costs three short turns",
     )
     parser.add_argument(
         "--no-moves", action="store_true", help="the control: with moves paused, it must fail"

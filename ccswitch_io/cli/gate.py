@@ -1,10 +1,9 @@
-"""`ccswitch exec`."""
+"""`ccswitch exec` and `ccswitch moving`."""
 
 import argparse
-from pathlib import Path
 
 from ccswitch_io.cli.parser import Args, Commands, add
-from ccswitch_io.errors import Problem
+from ccswitch_io.errors import Exit, Problem
 from ccswitch_io.store.home import Home
 
 
@@ -14,8 +13,8 @@ def register(commands: Commands) -> None:
         "exec",
         "start a session on the best account",
         _exec,
-        details="The command runs in this same process, with the account's token set. Claude "
-        "Code in tmux can then be moved; anything else only counts as a live session. Exits 75 "
+        details="The command runs with the account's token set. Claude Code can then be moved, in "
+        "any terminal or with -p; anything else only counts as a live session. Exits 75 "
         "if no account has room.",
         examples="""
             ccswitch exec -- claude
@@ -25,15 +24,25 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--account", metavar="NAME", help="start on this one; it may still move")
     parser.add_argument("--wait", action="store_true", help="if no account has room, wait for one")
-    parser.add_argument("--move", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="-- CMD", help="what to run")
+    add(
+        commands,
+        "moving",
+        "for your own hooks: is this session being moved?",
+        _moving,
+        details="It prints nothing, and exits 0 if the client is ending only to be resumed. "
+        "Otherwise it exits 1.",
+        examples="ccswitch moving || git worktree remove ../wt    # in a SessionEnd hook",
+    )
+
+
+def _moving(_: Args) -> int:
+    from ccswitch_io.operate import moving
+
+    return Exit.OK if moving.is_moving() else Exit.FAILED
 
 
 def _exec(args: Args) -> int:
-    if args.move:
-        from ccswitch_io.move import resume
-
-        resume.run(args.move)
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not command:
         raise Problem("exec needs a command, as in: ccswitch exec -- claude")

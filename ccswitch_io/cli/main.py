@@ -22,12 +22,12 @@ _GROUPS = (
     "drills",
     "completion",
 )
-# These two run often, and building every other parser is a twentieth of their time.
-_HURRIED = {"exec": ("gate",), "status": ("seeing",)}
+# These run often, and building every other parser is a twentieth of their time.
+_HURRIED = {"exec": ("gate",), "moving": ("gate",), "status": ("seeing",)}
 _EPILOG = """to begin:
   claude setup-token                 once for each account
   ccswitch account add work          paste its token
-  ccswitch exec -- claude            in a tmux pane
+  ccswitch exec -- claude            in any terminal
 
 `ccswitch COMMAND --help` has examples."""
 
@@ -35,7 +35,7 @@ _EPILOG = """to begin:
 def build(groups: Sequence[str] = _GROUPS) -> Parser:
     parser = Parser(
         prog="ccswitch",
-        description="Keeps Claude Code sessions in tmux from being stopped by a usage limit\n"
+        description="Keeps Claude Code sessions from being stopped by a usage limit\n"
         "while another of your accounts has room.",
         epilog=_EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,

@@ -89,14 +89,16 @@ def _register_metrics(commands: Commands) -> None:
 
 
 def _status(args: Args) -> int:
+    from ccswitch_io.launch import strays
     from ccswitch_io.ui import status
 
     home = Home.locate()
     state, asleep_ms = status.current(home), ticks.asleep_ms(str(home.state))
+    unmanaged = len(strays.find(home, state))
     if args.json:
-        output.print_json(status.as_json(state, asleep_ms))
+        output.print_json({**status.as_json(state, asleep_ms), "unmanaged": unmanaged})
     else:
-        print("\n".join(status.as_text(state, asleep_ms)))
+        print("\n".join(status.as_text(state, asleep_ms, unmanaged)))
     return Exit.OK
 
 

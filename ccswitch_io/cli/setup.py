@@ -1,10 +1,11 @@
-"""`init`, `service` and `doctor`."""
+"""`init`, `service`, `shim` and `doctor`."""
 
 import argparse
 import sys
+from pathlib import Path
 
 from ccswitch_io.cli.parser import Args, Commands, Parser, add, add_json
-from ccswitch_io.errors import Exit
+from ccswitch_io.errors import Exit, printable
 from ccswitch_io.store.home import Home
 from ccswitch_io.ui import output
 
@@ -12,6 +13,7 @@ from ccswitch_io.ui import output
 def register(commands: Commands) -> None:
     _register_init(commands)
     _register_service(commands)
+    _register_shim(commands)
     doctor = add(
         commands,
         "doctor",
@@ -51,6 +53,7 @@ def _register_init(commands: Commands) -> None:
     for flag, summary in (
         ("--probe", "read usage with one-token requests (default: as it is, at first on)"),
         ("--service", "install the service (default: yes, if the system has a manager)"),
+        ("--shim", "put a `claude` on PATH that goes through ccswitch (default: ask, else no)"),
         ("--drill", "run `fleet-e2e --switch --live` at the end (default: no)"),
     ):
         parser.add_argument(flag, action=argparse.BooleanOptionalAction, help=summary)
@@ -80,6 +83,43 @@ def _register_service(commands: Commands) -> None:
             add_json(parser)
 
 
+def _register_shim(commands: Commands) -> None:
+    group = add(commands, "shim", "put a `claude` on PATH that goes through ccswitch")
+    verbs = group.add_subparsers(title="subcommands", metavar="SUBCOMMAND")
+    parser = add(
+        verbs,
+        "install",
+        "write the shim",
+        _install_shim,
+        details="Scripts, `tmux new-window claude` and cron reach it, which an alias does not. If "
+        "ccswitch is broken or gone, it runs the real client. Run this again after you move "
+        "ccswitch.",
+        examples="ccswitch shim install\nccswitch shim install --dir ~/scripts",
+    )
+    parser.add_argument(
+        "--dir",
+        type=Path,
+        help="default: ~/.local/bin or ~/bin if it comes before the client on PATH, "
+        "or else a folder of ccswitch's",
+    )
+    add(verbs, "uninstall", "remove the shim", _uninstall_shim, examples="ccswitch shim uninstall")
+
+
+def _install_shim(args: Args) -> int:
+    from ccswitch_io.operate import shim
+
+    shim.explain(shim.install(Home.locate(), args.dir))
+    return Exit.OK
+
+
+def _uninstall_shim(_: Args) -> int:
+    from ccswitch_io.operate import shim
+
+    removed = [f"Removed {printable(str(path))}." for path in shim.uninstall(Home.locate())]
+    print("\n".join(removed) or "There is no shim.")
+    return Exit.OK
+
+
 def _add_manager(parser: Parser) -> None:
     either = parser.add_mutually_exclusive_group()
     for name, default in (("launchd", "on macOS"), ("systemd", "elsewhere")):
@@ -100,6 +140,7 @@ def _init(args: Args) -> int:
         yes=args.yes,
         probe=args.probe,
         service=args.service,
+        shim=args.shim,
         drill=args.drill,
         manager=service.choose(args.manager),
     )

@@ -68,7 +68,7 @@ def register(commands: Commands) -> None:
         """,
     )
     parser.add_argument("sessions", nargs="*", metavar="SESSION", help=f"{_SESSION}, or a pid")
-    parser.add_argument("--all", action="store_true", help="every one that is in tmux")
+    parser.add_argument("--all", action="store_true", help="every one that can be")
     parser.add_argument("--json", action="store_true", help="only list them, as JSON")
     _add_request(parser)
 

@@ -6,6 +6,10 @@ from pathlib import Path
 ADDRESS = "ANTHROPIC_BASE_URL"
 PUBLIC_API = "https://api.anthropic.com"
 TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
+# What the gate tells a client and its hooks. The first two are for the user's.
+SESSION, ACCOUNT, LAUNCH = "CCSWITCH_SESSION", "CCSWITCH_ACCOUNT", "CCSWITCH_LAUNCH"
+# Whether the user gave a `--settings`, which `adopt` must know if the state was deleted.
+HAS_SETTINGS = "CCSWITCH_HAS_SETTINGS"
 # What `--bare` sets.
 BARE = "CLAUDE_CODE_SIMPLE"
 CLOUDS = (
@@ -43,6 +47,12 @@ def is_subscription_token(value: str) -> bool:
 
 def without_credentials(env: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in env.items() if name != TOKEN and name not in OUTRANKING}
+
+
+def without_session(env: Mapping[str, str]) -> dict[str, str]:
+    """A launch from one session's tool is not that session."""
+    told = (SESSION, ACCOUNT, LAUNCH, HAS_SETTINGS)
+    return {name: value for name, value in env.items() if name not in told}
 
 
 def config_dir(env: Mapping[str, str], folder: str) -> Path:

@@ -18,5 +18,5 @@ def transcript_of(folder: Path, record: Record, conversation: str) -> Path | Non
 
 def registry_entry(session: Session, folder: Path, record: Record) -> registry.Entry | None:
     config_dir = environment.config_dir(record.env, record.folder)
-    pid = launches.client_pid(folder, session.launch)
+    pid = launches.client_pid(folder, session.launch, record)
     return registry.read(config_dir, pid, session.launch.at_ms)

@@ -1,23 +1,18 @@
-"""The command line and the prompt that bring a session back as it was."""
+"""The command line that brings a session back as it was."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from ccswitch_core.actions import Respawn
-from ccswitch_core.facts import UNNAMED
 from ccswitch_io.base.files import as_object, as_text, read_object
 from ccswitch_io.client import arguments, transcript
 from ccswitch_io.client.arguments import Arguments
-from ccswitch_io.errors import without_tokens
 from ccswitch_io.hook import lifecycle
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.store.launches import Record
 
 # Narrowest first.
 MODES = ("plan", "dontAsk", "default", "acceptEdits", "auto", "bypassPermissions")
-MESSAGE_KEPT = 4000
-MESSAGES_KEPT = 10
 _FILE_FLAGS = (
     "--mcp-config",
     "--add-dir",
@@ -76,33 +71,6 @@ def _with_mode(kept: Arguments, witnesses: Sequence[str | None]) -> Arguments:
     if could_bypass and not kept.has("--allow-dangerously-skip-permissions"):
         kept = kept.plus("--allow-dangerously-skip-permissions")
     return kept.plus("--permission-mode", min(seen, key=MODES.index))
-
-
-def prompt(intent: Respawn, continue_prompt: str, path: Path | None, record: Record) -> str | None:
-    """The continue prompt and what the restart cut, or None if the session was at rest."""
-    if not intent.prompt:
-        return None
-    notes = " ".join(_notes(intent, path, record) if path else ())
-    told = f"{continue_prompt}\n\n(ccswitch restarted this session.) {notes}"
-    # It goes on a command line, where anyone on the machine can read it.
-    return without_tokens(told).replace("\0", "") if notes else continue_prompt
-
-
-def _notes(intent: Respawn, path: Path, record: Record) -> Iterator[str]:
-    start = record.own_rows_from(intent.conversation)
-    named = (shell for shell in intent.cut_shells if shell != UNNAMED)
-    shells = dict.fromkeys([*named, *transcript.running_shells(path, start)])
-    if intent.cut_agents:
-        yield f"These subagents were stopped unfinished: {', '.join(intent.cut_agents)}."
-    if shells:
-        yield f"These background shells were stopped: {', '.join(shells)}."
-    if intent.cut_agents or shells:
-        yield "Start again whatever is still needed."
-    if (folder := transcript.working_folder(path)) and folder != record.folder:
-        yield f"Your shell was in {folder}, and is now back in {record.folder}."
-    if queued := transcript.queued_messages(path, intent.cut_messages):
-        yield "The user had queued the following, which was never delivered:"
-        yield from (f"\n\n{text[:MESSAGE_KEPT]}" for text in queued[-MESSAGES_KEPT:])
 
 
 def by_hand(record: Record, conversation: str | None, settings: Path | None) -> str:

@@ -82,7 +82,7 @@ def _reply(message: Fields) -> Fields | None:
     model = _word(message.get("model"))
     if model == "<synthetic>":
         return None
-    calls = _blocks(message.get("content"), "tool_use")
+    calls = blocks(message.get("content"), "tool_use")
     usage = as_object(message.get("usage"))
     return {
         "kind": RowKind.REPLY,
@@ -97,7 +97,7 @@ def _reply(message: Fields) -> Fields | None:
 
 def _user(fields: Fields) -> Fields | None:
     content = as_object(fields.get("message")).get("content")
-    if results := _blocks(content, "tool_result"):
+    if results := blocks(content, "tool_result"):
         return {"kind": RowKind.RESULT, "tools": _ids(results, "tool_use_id")}
     text = _text(content)
     # A resume notes the background work that it lost in a transcript-only row, and stays idle.
@@ -129,17 +129,17 @@ def _spoken(kind: RowKind, fields: Fields, content: object) -> Fields:
 def _text(content: object) -> str:
     if isinstance(content, str):
         return content.lstrip()
-    texts = (as_text(block.get("text")) for block in _blocks(content, "text"))
+    texts = (as_text(block.get("text")) for block in blocks(content, "text"))
     return next(filter(None, texts), "").lstrip()
 
 
-def _blocks(content: object, kind: str) -> list[Fields]:
-    blocks = map(as_object, content if isinstance(content, list) else ())
-    return [block for block in blocks if block.get("type") == kind]
+def blocks(content: object, kind: str) -> list[Fields]:
+    listed = map(as_object, content if isinstance(content, list) else ())
+    return [block for block in listed if block.get("type") == kind]
 
 
-def _ids(blocks: list[Fields], key: str) -> tuple[str, ...]:
-    return tuple(filter(None, (_word(block.get(key)) for block in blocks)))
+def _ids(listed: list[Fields], key: str) -> tuple[str, ...]:
+    return tuple(filter(None, (_word(block.get(key)) for block in listed)))
 
 
 def _word(value: object) -> str | None:

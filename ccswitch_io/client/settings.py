@@ -1,10 +1,8 @@
 """The one `--settings` value that carries ccswitch's hooks. No file of the user's is changed."""
 
-import contextlib
 import json
 import re
 import shlex
-import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -13,7 +11,7 @@ from ccswitch_core.tuning import Tuning
 from ccswitch_core.units import SECOND
 from ccswitch_io.base import files
 from ccswitch_io.base.files import as_object
-from ccswitch_io.client import environment, sources
+from ccswitch_io.client import environment, program, sources
 from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.client.route import KEY_HELPER, Route, shown
 from ccswitch_io.client.sources import Scope, Settings
@@ -21,6 +19,7 @@ from ccswitch_io.errors import Problem, describe
 from ccswitch_io.hook import lifecycle, statusline
 from ccswitch_io.ipc import mailbox, spawn
 from ccswitch_io.store import launches
+from ccswitch_io.store.launches import Record
 
 HOOK_TIMEOUT_S = 10
 # The client must not give up on a boundary before the hold's own deadline.
@@ -67,17 +66,20 @@ def _anchored(settings: Settings, root: Path) -> Settings:
     return settings
 
 
-def write(launch: Path, program: str, own: Settings, route: Route, auto_continue: bool) -> Path:
+def write(launch: Path, record: Record, route: Route, auto_continue: bool) -> Path:
     """Merge our hooks into the user's `--settings`, in a private file of the launch."""
+    own = json.loads(record.settings)
+    this = shlex.join(spawn.command(str(launch)))
+    latest = shlex.join(spawn.installed(mailbox.state_of(str(launch)), "hook", str(launch)))
     # If ccswitch is uninstalled under a running session, exit status 2 would block its turns.
     # The trap keeps the client from reporting a hook that was held for a move as failed.
-    command = f"trap 'exit 0' TERM HUP; {shlex.join(spawn.command(str(launch)))} || true"
+    command = f"trap 'exit 0' TERM HUP; {this} || {latest} || true"
     hooks = dict(own.get("hooks", {}))
     for name in (*lifecycle.HOOKS, "PostToolBatch", "ConfigChange"):
         timeout_s = BOUNDARY_TIMEOUT_S if name == "PostToolBatch" else HOOK_TIMEOUT_S
         ours = {"hooks": [{"type": "command", "command": command, "timeout": timeout_s}]}
         hooks[name] = [*hooks.get(name, []), ours]
-    fixed = _fixed_variables(program, route)
+    fixed = _fixed_variables(record.command[0], route)
     merged = {
         "autoContinueAtUsageLimit": auto_continue,
         **own,
@@ -87,13 +89,13 @@ def write(launch: Path, program: str, own: Settings, route: Route, auto_continue
         "env": {**as_object(own.get("env")), **fixed},
     }
     routing = (environment.ADDRESS, *environment.OUTRANKING)
-    _watch(launch, route, [name for name in routing if name not in fixed])
+    _watch(launch, record, route, [name for name in routing if name not in fixed])
     path = launches.settings_of(launch)
     files.replace(path, json.dumps(merged).encode())
     return path
 
 
-def _fixed_variables(program: str, route: Route) -> dict[str, str]:
+def _fixed_variables(client: str, route: Route) -> dict[str, str]:
     """The client obeys an edited settings file at once, but these outrank any such edit."""
     # Only the keys that a file sets: tools inherit an empty key, and an SDK would try to use it.
     in_files = {key.what for key in route.outranking if key.source.scope is not Scope.SHELL}
@@ -101,21 +103,15 @@ def _fixed_variables(program: str, route: Route) -> dict[str, str]:
     named = sources.setter(route.sources, environment.ADDRESS)
     # A key that is turned off may belong to an address that a wrapper sets.
     keyed = route.outranking or route.taken_out
-    path = shutil.which(program, path=route.sources[0].env.get("PATH"))
-    if named or keyed or not _is_script(path):
+    # And such an address must not be overruled unseen.
+    is_wrapper = program.script(program.find(client, route.sources[0].env, route.folder))
+    if named or keyed or not is_wrapper:
         fixed[environment.ADDRESS] = route.address
     return fixed
 
 
-def _is_script(path: str | None) -> bool:
-    """A wrapper may set an address of its own, which must not be overruled unseen."""
-    with contextlib.suppress(OSError), open(path or "", "rb") as file:
-        return file.read(2) == b"#!"
-    return False
-
-
-def _watch(launch: Path, route: Route, guarded: list[str]) -> None:
-    """What the hooks need to read the same files as the client."""
+def _watch(launch: Path, record: Record, route: Route, guarded: list[str]) -> None:
+    """What the hooks need to read the same files as the client, and to find its terminal."""
     env = route.sources[0].env
     watch = {
         "config_dir": str(environment.config_dir(env, route.folder)),
@@ -123,6 +119,7 @@ def _watch(launch: Path, route: Route, guarded: list[str]) -> None:
         "folder": route.folder,
         "sources": sources.chosen(route.given),
         "guarded": guarded,
+        "terminal": record.terminal,
     }
     files.replace(launch / mailbox.WATCH, json.dumps(watch).encode())
 

@@ -1,36 +1,52 @@
-"""The last part of the gate, the same for a first launch and a relaunch."""
+"""Starts a client, in the same way for a first launch and a relaunch."""
 
-import json
 import os
 import signal
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from ccswitch_io.client import environment, settings
+from ccswitch_io.client import arguments, environment, program, settings
 from ccswitch_io.client.route import Route
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Exit, Problem, describe
+from ccswitch_io.ipc import mailbox
+from ccswitch_io.keeper.signals import IGNORED_BY_PYTHON
 from ccswitch_io.store.launches import Record
 
 
 def write_settings(folder: Path, record: Record, route: Route, config: Config) -> str:
     """The value for `--settings`."""
-    program, own = record.command[0], json.loads(record.settings)
-    return str(settings.write(folder, program, own, route, config.auto_continue_at_limit))
+    return str(settings.write(folder, record, route, config.auto_continue_at_limit))
+
+
+def variables(folder: Path, record: Record, account: str, token: str) -> dict[str, str]:
+    """The token travels in the client's environment and nowhere else."""
+    return {
+        **record.env,
+        environment.TOKEN: token,
+        environment.SESSION: mailbox.ids_of(str(folder))["session"],
+        environment.ACCOUNT: account,
+        environment.LAUNCH: str(folder),
+        environment.HAS_SETTINGS: str(int(record.settings != "{}")),
+    }
 
 
 def restore_signals() -> None:
-    """Python ignores these two, and an ignored signal stays ignored across exec."""
-    for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
+    for ignored in IGNORED_BY_PYTHON:
         signal.signal(ignored, signal.SIG_DFL)
 
 
-def become(argv: Sequence[str], env: Mapping[str, str], token: str | None = None) -> NoReturn:
-    """Exec, in the same pid. The token travels in the environment and nowhere else."""
+def become(argv: Sequence[str], env: Mapping[str, str]) -> NoReturn:
+    """Exec, in the same pid."""
+    path: str | None = argv[0]
+    if arguments.is_client(argv[0]) and (path := program.find(argv[0], env)):
+        env = program.noting(path, env)
     restore_signals()
     try:
-        os.execvpe(argv[0], list(argv), {**env, environment.TOKEN: token} if token else env)
+        if path is None:
+            raise FileNotFoundError
+        os.execvpe(path, list(argv), env)
     except FileNotFoundError:
         raise Problem(f"{argv[0]}: command not found", Exit.NOT_FOUND) from None
     except OSError as error:

@@ -11,7 +11,7 @@ from ccswitch_core.facts import Row, RowKind
 from ccswitch_io.base.files import as_object, as_text, lines_backwards
 from ccswitch_io.client import rows
 from ccswitch_io.client.rows import Fields
-from ccswitch_io.ipc.objects import as_name
+from ccswitch_io.ipc import objects
 
 # How far back a read goes, so that its cost does not grow with the conversation.
 LIMIT_BYTES = 32 * 1024 * 1024
@@ -66,26 +66,21 @@ def latest_turn(path: Path, start: int, stat: os.stat_result, *, glance: bool = 
 
 
 def queued_messages(path: Path, count: int) -> list[str]:
-    """The last `count` messages that a person queued, oldest first."""
+    """The last `count` that were queued, oldest first: a person's, or a task's report."""
     queued = [
         as_text(fields.get("content")) or ""
         for fields in backwards(path, 0, path.stat().st_size)
         if fields.get("type") == "queue-operation" and fields.get("operation") == "enqueue"
     ]
-    return [text for text in reversed(queued[:count]) if text and not text.startswith("<task-")]
+    return [text for text in reversed(queued[:count]) if text]
 
 
-def running_shells(path: Path, start: int) -> list[str]:
-    """Background shells with no word of their end. Hooks name them only once a turn has ended."""
-    running, ended = [], set()
-    for fields in backwards(path, start, path.stat().st_size):
-        result = as_object(fields.get("toolUseResult"))
-        if fields.get("type") == "queue-operation":
-            ended.update(re.findall(r"<task-id>([\w-]+)<", as_text(fields.get("content")) or ""))
-        ended.add(as_name(result.get("task_id")))
-        if (task := as_name(result.get("backgroundTaskId"))) and task not in ended:
-            running.append(task)
-    return running[::-1]
+def mentioning(path: Path, start: int, words: re.Pattern[bytes]) -> Iterator[Fields]:
+    """The rows whose text has the words, newest first. It looks further than `backwards` does."""
+    with path.open("rb") as file:
+        end = file.seek(0, os.SEEK_END)
+        lines = lines_backwards(file, max(start, end - LIMIT_BYTES), end, LIMIT_BYTES)
+        yield from (objects.loads(line) for line in lines if words.search(line))
 
 
 def permission_mode(path: Path) -> str | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 
 from ccswitch_io.drill.rig import CCSWITCH, Rig
+from ccswitch_io.drill.sandbox.pane import Pane
 from ccswitch_io.drill.sandbox.reaper import running
 from ccswitch_io.drill.sandbox.waiting import poll
 from ccswitch_io.drill.stage import require
@@ -18,15 +19,21 @@ EXITED = "The client exited with status"
 
 
 class Session:
-    """Started from a shell's prompt, as a person would."""
+    """Started from a shell's prompt, as a person would, unless it is given the `pane` of one."""
 
-    def __init__(self, rig: Rig, account: str | None = None, folder: Path | None = None) -> None:
-        self.rig = rig
-        self.pane = rig.shell(cwd=folder)
-        chosen = ("--account", account) if account else ()
-        gate = shlex.join([*CCSWITCH, "exec", *chosen, "--", "claude"])
-        self.pane.run(f'{gate}; echo "{EXITED} $?"')
-        self.conversation = ""
+    def __init__(
+        self,
+        rig: Rig,
+        account: str | None = None,
+        folder: Path | None = None,
+        pane: Pane | None = None,
+    ) -> None:
+        self.rig, self.conversation = rig, ""
+        self.pane = pane or rig.shell(cwd=folder)
+        if pane is None:
+            chosen = ("--account", account) if account else ()
+            gate = shlex.join([*CCSWITCH, "exec", *chosen, "--", "claude"])
+            self.pane.run(f'{gate}; echo "{EXITED} $?"')
 
     def wait_started(self) -> None:
         self._wait_for_input_box("the client")

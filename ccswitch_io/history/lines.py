@@ -50,6 +50,10 @@ def _decision(entry: Entry) -> str | None:
             return f"{entry.key.partition(':')[0]} is over"
         case on.Unknown():
             return f"a newer ccswitch wrote this ({entry.what})"
+        case on.Hooked(continued=True):
+            return f"subagent {entry.agent} was continued"
+        case on.Hooked(reminded=True):
+            return "the model was reminded of the subagents that it had left out"
         case on.Dismissed():
             return entry.key
         case on.Paused():

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 
 from ccswitch_core import hook_rules
-from ccswitch_io.ipc import mailbox, spawn
+from ccswitch_io.hook import resumed
+from ccswitch_io.ipc import keypress, mailbox, spawn
 from ccswitch_io.ipc.objects import as_name, as_object
 
 TYPE_CHECKING = False
@@ -28,15 +29,32 @@ _TAIL_BYTES = 256 * 1024
 def report(launch: str, payload: Object, hint: Object) -> Object | None:
     hook = HOOKS[payload["hook_event_name"]]
     event = as_event(launch, hook, payload)
-    if hook == "stop":
-        event |= _background(payload.get("background_tasks"))
+    reply = _reply(launch, payload, event)
     if hook in ("start", "prompt"):
+        _forget_keys(launch, payload)
         _identify(launch, payload)
     waiting = mailbox.spool(mailbox.state_of(launch), event)
     wanted = hook_rules.hook_starts_step(hook, hint, waiting)
     if wanted or (hook == "stop" and _mentions_a_limit(payload.get("transcript_path"))):
         spawn.step_for(launch)
-    return _notice(launch) if hook == "start" else None
+    return reply
+
+
+def _reply(launch: str, payload: Object, event: Object) -> Object | None:
+    """What the client is told. The event gains what the step must know of it."""
+    match event["hook"]:
+        case "start":
+            return resumed.notice(launch)
+        case "prompt":
+            return resumed.brief(launch)
+        case "agent-start":
+            event["continued"] = resumed.came_back(launch, event["agent"])
+        case "stop":
+            event |= _background(payload.get("background_tasks"))
+            reminder = resumed.reminder(launch, event["agents"])
+            event["reminded"] = bool(reminder)
+            return reminder
+    return None
 
 
 def as_event(launch: str, hook: str, payload: Object) -> Object:
@@ -58,6 +76,13 @@ def _background(tasks: object) -> Object:
             kind = agents if task.get("type") == "subagent" else shells
             kind.append(as_name(task.get("id")) or "unnamed")
     return {"agents": agents, "shells": shells}
+
+
+def _forget_keys(launch: str, payload: Object) -> None:
+    """A prompt empties the input box, unless it is the client's own. So does a new start."""
+    by_itself = payload.get("source") == "compact" or str(payload.get("prompt")).startswith("<")
+    if not by_itself and (terminal := mailbox.read(f"{launch}/{mailbox.WATCH}").get("terminal")):
+        keypress.forget(launch, terminal)
 
 
 def _identify(launch: str, payload: Object) -> None:
@@ -82,11 +107,3 @@ def _mentions_a_limit(transcript: object) -> bool:
         file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
         tail = file.read(_TAIL_BYTES)
     return b"a short grace allowance" in tail or b"Usage limit approaching" in tail
-
-
-def _notice(launch: str) -> Object | None:
-    """Says once, to the person and not to the model, why the pane restarted."""
-    path = f"{launch}/{mailbox.NOTICE}"
-    if notice := mailbox.read(path):
-        os.unlink(path)
-    return notice or None

@@ -17,7 +17,12 @@ HANDOVER = "handover.json"
 HINT = "hint.json"
 OWN_STATUS_LINE = "own-status-line.json"
 WATCH = "watch.json"
+# From the successor, in the new launch's folder and, for `MOVING`, in the old one's:
+VERDICT = "verdict.json"
+MOVING = "moving"
 NOTICE = "notice.json"
+BRIEF = "brief.json"
+AWAITED = "awaited.json"
 # From the hooks:
 CLIENT = "client.json"
 FIRST_PROMPT = "first-prompt.json"
@@ -26,9 +31,13 @@ UNREAD = "unread"
 MUTE = "mute.json"
 HOLD = "hold-"
 FAILURE = "hook-failure.json"
+BACK = "back-"
+REMINDED = "reminded"
+KEYS = "keys.json"
 # In the state folder:
 WAKE = "wake.json"
 TICKED = "ticked"
+RUN = "run"
 
 SPOOL_LIMIT = 5000
 
@@ -39,6 +48,11 @@ def now_ms() -> int:
 
 def state_of(launch: str) -> str:
     return os.path.dirname(os.path.dirname(launch))
+
+
+def order_for(state: str, keeper: int) -> str:
+    """By its pid alone, so that a keeper can be reached after all else about it was deleted."""
+    return f"{state}/order-{keeper}.json"
 
 
 def ids_of(launch: str) -> Object:

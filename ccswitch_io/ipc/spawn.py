@@ -1,4 +1,4 @@
-"""Starts steps that outlive the pane, now or at a set time."""
+"""Starts steps that outlive the client, now or at a set time."""
 
 from __future__ import annotations
 
@@ -6,7 +6,11 @@ import os
 import sys
 import time
 
-from ccswitch_io.ipc import mailbox
+from ccswitch_io.ipc import mailbox, objects
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ccswitch_io.ipc.objects import Object
 
 # How often a sleeper checks that it is still wanted, and that the machine has not slept.
 _NAP_S = 2
@@ -18,12 +22,23 @@ def command(*args: str) -> list[str]:
     return [sys.executable, "-I", "-S", f"{package}/hook/ccswitch-hook", *args]
 
 
+def keeper(plan: Object) -> list[str]:
+    package = os.path.dirname(os.path.dirname(__file__))
+    program = f"{package}/keeper/ccswitch-keeper"
+    return [sys.executable, "-I", "-S", program, objects.dumps(plan).decode()]
+
+
+def installed(state: str, *args: str) -> list[str]:
+    """The hook or a module of whichever ccswitch last ran a step: see `store.installation`."""
+    return ["/bin/sh", f"{state}/{mailbox.RUN}", *args]
+
+
 def worker(state: str, config_dir: str) -> list[str]:
     return [sys.executable, "-P", "-m", "ccswitch_io.worker", state, config_dir]
 
 
 def detach(argv: list[str], env: dict[str, str] | None = None, stdin: int | None = None) -> None:
-    """Forks twice: a respawn kills a hook's descendants, even those in a session of their own."""
+    """Forks twice: a client that ends kills a hook's descendants, even those in a new session."""
     if child := os.fork():
         os.waitpid(child, 0)
         return

@@ -1,4 +1,5 @@
 """A new session. The `gate` makes its `description`, gets its `admission`, and starts it.
 
-`adoption` takes over a client that was started without the gate.
+`keeping` puts a keeper over it, and `ending` is what that runs when a client has failed.
+`adoption` takes over the `strays`: clients that were started without the gate.
 """

@@ -37,7 +37,7 @@ ROOM_POLL_S = 1
 
 def admit(
     home: Home, config: Config, launch: Launch, account: str | None, wait: bool
-) -> tuple[Launch, str]:
+) -> tuple[Place, str]:
     unreadable: list[Event] = []
     told = None
     while True:
@@ -63,7 +63,7 @@ def admit(
             continue
         if verdict.warning:
             say(verdict.warning)
-        return verdict.launch, token
+        return verdict, token
 
 
 def _ask(home: Home, config: Config, request: PlaceRequested, news: list[Event]) -> Place | Refuse:

@@ -1,59 +1,24 @@
-"""Takes over a client that was started without the gate, found through the client's registry."""
+"""Takes over a client that was started without the gate, or whose record was deleted."""
 
-import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 import psutil
 from attrs import evolve as replace
 
-from ccswitch_core.facts import Launch
-from ccswitch_core.state import State
-from ccswitch_io.client import arguments, endpoint, environment, registry
+from ccswitch_core.facts import Launch, Process
+from ccswitch_io.adapters import processes
+from ccswitch_io.client import arguments, endpoint, environment
+from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.client.route import Route
+from ccswitch_io.client.sources import Settings
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Exit, Problem
+from ccswitch_io.ipc import mailbox
 from ccswitch_io.launch import description
+from ccswitch_io.launch.strays import Stray
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
-
-
-class Stray(NamedTuple):
-    pid: int
-    pane: str | None
-    name: str | None
-    folder: str
-    conversation: str
-    started_ms: int
-
-    def as_json(self) -> dict[str, object]:
-        return {key: value for key, value in self._asdict().items() if key != "started_ms"}
-
-    def answers_to(self, word: str) -> bool:
-        called = (self.pane, self.name, str(self.pid))
-        return word in called or (bool(word) and self.conversation.startswith(word))
-
-
-def unmanaged(state: State) -> list[Stray]:
-    """The interactive clients of this config folder that ccswitch did not launch."""
-    ours = {session.launch.pid for session in state.sessions.values()}
-    config_dir = environment.config_dir(os.environ, "/")
-    strays = (_stray(config_dir, pid, ours) for pid in registry.pids(config_dir))
-    return [stray for stray in strays if stray]
-
-
-def _stray(config_dir: Path, pid: int, ours: set[int]) -> Stray | None:
-    try:
-        process = psutil.Process(pid)
-        started_ms = round(process.create_time() * 1000)
-        if process.status() == psutil.STATUS_ZOMBIE or ours & {pid, process.ppid()}:
-            return None
-    except psutil.Error:
-        return None
-    entry = registry.read(config_dir, pid, started_ms)
-    if entry is None or not entry.interactive:
-        return None
-    return Stray(pid, entry.pane, entry.name, entry.folder or "", entry.conversation, started_ms)
 
 
 def enrol(home: Home, config: Config, stray: Stray) -> Launch:
@@ -61,6 +26,7 @@ def enrol(home: Home, config: Config, stray: Stray) -> Launch:
     try:
         process = psutil.Process(stray.pid)
         words, env, folder = process.cmdline(), process.environ(), stray.folder or process.cwd()
+        terminal = process.terminal()
     except psutil.Error as error:
         raise Problem(f"pid {stray.pid} cannot be read: {error}", Exit.FAILED) from None
     # A script's interpreter comes first. A program that has set its title has lost its flags.
@@ -69,12 +35,35 @@ def enrol(home: Home, config: Config, stray: Stray) -> Launch:
         lost = "its flags cannot be read, and a restart without them could widen its permissions"
         raise Problem(f"pid {stray.pid} cannot be adopted: {lost}", Exit.FAILED)
     given = arguments.parse(words[start + 1 :])
-    own = description.own_settings(home, given, folder)
+    own = _own_settings(home, stray, given, folder, env)
     route = Route.of(env, folder, given, own)
-    record = description.record(home, words[start:], own, route)
-    launch = description.launch(stray.pid, record, given)
+    record = description.record(home, words[start:], own, route, terminal)
+    if keeper := stray.keeper:
+        if keeper.state != str(home.state):
+            other = f"it belongs to the ccswitch in {keeper.state}"
+            raise Problem(f"pid {stray.pid} cannot be adopted: {other}", Exit.FAILED)
+        child = Process(pid=keeper.child, birth=processes.birth(keeper.child) or 0)
+        record = replace(record, child=child)
+    launch = description.launch(
+        keeper.pid if keeper else stray.pid, record, given, kept=bool(keeper)
+    )
     if why := route.no_token(endpoint.of(home, config, route.sources)) or launch.fixed:
         raise Problem(f"pid {stray.pid} cannot be adopted: {why}", Exit.FAILED)
     home.make()
-    launches.write(launches.folder_of(home, launch.session, launch.number), record)
+    own_folder = launches.folder_of(home, launch.session, launch.number)
+    launches.write(own_folder, record)
+    if keeper and keeper.child != stray.pid:
+        mailbox.write(str(own_folder / mailbox.CLIENT), {"pid": stray.pid})
     return replace(launch, at_ms=stray.started_ms, conversation=stray.conversation)
+
+
+def _own_settings(
+    home: Home, stray: Stray, given: Arguments, folder: str, env: Mapping[str, str]
+) -> Settings:
+    ours = Path(given.last("--settings") or "")
+    if ours.parent != home.settings or ours.exists():
+        return description.own_settings(home, given, folder)
+    if env.get(environment.HAS_SETTINGS) != "0":
+        lost = "its --settings were deleted, and a restart without them could widen its permissions"
+        raise Problem(f"pid {stray.pid} cannot be adopted: {lost}", Exit.FAILED)
+    return {}

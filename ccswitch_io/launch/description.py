@@ -4,7 +4,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from attrs import evolve as replace
 
@@ -15,12 +15,22 @@ from ccswitch_io.client import environment, settings
 from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.client.route import Route
 from ccswitch_io.client.sources import Settings
+from ccswitch_io.hook.settings_files import is_set
 from ccswitch_io.ipc.objects import as_name
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record
 
 _ELSEWHERE = ("--bg", "--background", "--cloud", "--desktop", "--tmux", "--no-session-persistence")
+# The flags and variables with which a headless job could not be continued faithfully.
+_NOT_CONTINUED = {
+    **dict.fromkeys(
+        ("--max-budget-usd", "--max-turns", "--task-budget", "CLAUDE_CODE_MAX_TURNS"),
+        "sets a limit that would start afresh",
+    ),
+    **dict.fromkeys(("-w", "--worktree"), "makes a folder that may go when the client ends"),
+    "CLAUDE_CODE_SKIP_PROMPT_HISTORY": "keeps its conversation off the disk",
+}
 
 
 def own_settings(home: Home, given: Arguments | None, folder: str) -> Settings:
@@ -33,25 +43,37 @@ def own_settings(home: Home, given: Arguments | None, folder: str) -> Settings:
     return settings.given(value, folder)
 
 
-def record(home: Home, command: Sequence[str], own: Settings, way: Route) -> Record:
+def record(
+    home: Home, command: Sequence[str], own: Settings, way: Route, terminal: str | None
+) -> Record:
+    """`terminal` is the one that its output goes to. With none, the client runs as with `-p`."""
     env = way.sources[0].env
     tmux = shutil.which("tmux", path=env.get("PATH"))
+    headless = way.given is not None and (terminal is None or way.given.has("-p", "--print"))
     return Record(
         config_dir=str(home.config_dir),
         command=list(command),
         folder=way.folder,
-        env=environment.without_credentials(env),
+        env=environment.without_session(environment.without_credentials(env)),
         settings=json.dumps(settings.without_credentials(own)),
         # In full, since the tick's PATH is bare.
         tmux=tmux and os.path.abspath(tmux),
         socket=env.get("TMUX", "").rsplit(",", 2)[0] or None,
         keys=way.passing_keys,
+        terminal=None if headless else terminal,
+        headless=headless,
     )
 
 
-def launch(pid: int, record: Record, given: Arguments | None) -> Launch:
+def launch(pid: int, record: Record, given: Arguments | None, *, kept: bool) -> Launch:
     """`given` is None for a command that is not the client."""
     pane = record.env.get("TMUX_PANE", "")
+    # A job that a session's tool started has that session's variables, but not its pane.
+    has_pane = (
+        record.socket
+        and re.fullmatch(r"%\d+", pane)
+        and not (record.headless and "CLAUDECODE" in record.env)
+    )
     first = Launch(
         session=os.urandom(4).hex(),
         number=1,
@@ -59,7 +81,9 @@ def launch(pid: int, record: Record, given: Arguments | None) -> Launch:
         birth=processes.birth(pid) or 0,
         at_ms=now_ms(),
         folder=record.folder,
-        pane=pane if record.socket and re.fullmatch(r"%\d+", pane) else None,
+        pane=pane if has_pane else None,
+        kept=kept,
+        headless=record.headless,
     )
     if given is None:
         return replace(first, fixed="it is not Claude Code")
@@ -67,17 +91,25 @@ def launch(pid: int, record: Record, given: Arguments | None) -> Launch:
         first,
         conversation=as_name(given.last("--session-id")),
         model=given.last("--model"),
-        fixed=_why_fixed(record, first, given),
-        resume_dialog=settings.resume_dialog(given, record.env, record.folder),
+        fixed=next(_why_fixed(record, first, given), None),
+        resume_dialog=None
+        if record.headless
+        else settings.resume_dialog(given, record.env, record.folder),
     )
 
 
-def _why_fixed(record: Record, first: Launch, given: Arguments) -> str | None:
-    if given.has("-p", "--print"):
-        return "it runs with -p"
-    if first.pane is None:
-        return "it is not in tmux"
-    if record.tmux is None:
-        return "tmux is not on its PATH"
-    flag = next(filter(given.has, _ELSEWHERE), None)
-    return flag and f"it runs with {flag}"
+def _why_fixed(record: Record, first: Launch, given: Arguments) -> Iterator[str]:
+    yield from (f"it runs with {flag}" for flag in _ELSEWHERE if given.has(flag))
+    if not first.kept:
+        if first.headless:
+            yield "it is a headless job"
+        if first.pane is None:
+            yield "it is not in tmux"
+        if record.tmux is None:
+            yield "tmux is not on its PATH"
+    if first.headless:
+        if given.last("--input-format") == "stream-json":
+            yield "its input is a stream, which a new client could not take up where it was"
+        named = {flag.name for flag in given.flags}
+        named.update(name for name in _NOT_CONTINUED if is_set(record.env, name))
+        yield from (f"{name} {cause}" for name, cause in _NOT_CONTINUED.items() if name in named)

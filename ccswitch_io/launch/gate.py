@@ -1,4 +1,4 @@
-"""`ccswitch exec`: asks the core for an account, then becomes the command."""
+"""`ccswitch exec`: asks the core for an account, then runs the command."""
 
 import os
 import shutil
@@ -7,12 +7,13 @@ from typing import NoReturn
 
 from attrs import evolve as replace
 
-from ccswitch_io.client import arguments, endpoint, environment, settings, start
+from ccswitch_io.adapters import processes
+from ccswitch_io.client import arguments, endpoint, environment, program, settings, start
 from ccswitch_io.client.route import Route
 from ccswitch_io.config import config_file
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Exit, Problem, describe, say
-from ccswitch_io.launch import description
+from ccswitch_io.launch import description, keeping
 from ccswitch_io.launch.admission import admit
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
@@ -20,7 +21,7 @@ from ccswitch_io.store.home import Home
 
 def run(home: Home, command: Sequence[str], account: str | None, wait: bool) -> NoReturn:
     given = arguments.parse(command[1:]) if arguments.is_client(command[0]) else None
-    if given and given.starts_no_session:
+    if given and (given.starts_no_session or program.passed(os.environ)):
         start.become(command, os.environ)
     settings_now, broken = config_file.in_force(home)
     own = description.own_settings(home, given, os.getcwd())
@@ -31,42 +32,45 @@ def run(home: Home, command: Sequence[str], account: str | None, wait: bool) -> 
     if broken:
         raise Problem(broken)
     _check(settings_now, command[0], account)
-    record = description.record(home, command, own, route)
-    launch = description.launch(os.getpid(), record, given)
-    if not (launch.fixed or os.isatty(1)):
-        launch = replace(launch, fixed="its output is not a terminal")
-    launch, token = admit(home, settings_now, launch, account, wait)
+    terminal = os.ttyname(1) if os.isatty(1) else None
+    record = replace(description.record(home, command, own, route, terminal), waits=wait)
+    launch = description.launch(os.getpid(), record, given, kept=given is not None)
+    placed, token = admit(home, settings_now, launch, account, wait)
+    launch = placed.launch
     folder = launches.folder_of(home, launch.session, launch.number)
     for warning in settings.warnings(route, in_force):
         say(warning)
+    env = start.variables(folder, record, placed.account, token)
     if given is None:
-        start.become(command, record.env, token)
-    words = list(command[1:])
-    try:
-        launches.write(folder, record)
-        path = start.write_settings(folder, record, route, settings_now)
-        words = arguments.with_settings(words, path)
-    except OSError as error:
-        say(f"this session cannot be moved: {describe(error)}")
+        start.become(command, env)
     if launch.fixed:
         say(f"this session cannot be moved: {launch.fixed}")
     elif launch.resume_dialog:
         say(f"this session will be moved only from a wall: {launch.resume_dialog}")
-    start.become([command[0], *words], record.env, token)
+    manner = keeping.manner(given, movable=not launch.fixed) if record.headless else None
+    keeping.fork(folder, record, manner)
+    words = list(command[1:])
+    try:
+        launches.write(folder, replace(record, child=processes.own()))
+        path = start.write_settings(folder, record, route, settings_now)
+        words = arguments.with_settings(words, path)
+    except OSError as error:
+        say(f"this session cannot be moved: {describe(error)}")
+    start.become([command[0], *words], env)
 
 
 def _run_untouched(command: Sequence[str], account: str | None, cause: str) -> NoReturn:
     if account is not None:
         raise Problem(f"this launch cannot use --account {account}: {cause}")
     say(f"this launch gets no token and is not managed: {cause}")
-    env = dict(os.environ)
+    env = environment.without_session(os.environ)
     # A gate further up may have left one here.
     if environment.is_subscription_token(env.get(environment.TOKEN, "")):
         del env[environment.TOKEN]
     start.become(command, env)
 
 
-def _check(settings_now: Config, program: str, account: str | None) -> None:
+def _check(settings_now: Config, name: str, account: str | None) -> None:
     accounts = settings_now.policy.accounts
     if account is not None:
         settings_now.check_account(account)
@@ -74,7 +78,7 @@ def _check(settings_now: Config, program: str, account: str | None) -> None:
             raise Problem(f"{account} is disabled; to use it: ccswitch account enable {account}")
     if not accounts:
         raise Problem("there are no accounts yet; add one with: ccswitch account add NAME")
-    if not shutil.which(program):
-        if os.path.lexists(program) and "/" in program:
-            raise Problem(f"{program} is not a program that can be run", Exit.CANNOT_RUN)
-        raise Problem(f"{program}: command not found", Exit.NOT_FOUND)
+    if not (program.find(name, os.environ) if arguments.is_client(name) else shutil.which(name)):
+        if os.path.lexists(name) and "/" in name and not program.is_shim(name):
+            raise Problem(f"{name} is not a program that can be run", Exit.CANNOT_RUN)
+        raise Problem(f"{name}: command not found", Exit.NOT_FOUND)

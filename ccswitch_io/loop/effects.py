@@ -24,6 +24,7 @@ from ccswitch_io.store.home import Home
 
 PROBE_S = 8
 PANE_S = 15
+DISPATCH_S = 20
 NOTIFY_S = 7
 # After this long, or this many rounds, what is left goes to a new process.
 SETTLE_S = 15
@@ -93,22 +94,22 @@ def _jobs(home: Home, outcome: Outcome, action: Action) -> Iterator[Job]:
             silent = Probed(account=action.account, error=f"no answer in {PROBE_S} s")
             yield Job(partial(_probe, home, config, action.account), PROBE_S, [silent])
         case do.Inspect():
-            from ccswitch_io.move import panes
+            from ccswitch_io.move import look
 
             if session := sessions.get(action.session):
                 number = session.launch.number
                 blind = PaneSeen(session=session.id, launch=number, pane=Pane.UNREADABLE)
-                yield Job(partial(panes.inspect, home, session), PANE_S, [blind])
+                yield Job(partial(look.inspect, home, session), PANE_S, [blind])
         case do.Respawn():
             from ccswitch_io.move import dispatch
 
             observe = partial(_observe, home, action.session)
-            yield Job(partial(dispatch.dispatch, home, config, action, observe), PANE_S)
+            yield Job(partial(dispatch.dispatch, home, config, action, observe), DISPATCH_S)
         case do.Notify():
             from ccswitch_io.adapters import notify
-            from ccswitch_io.move import panes
+            from ccswitch_io.move import look
 
-            servers = panes.servers(home)
+            servers = look.servers(home)
             for delivery in notify.deliveries(action, config.notify_command, servers):
                 yield Job(delivery, NOTIFY_S)
         case do.Resolve():
@@ -118,7 +119,7 @@ def _jobs(home: Home, outcome: Outcome, action: Action) -> Iterator[Job]:
             folders = str(home.state), str(home.config_dir)
             spawn.detach(spawn.command("--at", str(action.at_ms), *folders))
         case do.MoveConfirmed():
-            # A handover is used once: a later `respawn-pane` by hand runs the same command again.
+            # A handover is used once: a later `respawn-pane` by hand would run it again.
             if session := sessions.get(action.session):
                 folder = launches.folder_of(home, session.id, session.launch.number)
                 (folder / mailbox.HANDOVER).unlink(missing_ok=True)

@@ -19,7 +19,7 @@ from ccswitch_io.config import config_file
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.loop.survey import Survey
-from ccswitch_io.store import archive, launches, log, snapshot, spool
+from ccswitch_io.store import archive, installation, launches, log, snapshot, spool
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.lock import locked
 
@@ -95,6 +95,7 @@ def _surveyed(
 
 def _publish(home: Home, before: State, state: State) -> None:
     launches.publish(home, state)
+    installation.publish(home)
     if state.wake_ms != before.wake_ms:
         files.replace(home.state / mailbox.WAKE, json.dumps({"at_ms": state.wake_ms}).encode())
     config_file.remember(home)

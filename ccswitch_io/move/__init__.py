@@ -1,1 +1,4 @@
-"""A move, in its order: `panes` looks, `dispatch` kills, `resume` starts, `after_exit` ends."""
+"""A move, in its order: `look` at the terminal, `dispatch` the order, and `resume` in its place.
+
+`keys` and `brief` carry over what the person typed and what the model was doing.
+"""

@@ -1,162 +1,162 @@
-"""Checks all that can be checked, and then has tmux replace the pane's process with `resume`."""
+"""Has a successor started and checked, takes a last look, and then orders the kill."""
 
 import contextlib
-import os
-import shutil
-import sys
+import json
 from collections.abc import Callable
 from pathlib import Path
 
 from attrs import evolve as replace
 
-from ccswitch_core.actions import Respawn
-from ccswitch_core.events import Clock, Dispatched, Event, PaneSeen, TokenChecked
+from ccswitch_core.actions import Moment, Respawn
+from ccswitch_core.events import Clock, Dispatched, Event, TokenChecked
 from ccswitch_core.evolve import fold
 from ccswitch_core.facts import Process
 from ccswitch_core.rules import kill_proof
 from ccswitch_core.state import Session, State
-from ccswitch_io.adapters import processes, tmux
-from ccswitch_io.adapters.tmux import Tmux
+from ccswitch_io.adapters import processes
 from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.client import resume_command, screen
 from ccswitch_io.client.locate import registry_entry, transcript_of
-from ccswitch_io.config import tokens
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Problem, describe, without_tokens
-from ccswitch_io.move import panes, resume
-from ccswitch_io.store import launches
+from ccswitch_io.ipc import mailbox, spawn
+from ccswitch_io.keeper import signals
+from ccswitch_io.move import brief, checks, look
+from ccswitch_io.move.look import Look
+from ccswitch_io.store import installation, launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Handover, Record
 
 SCREENS_KEPT = 100
+# Longer than a successor takes a handover to be fresh.
+BEGIN_S = 4
 # Gives the state with a fresh look at the session in it.
 Observe = Callable[[], State]
-
-
-class _NoToken(Problem):
-    pass
 
 
 def dispatch(home: Home, config: Config, intent: Respawn, observe: Observe) -> list[Event]:
     events: list[Event] = []
     pane = problem = None
     try:
-        pane = _dispatch(home, config, intent, observe)
+        pane = _Dispatch(home, config, intent, observe).run()
     except (Problem, OSError) as error:
         problem = describe(error)
-        if isinstance(error, _NoToken):
+        if isinstance(error, checks.NoToken):
             events.append(TokenChecked(account=intent.to, problem=problem))
     done = Dispatched(session=intent.session, launch=intent.launch, problem=problem, pane=pane)
     return [*events, done]
 
 
-def _dispatch(home: Home, config: Config, intent: Respawn, observe: Observe) -> Process | None:
-    old = launches.folder_of(home, intent.session, intent.launch)
-    new = launches.folder_of(home, intent.session, intent.launch + 1)
-    record = launches.record(old)
-    if record is None or (server := panes.server(record)) is None:
-        raise Problem("the record of its launch is gone")
-    _check_from_tmux(home, config, intent.to, server, old)
-    session = observe().sessions.get(intent.session)
-    if session is None or session.launch.pane is None:
-        raise Problem("the session has ended")
-    record = _checked(server, session, old, record)
-    resume.checked_route(home, config, record)
-    look = panes.look(server, session.launch)
-    if not look.pane_pid:
-        raise Problem(f"its pane is {look.pane}")
-    if session.launch.number == 1 and look.pane_pid != session.launch.pid:
-        record = replace(record, shell=processes.started_as(look.pane_pid) or "sh")
-    launches.write(new, record)
-    launches.write(new, _handover(home, config, session, intent, record, look))
-    _ask_the_core(observe, intent, look)
-    command = resume.pane_command(new, intent.conversation)
-    if (pid := server.respawn(session.launch.pane, look.pane_pid, command)) is None:
-        raise Problem("its pane now holds another process")
-    with contextlib.suppress(processes.Unreadable):
-        return Process(pid=pid, birth=processes.birth(pid) or 0)
-    return None
+class _Dispatch:
+    def __init__(self, home: Home, config: Config, intent: Respawn, observe: Observe) -> None:
+        self.home, self.config, self.intent, self.observe = home, config, intent, observe
+        self.old = launches.folder_of(home, intent.session, intent.launch)
+        self.new = launches.folder_of(home, intent.session, intent.launch + 1)
+        self.mark = self.old / mailbox.MOVING
+        self.successor = [*installation.python(), "-m", "ccswitch_io.move.resume"]
+        self.successor += [str(self.new), intent.to]
+        self.order = {"argv": self.successor, "launch": str(self.new), "mark": str(self.mark)}
 
+    def run(self) -> Process | None:
+        """The pane's own process, if the session has a pane."""
+        session, record = (
+            self.observe().sessions.get(self.intent.session),
+            launches.record(self.old),
+        )
+        if session is None:
+            raise Problem("the session has ended")
+        if record is None:
+            raise Problem("the record of its launch is gone")
+        if self.mark.exists():
+            raise Problem("its last restart is still under way")
+        entry = registry_entry(session, self.old, record)
+        if entry and entry.folder and resume_command.makes_a_worktree(record.command[1:]):
+            record = replace(record, folder=entry.folder)
+        for name in (mailbox.HANDOVER, mailbox.VERDICT):
+            (self.new / name).unlink(missing_ok=True)
+        launches.write(self.new, record)
+        restart = self._through_keeper if session.launch.kept else self._through_tmux
+        pid = restart(session, record)
+        with contextlib.suppress(processes.Unreadable):
+            return Process(pid=pid, birth=processes.birth(pid) or 0) if pid else None
+        return None
 
-def _check_from_tmux(home: Home, config: Config, account: str, server: Tmux, old: Path) -> None:
-    """A pane may be shut out of a folder or a keychain that this process can open."""
-    python = [*resume.found_as_here(), sys.executable, "-P"]
-    if not server.succeeds([*python, "-c", "import ccswitch_io"], timeout_s=tmux.TIMEOUT_S):
-        raise Problem("ccswitch does not start when tmux runs it")
-    if account in config.token_commands:
-        check = [*python, "-m", "ccswitch_io.move.token_check", str(old), account]
-        if not server.succeeds(check, timeout_s=tokens.COMMAND_S + 4):
-            raise _NoToken("its token_command gives no token when tmux runs it")
-        return
-    try:
-        tokens.read(home, account, None)
-    except Problem as problem:
-        raise _NoToken(str(problem)) from None
+    def _through_keeper(self, session: Session, record: Record) -> int:
+        keeper = session.launch.pid
+        order = Path(mailbox.order_for(str(self.home.state), keeper))
+        files.replace(order, json.dumps(self.order).encode())
+        try:
+            signals.send(keeper, signals.NUDGE)
+            self._await_checks(checks.VERDICT_S, "its keeper does not answer")
+            seen = self._hand_over(session, record)
+            checks.await_verdict(self.new, self.mark, BEGIN_S, "its keeper does not answer")
+        except (Problem, OSError):
+            for path in (order, self.new / mailbox.HANDOVER, self.new / mailbox.VERDICT):
+                path.unlink(missing_ok=True)
+            raise
+        return seen.pane_pid
 
+    def _through_tmux(self, session: Session, record: Record) -> int:
+        """A client with no keeper gets one, in place of its pane's process."""
+        server, pane = look.server(record), session.launch.pane
+        if server is None or pane is None:
+            raise Problem("it has no keeper, and is not in tmux")
+        server.succeeds([*self.successor, "check"], checks.VERDICT_S)
+        self._await_checks(0, "ccswitch does not start when tmux runs it")
+        seen = self._hand_over(session, record)
+        if seen.pane_pid != session.launch.pid and not record.shell:
+            record = replace(record, shell=[*processes.command_line(seen.pane_pid), "sh"][0])
+            launches.write(self.new, record)
+        plan = {"launch": str(self.new), "order": self.order, "shell": bool(record.shell)}
+        files.replace(self.mark, b"")
+        pid = None
+        try:
+            if (pid := server.respawn(pane, seen.pane_pid, spawn.keeper(plan))) is None:
+                raise Problem("its pane now holds another process")
+            return pid
+        finally:
+            if pid is None:
+                self.mark.unlink()
 
-def _checked(server: Tmux, session: Session, old: Path, record: Record) -> Record:
-    """The record for the new launch, once it is known that the client can start from it."""
-    entry = registry_entry(session, old, record)
-    if entry and entry.folder and resume_command.makes_a_worktree(record.command[1:]):
-        record = replace(record, folder=entry.folder)
-    if lack := _lack(server, record.folder):
-        raise Problem(f"its folder {lack}: {record.folder}")
-    for name in resume_command.needed_files(record.command[1:]):
-        if lack := _lack(server, os.path.join(record.folder, os.path.expanduser(name))):
-            raise Problem(f"a resume needs {name}, which {lack}")
-    program, path = record.command[0], record.env.get("PATH", os.defpath)
-    program = os.path.join(record.folder, program) if "/" in program else program
-    find = ["/usr/bin/env", f"PATH={path}", "/bin/sh", "-c", 'command -v "$0"', program]
-    if not (shutil.which(program, path=path) or server.succeeds(find, tmux.TIMEOUT_S)):
-        raise Problem(f"{program} is no longer on its PATH")
-    return record
+    def _await_checks(self, limit_s: float, silence: str) -> None:
+        checks.await_verdict(self.new, self.new / mailbox.VERDICT, limit_s, silence)
 
+    def _hand_over(self, session: Session, record: Record) -> Look:
+        """The slow reading comes first, so that the last look is as late as it can be."""
+        intent, launch = self.intent, session.launch
+        path = transcript_of(self.old, record, intent.conversation)
+        if launch.headless and not path:
+            raise Problem("its conversation is not on disk")
+        notes = [*brief.notes(intent, path, record, launch.at_ms)] if path and intent.prompt else []
+        seen = look.at(self.old, launch, record)
+        state = fold(self.observe(), [seen.as_event(launch), Clock(now_ms=now_ms())])
+        if objection := kill_proof.objection(state, intent):
+            raise Problem(objection)
+        shown = screen.read(seen.screen)
+        handover = Handover(
+            old=launch,
+            old_client_pid=launches.client_pid(self.old, launch, record),
+            conversation=intent.conversation,
+            account=intent.to,
+            prompt=self.config.continue_prompt if intent.prompt else None,
+            notice=f"ccswitch: {intent.why}.{self._about_the_draft(seen, shown.draft)}",
+            screen_mode=shown.mode,
+            at_ms=now_ms(),
+            may_have_ended=launch.headless and intent.moment is Moment.STOPPED,
+            agents=list(intent.cut_agents),
+            notes=notes,
+        )
+        launches.write(self.new, handover)
+        return seen
 
-def _lack(server: Tmux, path: str) -> str | None:
-    """macOS may keep the tick out of a folder that a pane can open, so tmux has the last word."""
-    # A pipe from `<(...)` was the old process's own, whatever is open under that name now.
-    if path.startswith(("/dev/", "/proc/")):
-        return "is gone"
-    try:
-        os.stat(path)
-    except PermissionError:
-        return None if server.succeeds(["test", "-e", path], tmux.TIMEOUT_S) else "is out of reach"
-    except OSError:
-        return "is gone"
-    return None
-
-
-def _ask_the_core(observe: Observe, intent: Respawn, look: panes.Look) -> None:
-    seen = PaneSeen(session=intent.session, launch=intent.launch, pane=look.pane)
-    state = fold(observe(), [seen, Clock(now_ms=now_ms())])
-    if objection := kill_proof.objection(state, intent):
-        raise Problem(objection)
-
-
-def _handover(
-    home: Home, config: Config, session: Session, intent: Respawn, record: Record, look: panes.Look
-) -> Handover:
-    old = launches.folder_of(home, intent.session, intent.launch)
-    shown = screen.read(look.screen)
-    notice = f"ccswitch: {intent.why}."
-    if intent.prompt or shown.draft:
-        saved = _save_screen(home, f"{old.name}.txt", look.screen)
-        notice += f" What you had typed is in {saved}" if shown.draft else ""
-    path = transcript_of(old, record, intent.conversation)
-    return Handover(
-        old=session.launch,
-        old_client_pid=launches.client_pid(old, session.launch),
-        conversation=intent.conversation,
-        account=intent.to,
-        prompt=resume_command.prompt(intent, config.continue_prompt, path, record),
-        notice=notice,
-        screen_mode=shown.mode,
-    )
-
-
-def _save_screen(home: Home, name: str, shown: str) -> Path:
-    home.screens.mkdir(mode=0o700, exist_ok=True)
-    files.replace(home.screens / name, without_tokens(screen.plain(shown)).encode())
-    files.prune(home.screens, SCREENS_KEPT)
-    return home.screens / name
+    def _about_the_draft(self, seen: Look, draft: str | None) -> str:
+        if seen.key_ms:
+            return " Outside tmux, any text that was in the input box cannot be saved."
+        if not (seen.screen and (self.intent.prompt or draft)):
+            return ""
+        self.home.screens.mkdir(mode=0o700, exist_ok=True)
+        saved = self.home.screens / f"{self.old.name}.txt"
+        files.replace(saved, without_tokens(screen.plain(seen.screen)).encode())
+        files.prune(self.home.screens, SCREENS_KEPT)
+        return f" What you had typed is in {saved}" if draft else ""

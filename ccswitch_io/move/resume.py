@@ -1,73 +1,133 @@
-"""What runs in the pane after the kill: sees the old client off, and starts the next.
+"""The successor: `resume LAUNCH_FOLDER ACCOUNT [check]` ends the old client and becomes the new.
 
-It needs neither the lock nor the log. The dispatcher left all that it needs in the new launch's
-folder, so a session that was killed comes back whatever has become of those.
+The keeper starts it, so it has the old client's terminal, limits and access. It first proves that a
+client could start here, then waits for the dispatcher's handover. It needs neither lock nor log.
 """
 
 import contextlib
 import json
 import os
+import signal
 import sys
+import time
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from attrs import evolve as replace
 
 from ccswitch_core.events import Launched
+from ccswitch_core.facts import Process
 from ccswitch_io.adapters import processes
 from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.client import endpoint, resume_command, start
+from ccswitch_io.client import background, environment, registry, resume_command, start
 from ccswitch_io.client.locate import transcript_of
-from ccswitch_io.client.route import Route
-from ccswitch_io.config import config_file, tokens
-from ccswitch_io.config.config_file import Config
-from ccswitch_io.errors import Exit, Problem, printable
-from ccswitch_io.ipc import mailbox
+from ccswitch_io.errors import Exit, Problem, describe, printable, reported
+from ccswitch_io.ipc import mailbox, objects
+from ccswitch_io.keeper import terminal
+from ccswitch_io.keeper.main import VARIABLE as FROM_KEEPER
+from ccswitch_io.move import brief, checks, keys
 from ccswitch_io.store import launches, spool
-from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Handover, Record
 
-# The old client's own SessionEnd hooks get this long after the hang-up.
-PATIENCE_S = 5
+# The old client's own SessionEnd hooks get this long.
+PATIENCE_S = 10
+HANDOVER_S = 20
+# The dispatcher's last look is good for this long.
+FRESH_MS = 2000
 
 
-def found_as_here() -> list[str]:
-    """A pane has the tmux server's environment, which may lack what leads Python to ccswitch."""
-    names = ("PYTHONPATH", "PYTHONUSERBASE")
-    paths = [f"{name}={os.environ[name]}" for name in names if os.environ.get(name)]
-    return ["/usr/bin/env", *paths] if paths else []
+class Ready(NamedTuple):
+    folder: Path
+    record: Record
+    checked: checks.Checked
 
 
-def pane_command(folder: Path, conversation: str) -> list[str]:
-    gate = [sys.executable, "-P", "-m", "ccswitch_io", "exec", "--move", str(folder)]
-    script = Path(__file__).parent.with_name("pane.sh")
-    return [
-        *found_as_here(),
-        "/bin/sh",
-        str(script),
-        str(folder),
-        *gate,
-        "--",
-        "claude",
-        "--resume",
-        conversation,
-    ]
+def main() -> int:
+    folder, account, *only_check = Path(sys.argv[1]), *sys.argv[2:]
+    old = launches.before(folder)
+    try:
+        if (record := launches.record(folder)) is None:
+            raise Problem("this move is over, so there is nothing to resume")
+        ready = Ready(folder, record, checks.check(folder, record, account))
+        with contextlib.suppress(OSError):
+            checks.give_verdict(folder, None)
+        if only_check:
+            return Exit.OK
+        handover = _await_handover(folder, account)
+        if not (old / mailbox.MOVING).exists():
+            _begin(old, handover)
+    except (Problem, OSError) as error:
+        if (old / mailbox.MOVING).exists():
+            raise Problem(describe(error), Exit.FAILED) from None
+        # The old client still has the screen.
+        with contextlib.suppress(OSError):
+            checks.give_verdict(folder, error)
+        return Exit.FAILED
+    return _take_over(ready, handover)
 
 
-def run(folder: Path) -> NoReturn:
-    record, handover = launches.record(folder), launches.handover(folder)
-    if record is None or handover is None:
-        raise Problem("this move is over, so there is nothing to resume", Exit.FAILED)
-    home = launches.home_of(folder, record)
-    settings, _ = config_file.in_force(home)
-    _see_off(handover)
-    route = checked_route(home, settings, record)
-    token = tokens.read(
-        home, handover.account, settings.token_commands.get(handover.account), record.env
-    )
-    os.chdir(record.folder)
-    old = launches.folder_of(home, handover.old.session, handover.old.number)
+def _await_handover(folder: Path, account: str) -> Handover:
+    deadline = time.monotonic() + HANDOVER_S
+    while time.monotonic() < deadline:
+        if (handover := launches.handover(folder)) and handover.account == account:
+            return handover
+        if not (folder / mailbox.VERDICT).exists():
+            sys.exit(Exit.FAILED)  # the dispatcher has given the move up
+        time.sleep(checks.POLL_S)
+    raise Problem("no handover came")
+
+
+def _begin(old: Path, handover: Handover) -> None:
+    """The last moment at which nothing has been done."""
+    if abs(now_ms() - handover.at_ms) > FRESH_MS:
+        raise Problem("the checks took too long")
+    if not (handover.may_have_ended or _old_processes(old, handover)):
+        raise Problem("the client has ended")
+    files.replace(old / mailbox.MOVING, b"")
+
+
+def _old_processes(old: Path, handover: Handover) -> list[Process]:
+    record = launches.record(old)
+    outer = launches.process(handover.old, record) if record else None
+    if outer is None or not processes.is_running(outer.pid, outer.birth):
+        return []
+    # A wrapper's child is known by its pid alone, so it counts only while the wrapper lives.
+    born = processes.birth(handover.old_client_pid)
+    inner = [Process(pid=handover.old_client_pid, birth=born)] if born is not None else []
+    return list(dict.fromkeys([outer, *inner]))
+
+
+def _take_over(ready: Ready, handover: Handover) -> NoReturn:
+    old, told = launches.before(ready.folder), objects.loads(os.environb[FROM_KEEPER.encode()])
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTTIN, signal.SIGTTOU})
+    ending, front = _old_processes(old, handover), terminal.front()
+    if told["own_group"] and front and ending:
+        with contextlib.suppress(OSError):
+            os.setpgid(0, front)  # only the group in front may read the terminal
+    taken = keys.Taken()
+    # Two clients must never write one conversation.
+    if not processes.end(ending, PATIENCE_S, taken.take):
+        raise Problem(f"the old client (pid {handover.old_client_pid}) will not exit", Exit.FAILED)
+    if told["own_group"]:
+        os.setpgid(0, 0)
+        for giver in (front, os.getpgid(os.getppid())):
+            terminal.hand_over(giver or 0, os.getpid())
+    if taken.said_stop and handover.prompt:
+        notice = f"{handover.notice} You pressed Esc or Ctrl-C, so the turn was not continued."
+        handover = replace(handover, prompt=None, notice=notice)
+    if taken.text:
+        notice = f"{handover.notice} While it restarted you typed: {taken.text}"
+        handover = replace(handover, notice=notice)
+    argv = _prepare(ready, handover)
+    terminal.set_modes(told["modes"])
+    _become(ready, handover, argv)
+
+
+def _prepare(ready: Ready, handover: Handover) -> list[str]:
+    """Only now, since the client writes a change of mode as it ends."""
+    folder, record, checked = ready
+    old = launches.before(folder)
     # From the old launch's command, so that a second try starts where the first did.
     words = (launches.record(old) or record).command[1:]
     path = transcript_of(old, record, handover.conversation)
@@ -77,50 +137,71 @@ def run(folder: Path) -> NoReturn:
         command=[record.command[0], *flags.words],
         resumed=handover.conversation,
         resumed_bytes=path.stat().st_size if path else 0,
+        child=processes.own(),
+        terminal=None if record.headless else os.ttyname(terminal.FD),
     )
+    prompt, agents = handover.prompt, {}
     # If the disk has just filled, the old file still has the user's own settings.
     settings_path = str(launches.settings_of(old))
     with contextlib.suppress(OSError):
-        settings_path = start.write_settings(folder, record, route, settings)
+        settings_path = start.write_settings(folder, record, checked.route, checked.config)
+        if prompt and path:
+            agents = background.unfinished_agents(path, handover.old.at_ms, handover.agents)
+            brief.leave(folder, agents, handover.notes)
+            if (agents or handover.notes) and checked.hooks_are_off:
+                prompt = f"{prompt}\n\n{brief.pointer(folder)}"
     with contextlib.suppress(OSError):
-        _announce(folder, record, handover)
+        _announce(folder, record, handover, tuple(agents))
     # A session that has said nothing has no transcript, and only `--session-id` brings it back.
     which = ["--resume" if path else "--session-id", handover.conversation]
-    flags = flags._replace(plain=(handover.prompt,) if handover.prompt else ())
-    argv = [record.command[0], *which, "--settings", settings_path, *flags.words]
-    start.become(argv, record.env, token)
+    flags = flags._replace(plain=(prompt,) if prompt else ())
+    return [record.command[0], *which, "--settings", settings_path, *flags.words]
 
 
-def checked_route(home: Home, settings: Config, record: Record) -> Route:
-    """Asked before the kill and again after it, since a settings file may change at any time."""
-    route = Route.of_record(record)
-    if cause := route.no_token(endpoint.of(home, settings, route.sources)):
-        raise Problem(f"it may no longer have a token: {cause}", Exit.FAILED)
-    return route
-
-
-def _see_off(handover: Handover) -> None:
-    """tmux only hangs up. Two clients must never write one conversation."""
-    old = handover.old
-    # A wrapper's child is known by its pid alone, so it counts only while the wrapper lives.
-    wrapped = handover.old_client_pid != old.pid and processes.is_running(old.pid, old.birth)
-    child_birth = processes.birth(handover.old_client_pid) if wrapped else None
-    for pid, born in ((old.pid, old.birth), (handover.old_client_pid, child_birth)):
-        if born is not None and not processes.end(pid, born, PATIENCE_S):
-            raise Problem(f"the old client (pid {pid}) will not exit", Exit.FAILED)
-
-
-def _announce(folder: Path, record: Record, handover: Handover) -> None:
+def _announce(folder: Path, record: Record, handover: Handover, agents: tuple[str, ...]) -> None:
     launches.write(folder, record)
     launch = replace(
         handover.old,
         number=handover.old.number + 1,
-        pid=os.getpid(),
-        birth=processes.birth(os.getpid()) or 0,
+        pid=os.getppid(),
+        birth=processes.birth(os.getppid()) or 0,
         at_ms=now_ms(),
         folder=record.folder,
         conversation=handover.conversation,
+        kept=True,
+        awaited=agents,
     )
     spool.put(launches.home_of(folder, record), Launched(launch=launch, account=handover.account))
     notice = {"systemMessage": printable(handover.notice)}
     files.replace(folder / mailbox.NOTICE, json.dumps(notice).encode())
+
+
+def _become(ready: Ready, handover: Handover, argv: list[str]) -> NoReturn:
+    folder, record, checked = ready
+    if not os.isatty(0):
+        # The first client has taken the prompt from it.
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    if not record.headless:
+        _hold_keys(ready, prompted=bool(handover.prompt) and not checked.hooks_are_off)
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    start.become(argv, start.variables(folder, record, handover.account, checked.token))
+
+
+def _hold_keys(ready: Ready, *, prompted: bool) -> None:
+    folder, record, _ = ready
+    config_dir, pid, at_ms = (
+        environment.config_dir(record.env, record.folder),
+        os.getpid(),
+        now_ms(),
+    )
+
+    def is_up() -> bool:
+        told = files.read_object(folder / mailbox.CLIENT).get("pid")
+        return registry.read(config_dir, told or pid, at_ms) is not None
+
+    with contextlib.suppress(OSError):
+        keys.hold_until(is_up, (folder / mailbox.FIRST_PROMPT).exists if prompted else is_up)
+
+
+if __name__ == "__main__":
+    sys.exit(reported(main))

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from ccswitch_core.facts import Request
 from ccswitch_io.errors import Exit, Problem, printable, say
-from ccswitch_io.launch import adoption
-from ccswitch_io.launch.adoption import Stray
+from ccswitch_io.launch.strays import Stray, find
 from ccswitch_io.loop.step import peek
 from ccswitch_io.operate import steering
 from ccswitch_io.store.home import Home
@@ -13,8 +12,8 @@ from ccswitch_io.ui import output
 
 
 def run(home: Home, words: Sequence[str], request: Request, *, every: bool, as_json: bool) -> int:
-    strays = adoption.unmanaged(peek(home).state)
-    chosen = {stray for stray in strays if every and stray.pane}
+    strays = find(home, peek(home).state)
+    chosen = {stray for stray in strays if every and (stray.pane or stray.keeper)}
     chosen.update(_one(strays, word) for word in words)
     if as_json:
         output.print_json({"clients": [stray.as_json() for stray in strays]})

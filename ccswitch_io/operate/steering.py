@@ -13,7 +13,7 @@ from ccswitch_core.state import Session, State
 from ccswitch_io.errors import Exit, Problem, printable
 from ccswitch_io.history import naming
 from ccswitch_io.launch import adoption
-from ccswitch_io.launch.adoption import Stray
+from ccswitch_io.launch.strays import Stray
 from ccswitch_io.loop import effects
 from ccswitch_io.loop.step import peek, step
 from ccswitch_io.store.home import Home

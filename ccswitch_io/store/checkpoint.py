@@ -18,6 +18,7 @@ SCHEMA: Final[dict[type, dict[str, object]]] = {
         "accounts": {},
         "sessions": {},
         "lost": {},
+        "left_out": {},
         "tick_ms": 0,
         "wake_ms": 0,
         "paused": False,
@@ -100,6 +101,10 @@ SCHEMA: Final[dict[type, dict[str, object]]] = {
         "parked_until_ms": None,
         "stranded": False,
         "stuck_ms": 0,
+        "late": False,
+        "awaited": [],
+        "boundary_ms": 0,
+        "key_ms": 0,
     },
     state.Turn: {
         "phase": "none",
@@ -130,6 +135,10 @@ SCHEMA: Final[dict[type, dict[str, object]]] = {
         "kind": REQUIRED,
         "at_ms": REQUIRED,
         "killed": REQUIRED,
+    },
+    state.LeftOut: {
+        "agents": REQUIRED,
+        "at_ms": REQUIRED,
     },
     state.Lost: {
         "conversation": REQUIRED,

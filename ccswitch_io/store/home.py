@@ -70,6 +70,10 @@ class Home(NamedTuple):
         return self.state / "screens"
 
     @property
+    def shim_note(self) -> Path:
+        return self.state / "shim.json"
+
+    @property
     def diagnostics(self) -> Path:
         return self.state / "diagnostics.log"
 

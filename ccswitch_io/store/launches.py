@@ -15,7 +15,7 @@ from typing import TypeVar
 
 from attrs import asdict, field, frozen
 
-from ccswitch_core.facts import Boundary, Launch
+from ccswitch_core.facts import Boundary, Launch, Process
 from ccswitch_core.present.hints import hint
 from ccswitch_core.state import State
 from ccswitch_io.base import files
@@ -24,7 +24,7 @@ from ccswitch_io.store import codec
 from ccswitch_io.store.home import Home
 
 _T = TypeVar("_T")
-# The pane still needs the record for a moment after its client has ended.
+# The keeper still needs the record for a moment after its client has ended.
 LINGER_S = 600
 SETTINGS_KEPT = 1000
 
@@ -46,6 +46,12 @@ class Record:
     resumed_bytes: int = 0
     # The names of the keys that `env` and `settings` held.
     keys: list[str] = field(factory=list)
+    # The keeper's child: the client, or a wrapper that runs it.
+    child: Process | None = None
+    terminal: str | None = None
+    headless: bool = False
+    # Its gate was given `--wait`.
+    waits: bool = False
 
     def own_rows_from(self, conversation: str) -> int:
         """The offset in that conversation's transcript from which this launch wrote."""
@@ -54,7 +60,7 @@ class Record:
 
 @frozen(kw_only=True)
 class Handover:
-    """From the process that dispatches a move to the gate in the pane."""
+    """From the process that dispatches a move to the successor. Writing it orders the kill."""
 
     old: Launch
     old_client_pid: int
@@ -63,10 +69,22 @@ class Handover:
     prompt: str | None
     notice: str
     screen_mode: str | None
+    at_ms: int = 0
+    # A headless client ends by itself at a wall. Any other that has ended stays so.
+    may_have_ended: bool = False
+    # The subagents that were at work, and what else the model is to be told.
+    agents: list[str] = field(factory=list)
+    notes: list[str] = field(factory=list, repr=False)
 
 
 def folder_of(home: Home, session: str, number: int) -> Path:
     return home.launches / f"{session}.{number}"
+
+
+def before(folder: Path) -> Path:
+    """The folder of the launch that this one follows."""
+    ids = mailbox.ids_of(str(folder))
+    return folder.with_name(f"{ids['session']}.{ids['launch'] - 1}")
 
 
 def home_of(folder: Path, record: Record) -> Home:
@@ -99,10 +117,15 @@ def _read(path: Path, cls: type[_T]) -> _T | None:
     return None
 
 
-def client_pid(folder: Path, launch: Launch) -> int:
-    """The launch's own pid, unless `claude` is a wrapper that runs the client as its child."""
+def process(launch: Launch, record: Record) -> Process:
+    """What was started as `claude`."""
+    return record.child or Process(pid=launch.pid, birth=launch.birth)
+
+
+def client_pid(folder: Path, launch: Launch, record: Record) -> int:
+    """That process, unless it is a wrapper that runs the client as its child."""
     pid = files.read_object(folder / mailbox.CLIENT).get("pid")
-    return pid if isinstance(pid, int) else launch.pid
+    return pid if isinstance(pid, int) else process(launch, record).pid
 
 
 def boundaries(folder: Path) -> Iterator[Boundary]:

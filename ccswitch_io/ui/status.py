@@ -105,12 +105,14 @@ def _model_caps(state: State, name: str) -> list[tuple[str, int]]:
     return [(m, cap.until_ms) for m, cap in caps if m != WHOLE and cap.until_ms > state.now_ms]
 
 
-def as_text(state: State, asleep_ms: int = 0) -> list[str]:
+def as_text(state: State, asleep_ms: int = 0, unmanaged: int = 0) -> list[str]:
     if not state.policy.accounts and not state.sessions:
         return ["No accounts yet. Add one with: ccswitch account add NAME"]
     accounts = [(name, summary(state, name)) for name in state.policy.accounts]
     shown = ["Accounts", *output.table(accounts), "", "Sessions"]
-    shown += _session_table(state) or ["  None. Start one in tmux with: ccswitch exec -- claude"]
+    shown += _session_table(state) or ["  None. Start one with: ccswitch exec -- claude"]
+    if unmanaged:
+        shown.append(f"  {output.counted(unmanaged, 'client')} not managed; see: ccswitch adopt")
     notes = list(alerts.current(state).values())
     notes += filter(None, [tick_note(state, asleep_ms)])
     if state.paused:

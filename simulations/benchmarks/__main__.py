@@ -3,12 +3,15 @@ import os
 import platform
 import sys
 
-from simulations.benchmarks import cost, moves
+from simulations.benchmarks import cost, moves, subagents, ways
 
 SUITES = {
     "bursts": moves.bursts,
     "heals": moves.heals,
     "fleet": moves.fleet,
+    "ways": ways.table,
+    "subagents": subagents.figures,
+    "keeper": moves.keeper,
     "calls": cost.calls,
     "scale": cost.scale,
     "growth": cost.growth,

@@ -12,6 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from ccswitch_io.base.clock import now_ms, rfc3339
 from ccswitch_io.drill.rig import CCSWITCH, Rig
 from ccswitch_io.hook import meter
@@ -47,7 +49,8 @@ class Crowd:
         conversation, folder = str(uuid.uuid4()), self.rig.client.folder
         entry = {"sessionId": conversation, "status": "busy", "startedAt": now_ms()}
         (folder / "sessions").mkdir(exist_ok=True)
-        (folder / "sessions" / f"{placed['launch']['pid']}.json").write_text(json.dumps(entry))
+        (client,) = psutil.Process(placed["launch"]["pid"]).children()
+        (folder / "sessions" / f"{client.pid}.json").write_text(json.dumps(entry))
         slug = "".join(char if char.isalnum() else "-" for char in str(self.rig.work))
         path = folder / "projects" / slug / f"{conversation}.jsonl"
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,9 +1,12 @@
 """Moves and heals with the real client, judged by what reached the stand-in. No tick runs."""
 
 import statistics
+import time
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
+
+import psutil
 
 from ccswitch_io.drill.rig import CCSWITCH, Rig
 from ccswitch_io.drill.sandbox.pane import Pane
@@ -33,14 +36,33 @@ def heals(runs: int) -> Iterator[Figure]:
         yield Figure(
             f"From the wall to the first request on another account, its reading {what}",
             f"median {median:.2f} s, worst {max(delays):.2f} s, {runs} runs",
-            "median 3 s",
-            median <= 3,
+            "median 1.5 s",
+            median <= 1.5,
         )
 
 
 def fleet(runs: int) -> Iterator[Figure]:
     fleets = [_fleet() for _ in range(max(runs // 4, 1))]
     yield _judged("Six sessions on three accounts, with subagents and a burst", fleets, most=None)
+
+
+def keeper(runs: int) -> Iterator[Figure]:
+    """Over `runs` seconds of waiting, after a move."""
+    with Rig() as rig:
+        alpha, _ = rig.add_accounts("alpha", "beta")
+        pane = _start(rig, "alpha")
+        alpha.use_5h = 1.0
+        pane.submit("drill say healed")
+        rig.wait(rig.api.finished, "the heal")
+        process = psutil.Process(rig.status()["sessions"][0]["pid"])
+        before = process.num_ctx_switches()
+        time.sleep(runs)
+        woken, megabytes = (
+            sum(process.num_ctx_switches()) - sum(before),
+            process.memory_info().rss / 1e6,
+        )
+    yield Figure("The keeper's resident memory", f"{megabytes:.1f} MB", "15 MB", megabytes <= 15)
+    yield Figure(f"The times that it ran in {runs} s of waiting", str(woken), "0", not woken)
 
 
 def _judged(what: str, runs: list[Run], most: float | None) -> Figure:

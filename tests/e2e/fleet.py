@@ -72,3 +72,12 @@ def ran(rig, name="ran"):
 
 def one_to(count):
     return [str(n) for n in range(1, count + 1)]
+
+
+def program(rig, name, text):
+    (rig.bin / name).write_text(text)
+    (rig.bin / name).chmod(0o755)
+
+
+def client_of(pane):
+    return pane.wait_ready()["pid"]

@@ -21,6 +21,7 @@ from tests.e2e.fleet import (
     idle_turn,
     moved,
     moves,
+    program,
     silence_hooks,
     start,
     stays,
@@ -41,11 +42,6 @@ exec sleep 600
 @pytest.fixture
 def pair(rig):
     rig.add_accounts("alpha", "beta")
-
-
-def program(rig, name, text):
-    (rig.bin / name).write_text(text)
-    (rig.bin / name).chmod(0o755)
 
 
 def clients(rig):

@@ -1,4 +1,4 @@
-"""`fleet-e2e --switch --live`: one throwaway session is moved between two real accounts.
+"""`fleet-e2e --switch --live`: one throwaway session is moved between two real accounts, and back.
 
 The real API keeps no records for us. So the judges are the token in the environment of the
 drill's own client, and the replies in its transcript.
@@ -12,8 +12,12 @@ from ccswitch_io.drill.rig import Rig
 from ccswitch_io.drill.sandbox.files import Json
 from ccswitch_io.drill.session import Session
 from ccswitch_io.drill.stage import Failed, Steps, require, staged, verify_log
+from ccswitch_io.drill.standin.script import RUN_THIS
 
 PROMPTS = ("Reply with just: OK", "Once more, just: OK")
+# It waits for the drill, so that the account can be made hot while it runs.
+TOOL = "echo ran >>ran; until [ -e go ]; do sleep 0.2; done"
+TOOL_PROMPT = f"{RUN_THIS} {TOOL}"
 REPLY_S = 120
 # With probes off, every account is unknown until a session has used it.
 USABLE = ("ready", "warm", "unknown")
@@ -60,6 +64,30 @@ def _drill(rig: Rig, operator: OperatorHome, say: Steps) -> None:
     second = _turn(session, operator, PROMPTS[1])
     require(second != first, f"the session went back to {first}")
     say(f"ok: live move. The same conversation had a reply with {second}'s token")
+    _hard_move(session, operator, first, second, say)
+
+
+def _hard_move(
+    session: Session, operator: OperatorHome, first: str, second: str, say: Steps
+) -> None:
+    rig, ran = session.rig, session.rig.work / "ran"
+    client = session.client()
+    say("Asking for a tool call")
+    session.pane.submit(TOOL_PROMPT)
+    rig.wait(ran.exists, "the model to call the tool", REPLY_S)
+    say(f"Setting {second}'s lines to 0 while the tool runs, and {first}'s back")
+    rig.configure(
+        accounts={first: operator.lines_of(first, LINES), second: dict.fromkeys(LINES, 0)}
+    )
+    rig.tick()
+    before = len(rig.client.rows(session.conversation))
+    (rig.work / "go").touch()
+    require(session.wait_restarted(client), f"the session still has {second}'s token")
+    third = _account(session, operator)
+    require(third != second, f"the session still has {second}'s token")
+    _await_reply(session, third, before)
+    require(ran.read_text().split() == ["ran"], "the tool ran again after the move")
+    say(f"ok: live hard move. The turn went on with {third}'s token, and its tool ran once")
 
 
 def _account(session: Session, operator: OperatorHome) -> str:
@@ -77,6 +105,14 @@ def _turn(session: Session, operator: OperatorHome, prompt: str) -> str:
     rig, account, client = session.rig, _account(session, operator), session.client()
     before = len(rig.client.rows(session.conversation))
     session.pane.submit(prompt)
+    _await_reply(session, account, before)
+    require(session.client() == client, f"the session left {account} before it was sent away")
+    return account
+
+
+def _await_reply(session: Session, account: str, before: int) -> None:
+    """A real one, after that many rows of the transcript, and then the end of its turn."""
+    rig = session.rig
     reply = rig.wait(
         lambda: next(filter(_is_answer, rig.client.rows(session.conversation)[before:]), None),
         f"a reply on {account}",
@@ -86,8 +122,6 @@ def _turn(session: Session, operator: OperatorHome, prompt: str) -> str:
         text = " ".join(block.get("text", "") for block in reply["message"]["content"])
         raise Failed(f"the turn on {account} ended in an error: {text}")
     session.pane.wait_status("idle", REPLY_S)
-    require(session.client() == client, f"the session left {account} before it was sent away")
-    return account
 
 
 def _is_answer(row: Json) -> bool:

@@ -2,7 +2,7 @@
 
 import contextlib
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -72,10 +72,18 @@ class OperatorHome:
     def account_of(self, token: str | None) -> str | None:
         return next((name for name, own in self.tokens.items() if own == token), None)
 
+    def lines_of(self, name: str, keys: Iterable[str]) -> Json:
+        """The account's own lines, with None for each that it lacks."""
+        own = self._table().get("accounts", {}).get(name, {})
+        return {key: own.get(key) for key in keys}
+
+    def _table(self) -> Json:
+        return tomllib.loads(config_file.read_text(self.home.config))
+
     @contextlib.contextmanager
     def lent_to(self, rig: Rig) -> Iterator[None]:
         """Gives the rig these accounts, with no copy of a token on disk."""
-        table = tomllib.loads(config_file.read_text(self.home.config))
+        table = self._table()
         socket, links = rig.root / "tokens.sock", Home(rig.ccswitch_home, rig.ccswitch_home).tokens
         links.mkdir(mode=0o700)
         accounts: dict[str, Json] = {}

@@ -1,5 +1,6 @@
 """`fleet-e2e --switch`: one session is moved politely, then mid-turn, then from the wall."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ccswitch_io.drill.evidence import Calls, Hop, How, hops
@@ -21,7 +22,7 @@ def run(*, moves: bool) -> None:
         if not moves:
             rig.ccswitch("pause")
             say("Paused all moves, so this drill must fail")
-        drill = Drill(rig, say)
+        drill = Drill(rig, say, Session(rig))
         drill.first_turn()
         drill.polite_move()
         drill.hard_move()
@@ -30,9 +31,9 @@ def run(*, moves: bool) -> None:
 
 
 class Drill:
-    def __init__(self, rig: Rig, say: Steps) -> None:
+    def __init__(self, rig: Rig, say: Callable[[str], None], session: Session) -> None:
         self._rig, self._api, self._say = rig, rig.api, say
-        self._session = Session(rig)
+        self._session = session
         self._session.wait_started()
         self._conversation = self._session.conversation
 

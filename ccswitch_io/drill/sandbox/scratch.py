@@ -8,8 +8,10 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
+from ccswitch_io.client import program
+
 # node is for a client installed with npm. The rest bring in the system's own folders.
-TOOLS = ("claude", "tmux", "node", "bash", "sh", "env", "ps")
+TOOLS = ("tmux", "node", "bash", "sh", "env", "ps")
 
 
 class Scratch:
@@ -51,7 +53,8 @@ class Scratch:
 
 def tool_folders() -> list[str]:
     """The folders for a PATH that finds this installation of ccswitch and the caller's tools."""
-    found = [os.path.abspath(path) for path in map(shutil.which, TOOLS) if path]
+    paths = (program.find("claude", os.environ), *map(shutil.which, TOOLS))
+    found = [os.path.abspath(path) for path in paths if path]
     folders = [os.path.dirname(path) for path in found]
     scripts = sysconfig.get_path("scripts")
     # A client that sits beside the interpreter must not shadow the one on the caller's PATH.

@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from ccswitch_io.drill.standin import request as requests
 from ccswitch_io.drill.standin import script
@@ -54,6 +54,9 @@ class StandIn:
         script.parse(text, self._model.library)
         self._model.library[name] = text
         return f"{script.PROMPT} play {name}"
+
+    def forgets_a_subagent(self, when: Literal["once", "always"]) -> None:
+        self._model.forgets = when
 
     def reached(self, gate: str) -> bool:
         return gate in self._model.reached

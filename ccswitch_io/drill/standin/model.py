@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from ccswitch_io.drill.standin import script
 from ccswitch_io.drill.standin.conversation import Conversation, call_id
@@ -36,6 +37,8 @@ class Model:
         self.library: dict[str, str] = {}
         self.released: set[str] = set()
         self.reached: set[str] = set()
+        # It leaves out the last subagent that it is asked to continue: once, or when reminded too.
+        self.forgets: Literal["never", "once", "always"] = "never"
         self._closing = closing
         # A failure or a cut stream leaves no trace in the conversation, so it is remembered here.
         self._begun: set[tuple[object, ...]] = set()
@@ -43,6 +46,8 @@ class Model:
     def reply(self, conversation_id: str | None, conversation: Conversation) -> Reply:
         if conversation.wants_summary:
             return plain(SUMMARY)
+        if agents := self._to_continue(conversation):
+            return Reply([Step("continue", " ".join(agents))])
         if conversation.script is None:
             return plain(UNSCRIPTED)
         try:
@@ -55,6 +60,10 @@ class Model:
         run = (conversation_id, conversation.agent, conversation.scripts_seen, conversation.script)
         now = _to_next_call(left)
         return Reply(now, run, conversation.position, final=len(now) == len(left))
+
+    def _to_continue(self, conversation: Conversation) -> list[str]:
+        forgets = self.forgets == "always" or (self.forgets == "once" and not conversation.reminded)
+        return conversation.asked_for[:-1] if forgets else conversation.asked_for
 
     def take_failure(self, reply: Reply) -> str | None:
         for position, step in reply.numbered():
@@ -70,7 +79,7 @@ class Model:
             elif step.verb in ("slow", "gate") and self._begin(reply, position):
                 yield Text(self._dots(self._end_of(step)))
             for name, given in script.tool_calls(step):
-                yield ToolUse(call_id(position), name, given)
+                yield ToolUse(call_id(None if step.verb == "continue" else position), name, given)
 
     def _begin(self, reply: Reply, position: int) -> bool:
         key = (*reply.run, position)

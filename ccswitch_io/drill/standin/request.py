@@ -34,6 +34,7 @@ class Request:
     headers: dict[str, str] = field(default_factory=dict, repr=False)  # without credentials
     tools: list[str] = field(default_factory=list, repr=False)
     user_texts: list[str] = field(default_factory=list, repr=False)
+    notes: list[str] = field(default_factory=list, repr=False)
     tool_results: list[ToolResult] = field(default_factory=list, repr=False)
 
     @property
@@ -68,7 +69,7 @@ def _describe(request: Request, body: dict[str, Any], talk: Conversation) -> Non
     request.has_system = bool(body.get("system"))
     request.tools = [tool["name"] for tool in body.get("tools", [])]
     request.user_texts, request.tool_results = talk.user_texts, talk.tool_results
-    request.agent = talk.agent
+    request.agent, request.notes = talk.agent, talk.notes
     if request.tools and not talk.wants_summary:
         request.kind = "subagent" if talk.agent else "main"
     else:

@@ -15,6 +15,7 @@ A prompt is `drill STEP -> STEP -> ...`, and a step is one of:
     play NAME          the steps of a script that was registered under that name
 
 One reply runs up to the next tool call, so `slow 5 -> sh ls` streams and then calls the tool.
+Before it goes on with its script, the model continues any subagents that ccswitch has named.
 """
 
 import json
@@ -27,6 +28,8 @@ from ccswitch_io.drill.standin.wire import FAILURES
 
 PROMPT = "drill"
 AGENT_PROMPT = "drill-agent"
+# A real model understands this too, and the stand-in takes it for `drill sh`.
+RUN_THIS = "Run this once with the Bash tool, in the foreground, and then reply OK:"
 THEN = " -> "
 AGENT_THEN = " => "
 LAST_WORDS = "Finished."
@@ -66,6 +69,12 @@ def tool_calls(step: Step) -> list[tuple[str, Any]]:
             return [("Bash", {"command": step.argument, "run_in_background": True})]
         case "agents":
             return [("Agent", _agent(n, rest)) for n in range(1, int(first) + 1)]
+        case "continue":
+            ids = step.argument.split()
+            return [
+                ("SendMessage", {"to": agent, "summary": "Go on", "message": "Go on."})
+                for agent in ids
+            ]
         case "tool":
             return [(first, json.loads(rest or "{}"))]
     return []

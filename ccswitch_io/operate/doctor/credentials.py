@@ -63,7 +63,9 @@ def _tokens(home: Home, settings: Config, state: State, names: list[str]) -> Ite
             yield problem(f"the API refused the token of {name}", fix)
         elif account.token_problem:
             text = f"{name}'s token can be read here, but for the fleet {account.token_problem}"
-            yield problem(text, f"{fix}; it must work from tmux and from the service too")
+            yield problem(
+                text, f"{fix}; it must work in each session's terminal, and from the service"
+            )
         elif account.probe_problem and settings.policy.probe:
             text = f"the last probe of {name} failed: {account.probe_problem}"
             yield warning(text, "check the network and any proxy, then: ccswitch-tick --full")

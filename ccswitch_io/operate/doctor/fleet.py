@@ -14,7 +14,7 @@ from ccswitch_io.client import rows, transcript
 from ccswitch_io.client.locate import transcript_of
 from ccswitch_io.client.rows import Fields
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.launch import adoption
+from ccswitch_io.launch import strays
 from ccswitch_io.operate.doctor.findings import Finding, Level, ok, problem, warning
 from ccswitch_io.operate.doctor.ticking import changed_ms
 from ccswitch_io.store import launches
@@ -55,7 +55,7 @@ def of_transcripts(home: Home, state: State) -> Iterator[Finding]:
         fault = session.run.turn.error
         if fault and fault.trouble is Trouble.UNKNOWN:
             text = f"{session.label} met an error that ccswitch does not know: {fault.row.text}"
-            yield problem(text, f"look at its pane. If that is a limit, {_DRIFT}")
+            yield problem(text, f"look at its screen. If that is a limit, {_DRIFT}")
         elif (path := _transcript(home, session)) and _has_drifted(path):
             text = f"ccswitch knows no message in the transcript of {session.label}"
             yield problem(f"{text}, so it would not see a wall there ({path})", _DRIFT)
@@ -97,14 +97,14 @@ def of_alerts(state: State) -> Iterator[Finding]:
         yield warning("moves are paused", "ccswitch resume")
 
 
-def of_sessions(state: State) -> Iterator[Finding]:
+def of_sessions(home: Home, state: State) -> Iterator[Finding]:
     yield ok(f"{counted(len(state.sessions), 'session')} managed")
-    for client in adoption.unmanaged(state):
+    for client in strays.find(home, state):
         called = f" ({client.name})" if client.name else ""
         folder = f" in {short_path(client.folder)}" if client.folder else ""
         text = f"the client with pid {client.pid}{called}{folder} is not managed"
         if client.pane:
             yield warning(f"{text}, so a limit would stop it", f"ccswitch adopt {client.pane}")
         else:
-            fix = "quit it, and in tmux run: ccswitch exec -- claude --resume"
+            fix = "quit it, and run: ccswitch exec -- claude --resume"
             yield warning(f"{text}, and is outside tmux", fix)

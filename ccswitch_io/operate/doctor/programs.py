@@ -9,9 +9,12 @@ from collections.abc import Iterator
 from ccswitch_io.adapters import notify, ps
 from ccswitch_io.base import commands
 from ccswitch_io.client import environment
+from ccswitch_io.client.program import find
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Problem, describe
+from ccswitch_io.operate import shim
 from ccswitch_io.operate.doctor.findings import Finding, note, ok, problem, warning
+from ccswitch_io.store.home import Home
 
 TIMEOUT_S = 10
 # The ends of `bin/dev matrix`.
@@ -43,7 +46,7 @@ def of_tmux() -> Iterator[Finding]:
     manager = "brew" if sys.platform == "darwin" else "your package manager"
     fix = f"install tmux 3.2 or newer with {manager}"
     if not (program := shutil.which("tmux")):
-        yield problem("tmux is not on PATH, so no session can be moved", fix)
+        yield note("tmux is not on PATH, so no draft can be seen or saved before a move", fix)
         return
     try:
         said = _output(program, "-V")
@@ -53,7 +56,7 @@ def of_tmux() -> Iterator[Finding]:
     # A build from source may have no number, and is then recent.
     version = _version(said)
     if version and version < (3, 0):
-        yield problem(f"{said} cannot read the command that moves a session", fix)
+        yield problem(f"{said} cannot read the command that moves an adopted session", fix)
     elif version and version < (3, 2):
         yield warning(f"{said} cannot show ccswitch's notifications", fix)
     elif version and version < (3, 3):
@@ -67,10 +70,10 @@ def of_ps() -> Iterator[Finding]:
         if not ps.listed("-p", str(os.getpid())):
             raise Problem("its answer is empty")
     except (Problem, OSError, ValueError) as cause:
-        text = f"ps cannot tell what runs in a pane, so no session can be moved: {cause}"
+        text = f"ps cannot tell what runs in a terminal, so no session can be moved: {cause}"
         yield problem(text, "install a full ps (the procps package, on Linux)")
     else:
-        yield ok("it can tell what runs in a pane")
+        yield ok("it can tell what runs in a terminal")
 
 
 def of_notifications(settings: Config) -> Iterator[Finding]:
@@ -79,7 +82,7 @@ def of_notifications(settings: Config) -> Iterator[Finding]:
 
 
 def of_client() -> Iterator[Finding]:
-    if not (program := shutil.which("claude")):
+    if not (program := find("claude", os.environ)):
         fix = "install Claude Code, or add its folder to PATH (an alias is not enough)"
         yield problem("claude is not on PATH", fix)
         return
@@ -87,6 +90,17 @@ def of_client() -> Iterator[Finding]:
         yield _judged(_output(program, "--version"))
     except Problem as cause:
         yield problem(f"`{program} --version` failed: {cause}", "install Claude Code again")
+
+
+def of_shim(home: Home) -> Iterator[Finding]:
+    for path in shim.installed(home):
+        if not shim.is_current(path):
+            yield warning(f"{path} runs another installation of ccswitch", "ccswitch shim install")
+        elif not shim.is_first(path):
+            line, where = shim.path_line(path)
+            yield warning(f"{path} is not the first `claude` on PATH", f"in {where}: {line}")
+        else:
+            yield ok(f"{path} sends `claude` through ccswitch")
 
 
 def _judged(said: str) -> Finding:

@@ -1,5 +1,6 @@
 """`ccswitch init`. Each step is saved as it is taken, and looks first at what is already there."""
 
+import os
 import shutil
 import sys
 from collections.abc import Callable
@@ -8,9 +9,10 @@ from typing import NamedTuple
 from ccswitch_core.units import span
 from ccswitch_io.adapters import notify
 from ccswitch_io.adapters.manager import Manager
+from ccswitch_io.client import program
 from ccswitch_io.config import config_edit, config_file
 from ccswitch_io.errors import Exit, Problem, describe, say
-from ccswitch_io.operate import accounts, service
+from ccswitch_io.operate import accounts, service, shim
 from ccswitch_io.operate.doctor import ticking
 from ccswitch_io.operate.doctor.findings import Level
 from ccswitch_io.operate.init import enrolment, shell
@@ -21,8 +23,7 @@ from ccswitch_io.ui.output import short_path
 DRILL = "ccswitch fleet-e2e --switch --live"
 LACKS = (
     "A session on a token from `claude setup-token` has no claude.ai connectors, Remote Control "
-    "or Chrome. It may default to Sonnet, and may not be offered Fable. For those, "
-    "`command claude` still starts the client on your own login."
+    "or Chrome. It may default to Sonnet, and may not be offered Fable."
 )
 
 
@@ -35,6 +36,7 @@ class Choices(NamedTuple):
     yes: bool
     probe: bool | None
     service: bool | None
+    shim: bool | None
     drill: bool | None
     manager: Manager
 
@@ -50,7 +52,7 @@ def run(home: Home, choices: Choices, live_drill: Callable[[], None]) -> int:
         _accounts(home, choices)
         _probe(home, choices)
         served = _service(home, choices)
-        _shell()
+        _shell(home, choices)
         _drill(home, choices, live_drill)
     except KeyboardInterrupt:
         print(file=sys.stderr)
@@ -139,9 +141,29 @@ def _wants_service(home: Home, choices: Choices) -> bool:
     return True
 
 
-def _shell() -> None:
+def _shell(home: Home, choices: Choices) -> None:
     heading("4. Your shell")
     tell(LACKS)
+    if _wants_shim(home, choices):
+        shim.explain(shim.install(home))
+    else:
+        _alias()
+    tell("ccswitch edits no shell file and no setting of Claude Code's.")
+
+
+def _wants_shim(home: Home, choices: Choices) -> bool:
+    if choices.shim is not None or not program.find("claude", os.environ):
+        return bool(choices.shim)
+    if shim.installed(home):
+        return True
+    tell(
+        "A shim is a `claude` on PATH that goes through ccswitch. Scripts, cron and "
+        "`tmux new-window claude` reach it, and miss an alias. To add it: ccswitch shim install"
+    )
+    return choices.asks and confirm("Install the shim?", default=True)
+
+
+def _alias() -> None:
     advice = shell.advice()
     file = short_path(str(advice.file))
     if advice.is_followed:
@@ -149,14 +171,14 @@ def _shell() -> None:
     else:
         tell(f"To send `claude` through ccswitch, add this line to {file}:")
     to_copy(advice.line)
-    tell("ccswitch edits neither that file nor any setting of Claude Code's.")
+    tell("`command claude` still starts the client on your own login.")
 
 
 def _drill(home: Home, choices: Choices, live_drill: Callable[[], None]) -> None:
     heading("5. A live check")
     tell(
-        f"`{DRILL}` moves one throwaway session between two of your accounts. "
-        "It costs one short turn on each."
+        f"`{DRILL}` moves one throwaway session between two of your accounts, and back in the "
+        "middle of a turn. It costs three short turns."
     )
     wanted = choices.drill
     if wanted is None and choices.asks and len(enrolment.names(home)) > 1 and not _missing():
@@ -167,17 +189,17 @@ def _drill(home: Home, choices: Choices, live_drill: Callable[[], None]) -> None
 
 
 def _missing() -> list[str]:
-    return [program for program in ("tmux", "claude") if not shutil.which(program)]
+    return [name for name in ("tmux", "claude") if not shutil.which(name)]
 
 
 def _close(home: Home, served: bool) -> None:
     heading("Next")
-    for program in _missing():
-        tell(f"Install {program}: it is not on PATH.")
+    if "claude" in _missing():
+        tell("Install claude: it is not on PATH.")
     if (count := len(enrolment.names(home))) < 2:
         tell(f"Add {'a second account' if count else 'two accounts'}: ccswitch account add NAME")
     if not served:
         tell("Install the service, which failed above: ccswitch service install")
     if caveat := notify.desktop_caveat():
         tell(f"{caveat[0]}: {caveat[1]}.")
-    tell("Run `claude` in a new tmux pane. `ccswitch doctor` checks the set-up.")
+    tell("Run `claude` in a new terminal. `ccswitch doctor` checks the set-up.")

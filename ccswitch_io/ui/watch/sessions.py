@@ -16,7 +16,7 @@ def section(fleet: Json, width: int, room: int) -> list[Text]:
     # The sort is stable, so the rest keep the order of their panes and do not jump about.
     sessions = sorted(fleet["sessions"], key=_urgency)
     if not sessions:
-        hint = "No sessions. Start one in tmux with: ccswitch exec -- claude"
+        hint = "No sessions. Start one with: ccswitch exec -- claude"
         return [plain(hint)] if fleet["accounts"] else []
     titles, *rows = layout.table(_columns(sessions, width))
     entries = [

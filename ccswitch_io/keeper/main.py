@@ -1,0 +1,270 @@
+"""`ccswitch-keeper PLAN`: waits, passes signals on, and starts the next client when told to.
+
+The plan is JSON. It has the `launch` folder, and either the `client` that the gate has started or
+a first `order`. An order has the `argv` of a successor, the `launch` that it will be, and the
+`mark` that it leaves just before it ends the old client. The successor then becomes the new one.
+If there is no mark when a client ends, the session has ended.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import signal
+import sys
+
+from ccswitch_io.ipc import mailbox, spawn
+from ccswitch_io.keeper import signals, terminal
+from ccswitch_io.keeper.output import Output
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+    from ccswitch_io.ipc.objects import Object
+
+# Tells a successor about the terminal.
+VARIABLE = "CCSWITCH_KEEPER"
+TRIES = 3
+# SIGKILL cannot be passed on, so this small shell hangs up on whatever we leave behind.
+_GUARD = "while read -r now; do left=$now; done; kill -HUP $left; kill -CONT $left"
+
+
+class Keeper:
+    def __init__(self, plan: Object) -> None:
+        self.launch: str = plan["launch"]
+        self.state = mailbox.state_of(self.launch)
+        self.own_group: bool = plan["own_group"]
+        self.first_modes = self.modes_at_order = plan["modes"]
+        # It has replaced a shell, which `landing` gives back.
+        self.owes_a_shell: bool = plan.get("shell", False)
+        self.output = Output(plan["output"]) if plan.get("output") else None
+        self.client: int | None = plan.get("client")
+        self.successor: int | None = None
+        self.landing: int | None = None
+        self.groups: list[int] = []
+        self.order: Object = {}
+        self.next_pipe: int | None = None
+        self.tries = self.code = 0
+        self.told_to_end = self.moved = False
+        guard, self.to_guard = os.pipe()
+        spawn.detach(["/bin/sh", "-c", _GUARD], {}, stdin=guard)
+        os.close(guard)
+        if self.output:
+            os.set_inheritable(plan["pipe"], False)
+            self.output.follow(plan["pipe"])
+        if "order" in plan:
+            self._obey(plan["order"])
+
+    def run(self) -> NoReturn:
+        while True:
+            self._reap()
+            self._go_on()
+            self._tell_guard()
+            number, to_group = signals.wait()
+            self._go_on()
+            if number == signals.NUDGE:
+                self._take_order()
+            elif number == signal.SIGCONT and self.own_group:
+                self._continue()
+            elif number != signal.SIGCHLD:
+                self._pass_on(number, reached=to_group and not self.own_group)
+
+    def _children(self) -> list[int]:
+        return [pid for pid in (self.client, self.successor, self.landing) if pid]
+
+    def _tell_guard(self) -> None:
+        with contextlib.suppress(OSError):
+            os.write(self.to_guard, f"{' '.join(map(str, self._children()))}\n".encode())
+
+    # Signals and job control
+
+    def _pass_on(self, number: int, *, reached: bool) -> None:
+        ending = signals.ends_us(number)
+        if ending:
+            self.told_to_end = True
+            self.code = self.code if self.client or self.owes_a_shell else -number
+        for pid in self._children():
+            if not reached and (ending or pid == self.client):
+                signals.send(pid, number)
+
+    def _client_stopped(self, client: int, number: int) -> None:
+        """Stop too, so that the shell takes the terminal back."""
+        # Whoever sent SIGSTOP to the client alone will continue it alone.
+        in_a_shell = self.own_group and os.getsid(0) != os.getpid()
+        if number == signal.SIGSTOP and not in_a_shell:
+            return
+        # `fg` of a job that was running sends no signal, so the client has had to ask.
+        given = number in signals.NEEDS_THE_TERMINAL and terminal.front() == os.getpgrp()
+        if not given and signal.SIGCONT not in signal.sigpending():
+            terminal.hand_over(client, os.getpgrp())
+            signals.suffer(number)
+        # With no shell above us to type `fg` at, the system has not let us stop.
+        self._continue()
+
+    def _continue(self) -> None:
+        if self.client:
+            if self.own_group:
+                terminal.hand_over(os.getpgrp(), self.client)
+            signals.send(-self.client if self.own_group else self.client, signal.SIGCONT)
+
+    # Children
+
+    def _reap(self) -> None:
+        """A script that ran `exec` may have left us children of its own."""
+        with contextlib.suppress(ChildProcessError):
+            while (found := os.waitpid(-1, os.WNOHANG | os.WUNTRACED))[0]:
+                pid, status = found
+                if not os.WIFSTOPPED(status):
+                    self._ended(pid, os.waitstatus_to_exitcode(status))
+                elif pid == self.client:
+                    self._client_stopped(pid, os.WSTOPSIG(status))
+
+    def _ended(self, pid: int, code: int) -> None:
+        if (
+            pid == self.successor
+            and self.client
+            and (found := os.waitpid(self.client, os.WNOHANG))[0]
+        ):
+            self._ended(self.client, os.waitstatus_to_exitcode(found[1]))
+        # It may have taken over, and ended, before we had a look.
+        self._go_on()
+        if pid == self.client:
+            self.client, self.code = None, code
+            self._client_ended(pid)
+        elif pid == self.successor:
+            self.successor = None
+            self._successor_ended(code)
+        elif pid == self.landing:
+            self.landing = None
+            self._end()
+
+    def _client_ended(self, pid: int) -> None:
+        if self.output:
+            self._tell_guard()
+            with signals.let_through(signals.ENDING):
+                self.output.drain()
+        # A successor waits in the group of the client that it ends.
+        self.groups = [*self.groups[-TRIES:], pid]
+        if self._go_on():
+            return
+        for group in self.groups:
+            terminal.hand_over(group, os.getpgrp())
+        if self.code == -signal.SIGKILL and self._is_unstarted() and self._try_again():
+            return
+        if self.moved and terminal.front() in (None, os.getpgrp()):
+            terminal.set_modes(self.first_modes)
+        if self.owes_a_shell or (self.code and not self.told_to_end):
+            self._start_landing()
+        else:
+            self._end()
+
+    def _successor_ended(self, code: int) -> None:
+        if not os.path.exists(self.order["mark"]) or (code < 0 and self._try_again()):
+            return
+        # It had begun, and the old client is still there.
+        with contextlib.suppress(OSError):
+            os.unlink(self.order["mark"])
+        terminal.set_modes(self.modes_at_order)
+
+    def _is_unstarted(self) -> bool:
+        files = (f"{self.launch}/{name}" for name in (mailbox.HANDOVER, mailbox.CLIENT))
+        is_ordered = self.order.get("launch") == self.launch
+        return is_ordered and [*map(os.path.exists, files)] == [True, False]
+
+    def _go_on(self) -> bool:
+        """With the client gone, a successor that has left its mark takes its place."""
+        if self.client or self.told_to_end or not self._has_begun():
+            return False
+        self.client, self.successor, self.landing = self.successor, None, None
+        self.launch, self.moved = self.order["launch"], True
+        if self.output and self.next_pipe is not None:
+            self.output.follow(self.next_pipe)
+            self.next_pipe = None
+        return True
+
+    def _has_begun(self) -> bool:
+        return self.successor is not None and os.path.exists(self.order["mark"])
+
+    def _take_order(self) -> None:
+        path = mailbox.order_for(self.state, os.getpid())
+        with contextlib.suppress(OSError):
+            order = mailbox.read(path)
+            os.unlink(path)
+            if order and not (self.told_to_end or self._has_begun()):
+                self._obey(order)
+
+    def _obey(self, order: Object) -> None:
+        self._dismiss_successor()
+        self.order, self.tries, self.modes_at_order = order, 0, terminal.modes()
+        self._try_again()
+
+    def _try_again(self) -> bool:
+        if self.told_to_end or self.tries == TRIES:
+            return False
+        self.tries += 1
+        if self.next_pipe is not None:
+            os.close(self.next_pipe)
+        self.next_pipe, writer = os.pipe() if self.output else (None, None)
+        told = {"own_group": self.own_group, "modes": self.first_modes}
+        self.successor = _spawn(self.order["argv"], {1: writer}, {VARIABLE: json.dumps(told)})
+        return self.successor is not None
+
+    def _dismiss_successor(self) -> None:
+        if self.successor:
+            signals.send(self.successor, signal.SIGKILL)
+            self.successor = None
+
+    # The end
+
+    def _start_landing(self) -> None:
+        """It explains a resume that failed, and asks the core if a headless job is to go on."""
+        status = self.code if self.code >= 0 else 128 - self.code
+        argv = spawn.installed(self.state, "ccswitch_io.landing", self.launch, str(status))
+        reader, writer = os.pipe()
+        if os.path.exists(argv[1]):
+            self.landing = _spawn(argv, {0: reader if self.output else None}, {})
+        if not self.output:
+            os.close(reader)
+        if not self.landing:
+            self._end()
+        with contextlib.suppress(OSError), open(writer, "wb") as pipe:
+            pipe.write(self.output.tail if self.output else b"")
+
+    def _end(self) -> NoReturn:
+        self._dismiss_successor()
+        self._tell_guard()
+        if self.output:
+            with signals.let_through(signals.ENDING):
+                self.output.finish()
+        if self.code < 0:
+            signals.die_of(-self.code)
+        os._exit(self.code if self.code >= 0 else 128 - self.code)
+
+
+def _spawn(argv: list[str], streams: dict[int, int | None], env: dict[str, str]) -> int | None:
+    """`streams` are given to the child under those numbers, and closed here."""
+    given = {number: fd for number, fd in streams.items() if fd is not None}
+    try:
+        return os.posix_spawn(
+            argv[0],
+            argv,
+            {**os.environ, **env},
+            file_actions=[(os.POSIX_SPAWN_DUP2, fd, number) for number, fd in given.items()],
+            setsigmask=(),
+            setsigdef=signals.IGNORED_BY_PYTHON,
+        )
+    except OSError:
+        return None
+    finally:
+        for fd in given.values():
+            os.close(fd)
+
+
+def main() -> NoReturn:
+    signals.watch()
+    plan = json.loads(sys.argv[1])
+    if "order" in plan:
+        plan |= {"own_group": terminal.is_whole_job(), "modes": terminal.modes()}
+    Keeper(plan).run()

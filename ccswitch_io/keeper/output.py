@@ -1,0 +1,105 @@
+"""A headless job's standard output, passed on so that its caller sees one run."""
+
+from __future__ import annotations
+
+import os
+import select
+import threading
+
+from ccswitch_io.ipc import objects
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ccswitch_io.ipc.objects import Object
+
+# How it is passed on: when the client has ended for good; line by line; or untouched.
+AT_END, BY_LINE, AT_ONCE = "at-end", "by-line", "at-once"
+_BLOCK_BYTES = 64 * 1024
+_TAIL_BYTES = 1024 * 1024
+
+
+class Output:
+    def __init__(self, manner: str) -> None:
+        self._manner = manner
+        # What a restart would take back, and the start of a line that has not ended.
+        self._held, self._line = bytearray(), bytearray()
+        self._opened = self._reopening = False
+        self._reader: tuple[threading.Thread, int] | None = None
+        self.tail = bytearray()
+
+    def follow(self, pipe: int) -> None:
+        """A new client writes to this pipe. What the last one said as it ended is dropped."""
+        for each in (self._held, self._line, self.tail):
+            each.clear()
+        self._reopening = self._opened
+        ended, end = os.pipe()
+        thread = threading.Thread(target=self._read, args=(pipe, ended), daemon=True)
+        self._reader = thread, end
+        thread.start()
+
+    def drain(self) -> None:
+        """The client has ended. A job that it left behind may keep the pipe open for ever."""
+        if self._reader:
+            (thread, end), self._reader = self._reader, None
+            os.close(end)
+            thread.join()
+
+    def finish(self) -> None:
+        try:
+            _write(self._held + self._line)
+        except BrokenPipeError:
+            return
+
+    def _read(self, pipe: int, ended: int) -> None:
+        try:
+            while pipe in select.select([pipe, ended], [], [])[0]:
+                if not (block := os.read(pipe, _BLOCK_BYTES)):
+                    return
+                self._take(block)
+        except OSError:
+            return  # the caller has stopped reading, and now the client finds that out too
+        finally:
+            os.close(pipe)
+            os.close(ended)
+
+    def _take(self, block: bytes) -> None:
+        self.tail += block
+        del self.tail[:-_TAIL_BYTES]
+        if self._manner == AT_ONCE:
+            _write(block)
+        elif self._manner == AT_END:
+            self._held += block
+        else:
+            for piece in block.splitlines(keepends=True):
+                self._line += piece
+                if piece.endswith(b"\n"):
+                    self._take_line(bytes(self._line))
+                    self._line.clear()
+
+    def _take_line(self, line: bytes) -> None:
+        message = objects.loads(line)
+        system = message.get("type") == "system"
+        opens = system and message.get("subtype") == "init"
+        if self._reopening and system:
+            self._reopening = not opens
+            return
+        self._opened |= opens
+        # Bookkeeping after an ending does not show that the run goes on.
+        waits = _may_be_the_end(message) or (system and bool(self._held))
+        self._held += line
+        if not waits:
+            _write(self._held)
+            self._held.clear()
+
+
+def _may_be_the_end(message: Object) -> bool:
+    refused = objects.as_object(message.get("rate_limit_info")).get("status") == "rejected"
+    failed = message.get("type") == "assistant" and bool(message.get("error"))
+    return message.get("type") == "result" or refused or failed
+
+
+def _write(data: bytes | bytearray) -> None:
+    while data:
+        # The caller may have made the descriptor non-blocking.
+        select.select([], [1], [])
+        data = data[os.write(1, data) :]

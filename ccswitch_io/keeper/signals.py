@@ -1,0 +1,71 @@
+"""The keeper blocks every signal and takes each in turn, so it uses no CPU between them."""
+
+import contextlib
+import os
+import resource
+import signal
+import sys
+from collections.abc import Iterator
+
+# Says that an order is waiting. Any other process that got it by mistake would ignore it.
+NUDGE = signal.SIGURG
+ENDING = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM}
+NEEDS_THE_TERMINAL = {signal.SIGTTIN, signal.SIGTTOU}
+# Python ignores these two, and an ignored signal stays ignored across exec.
+IGNORED_BY_PYTHON = {signal.SIGPIPE, signal.SIGXFSZ}
+_IGNORED_BY_DEFAULT = {signal.SIGCHLD, signal.SIGCONT, signal.SIGWINCH, NUDGE}
+_TO_WHOLE_GROUP = {signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP, signal.SIGWINCH}
+WATCHED = {
+    *(signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM),
+    *(ENDING | NEEDS_THE_TERMINAL | _IGNORED_BY_DEFAULT | _TO_WHOLE_GROUP),
+}
+_SI_KERNEL = 0x80
+
+
+def watch() -> None:
+    signal.pthread_sigmask(signal.SIG_BLOCK, WATCHED)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # macOS drops these unless they have a handler, even while they are blocked.
+    for number in _IGNORED_BY_DEFAULT:
+        signal.signal(number, lambda *_: None)
+
+
+def wait() -> tuple[int, bool]:
+    """The next signal, and whether it is known that the terminal sent it to our whole group."""
+    if sys.platform == "darwin":
+        return signal.sigwait(WATCHED), False
+    info = signal.sigwaitinfo(WATCHED)
+    return info.si_signo, info.si_code == _SI_KERNEL and info.si_signo in _TO_WHOLE_GROUP
+
+
+def ends_us(number: int) -> bool:
+    """Under `nohup` a hang-up does not."""
+    return number in ENDING and signal.getsignal(number) is not signal.SIG_IGN
+
+
+@contextlib.contextmanager
+def let_through(numbers: set[signal.Signals]) -> Iterator[None]:
+    before = signal.pthread_sigmask(signal.SIG_UNBLOCK, numbers)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def send(pid: int, number: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.kill(pid, number)
+
+
+def suffer(number: int) -> None:
+    """Stop or die of the signal, so that whoever waits for us sees what befell the client."""
+    with let_through({signal.Signals(number)}):
+        os.kill(os.getpid(), number)
+
+
+def die_of(number: int) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if number != signal.SIGKILL:
+        signal.signal(number, signal.SIG_DFL)
+    suffer(number)

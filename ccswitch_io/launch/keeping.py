@@ -1,0 +1,37 @@
+"""Splits the gate in two: this pid becomes the keeper, and its child goes on to be the client."""
+
+import os
+import signal
+from pathlib import Path
+
+from ccswitch_io.client.arguments import Arguments
+from ccswitch_io.ipc import spawn
+from ccswitch_io.keeper import output, signals, terminal
+from ccswitch_io.store.launches import Record
+
+
+def manner(given: Arguments, *, movable: bool) -> str:
+    """How a headless job's output is passed on."""
+    if not movable:
+        return output.AT_ONCE
+    return output.BY_LINE if given.last("--output-format") == "stream-json" else output.AT_END
+
+
+def fork(folder: Path, record: Record, output_manner: str | None) -> None:
+    """Returns in the child only."""
+    own_group = not record.headless and terminal.is_whole_job()
+    plan = {"launch": str(folder), "own_group": own_group}
+    plan["modes"] = None if record.headless else terminal.modes()
+    reader, writer = os.pipe()
+    # They wait until the keeper is there to take them.
+    unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, signals.WATCHED)
+    if client := os.fork():
+        os.set_inheritable(reader, bool(output_manner))
+        argv = spawn.keeper({**plan, "client": client, "output": output_manner, "pipe": reader})
+        os.execve(argv[0], argv, record.env)
+    if output_manner:
+        os.dup2(writer, 1)
+    if own_group:
+        os.setpgid(0, 0)
+        terminal.hand_over(os.getppid(), os.getpid())
+    signal.pthread_sigmask(signal.SIG_SETMASK, unblocked)

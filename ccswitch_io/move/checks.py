@@ -1,0 +1,89 @@
+"""Whether a client could start again. The successor finds out, and tells the dispatcher.
+
+It is asked where the client will run, since a terminal may be shut out of a folder or a keychain
+that the tick can open, and the other way round.
+"""
+
+import json
+import os
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from ccswitch_io.base import files
+from ccswitch_io.client import endpoint, program, resume_command, sources
+from ccswitch_io.client.route import Route
+from ccswitch_io.config import config_file, tokens
+from ccswitch_io.config.config_file import Config
+from ccswitch_io.errors import Problem, describe
+from ccswitch_io.ipc import mailbox
+from ccswitch_io.store import launches
+from ccswitch_io.store.launches import Record
+
+POLL_S = 0.005
+VERDICT_S = tokens.COMMAND_S + 4
+
+
+class NoToken(Problem):
+    pass
+
+
+class Checked(NamedTuple):
+    config: Config
+    route: Route
+    token: str
+
+    @property
+    def hooks_are_off(self) -> bool:
+        return bool(sources.setting(self.route.sources, "disableAllHooks"))
+
+
+def check(folder: Path, record: Record, account: str) -> Checked:
+    """Leaves this process in the session's folder."""
+    if lack := _lack(record.folder):
+        raise Problem(f"its folder {lack}: {record.folder}")
+    os.chdir(record.folder)
+    for name in resume_command.needed_files(record.command[1:]):
+        if lack := _lack(os.path.expanduser(name)):
+            raise Problem(f"a resume needs {name}, which {lack}")
+    if not program.find(record.command[0], record.env):
+        raise Problem(f"{record.command[0]} is no longer on its PATH")
+    home, route = launches.home_of(folder, record), Route.of_record(record)
+    config, _ = config_file.in_force(home)
+    if cause := route.no_token(endpoint.of(home, config, route.sources)):
+        raise Problem(f"it may no longer have a token: {cause}")
+    try:
+        token = tokens.read(home, account, config.token_commands.get(account), record.env)
+    except Problem as problem:
+        raise NoToken(f"where the session runs, {problem}") from None
+    return Checked(config, route, token)
+
+
+def _lack(path: str) -> str | None:
+    # The old client has emptied a pipe from `<(...)`, whatever is open under that name now.
+    if path.startswith(("/dev/", "/proc/")):
+        return "is gone"
+    try:
+        os.stat(path)
+    except OSError as error:
+        return "is out of reach" if isinstance(error, PermissionError) else "is gone"
+    return None
+
+
+def give_verdict(folder: Path, error: Exception | None) -> None:
+    verdict = {"problem": error and describe(error), "token": isinstance(error, NoToken)}
+    files.replace(folder / mailbox.VERDICT, json.dumps(verdict).encode())
+
+
+def await_verdict(folder: Path, done: Path, limit_s: float, silence: str) -> None:
+    """Returns once `done` exists. Raises what the successor has found, or else `silence`."""
+    deadline = time.monotonic() + limit_s
+    while True:
+        is_done, verdict = done.exists(), files.read_object(folder / mailbox.VERDICT)
+        if verdict.get("problem"):
+            raise (NoToken if verdict.get("token") else Problem)(verdict["problem"])
+        if is_done:
+            return
+        if time.monotonic() > deadline:
+            raise Problem(silence)
+        time.sleep(POLL_S)

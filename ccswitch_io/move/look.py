@@ -1,0 +1,124 @@
+"""Looks at a session's terminal: is the client in front, and is anything typed in it?"""
+
+import contextlib
+import os
+import re
+import threading
+from pathlib import Path
+from typing import NamedTuple
+
+from ccswitch_core.events import Event, PaneSeen
+from ccswitch_core.facts import Launch, Pane
+from ccswitch_core.state import Session
+from ccswitch_io.adapters import processes, ps
+from ccswitch_io.adapters.ps import Job
+from ccswitch_io.adapters.tmux import Tmux
+from ccswitch_io.client import screen
+from ccswitch_io.errors import Problem
+from ccswitch_io.ipc import keypress
+from ccswitch_io.store import launches
+from ccswitch_io.store.home import Home
+from ccswitch_io.store.launches import Record
+
+# A whole fleet may be looked at in one round, and each look runs three programs.
+_AT_ONCE = threading.Semaphore(8)
+_SHELL = re.compile(r"(ba|z|da|a|k|mk|c|tc|fi|elvi|xon|pw)?sh[-\d.]*|nu")
+_INTERACTIVE = re.compile(r"-[il]+|--(login|interactive|norc|noprofile|no-rcs|no-config)|-f")
+
+
+class Look(NamedTuple):
+    pane: Pane
+    pane_pid: int = 0
+    screen: str = ""
+    key_ms: int = 0
+
+    def as_event(self, launch: Launch) -> PaneSeen:
+        name, number = launch.session, launch.number
+        return PaneSeen(session=name, launch=number, pane=self.pane, key_ms=self.key_ms)
+
+
+def server(record: Record | None) -> Tmux | None:
+    return Tmux(record.tmux, record.socket) if record and record.tmux and record.socket else None
+
+
+def servers(home: Home) -> set[Tmux]:
+    """The servers of the launches that run, and of those that have just ended."""
+    return set(filter(None, (server(launches.record(path)) for path in home.launches.iterdir())))
+
+
+def inspect(home: Home, session: Session) -> list[Event]:
+    launch = session.launch
+    folder = launches.folder_of(home, session.id, launch.number)
+    record = launches.record(folder)
+    return [(at(folder, launch, record) if record else Look(Pane.MISSING)).as_event(launch)]
+
+
+def at(folder: Path, launch: Launch, record: Record) -> Look:
+    try:
+        with _AT_ONCE:
+            return _kept(folder, launch, record) if launch.kept else _unkept(launch, record)
+    except (Problem, OSError, ValueError, processes.Unreadable):
+        return Look(Pane.UNREADABLE)
+
+
+def _kept(folder: Path, launch: Launch, record: Record) -> Look:
+    client = launches.process(launch, record).pid
+    jobs = {job.pid: job for job in ps.listed("-p", f"{launch.pid},{client}")}
+    if any(job.stopped for job in jobs.values()):
+        return Look(Pane.NOT_FOREGROUND)
+    if launch.headless:
+        return Look(Pane.READY)
+    if client not in jobs or not jobs[client].foreground or record.terminal is None:
+        return Look(Pane.NOT_FOREGROUND)
+    with contextlib.suppress(Problem, OSError):
+        # `screen` or `script` in a pane hands on its variables, and a new server reuses its id.
+        if (tmux := server(record)) and launch.pane:
+            info = tmux.pane(launch.pane)
+            if info and info.tty == record.terminal:
+                return _on_screen(tmux, launch.pane, info.pid)
+    return Look(Pane.UNSEEN, key_ms=keypress.last_ms(str(folder), record.terminal))
+
+
+def _unkept(launch: Launch, record: Record) -> Look:
+    """A pane's id proves nothing, since ids start again with each server. Its terminal does."""
+    if not ((tmux := server(record)) and launch.pane and (info := tmux.pane(launch.pane))):
+        return Look(Pane.MISSING)
+    jobs = ps.on(info.tty)
+    in_front = any(job.pid == launch.pid and job.foreground and not job.stopped for job in jobs)
+    if not in_front or not processes.is_running(launch.pid, launch.birth):
+        return Look(Pane.NOT_FOREGROUND)
+    if _would_end_others(jobs, launch.pid):
+        return Look(Pane.SHARED)
+    return _on_screen(tmux, launch.pane, info.pid)
+
+
+def _on_screen(tmux: Tmux, pane: str, pane_pid: int) -> Look:
+    shown = tmux.screen(pane)
+    draft = screen.read(shown).draft
+    return Look(
+        Pane.COVERED if draft is None else Pane.TYPED if draft else Pane.READY, pane_pid, shown
+    )
+
+
+def _would_end_others(jobs: list[Job], client: int) -> bool:
+    """A respawn ends whatever started the client, and a shell takes its other jobs with it."""
+    parents = {job.pid: job.parent for job in jobs}
+    above = set()
+    while (client := parents.get(client, 0)) in parents and client not in above:
+        above.add(client)
+    # A prompt's helpers detach from the shell, so they are not among its children.
+    others = (job for job in jobs if not job.foreground and job.pid not in above)
+    if any(job.stopped or job.parent in above for job in others):
+        return True
+    # A shell at its prompt gives each command a group of its own, and a script does not.
+    in_its_job = any(job.foreground and job.pid in above for job in jobs)
+    return in_its_job or len(above) > 1 or not all(map(_is_a_prompt, above))
+
+
+def _is_a_prompt(pid: int) -> bool:
+    """An interactive shell, or the script that release 0.1 left in the place of one."""
+    name, *words = processes.command_line(pid) or [""]
+    if words and words[0].endswith("/ccswitch_io/pane.sh"):
+        return True
+    is_shell = _SHELL.fullmatch(os.path.basename(name).lstrip("-"))
+    return bool(is_shell) and all(map(_INTERACTIVE.fullmatch, words))

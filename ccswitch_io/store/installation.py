@@ -1,0 +1,30 @@
+"""The script by which running sessions find ccswitch, after it has been installed elsewhere."""
+
+import os
+import shlex
+import sys
+
+from ccswitch_io.base import files
+from ccswitch_io.ipc import mailbox, spawn
+from ccswitch_io.store.home import Home
+
+
+def python() -> list[str]:
+    """This interpreter, with whatever leads it to ccswitch: the caller's variables may not."""
+    names = ("PYTHONPATH", "PYTHONUSERBASE")
+    paths = [f"{name}={os.environ[name]}" for name in names if os.environ.get(name)]
+    return [*(["/usr/bin/env", *paths] if paths else []), sys.executable, "-P"]
+
+
+def is_there() -> str:
+    """A shell's test that this installation has not been removed."""
+    return f"[ -x {shlex.quote(sys.executable)} ] && [ -f {shlex.quote(spawn.command()[-1])} ]"
+
+
+def publish(home: Home) -> None:
+    script = (
+        f"{is_there()} || exit 127\n"
+        f'[ "$1" = hook ] && exec {shlex.join(spawn.command())} "$2"\n'
+        f'exec {shlex.join(python())} -m "$@"\n'
+    )
+    files.update(home.state / mailbox.RUN, os.fsencode(script))

@@ -1,0 +1,50 @@
+"""Eight subagents across a move. The stand-in model continues those that it is told to."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from ccswitch_io.drill.evidence import Calls
+from ccswitch_io.drill.rig import CCSWITCH, Rig
+from simulations.benchmarks.figure import Figure
+
+AGENTS, CALLS = 8, 6
+# Where the account jumps to, and the move that must follow.
+CROSSINGS = {"a hard move": (0.92, "hard-switch"), "a wall": (1.08, "walled-heal")}
+
+
+def cross(what: str) -> list[str]:
+    """The faults of one run."""
+    use, kind = CROSSINGS[what]
+    with Rig() as rig:
+        alpha, _ = rig.add_accounts("alpha", "beta")
+        pane = rig.open(*CCSWITCH, "exec", "--account", "alpha", "--", "claude")
+        every = [Calls(rig.work, f"agent{n + 1}", CALLS) for n in range(AGENTS)]
+        # Tools of unlike lengths, so that some are running when others meet the wall.
+        step = Calls(rig.work, "agent{n}", CALLS).step(0.5).replace("sleep 0.5", "sleep 1.{n}")
+        pane.submit(rig.api.script("fan-out", f"agents {AGENTS} {step}"))
+        rig.wait(
+            lambda: all(calls.marks("begun") for calls in every), "every subagent's first tool"
+        )
+        alpha.use_5h = use
+        if kind == "hard-switch":
+            rig.tick("--full")
+        finished = partial(rig.api.requests, kind="subagent", final=True, delivered=True)
+        rig.wait(lambda: len({r.agent for r in finished(account="beta")}) == AGENTS, "all on beta")
+        faults = [f"{calls.name}: {fault}" for calls in every if (fault := calls.fault())]
+        return faults + ([] if rig.log(kind) else [f"there was no {kind}"])
+
+
+def figures(runs: int) -> Iterator[Figure]:
+    for what in CROSSINGS:
+        clean = 0
+        for _ in range(runs):
+            try:
+                clean += not cross(what)
+            except AssertionError:
+                continue
+        yield Figure(
+            f"Eight subagents across {what}",
+            f"{clean} of {runs} runs",
+            "each call once",
+            clean == runs,
+        )

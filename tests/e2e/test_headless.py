@@ -1,0 +1,152 @@
+"""`claude -p` at a wall: its caller sees one run."""
+
+import json
+import shutil
+import signal
+
+import pytest
+
+from ccswitch_io.drill.rig import CCSWITCH
+from tests.e2e.fleet import gate, idle_turn, moves, one_to, program, ran, start, verified
+
+TASK = "drill repeat 4 echo {i} >>ran -> say done"
+
+
+@pytest.fixture(autouse=True)
+def accounts(rig):
+    """alpha looks empty, and its wall comes at the third request."""
+    rig.add_account("alpha", use_5h=0.1, burn_5h=0.5)
+    rig.add_account("beta", use_5h=0.3)
+
+
+@pytest.mark.parametrize("prompt", ["argument", "stdin"])
+def test_text_is_the_last_clients_alone(rig, prompt):
+    words, stdin = ([TASK], "") if prompt == "argument" else ([], TASK)
+    done = rig.run(*gate("-p", *words), stdin=stdin)
+    assert (done.stdout, done.stderr, ran(rig)) == ("done\n", "", one_to(4))
+    assert rig.api.finished(account="beta")[0].user_texts.count(TASK) == 1
+    assert (moves(rig), verified(rig)) == (["walled-heal"], True)
+
+
+def test_a_wall_at_the_first_request_and_at_the_next_account_loses_no_prompt(rig):
+    rig.add_account("gamma", use_5h=0.5)
+    rig.configure(probe=False)
+    rig.api["alpha"].use_5h = rig.api["beta"].use_5h = 1.0
+    assert (rig.run(*gate("-p"), stdin=TASK).stdout, ran(rig)) == ("done\n", one_to(4))
+    assert moves(rig) == ["walled-heal"] * 2
+
+
+def test_json_is_one_result(rig):
+    result = json.loads(rig.run(*gate("-p", "--output-format", "json", TASK)).stdout)
+    assert (result["result"], result["is_error"], ran(rig)) == ("done", False, one_to(4))
+
+
+def test_a_stream_has_one_start_one_result_and_every_tool_call_as_it_happens(rig):
+    prompt = rig.api.script("job", "repeat 4 echo {i}", "gate g", "say done")
+    job = rig.spawn(*gate("-p", "--verbose", "--output-format=stream-json", prompt))
+    job.stdin.close()
+    lines = []
+    while sum(line["type"] == "user" for line in lines) < 4:
+        lines.append(json.loads(job.stdout.readline()))
+    rig.api.release("g")
+    lines += map(json.loads, job.stdout)
+    kinds = [line.get("subtype") for line in lines]
+    assert (job.wait(), kinds.count("init"), kinds.count("success")) == (0, 1, 1)
+    assert (lines[-1]["type"], lines[-1]["is_error"]) == ("result", False)
+    assert "usage_limit_reached" not in str(lines)
+    assert moves(rig) == ["walled-heal"]
+
+
+STREAMED = json.dumps({"type": "user", "message": {"role": "user", "content": TASK}})
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--no-session-persistence"], "--no-session-persistence"),
+        (["--no-session-persistence", "--output-format=json"], "--no-session-persistence"),
+        (["--max-turns", "20"], "start afresh"),
+        (["--max-budget-usd=5"], "start afresh"),
+        (["--input-format=stream-json", "--output-format=stream-json", "--verbose"], "stream"),
+    ],
+)
+def test_a_job_that_cannot_go_on_says_so_and_its_wall_benches_the_account(rig, words, cause):
+    rig.configure(probe=False)
+    job, stdin = gate("-p", *words, account=None), STREAMED if cause == "stream" else TASK
+    first = rig.run(*job, stdin=stdin, check=False)
+    assert (first.returncode, "hit your limit" in first.stdout) == (1, True)
+    assert cause in first.stderr
+    rig.run(*job, stdin=stdin)
+    assert (len(rig.api.requests(kind="main", status=429)), moves(rig)) == (1, [])
+    assert json.loads(rig.ccswitch("report", "--json").stdout)["walls"] == 1
+
+
+def test_with_no_room_it_exits_as_the_client_did(rig):
+    rig.api["beta"].use_5h = 1.0
+    done = rig.run(*gate("-p", TASK), check=False)
+    assert (done.returncode, done.stdout.count("hit your limit"), moves(rig)) == (1, 1, [])
+    assert rig.status()["sessions"] == []
+
+
+@pytest.mark.parametrize("then", ["room", "signal"])
+def test_with_wait_it_waits_for_room_or_a_signal(rig, then):
+    rig.api["beta"].use_5h = 1.0
+    job = rig.spawn(*CCSWITCH, "exec", "--wait", "--", "claude", "-p", TASK)
+    job.stdin.close()
+    assert "frees first" in job.stderr.readline()
+    if then == "signal":
+        job.terminate()
+        assert (job.wait(), moves(rig)) == (-signal.SIGTERM, [])
+        return
+    rig.api["beta"].use_5h = 0.0
+    rig.tick("--full")
+    assert (job.stdout.read(), job.wait(), ran(rig)) == ("done\n", 0, one_to(4))
+
+
+def test_a_refused_resume_is_passed_on_and_no_check_is_got_round(rig):
+    refuse = 'case "$*" in *--resume*) echo "$*" >words; echo another account >&2; exit 4;; esac'
+    program(rig, "claude", f'#!/bin/sh\n{refuse}\nexec {shutil.which("claude")} "$@"\n')
+    done = rig.run(*gate("-p", TASK), check=False)
+    assert (done.returncode, done.stderr.splitlines()[0]) == (4, "another account")
+    assert "to resume it: " in done.stderr
+    assert "--allow-account-switch" not in ran(rig, "words")
+    assert moves(rig) == ["walled-heal"]
+
+
+def test_any_other_error_is_the_jobs_result(rig):
+    done = rig.run(*gate("-p", "drill fail 500"), env={"CLAUDE_CODE_MAX_RETRIES": "0"}, check=False)
+    assert (done.returncode, "500" in done.stdout, moves(rig)) == (1, True, [])
+
+
+def test_a_job_is_never_parked(rig):
+    rig.api["alpha"].burn_5h, rig.api["beta"].use_5h = 0, 1.0
+    job = rig.spawn(*gate("-p", rig.api.script("job", "gate g", "repeat 2 true", "say done")))
+    job.stdin.close()
+    rig.wait(lambda: rig.api.reached("g"), "the job")
+    rig.api["alpha"].use_5h = 0.98
+    rig.tick("--full")
+    rig.api.release("g")
+    assert (job.stdout.read(), rig.log("park")) == ("done\n", [])
+
+
+@pytest.mark.parametrize(("beta", "seen"), [(0.3, ["0", "1"]), (1.0, ["1"])])
+def test_a_jobs_own_hook_can_tell_a_wall_that_it_survives_from_its_end(rig, beta, seen):
+    rig.api["beta"].use_5h = beta
+    rig.tick("--full")
+    hook = {"type": "command", "command": "ccswitch moving; echo $? >>ran.ends", "timeout": 30}
+    rig.client.settings(hooks={"SessionEnd": [{"hooks": [hook]}]})
+    rig.run(*gate("-p", TASK), check=False)
+    assert ran(rig, "ran.ends") == seen
+
+
+def test_a_client_that_a_sessions_tool_starts_is_a_session_of_its_own(rig):
+    rig.ccswitch("shim", "install", "--dir", str(rig.bin))
+    pane = start(rig, account="beta")
+    inner = rig.api.script("inner", "repeat 3 echo $CCSWITCH_SESSION >>ran", "say inner")
+    outer = rig.api.script("outer", f"sh claude -p '{inner}'; echo $CCSWITCH_SESSION", "say outer")
+    idle_turn(rig, pane, outer)
+    (last,) = rig.wait(lambda: rig.api.finished(step="say outer"), "the outer turn")
+    parent, child = (line["launch"] for line in rig.log("placed"))
+    assert last.tool_results[-1].text.split() == ["inner", parent["session"]]
+    assert (ran(rig), child.get("pane")) == ([child["session"]] * 3, None)
+    assert [line["session"] for line in rig.log("walled-heal")] == [child["session"]]

@@ -1,0 +1,235 @@
+"""To the user and to scripts, the keeper is the client."""
+
+import os
+import shlex
+import shutil
+import signal
+import sys
+import termios
+
+import psutil
+import pytest
+
+from ccswitch_io.drill.sandbox.reaper import running
+from simulations.benchmarks.ways import PTY
+from tests.e2e.fleet import (
+    client_of,
+    finished_on,
+    gate,
+    heat,
+    idle_turn,
+    moved,
+    moves,
+    program,
+    ran,
+    start,
+    stays,
+)
+
+GATE = shlex.join(gate())
+WAIT = "until [ -e go ]; do sleep 0.05; done"
+
+
+@pytest.fixture(autouse=True)
+def accounts(rig):
+    rig.add_accounts("alpha", "beta")
+
+
+def typed_at_a_prompt(rig, line=GATE):
+    pane = rig.shell()
+    pane.run(line)
+    idle_turn(rig, pane)
+    return pane
+
+
+def keeper_of(rig):
+    return psutil.Process(rig.status()["sessions"][0]["pid"])
+
+
+def modes(pane):
+    with open(pane.show("#{pane_tty}"), "rb", buffering=0, opener=_no_control) as terminal:
+        return termios.tcgetattr(terminal)
+
+
+def _no_control(path, flags):
+    return os.open(path, flags | os.O_NOCTTY)
+
+
+@pytest.mark.parametrize(
+    "line", [GATE, f"bash -c {shlex.quote(GATE + '; true')}"], ids=["alone", "in a script"]
+)
+def test_ctrl_z_fg_and_resizes_work_before_and_after_a_move(rig, line):
+    pane = typed_at_a_prompt(rig, line)
+    for width in (100, 120):
+        client = psutil.Process(client_of(pane))
+        assert pane.show("#{pane_current_command}") == ("claude" if line == GATE else "bash")
+        pane.keys("C-z")
+        rig.wait(lambda: "Stopped" in pane.screen() and pane.draft() is None, "the shell")
+        assert client.status() == psutil.STATUS_STOPPED
+        pane.run("clear; fg")
+        pane.wait_ready()
+        rig.tmux("resize-window", "-t", pane.id, "-x", str(width))
+        rig.wait(lambda: "─" * width in pane.screen().splitlines(), "a redraw")  # noqa: B023 (it is called at once)
+        idle_turn(rig, pane)
+        if not moves(rig):
+            heat(rig, "alpha")
+            moved(rig, pane)
+
+
+def test_ctrl_c_twice_quits_a_moved_session_and_leaves_the_terminal_as_it_was(rig):
+    pane = typed_at_a_prompt(
+        rig, f"bash -c {shlex.quote(f'stty -g >>ran; {GATE}; echo $? >>ran; stty -g >>ran')}"
+    )
+    heat(rig, "alpha")
+    moved(rig, pane)
+    rig.wait(lambda: ran(rig)[2:] or pane.keys("C-c"), "the client to quit")
+    assert ran(rig)[1:] == ["0", ran(rig)[0]]
+    assert moves(rig) == ["deferred-restart"]
+
+
+@pytest.mark.parametrize("end", ["closed terminal", signal.SIGTERM, signal.SIGKILL])
+def test_the_client_ends_with_its_terminal_or_its_keeper_and_stays_ended(rig, end):
+    pane = typed_at_a_prompt(rig, f"{GATE}; echo $? >ran")
+    heat(rig, "alpha")
+    moved(rig, pane)
+    keeper, client = keeper_of(rig), psutil.Process(client_of(pane))
+    pane.close() if end == "closed terminal" else keeper.send_signal(end)
+    rig.wait(lambda: not (running(keeper) or running(client)), "both to end")
+    if end != "closed terminal":
+        assert rig.wait(lambda: ran(rig), "the exit status") == [str(128 + end)]
+    heat(rig, "beta", 1.0)
+    assert (rig.status()["sessions"], rig.status()["unmanaged"], len(moves(rig))) == ([], 0, 1)
+
+
+COUNTER = f"""#!{sys.executable}
+import os, signal, sys
+def note(number, _):
+    with open("ran", "a") as file:
+        print(signal.Signals(number).name, file=file)
+for number in (signal.SIGINT, signal.SIGUSR1):
+    signal.signal(number, note)
+open("up", "w").close()
+sys.stdin.readline()
+os.kill(os.getpid(), signal.SIGABRT) if sys.argv[-1] == "abort" else sys.exit(int(sys.argv[-1]))
+"""
+
+
+@pytest.mark.parametrize(("how", "status"), [("7", 7), ("abort", -signal.SIGABRT)])
+def test_a_signal_to_the_gates_pid_reaches_the_client_and_its_status_comes_back(rig, how, status):
+    program(rig, "claude", COUNTER)
+    job = rig.spawn(*gate(how))
+    rig.wait((rig.work / "up").exists, "the client")
+    job.send_signal(signal.SIGUSR1)
+    assert rig.wait(lambda: ran(rig), "the signal") == ["SIGUSR1"]
+    job.communicate("\n")
+    assert job.returncode == status
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS does not say who sent a signal")
+def test_ctrl_c_reaches_a_headless_job_once_and_its_script_too(rig):
+    program(rig, "claude", COUNTER)
+    pane = rig.shell()
+    pane.run(["bash", "-c", f"trap 'echo script >>ran' INT; {GATE} -p 0; true"])
+    rig.wait((rig.work / "up").exists, "the client")
+    keeper = keeper_of(rig)
+    pane.keys("C-c")
+    rig.wait(lambda: ran(rig), "the signal")
+    keeper.send_signal(signal.SIGUSR1)
+    rig.wait(lambda: "SIGUSR1" in ran(rig), "a later signal")
+    pane.keys("Enter")
+    rig.wait(lambda: "script" in ran(rig), "the script's trap")
+    assert ran(rig) == ["SIGINT", "SIGUSR1", "script"]
+
+
+def held_before_each_resume(rig):
+    wait = f'case "$1" in --resume) touch restarting; {WAIT};; esac'
+    program(rig, "claude", f'#!/bin/sh\n{wait}\nexec {shutil.which("claude")} "$@"\n')
+
+
+def test_keys_pressed_while_the_new_client_starts_mean_what_they_always_do(rig):
+    """It is held in its SessionStart hook, where it would drop Enter and lose the text."""
+    hook = {"type": "command", "command": f"touch restarting; {WAIT}"}
+    rig.client.settings(hooks={"SessionStart": [{"matcher": "resume", "hooks": [hook]}]})
+    pane = start(rig)
+    conversation = idle_turn(rig, pane).conversation
+    rig.api["alpha"].use_5h = 1.0
+    pane.submit("drill say healed")
+    rig.wait((rig.work / "restarting").exists, "the new client")
+    pane.keys("hellp", "BSpace", "o")
+    (rig.work / "go").touch()
+    finished_on(rig, "beta", conversation)
+    rig.wait(lambda: pane.draft() == "hello", "the keys")
+    assert modes(pane)[6][termios.VMIN] == 1
+
+
+def test_text_typed_before_the_new_client_exists_reaches_its_input_box(rig):
+    held_before_each_resume(rig)
+    pane = start(rig)
+    idle_turn(rig, pane)
+    heat(rig, "alpha")
+    rig.wait((rig.work / "restarting").exists, "the restart")
+    pane.type("early words")
+    (rig.work / "go").touch()
+    rig.wait(lambda: pane.draft() == "early words", "the keys")
+
+
+@pytest.mark.parametrize("key", ["Escape", "C-c", "Left"])
+def test_keys_pressed_while_the_old_client_ends_are_shown_and_a_stop_is_obeyed(rig, key):
+    hook = {"type": "command", "command": f"touch ending; {WAIT}", "timeout": 60}
+    rig.client.settings(hooks={"SessionEnd": [{"hooks": [hook]}]})
+    pane = start(rig)
+    rig.api["alpha"].use_5h = 1.0
+    pane.submit("drill say healed")
+    rig.wait((rig.work / "ending").exists, "the old client's hook")
+    rig.wait(lambda: modes(pane)[6][termios.VMIN] == 255, "the terminal to be held")
+    pane.keys("wait", "Space", "a", "Space", "bit", key)
+    (rig.work / "go").touch()
+    moved(rig, pane)
+    rig.wait(lambda: "you typed: wait a bit" in " ".join(pane.screen().split()), "the notice")
+    pane.wait_status("idle")
+    pane.submit("drill say next")
+    sent = rig.wait(lambda: rig.api.finished(step="say next"), "a turn")
+    assert ("continue" in sent[0].user_texts) == (key == "Left")
+
+
+def test_outside_tmux_a_key_since_the_last_prompt_holds_back_a_polite_move(rig):
+    pane = typed_at_a_prompt(rig, f"env -u TMUX -u TMUX_PANE {PTY} {GATE}")
+    pane.type("drill say a")
+    rig.wait(lambda: pane.draft() == "drill say a", "the draft")
+    heat(rig, "alpha")
+    assert "a key since its last prompt" in stays(rig, "typed-input")["why"]
+    pane.submit(" draft")
+    rig.wait(lambda: rig.tick() and moves(rig), "a tick that moves it")
+    assert rig.api.finished(step="say a draft", account="alpha")
+
+
+def test_a_clean_up_hook_can_tell_a_move_from_an_end(rig):
+    told = "ccswitch moving; echo $? $CCSWITCH_SESSION $CCSWITCH_ACCOUNT >>ran"
+    hook = {"type": "command", "command": told, "timeout": 30}
+    rig.client.settings(hooks={"SessionEnd": [{"hooks": [hook]}]})
+    pane = typed_at_a_prompt(rig)
+    name = rig.status()["sessions"][0]["id"]
+    heat(rig, "alpha")
+    moved(rig, pane)
+    pane.submit("/exit")
+    rig.wait(lambda: ran(rig)[5:], "the second hook")
+    assert ran(rig) == ["0", name, "alpha", "1", name, "beta"]
+    assert rig.ccswitch("moving", check=False).returncode == 1
+
+
+@pytest.mark.parametrize("own", [[], ["--settings", '{"permissions": {"deny": ["WebFetch"]}}']])
+def test_after_the_state_is_deleted_its_keeper_is_adopted_unless_settings_were_lost(rig, own):
+    script = f"{shlex.join(gate(*own))}; touch ran"
+    pane = typed_at_a_prompt(rig, shlex.join(["bash", "-c", script]))
+    conversation, keeper = pane.conversation, keeper_of(rig)
+    shutil.rmtree(rig.ccswitch_home)
+    rig.ccswitch("account", "add", "beta", stdin=rig.api["beta"].token)
+    assert "1 client not managed" in rig.ccswitch("status").stdout
+    done = rig.ccswitch("adopt", "--all", check=False)
+    if own:
+        assert (done.returncode, "could widen its permissions" in done.stderr) == (1, True)
+        return
+    moved(rig, pane)
+    request = idle_turn(rig, pane)
+    assert (request.account, request.conversation, keeper_of(rig)) == ("beta", conversation, keeper)
+    assert (rig.status()["unmanaged"], (rig.work / "ran").exists()) == (0, False)
