@@ -143,6 +143,8 @@ class Run:
     key_ms: int = field(default=0, metadata=INSTANT)
     inspect_ms: int = field(default=0, metadata=INSTANT)
     reading: Reading | None = None
+    # A dialog has been open since that reading, and may have kept the next from the status line.
+    behind_dialog: bool = False
     # Its windows reset at other times than its account's, so it may be on another account.
     misfit: bool = False
     misfit_ms: int = field(default=0, metadata=INSTANT)

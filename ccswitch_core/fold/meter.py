@@ -125,6 +125,12 @@ def _same_reset(one_ms: int | None, other_ms: int | None, tuning: Tuning) -> boo
     return one_ms is None or other_ms is None or abs(one_ms - other_ms) <= tuning.same_reset_ms
 
 
+def is_lower(account: Account, reading: Reading) -> bool:
+    known, at_ms = account.reading or reading, reading.at_ms
+    pairs = ((known.five_hour, reading.five_hour), (known.week, reading.week))
+    return any(used(new, at_ms) < used(old, at_ms) for old, new in pairs)
+
+
 def fits(account: Account, reading: Reading, tuning: Tuning) -> bool:
     """Whether the reading's resets are the ones that a probe found for this account."""
     known = account.probed

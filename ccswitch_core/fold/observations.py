@@ -99,8 +99,12 @@ def _metered(state: State, session: Session, event: on.Metered) -> State:
     account = state.account(session.account)
     fits = meter.fits(account, event.reading, state.tuning) or not state.policy.probe
     misfit_ms = session.run.misfit_ms if fits or session.run.misfit else state.now_ms
-    session = session.with_run(reading=event.reading, misfit=not fits, misfit_ms=misfit_ms)
-    if fits:
+    # Such a reading is dated when the dialog closes, so it would pass for a fall.
+    stale = session.run.behind_dialog and meter.is_lower(account, event.reading)
+    session = session.with_run(
+        reading=event.reading, misfit=not fits, misfit_ms=misfit_ms, behind_dialog=False
+    )
+    if fits and not stale:
         account = meter.record(account, event.reading, state.tuning, probe=False)
         state, session = state.with_account(session.account, account), replace(session, owes=False)
     return state.with_session(session)
@@ -155,6 +159,8 @@ def _registry(session: Session, event: on.RegistrySeen) -> Session:
     # The change came at some time since the last look, so only the launch dates the rows.
     session = _in_conversation(session, event.conversation, 0)
     session = replace(session, name=event.name).with_run(started=True, registry=event.activity)
+    if event.activity is Activity.DIALOG:
+        return session.with_run(behind_dialog=True)
     if event.activity is Activity.IDLE:
         return session.with_run(agents=(), shells=())
     return session.with_run(agents=()) if event.activity is Activity.BACKGROUND else session

@@ -17,8 +17,10 @@ from ccswitch_io.store import archive, log
 
 FOLLOW_S = 0.25
 # Nearly every line is one of these, and decoding them only to drop them would take seconds.
-_NEVER = re.compile(rb'"event":"(clock|tick|hook|registry|transcript|checkpoint)"')
-_ROUTINE = re.compile(_NEVER.pattern.replace(b"(", b"(metered|probe|probed|stalled|"))
+_NEVER = re.compile(
+    rb'"event":"(clock|tick|registry|transcript|checkpoint|hook(?!.*"(continued|reminded)":))"'
+)
+_ROUTINE = re.compile(_NEVER.pattern.replace(b"(", b"(metered|probe|probed|stalled|", 1))
 
 
 def _item(line: bytes, detail: bool) -> Item | None:

@@ -105,6 +105,7 @@ SCHEMA: Final[dict[type, dict[str, object]]] = {
         "awaited": [],
         "boundary_ms": 0,
         "key_ms": 0,
+        "behind_dialog": False,
     },
     state.Turn: {
         "phase": "none",

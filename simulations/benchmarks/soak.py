@@ -18,15 +18,14 @@ from ccswitch_io.drill.sandbox.pane import Pane
 CALLS = 8
 TICK_EVERY_S = 4
 PATIENCE_S = 240
+MOVES = ("polite", "hard", "wall")
 # How many effects each process has in a move, and a few more.
 POINTS = {
     ("polite", "tick"): 58,
-    ("polite", "gate"): 13,
     ("polite", "step"): 12,
     ("hard", "step"): 52,
-    ("hard", "gate"): 13,
     ("wall", "step"): 52,
-    ("wall", "gate"): 13,
+    **{(move, victim): 26 for move in MOVES for victim in ("successor", "keeper")},
 }
 
 
@@ -47,15 +46,18 @@ def run(trial: Trial) -> str | None:
         plan = rig.root / "sabotage"
         rig.env["SABOTAGE"] = str(plan)
         rig.add_accounts("alpha", "beta")
-        pane = rig.open(*CCSWITCH, "exec", "--account", "alpha", "--", "claude")
+        pane = rig.shell()
+        pane.run([*CCSWITCH, "exec", "--account", "alpha", "--", "claude"])
         pane.submit("drill say before")
         conversation = rig.wait(rig.api.finished, "the first turn")[0].conversation
         pane.wait_status("idle")
         plan.write_text(f"{trial.victim} {trial.point}")
         _provoke(rig, pane, trial.move)
+        if trial.victim == "keeper":
+            _resume_by_hand_if_killed(rig, pane, str(conversation), trial.move)
         _tick_until_it_has_moved(rig, trial.move)
         plan.unlink(missing_ok=True)
-        _check(rig, pane, str(conversation), trial.move)
+        _check(rig, rig.panes[-1], str(conversation), trial.move)
         where = plan.with_suffix(".where")
         return f"{trial.victim}: {where.read_text()}" if where.exists() else None
 
@@ -73,6 +75,25 @@ def _provoke(rig: Rig, pane: Pane, move: str) -> None:
         pane.submit("drill say healed")
 
 
+def _resume_by_hand_if_killed(rig: Rig, pane: Pane, conversation: str, move: str) -> None:
+    """To kill the keeper is to kill the client. None may be left, and no work may be lost."""
+    rig.wait(lambda: _was_killed(rig) or rig.log("move-confirmed"), "the kill", PATIENCE_S)
+    if not _was_killed(rig):
+        return
+    rig.wait(lambda: not any(map(_is_running, rig.client.registry())), "the client to end")
+    rig.wait(lambda: not psutil.Process(pane.pid).children(), "the shell's job to end")
+    prompt = [] if move == "polite" else ["continue"]
+    again = rig.shell()
+    again.run(
+        [*CCSWITCH, "exec", "--account", "beta", "--", "claude", "--resume", conversation, *prompt]
+    )
+    again.wait_ready()
+
+
+def _was_killed(rig: Rig) -> bool:
+    return (rig.root / "sabotage.where").exists()
+
+
 def _tick_until_it_has_moved(rig: Rig, move: str) -> None:
     """The tick is the backstop. It comes more often than in life, to save time."""
     ticked = time.monotonic()
@@ -83,7 +104,11 @@ def _tick_until_it_has_moved(rig: Rig, move: str) -> None:
             rig.tick("--full", check=False)
             ticked = time.monotonic()
         finished = move == "polite" or len(rig.api.finished()) > 1
-        return finished and bool(rig.log("move-confirmed"))
+        on_beta = [
+            each["state"] != "moving" and each["account"] == "beta"
+            for each in rig.status()["sessions"]
+        ]
+        return finished and on_beta == [True]
 
     rig.wait(moved, "the move", PATIENCE_S)
 

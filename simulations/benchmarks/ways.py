@@ -60,11 +60,9 @@ def interactive(way: Way) -> Iterator[str]:
     with Rig() as rig:
         rig.add_accounts(*ACCOUNTS)
         pane, after = rig.open(*way.shell), rig.work / "after"
-        fish = way.shell[0] == "fish"
-        pane.run(
-            f"umask 027; ulimit -n 999; ulimit -Hn 999; sleep 600 & echo {'$last_pid' if fish else '$!'} >job"
-        )
-        pane.run(f"{way.line}; echo {'$status' if fish else '$?'} >>after")
+        last_job, status = ("$last_pid", "$status") if way.shell[0] == "fish" else ("$!", "$?")
+        pane.run(f"umask 027; ulimit -n 999; ulimit -Hn 999; sleep 600 & echo {last_job} >job")
+        pane.run(f"{way.line}; echo {status} >>after")
         drill = Drill(rig, lambda _: None, Session(rig, pane=pane))
         job = psutil.Process(int((rig.work / "job").read_text()))
         (before,) = rig.status()["sessions"]

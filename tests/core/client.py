@@ -14,7 +14,7 @@ class Client:
         self.id, self.conversation = launch.session, f"talk-{launch.session}"
         self.has_hooks, self.has_registry, self.tokens = hooks, registry, tokens
         self.model = launch.model or rows.SONNET
-        self.pane = Pane.READY
+        self.pane, self.key_ms = Pane.READY, 0
         # What a respawn comes to: starts, dialog, exits, vanishes, refused or lost.
         self.resume = "starts"
         self.transcript, self.boundaries, self.spool = [], [], []

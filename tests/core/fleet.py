@@ -162,7 +162,7 @@ class Fleet:
                 yield [on.Probed(account=name, status=self.broken[name])]
             case do.Inspect():
                 client = self.clients[action.session]
-                yield [on.PaneSeen(**client.ids, pane=client.pane)]
+                yield [on.PaneSeen(**client.ids, pane=client.pane, key_ms=client.key_ms)]
             case do.Respawn():
                 yield from self._respawn(self.clients[action.session], action)
             case do.WakeAt():
@@ -171,7 +171,7 @@ class Fleet:
     def _respawn(self, client, intent):
         self.meanwhile()
         self.meanwhile = lambda: None
-        look = on.PaneSeen(**client.ids, pane=client.pane)
+        look = on.PaneSeen(**client.ids, pane=client.pane, key_ms=client.key_ms)
         fresh = fold(self.state, [on.Clock(now_ms=self.now), *self._observations(), look])
         if client.resume == "lost":
             return

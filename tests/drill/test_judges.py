@@ -4,6 +4,7 @@ import pytest
 
 from ccswitch_io.drill.evidence import Calls
 from ccswitch_io.drill.fleet_e2e.switch import Drill
+from ccswitch_io.drill.session import Session
 from ccswitch_io.drill.stage import Failed
 
 
@@ -26,7 +27,7 @@ def test_every_tool_call_must_run_once_from_start_to_end(tmp_path, begun, ended,
 def test_a_turn_that_finishes_on_the_hot_account_is_no_hard_move(rig):
     rig.add_accounts("alpha", "beta")
     rig.ccswitch("pause")
-    drill = Drill(rig, print)
+    drill = Drill(rig, print, Session(rig))
     drill.first_turn()
     with pytest.raises(Failed, match="still sends alpha's token"):
         drill.hard_move()

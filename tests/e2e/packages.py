@@ -4,6 +4,9 @@ import shutil
 import sys
 from pathlib import Path
 
+import ccswitch_core
+import ccswitch_io
+
 CHECKOUT = Path(__file__).parents[2]
 GIT = ("git", "-c", f"safe.directory={CHECKOUT}", "-C", str(CHECKOUT))
 WHEELS = Path(sys.prefix) / "wheels"
@@ -41,3 +44,11 @@ def new_venv(rig):
 
 def pip(rig, venv, *arguments):
     rig.run(*PIP, "--python", str(venv / "bin" / "python"), *arguments, timeout=TIMEOUT_S)
+
+
+def install_in(site):
+    """A copy that can be changed or removed, and the variable that leads to it."""
+    for package in (ccswitch_core, ccswitch_io):
+        source = Path(package.__file__).parent
+        shutil.copytree(source, site / source.name, copy_function=shutil.copy)
+    return {"PYTHONPATH": str(site)}

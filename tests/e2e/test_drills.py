@@ -135,7 +135,8 @@ def test_a_live_drill_moves_its_own_session_and_leaves_the_fleet_alone(rig):
     written = b"".join(data for path, data in contents(kept).items() if not path.is_symlink())
     assert not [name for name, own in rig.api.accounts.items() if own.token.encode() in written]
     turns = rig.api.requests(kind="main")
-    assert [(turn.account, turn.status) for turn in turns] == [("alpha", 200), ("beta", 200)]
+    assert [turn.account for turn in turns] == ["alpha", "beta", "beta", "alpha"]
+    assert ({turn.status for turn in turns}, "ok: live hard move" in out) == ({200}, True)
     [conversation] = {turn.conversation for turn in turns}
     assert conversation != fleet.conversation
     assert {probe.model for probe in rig.api.requests(kind="probe")} == {"claude-chosen"}
@@ -152,7 +153,12 @@ def test_a_live_drill_works_without_probes_and_writes_nothing_in_the_operators_h
     rig.configure(probe=False, api_base_url=rig.env.pop("ANTHROPIC_BASE_URL"))
     before = contents(rig.root)
     rig.ccswitch(*LIVE, timeout=TIMEOUT_S)
-    assert [turn.account for turn in rig.api.requests(kind="main")] == ["alpha", "beta"]
+    assert [turn.account for turn in rig.api.requests(kind="main")] == [
+        "alpha",
+        "beta",
+        "beta",
+        "alpha",
+    ]
     assert not rig.api.requests(kind="probe")
     assert contents(rig.root) == before
 

@@ -1,16 +1,12 @@
 """The host misbehaves under real processes in a real tmux."""
 
 import os
-import shlex
 import shutil
 import sys
-from pathlib import Path
 
 import psutil
 import pytest
 
-import ccswitch_core
-import ccswitch_io
 from ccswitch_io.adapters.tmux import Tmux
 from ccswitch_io.drill.sandbox.reaper import family
 from tests import disks
@@ -21,14 +17,16 @@ from tests.e2e.fleet import (
     idle_turn,
     moved,
     moves,
+    one_to,
     program,
+    ran,
     silence_hooks,
     start,
-    stays,
     verified,
 )
+from tests.e2e.packages import install_in
 
-# The real client always obeys a hang-up, so this plays one that does not.
+# The real client always ends when asked, so this plays one that does not.
 STUBBORN = """#!/bin/sh
 trap '' HUP TERM
 mkdir -p "$CLAUDE_CONFIG_DIR/sessions"
@@ -56,52 +54,13 @@ def runs(pid):
     return psutil.pid_exists(pid) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
 
 
-def test_an_old_client_that_ignores_the_hang_up_is_ended_before_the_new_one_starts(rig, pair):
+def test_an_old_client_that_will_not_end_is_ended_before_the_new_one_starts(rig, pair):
     program(rig, "claude", STUBBORN)
     rig.open(*gate()).wait_for("❯")
     (old,) = rig.wait(lambda: clients(rig), "the client")
     heat(rig, "alpha")
     rig.wait(lambda: len(clients(rig)) == 2, "the new client")
     assert not runs(old)
-
-
-def test_a_pane_id_that_a_new_tmux_server_uses_again_is_not_respawned(rig, pair):
-    program(rig, "claude", STUBBORN)
-    first = rig.open(*gate())
-    (survivor,) = rig.wait(lambda: clients(rig), "the client")
-    server = int(first.show("#{pid}"))
-    rig.tmux("kill-server")
-    rig.wait(lambda: not runs(server), "the server to end")
-    rig.run(*rig.tmux.argv, "new-session", "-d", "sleep 600")
-    rig.reaper.track(int(first.show("#{pid}")))
-    innocent = first.pid
-    heat(rig, "alpha")
-    stays(rig, "pane-not-ours")
-    assert (moves(rig), first.pid) == ([], innocent)
-    assert runs(survivor)
-
-
-@pytest.mark.parametrize("meanwhile", ["kill-pane", "respawn-pane -k"])
-def test_a_pane_that_the_user_takes_between_the_check_and_the_kill_is_left_alone(
-    rig, pair, meanwhile
-):
-    real = shlex.join([shutil.which("tmux"), "-S", str(rig.tmux.socket)])
-    other = " 'exec sleep 600'" if "respawn" in meanwhile else ""
-    program(
-        rig,
-        "tmux",
-        f'#!/bin/sh\ncase "$*" in *"if-shell -F"*) {real} {meanwhile} -t %0{other};; esac\n'
-        f'exec {shutil.which("tmux")} "$@"\n',
-    )
-    pane, bystander = start(rig), rig.shell()
-    shell = bystander.pid
-    heat(rig, "alpha")
-    assert "nothing was killed" in rig.wait(lambda: rig.log("move-failed"), "the end")[0]["why"]
-    rig.wait(lambda: rig.tick() and not rig.status()["sessions"], "the session to be forgotten")
-    assert not rig.log("launched")
-    assert bystander.pid == shell
-    assert not other or psutil.Process(pane.pid).name() == "sleep"
-    assert verified(rig)
 
 
 def test_a_session_whose_launch_folder_is_gone_is_not_killed(rig, pair):
@@ -163,22 +122,39 @@ def test_a_jump_of_the_clock_kills_nobody_and_a_later_wall_is_healed(rig, pair, 
     assert verified(rig)
 
 
+def test_a_session_is_held_and_moved_by_a_ccswitch_that_is_now_installed_elsewhere(rig, pair):
+    pane = start(rig, env=install_in(rig.root / "old"))
+    conversation = idle_turn(rig, pane).conversation
+    shutil.rmtree(rig.root / "old")
+    pane.submit("drill repeat 3 echo {i} >>ran; until [ -e go ]; do sleep 0.1; done")
+    rig.wait(lambda: ran(rig), "the first tool")
+    rig.api["alpha"].use_5h = 0.92
+    rig.tick("--full", env=install_in(rig.root / "new"))
+    (rig.work / "go").touch()
+    finished_on(rig, "beta", conversation)
+    assert (ran(rig), rig.log("hard-switch")[0]["moment"]) == (one_to(3), "boundary")
+
+
+def test_a_job_ends_with_its_clients_output_and_status_after_ccswitch_is_removed(rig, pair):
+    task = rig.api.script("job", "gate g", "sh true")
+    job = rig.spawn(*gate("-p", task), env=install_in(rig.root / "site"))
+    job.stdin.close()
+    rig.wait(lambda: rig.api.reached("g"), "the job")
+    shutil.rmtree(rig.root / "site")
+    rig.api["alpha"].use_5h = 1.0
+    rig.api.release("g")
+    assert ("hit your limit" in job.stdout.read(), job.stderr.read(), job.wait()) == (True, "", 1)
+
+
 def test_an_upgrade_and_even_a_removal_under_a_running_session_break_nothing(rig, pair):
     site = rig.root / "site"
-
-    def install():
-        for package in (ccswitch_core, ccswitch_io):
-            source = Path(package.__file__).parent
-            shutil.copytree(source, site / source.name, copy_function=shutil.copy)
-
-    install()
-    installed = {"PYTHONPATH": str(site)}
+    installed = install_in(site)
     pane = start(rig, env=installed)
     conversation = idle_turn(rig, pane).conversation
     rig.tick(env=installed)
     shutil.rmtree(site)
     assert idle_turn(rig, pane, "drill sh true").conversation == conversation
-    install()
+    install_in(site)
     state = site / "ccswitch_core" / "state.py"
     state.write_text(state.read_text().replace("class Run:", "class Run:\n    newer: int = 0", 1))
     rig.api["alpha"].use_5h = 1.0
@@ -254,23 +230,6 @@ def test_hostile_names_stay_text_in_tmux_the_shell_and_the_terminal(rig, pair):
     Tmux(shutil.which("tmux"), str(rig.tmux.socket)).tell(hostile)
     terminal.wait_for("#(touch $HOME/pwned) $(touch pwned) %H \\x1b]0;x")
     assert not list(rig.root.rglob("pwned"))
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        "sleep 600 & {gate}",
-        "python -c 'import subprocess, sys; subprocess.run(sys.argv[1:])' {gate}",
-    ],
-    ids=["a background job", "the program that started it"],
-)
-def test_a_move_that_would_end_another_program_in_the_pane_is_not_made(rig, pair, line):
-    pane = rig.shell()
-    pane.run(line.format(gate=shlex.join(gate())))
-    pane.wait_ready()
-    heat(rig, "alpha")
-    assert "another program" in stays(rig, "pane-not-ours")["why"]
-    assert moves(rig) == []
 
 
 def test_a_session_that_needs_a_file_that_is_gone_is_not_killed(rig, pair):

@@ -66,8 +66,9 @@ def test_a_reply_that_outlasts_the_grace_is_interrupted_and_told_what_was_cut(ri
     pane.type("my unsent words")
     rig.wait(lambda: pane.draft() == "my unsent words", "the draft")
     heat(rig, "alpha", 0.92)
-    told = finished_on(rig, "beta", conversation).user_texts[-1]
-    assert told.startswith("continue")
+    request = finished_on(rig, "beta", conversation)
+    (told,) = request.notes
+    assert request.user_texts[-1] == "continue"
     assert "and mind the tests" in told
     assert "background shells were stopped" in told
     assert rig.log("hard-switch")[0]["cut_shells"]
@@ -111,7 +112,7 @@ def test_subagents_are_metered_held_at_their_boundaries_and_named(rig):
     assert request.conversation == conversation
     (move,) = rig.log("hard-switch")
     assert (move["moment"], len(move["cut_agents"])) == ("boundary", 2)
-    assert all(agent in " ".join(request.user_texts) for agent in move["cut_agents"])
+    assert all(agent in " ".join(request.notes) for agent in move["cut_agents"])
     assert ran(rig).count("a") == ran(rig).count("b")
     assert not rig.api.requests(status=429)
 

@@ -59,7 +59,8 @@ def test_a_new_user_follows_the_readme_from_an_empty_home_to_uninstall(rig, sour
     pane = rig.shell(remain=False)
     pane.run(as_in_the_readme("ccswitch init"))
     answers = [(NAME, "work"), ("(hidden):", work.token), (NAME, "home"), ("(hidden):", home.token)]
-    answers += [(NAME, ""), ("probe? [Y/n]", ""), ("[Y/n]", ""), ("now? [y/N]", "")]
+    answers += [(NAME, ""), ("probe? [Y/n]", ""), ("[Y/n]", "")]
+    answers += [("shim? [Y/n]", "n"), ("now? [y/N]", "")]
     for question, text in answers:
         answer(rig, pane, question, text)
     pane.wait_for("ccswitch doctor")

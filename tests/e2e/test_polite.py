@@ -143,7 +143,7 @@ def test_a_disabled_account_is_drained(rig):
     assert idle_turn(rig, pane).account == "beta"
 
 
-def test_a_token_command_that_fails_under_tmux_stops_the_kill(rig):
+def test_a_token_command_that_fails_where_the_session_runs_stops_the_kill(rig):
     """As with a keychain that the tick can open and a pane cannot."""
     pane = start(rig)
     idle_turn(rig, pane)
@@ -153,7 +153,7 @@ def test_a_token_command_that_fails_under_tmux_stops_the_kill(rig):
     rig.ccswitch("account", "disable", "alpha", env={"UNLOCKED": "1"})
     rig.tick("--full", env={"UNLOCKED": "1"})
     failed = rig.wait(lambda: rig.log("move-failed"), "the move to fail")
-    assert "when tmux runs it" in failed[0]["why"]
+    assert "where the session runs" in failed[0]["why"]
     assert pane.pid == pid
     rig.configure(accounts={"beta": {"token_command": f"cat {token_file}"}})
     rig.ccswitch("account", "enable", "beta")

@@ -124,23 +124,12 @@ def test_a_worktree_session_stays_in_its_worktree(rig):
     assert before == after != str(rig.work)
 
 
-def suspend_and_wait_for_its_return(rig, pane):
-    """Keys that arrive while the client gives up the terminal and takes it back are lost."""
-    pane.keys("C-z")
-    behind = ("capture-pane", "-p", "-a", "-q", "-t", pane.id)
-    rig.wait(lambda: "is suspended" in rig.tmux(*behind), "its note behind its own screen")
-    rig.wait(lambda: "x" in (pane.draft() or "") or pane.type("x"), "the client to take keys")
-    pane.keys("C-u")
-    rig.wait(lambda: pane.draft() == "", "an empty input box")
-
-
 def test_quitting_a_moved_session_gives_the_shell_back(rig):
     pane = rig.shell(remain=False)
     pane.run("export MINE=kept")
     pane.run(gate())
     conversation = idle_turn(rig, pane).conversation
     move(rig, pane)
-    suspend_and_wait_for_its_return(rig, pane)
     idle_turn(rig, pane, "drill say still here")
     pane.submit("/exit")
     pane.wait_for("drill$")

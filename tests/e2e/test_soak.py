@@ -8,14 +8,16 @@ from simulations.benchmarks.soak import Trial
 TRIALS = [
     Trial("polite", "tick", 3),
     Trial("polite", "tick", 22),
-    Trial("polite", "gate", 2),
+    Trial("polite", "successor", 5),
     Trial("hard", "step", 3),
-    Trial("hard", "gate", 8),
+    Trial("hard", "successor", 12),
+    Trial("hard", "keeper", 6),
+    Trial("wall", "keeper", 12),
     Trial("wall", "step", 20),
 ]
 
 
-def test_a_session_survives_sigkill_of_the_tick_the_gate_or_a_step():
+def test_a_session_survives_sigkill_of_the_tick_a_step_its_successor_or_its_keeper():
     """Side by side, since most of each is the wait for a move's deadline."""
     with ThreadPoolExecutor(len(TRIALS)) as pool:
         places = list(pool.map(soak.run, TRIALS))

@@ -95,7 +95,7 @@ class FakeClient:
         program.write_text(
             f"#!{sys.executable} -IS\n"
             "import json, os, sys\n"
-            "seen = {'pid': os.getpid(), 'argv': sys.argv[1:], 'env': dict(os.environ)}\n"
+            "seen = {'parent': os.getppid(), 'argv': sys.argv[1:], 'env': dict(os.environ)}\n"
             f"with open({str(self._record)!r}, 'w') as file:\n"
             "    json.dump(seen, file)\n"
         )

@@ -69,7 +69,7 @@ def test_every_field_of_the_state_is_in_the_schema():
     }
 
 
-@pytest.mark.parametrize("cls", SCHEMA, ids=lambda cls: cls.__name__)
+@pytest.mark.parametrize("cls", list(filter(released, SCHEMA)), ids=lambda cls: cls.__name__)
 def test_a_key_that_is_left_out_means_what_it_meant_in_release_01(cls):
     meant = released(cls)["defaults"]
     assert {key: SCHEMA[cls][key] for key in meant} == meant

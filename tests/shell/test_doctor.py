@@ -84,10 +84,10 @@ def test_a_program_is_judged_by_its_version(name, script, expected, rig, doctor)
     assert has(doctor(), *expected.split("|"))
 
 
-def test_missing_programs_are_problems(rig, doctor):
+def test_a_missing_client_is_a_problem_and_a_missing_tmux_is_not(rig, doctor):
     os.environ["PATH"] = str(rig.bin)
     found = doctor()
-    assert has(found, "problem tmux", "not on PATH")
+    assert has(found, "note tmux", "not on PATH")
     assert has(found, "problem client", "not on PATH")
 
 

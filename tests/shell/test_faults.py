@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from ccswitch_core.events import Launched
-from ccswitch_core.facts import Launch
+from ccswitch_core.facts import Launch, Process
 from ccswitch_io.adapters import processes
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.errors import Problem
@@ -88,7 +88,7 @@ def test_a_reused_pid_is_a_session_that_has_ended(rig, home, enrol):
     launch = Launch(session="s", number=1, pid=stranger.pid, birth=born, at_ms=now_ms(), folder="/")
     assert step(home, [Launched(launch=launch, account="alpha")]).state.sessions
     assert not step(home).state.sessions
-    assert processes.end(stranger.pid, born, patience_s=0)
+    assert processes.end([Process(pid=stranger.pid, birth=born)], 0, lambda: None)
     assert stranger.poll() is None
 
 

@@ -27,7 +27,7 @@ def pair(home, enrol):
     return accounts
 
 
-def test_the_client_runs_in_the_same_pid_with_the_token_in_its_environment_only(
+def test_the_client_runs_under_the_gates_pid_with_the_token_in_its_environment_only(
     rig, home, claude, pair
 ):
     beta = pair[1]
@@ -35,7 +35,7 @@ def test_the_client_runs_in_the_same_pid_with_the_token_in_its_environment_only(
     gate = rig.spawn(*CCSWITCH, "exec", "--", "claude", env={**outranking, "MINE": "private"})
     shown = gate.communicate(timeout=TIMEOUT_S)
     started = claude.started
-    assert (started["pid"], claude.token, started["env"]["MINE"]) == (
+    assert (started["parent"], claude.token, started["env"]["MINE"]) == (
         gate.pid,
         beta.token,
         "private",
@@ -45,7 +45,7 @@ def test_the_client_runs_in_the_same_pid_with_the_token_in_its_environment_only(
     holders = {path for path, data in on_disk(home.state).items() if data and b"madeup" in data}
     assert holders == set(home.tokens.iterdir())
     assert "private" not in home.log.read_text()
-    assert "it is not in tmux" in shown[1]
+    assert started["env"]["CCSWITCH_ACCOUNT"] == "beta"
 
 
 def test_a_plain_command_keeps_its_arguments_streams_and_exit_code(rig, pair):
@@ -87,10 +87,10 @@ def test_what_starts_no_session_passes_through_untouched(rig, home, claude, word
     assert on_disk(home.state) == {}
 
 
-def test_print_mode_is_placed_and_told_that_it_cannot_move(rig, claude, pair):
-    done = rig.ccswitch("exec", "--", "claude", "-p", "hello")
+def test_a_launch_that_cannot_be_moved_is_placed_and_told_so(rig, claude, pair):
+    done = rig.ccswitch("exec", "--", "claude", "--bg", "hello")
     assert (done.stdout, claude.token) == ("", pair[1].token)
-    assert "cannot be moved: it runs with -p" in done.stderr
+    assert "cannot be moved: it runs with --bg" in done.stderr
 
 
 def test_an_account_that_is_asked_for_is_used(rig, pair):

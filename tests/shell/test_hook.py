@@ -201,7 +201,9 @@ def test_the_status_line_is_in_percent_so_one_stays_one_percent(take, percent):
 
 def with_own_line(launch, command):
     own = {"statusLine": {"type": "command", "command": command}}
-    settings.write(launch, "claude", own, Route.of(os.environ, "/", None, own), False)
+    fields = {"config_dir": "", "command": ["claude"], "folder": "/", "env": {}}
+    record = launches.Record(**fields, settings=json.dumps(own))
+    settings.write(launch, record, Route.of(os.environ, "/", None, own), False)
 
 
 def test_the_users_line_gets_the_same_input_and_shows_byte_for_byte(launch):

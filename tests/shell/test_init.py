@@ -44,6 +44,7 @@ def test_a_person_is_walked_through_and_a_bad_paste_costs_nothing(rig, home, man
         ("probe? [Y/n]", "maybe"),
         ("probe? [Y/n]", "n"),
         ("[Y/n]", ""),
+        ("shim? [Y/n]", ""),
         ("now? [y/N]", ""),
     ):
         answer(rig, pane, question, text)
@@ -54,6 +55,7 @@ def test_a_person_is_walked_through_and_a_bad_paste_costs_nothing(rig, home, man
     assert [tokens.read(home, name, None) for name in ("work", "home")] == [TOKEN, OTHER]
     assert not config_file.load(home).policy.probe
     assert managers.loaded()
+    assert (home.state / "bin" / "claude").exists()
 
 
 @pytest.mark.parametrize(("question", "key"), [("(hidden):", "C-c"), (NAME, "C-d")])
@@ -146,7 +148,7 @@ def test_the_drill_runs_only_when_asked_and_its_failure_is_one_line(cli):
 
 def test_the_shell_line_sends_claude_through_the_gate(rig, cli, enrol, claude):
     account = enrol("work")
-    (line,) = [line for line in cli("init").stdout.splitlines() if "alias" in line]
+    (line,) = [line for line in cli("init").stdout.splitlines() if "alias claude" in line]
     with (rig.home / ".bashrc").open("a") as file:
         file.write(f"{line}\n")
     rig.shell().run("claude 'two words'")

@@ -15,7 +15,7 @@ from ccswitch_io.client.route import Route
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.drill.standin.api import StandIn
 from ccswitch_io.errors import Problem
-from ccswitch_io.move import resume
+from ccswitch_io.move import checks
 from ccswitch_io.store import launches
 from tests.shell.managers import Managers
 from tests.shell.support import TOKEN, complaint, on_disk, put, tick
@@ -204,12 +204,13 @@ def test_a_wrapper_may_not_choose_the_address_once_a_key_is_turned_off(rig, clau
 )
 def test_a_relaunch_remembers_the_key_that_the_gate_took_out(rig, home, claude, alpha, words, env):
     rig.ccswitch("exec", "--", "claude", *words, env=env)
-    (record,) = map(launches.record, home.launches.iterdir())
+    (folder,) = home.launches.iterdir()
+    record = launches.record(folder)
     assert "provider-key" not in str(attrs.asdict(record) | {"command": []})
-    resume.checked_route(home, Config(), record)
+    checks.check(folder, record, "alpha")
     rig.client.settings(env={ADDRESS: OTHER})
     with pytest.raises(Problem, match="a key of its own"):
-        resume.checked_route(home, Config(), record)
+        checks.check(folder, record, "alpha")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """With this folder on PYTHONPATH, one ccswitch process is sent SIGKILL at a chosen point.
 
-The points are the things that a process does to the world: each write, rename, removal, lock,
-child and exec. `$SABOTAGE` names a file that holds `ROLE N`. The first process of that role to
+The points are the things that a process does to the world: each write, rename, removal, child,
+signal and exec. `$SABOTAGE` names a file that holds `ROLE N`. The first process of that role to
 reach its Nth point takes the file, writes down where it was, and dies. The product knows nothing
 of this.
 """
@@ -12,8 +12,22 @@ import signal
 import sys
 import traceback
 
-_ROLES = {"tick": "ccswitch_io.tick", "step": "ccswitch_io.worker", "gate": "--move"}
-_EFFECTS = {"os.rename", "os.remove", "os.truncate", "os.fork", "os.exec", "subprocess.Popen"}
+# The keeper loads no such file as this, so its successor kills it, at each of its own points.
+_ROLES = {
+    "tick": "ccswitch_io.tick",
+    "step": "ccswitch_io.worker",
+    "successor": "ccswitch_io.move.resume",
+    "keeper": "ccswitch_io.move.resume",
+}
+_EFFECTS = {
+    "os.rename",
+    "os.remove",
+    "os.truncate",
+    "os.fork",
+    "os.exec",
+    "os.kill",
+    "subprocess.Popen",
+}
 _PLUMBING = ("files.py", "commands.py", "mailbox.py", "lock.py", "tmux.py", "sitecustomize.py")
 
 
@@ -24,7 +38,7 @@ def _is_effect(event: str, args: tuple[object, ...]) -> bool:
     return event in _EFFECTS
 
 
-def _die(plan: str, event: str) -> None:
+def _die(plan: str, event: str, victim: int) -> None:
     try:
         os.rename(plan, f"{plan}.taken")
     except FileNotFoundError:
@@ -33,7 +47,7 @@ def _die(plan: str, event: str) -> None:
     frame = next(f for f in reversed(ours) if not f.filename.endswith(_PLUMBING))
     with open(f"{plan}.where", "w") as where:
         where.write(f"{os.path.basename(frame.filename)[:-3]}.{frame.name}, at {event}")
-    os.kill(os.getpid(), signal.SIGKILL)
+    os.kill(victim, signal.SIGKILL)
 
 
 def _arm(plan: str) -> None:
@@ -45,7 +59,7 @@ def _arm(plan: str) -> None:
 
     def watch(event: str, args: tuple[object, ...]) -> None:
         if _is_effect(event, args) and os.getpid() == pid and next(points) == int(point):
-            _die(plan, event)
+            _die(plan, event, os.getppid() if role == "keeper" else pid)
 
     sys.addaudithook(watch)
 
