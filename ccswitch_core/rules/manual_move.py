@@ -34,7 +34,8 @@ def as_asked(state: State, session: Session) -> Plan | None:
 
 def _timed(state: State, session: Session, move: MoveProposal, *, at_once: bool) -> Plan:
     if stoppage(state, session) or is_parked(session.run):
-        return prepare_move(state, session, replace(move, moment=Moment.STOPPED, prompt=True))
+        stopped = replace(move, moment=Moment.STOPPED, prompt=True)
+        return hard_move.subagents_first(state, session, stopped)
     if braked := brakes.open_dialog(state, session, f"{move.why}, but "):
         return braked
     doing = activity(state, session)

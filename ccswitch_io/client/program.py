@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from ccswitch_io.ipc import objects
 
 # Our own shim has the first of these. A user's, as a rule, has the second.
-SHIM = r"^# ccswitch shim|^[^#]*ccswitch(_io)?[\"']? +exec( |$)"
+SHIM = r"^# ccswitch shim|^[^#]*ccswitch(_io)?[\"']? +exec( .*)? claude( |$)"
 # Lists the scripts that a launch has been handed to, for a shim that only shows itself by
 # calling the gate again.
 _PASSED = "CCSWITCH_PASSED"

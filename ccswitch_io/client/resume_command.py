@@ -23,14 +23,14 @@ _FILE_FLAGS = (
 _BYPASS = "--dangerously-skip-permissions"
 
 
-def flags(
-    words: Sequence[str], old_launch: Path, path: Path | None, screen_mode: str | None
-) -> Arguments:
+def flags(old: Record, old_launch: Path, path: Path | None, screen_mode: str | None) -> Arguments:
     """The old flags, without the first prompt, and with what was changed in the session."""
-    kept = _without_prompt(arguments.parse(words), old_launch)
+    kept = _without_prompt(arguments.parse(old.command[1:]), old_launch)
     # With no transcript the conversation starts anew, and its name with it.
     once = arguments.FIRST_LAUNCH_ONLY - (set() if path else {"-n", "--name"})
-    kept = _with_choices(kept.without(once | {"--settings"}), old_launch, path)
+    kept = kept.without(once | {"--settings"})
+    if not old.headless:
+        kept = _with_choices(kept, old_launch, path)
     return _with_mode(kept, [screen_mode, transcript.permission_mode(path) if path else None])
 
 

@@ -17,14 +17,13 @@ from ccswitch_io.store import archive, log
 
 FOLLOW_S = 0.25
 # Nearly every line is one of these, and decoding them only to drop them would take seconds.
-_NEVER = re.compile(
-    rb'"event":"(clock|tick|registry|transcript|checkpoint|hook(?!.*"(continued|reminded)":))"'
-)
-_ROUTINE = re.compile(_NEVER.pattern.replace(b"(", b"(metered|probe|probed|stalled|", 1))
+_NEVER = re.compile(rb'"event":"(clock|tick|hook|registry|transcript|checkpoint)"')
+_ROUTINE = re.compile(_NEVER.pattern.replace(b"(", b"(metered|probe|probed|stalled|"))
+_SUBAGENTS = re.compile(rb'"(continued|reminded)":true')
 
 
 def _item(line: bytes, detail: bool) -> Item | None:
-    if (_NEVER if detail else _ROUTINE).search(line, 0, 120):
+    if (_NEVER if detail else _ROUTINE).search(line, 0, 120) and not _SUBAGENTS.search(line):
         return None
     with contextlib.suppress(ValueError, KeyError, TypeError):
         entry, fields = log.parse(line)

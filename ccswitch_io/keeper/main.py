@@ -13,10 +13,11 @@ import json
 import os
 import signal
 import sys
+import time
 
 from ccswitch_io.ipc import mailbox, spawn
 from ccswitch_io.keeper import signals, terminal
-from ccswitch_io.keeper.output import Output
+from ccswitch_io.keeper.output import Output, channel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,8 +28,10 @@ if TYPE_CHECKING:
 # Tells a successor about the terminal.
 VARIABLE = "CCSWITCH_KEEPER"
 TRIES = 3
+# A client that is still there this long after a signal to end has chosen to go on.
+_ENDING_S = 90
 # SIGKILL cannot be passed on, so this small shell hangs up on whatever we leave behind.
-_GUARD = "while read -r now; do left=$now; done; kill -HUP $left; kill -CONT $left"
+_GUARD = "while read -r now; do left=$now; done; kill -s HUP -- $left; kill -s CONT -- $left"
 
 
 class Keeper:
@@ -43,11 +46,12 @@ class Keeper:
         self.client: int | None = plan.get("client")
         self.successor: int | None = None
         self.landing: int | None = None
+        self.reaped: dict[int, int] = {}
         self.groups: list[int] = []
         self.order: Object = {}
         self.next_pipe: int | None = None
         self.tries = self.code = 0
-        self.told_to_end = self.moved = False
+        self.ending_until_s = 0.0
         guard, self.to_guard = os.pipe()
         spawn.detach(["/bin/sh", "-c", _GUARD], {}, stdin=guard)
         os.close(guard)
@@ -71,8 +75,15 @@ class Keeper:
             elif number != signal.SIGCHLD:
                 self._pass_on(number, reached=to_group and not self.own_group)
 
+    @property
+    def told_to_end(self) -> bool:
+        return time.monotonic() < self.ending_until_s
+
     def _children(self) -> list[int]:
-        return [pid for pid in (self.client, self.successor, self.landing) if pid]
+        """As `kill` takes them. The client's own group stands for the job, wrapper and all."""
+        leads = self.own_group and self.client and signals.leads_a_group(self.client)
+        client = -self.client if self.client and leads else self.client
+        return [pid for pid in (client, self.successor, self.landing) if pid]
 
     def _tell_guard(self) -> None:
         with contextlib.suppress(OSError):
@@ -83,10 +94,10 @@ class Keeper:
     def _pass_on(self, number: int, *, reached: bool) -> None:
         ending = signals.ends_us(number)
         if ending:
-            self.told_to_end = True
+            self.ending_until_s = time.monotonic() + _ENDING_S
             self.code = self.code if self.client or self.owes_a_shell else -number
-        for pid in self._children():
-            if not reached and (ending or pid == self.client):
+        if not reached:
+            for pid in self._children() if ending else filter(None, [self.client]):
                 signals.send(pid, number)
 
     def _client_stopped(self, client: int, number: int) -> None:
@@ -112,22 +123,20 @@ class Keeper:
     # Children
 
     def _reap(self) -> None:
-        """A script that ran `exec` may have left us children of its own."""
         with contextlib.suppress(ChildProcessError):
             while (found := os.waitpid(-1, os.WNOHANG | os.WUNTRACED))[0]:
                 pid, status = found
                 if not os.WIFSTOPPED(status):
-                    self._ended(pid, os.waitstatus_to_exitcode(status))
+                    self.reaped[pid] = os.waitstatus_to_exitcode(status)
                 elif pid == self.client:
                     self._client_stopped(pid, os.WSTOPSIG(status))
+        # In this order, whichever was found first. A script that ran `exec` may have left others.
+        while ours := [p for p in (self.client, self.successor, self.landing) if p in self.reaped]:
+            self._ended(ours[0] or 0)
+        self.reaped.clear()
 
-    def _ended(self, pid: int, code: int) -> None:
-        if (
-            pid == self.successor
-            and self.client
-            and (found := os.waitpid(self.client, os.WNOHANG))[0]
-        ):
-            self._ended(self.client, os.waitstatus_to_exitcode(found[1]))
+    def _ended(self, pid: int) -> None:
+        code = self.reaped[pid]
         # It may have taken over, and ended, before we had a look.
         self._go_on()
         if pid == self.client:
@@ -153,7 +162,10 @@ class Keeper:
             terminal.hand_over(group, os.getpgrp())
         if self.code == -signal.SIGKILL and self._is_unstarted() and self._try_again():
             return
-        if self.moved and terminal.front() in (None, os.getpgrp()):
+        if self.told_to_end:
+            self._dismiss_successor()
+        # A successor changes them.
+        if self.order and terminal.front() in (None, os.getpgrp()):
             terminal.set_modes(self.first_modes)
         if self.owes_a_shell or (self.code and not self.told_to_end):
             self._start_landing()
@@ -178,7 +190,7 @@ class Keeper:
         if self.client or self.told_to_end or not self._has_begun():
             return False
         self.client, self.successor, self.landing = self.successor, None, None
-        self.launch, self.moved = self.order["launch"], True
+        self.launch = self.order["launch"]
         if self.output and self.next_pipe is not None:
             self.output.follow(self.next_pipe)
             self.next_pipe = None
@@ -206,15 +218,16 @@ class Keeper:
         self.tries += 1
         if self.next_pipe is not None:
             os.close(self.next_pipe)
-        self.next_pipe, writer = os.pipe() if self.output else (None, None)
+        self.next_pipe, writer = channel() if self.output else (None, None)
         told = {"own_group": self.own_group, "modes": self.first_modes}
         self.successor = _spawn(self.order["argv"], {1: writer}, {VARIABLE: json.dumps(told)})
         return self.successor is not None
 
     def _dismiss_successor(self) -> None:
-        if self.successor:
+        if self.successor and self.successor not in self.reaped:
             signals.send(self.successor, signal.SIGKILL)
-            self.successor = None
+            os.waitpid(self.successor, 0)
+        self.successor = None
 
     # The end
 
@@ -237,7 +250,8 @@ class Keeper:
         self._tell_guard()
         if self.output:
             with signals.let_through(signals.ENDING):
-                self.output.finish()
+                written = self.output.finish()
+            self.code = self.code or int(not written)
         if self.code < 0:
             signals.die_of(-self.code)
         os._exit(self.code if self.code >= 0 else 128 - self.code)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import select
+import termios
 import threading
 
 from ccswitch_io.ipc import objects
@@ -16,6 +17,17 @@ if TYPE_CHECKING:
 AT_END, BY_LINE, AT_ONCE = "at-end", "by-line", "at-once"
 _BLOCK_BYTES = 64 * 1024
 _TAIL_BYTES = 1024 * 1024
+
+
+def channel() -> tuple[int, int]:
+    """To read from and to write to. A client whose output is no terminal repeats its errors."""
+    if not os.isatty(1):
+        return os.pipe()
+    reader, writer = os.openpty()
+    modes = termios.tcgetattr(writer)
+    modes[1] &= ~termios.OPOST
+    termios.tcsetattr(writer, termios.TCSANOW, modes)
+    return reader, writer
 
 
 class Output:
@@ -44,11 +56,13 @@ class Output:
             os.close(end)
             thread.join()
 
-    def finish(self) -> None:
+    def finish(self) -> bool:
+        """False if the caller wanted the rest, and it could not be written."""
         try:
             _write(self._held + self._line)
-        except BrokenPipeError:
-            return
+        except OSError as error:
+            return isinstance(error, BrokenPipeError)
+        return True
 
     def _read(self, pipe: int, ended: int) -> None:
         try:
@@ -57,7 +71,7 @@ class Output:
                     return
                 self._take(block)
         except OSError:
-            return  # the caller has stopped reading, and now the client finds that out too
+            return  # a terminal's output has ended, or the caller has left
         finally:
             os.close(pipe)
             os.close(ended)

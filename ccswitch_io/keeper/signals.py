@@ -58,6 +58,13 @@ def send(pid: int, number: int) -> None:
         os.kill(pid, number)
 
 
+def leads_a_group(pid: int) -> bool:
+    try:
+        return os.getpgid(pid) == pid
+    except ProcessLookupError:
+        return False
+
+
 def suffer(number: int) -> None:
     """Stop or die of the signal, so that whoever waits for us sees what befell the client."""
     with let_through({signal.Signals(number)}):

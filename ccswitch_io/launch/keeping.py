@@ -20,14 +20,17 @@ def manner(given: Arguments, *, movable: bool) -> str:
 def fork(folder: Path, record: Record, output_manner: str | None) -> None:
     """Returns in the child only."""
     own_group = not record.headless and terminal.is_whole_job()
-    plan = {"launch": str(folder), "own_group": own_group}
-    plan["modes"] = None if record.headless else terminal.modes()
-    reader, writer = os.pipe()
+    modes = None if record.headless else terminal.modes()
+    plan = {"launch": str(folder), "own_group": own_group, "modes": modes}
+    if output_manner:
+        reader, writer = output.channel()
+        plan |= {"output": output_manner, "pipe": reader}
     # They wait until the keeper is there to take them.
     unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, signals.WATCHED)
     if client := os.fork():
-        os.set_inheritable(reader, bool(output_manner))
-        argv = spawn.keeper({**plan, "client": client, "output": output_manner, "pipe": reader})
+        if output_manner:
+            os.set_inheritable(reader, True)
+        argv = spawn.keeper({**plan, "client": client})
         os.execve(argv[0], argv, record.env)
     if output_manner:
         os.dup2(writer, 1)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ccswitch_io.base import files
-from ccswitch_io.client import endpoint, program, resume_command, sources
+from ccswitch_io.client import endpoint, program, resume_command
 from ccswitch_io.client.route import Route
 from ccswitch_io.config import config_file, tokens
 from ccswitch_io.config.config_file import Config
@@ -32,10 +32,6 @@ class Checked(NamedTuple):
     config: Config
     route: Route
     token: str
-
-    @property
-    def hooks_are_off(self) -> bool:
-        return bool(sources.setting(self.route.sources, "disableAllHooks"))
 
 
 def check(folder: Path, record: Record, account: str) -> Checked:

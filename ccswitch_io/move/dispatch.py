@@ -105,7 +105,7 @@ class _Dispatch:
         server.succeeds([*self.successor, "check"], checks.VERDICT_S)
         self._await_checks(0, "ccswitch does not start when tmux runs it")
         seen = self._hand_over(session, record)
-        if seen.pane_pid != session.launch.pid and not record.shell:
+        if session.launch.number == 1 and seen.pane_pid != session.launch.pid:
             record = replace(record, shell=[*processes.command_line(seen.pane_pid), "sh"][0])
             launches.write(self.new, record)
         plan = {"launch": str(self.new), "order": self.order, "shell": bool(record.shell)}

@@ -16,6 +16,8 @@ from collections.abc import Callable
 
 from ccswitch_io.keeper import terminal
 
+Check = Callable[[], bool]
+
 POLL_S = 0.002
 # A client that is not ready by then may be asking a question.
 _PATIENCE_S = 5
@@ -60,27 +62,31 @@ class Taken:
         return "\x1b" in self._plain() or "\x03" in self._plain()
 
     @property
-    def text(self) -> str:
+    def report(self) -> str:
+        """A sentence for the person, if there was any text."""
         text = ""
         for key in self._plain():
             text = text[:-1] if key in "\x7f\b" else text + (key if key.isprintable() else " ")
-        return text.strip()
+        return f"While it restarted you typed: {text.strip()}" if text.strip() else ""
 
 
-def hold_until(is_up: Callable[[], bool], is_ready: Callable[[], bool]) -> None:
-    """Called just before this process becomes the client. A detached one does the holding."""
+def hold_until(is_ready: Check, is_up: Check, show: Callable[[str], None]) -> None:
+    """Called just before this process becomes the client. A detached one does the holding.
+
+    If the client is not even up in time, the keys are taken, and given to `show`.
+    """
     client = os.getpid()
     if child := os.fork():
         os.waitpid(child, 0)
         return
     try:
         if os.fork() == 0:
-            _hold(client, is_up, is_ready)
+            _hold(client, is_ready, is_up, show)
     finally:
         os._exit(0)
 
 
-def _hold(client: int, is_up: Callable[[], bool], is_ready: Callable[[], bool]) -> None:
+def _hold(client: int, is_ready: Check, is_up: Check, show: Callable[[str], None]) -> None:
     def is_in_front() -> bool:
         os.kill(client, 0)  # raises once it has ended, and the terminal is someone else's
         return terminal.front() in (None, os.getpgrp())
@@ -93,7 +99,9 @@ def _hold(client: int, is_up: Callable[[], bool], is_ready: Callable[[], bool]) 
             deadline, raw = deadline if raw else time.monotonic() + _PATIENCE_S, modes
         time.sleep(POLL_S)
     if raw and is_in_front() and terminal.modes() == _holding(raw):
+        taken = Taken()
         if not is_up():
-            # They were not meant as the answer to a question.
-            termios.tcflush(terminal.FD, termios.TCIFLUSH)
+            taken.take()  # they were not meant as the answer to a question
         terminal.set_modes(raw)
+        if taken.report:
+            show(taken.report)

@@ -20,7 +20,7 @@ from ccswitch_core.facts import Process
 from ccswitch_io.adapters import processes
 from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.client import background, environment, registry, resume_command, start
+from ccswitch_io.client import background, environment, registry, resume_command, sources, start
 from ccswitch_io.client.locate import transcript_of
 from ccswitch_io.errors import Exit, Problem, describe, printable, reported
 from ccswitch_io.ipc import mailbox, objects
@@ -57,7 +57,7 @@ def main() -> int:
         handover = _await_handover(folder, account)
         if not (old / mailbox.MOVING).exists():
             _begin(old, handover)
-    except (Problem, OSError) as error:
+    except (Problem, OSError, processes.Unreadable) as error:
         if (old / mailbox.MOVING).exists():
             raise Problem(describe(error), Exit.FAILED) from None
         # The old client still has the screen.
@@ -113,25 +113,18 @@ def _take_over(ready: Ready, handover: Handover) -> NoReturn:
         os.setpgid(0, 0)
         for giver in (front, os.getpgid(os.getppid())):
             terminal.hand_over(giver or 0, os.getpid())
-    if taken.said_stop and handover.prompt:
-        notice = f"{handover.notice} You pressed Esc or Ctrl-C, so the turn was not continued."
-        handover = replace(handover, prompt=None, notice=notice)
-    if taken.text:
-        notice = f"{handover.notice} While it restarted you typed: {taken.text}"
-        handover = replace(handover, notice=notice)
-    argv = _prepare(ready, handover)
+    argv = _prepare(ready, handover, taken)
     terminal.set_modes(told["modes"])
     _become(ready, handover, argv)
 
 
-def _prepare(ready: Ready, handover: Handover) -> list[str]:
+def _prepare(ready: Ready, handover: Handover, taken: keys.Taken) -> list[str]:
     """Only now, since the client writes a change of mode as it ends."""
     folder, record, checked = ready
     old = launches.before(folder)
-    # From the old launch's command, so that a second try starts where the first did.
-    words = (launches.record(old) or record).command[1:]
     path = transcript_of(old, record, handover.conversation)
-    flags = resume_command.flags(words, old, path, handover.screen_mode)
+    # From the old launch's command, so that a second try starts where the first did.
+    flags = resume_command.flags(launches.record(old) or record, old, path, handover.screen_mode)
     record = replace(
         record,
         command=[record.command[0], *flags.words],
@@ -140,22 +133,31 @@ def _prepare(ready: Ready, handover: Handover) -> list[str]:
         child=processes.own(),
         terminal=None if record.headless else os.ttyname(terminal.FD),
     )
-    prompt, agents = handover.prompt, {}
+    prompt, agents = None if taken.said_stop else handover.prompt, {}
     # If the disk has just filled, the old file still has the user's own settings.
     settings_path = str(launches.settings_of(old))
     with contextlib.suppress(OSError):
         settings_path = start.write_settings(folder, record, checked.route, checked.config)
-        if prompt and path:
+        if handover.prompt and path:
             agents = background.unfinished_agents(path, handover.old.at_ms, handover.agents)
             brief.leave(folder, agents, handover.notes)
-            if (agents or handover.notes) and checked.hooks_are_off:
+            if prompt and (agents or handover.notes) and _hooks_are_off(ready, handover):
                 prompt = f"{prompt}\n\n{brief.pointer(folder)}"
     with contextlib.suppress(OSError):
         _announce(folder, record, handover, tuple(agents))
+        stopped = "You pressed Esc or Ctrl-C, so the turn was not continued."
+        told = [handover.notice, stopped if handover.prompt and not prompt else "", taken.report]
+        _tell(folder, *told)
     # A session that has said nothing has no transcript, and only `--session-id` brings it back.
     which = ["--resume" if path else "--session-id", handover.conversation]
     flags = flags._replace(plain=(prompt,) if prompt else ())
     return [record.command[0], *which, "--settings", settings_path, *flags.words]
+
+
+def _hooks_are_off(ready: Ready, handover: Handover) -> bool:
+    none_ran = not (launches.before(ready.folder) / mailbox.CLIENT).exists()
+    turned_off = sources.setting(ready.checked.route.sources, "disableAllHooks")
+    return bool(turned_off) or (handover.old.kept and none_ran)
 
 
 def _announce(folder: Path, record: Record, handover: Handover, agents: tuple[str, ...]) -> None:
@@ -172,7 +174,11 @@ def _announce(folder: Path, record: Record, handover: Handover, agents: tuple[st
         awaited=agents,
     )
     spool.put(launches.home_of(folder, record), Launched(launch=launch, account=handover.account))
-    notice = {"systemMessage": printable(handover.notice)}
+
+
+def _tell(folder: Path, *sentences: str) -> None:
+    """The person, through the new client's first hook."""
+    notice = {"systemMessage": printable(" ".join(filter(None, sentences)))}
     files.replace(folder / mailbox.NOTICE, json.dumps(notice).encode())
 
 
@@ -182,7 +188,7 @@ def _become(ready: Ready, handover: Handover, argv: list[str]) -> NoReturn:
         # The first client has taken the prompt from it.
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     if not record.headless:
-        _hold_keys(ready, prompted=bool(handover.prompt) and not checked.hooks_are_off)
+        _hold_keys(ready, prompted="--" in argv and not _hooks_are_off(ready, handover))
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     start.become(argv, start.variables(folder, record, handover.account, checked.token))
 
@@ -199,8 +205,12 @@ def _hold_keys(ready: Ready, *, prompted: bool) -> None:
         told = files.read_object(folder / mailbox.CLIENT).get("pid")
         return registry.read(config_dir, told or pid, at_ms) is not None
 
+    def show(report: str) -> None:
+        _tell(folder, files.read_object(folder / mailbox.NOTICE).get("systemMessage", ""), report)
+
+    is_ready = (folder / mailbox.FIRST_PROMPT).exists if prompted else is_up
     with contextlib.suppress(OSError):
-        keys.hold_until(is_up, (folder / mailbox.FIRST_PROMPT).exists if prompted else is_up)
+        keys.hold_until(is_ready, is_up, show)
 
 
 if __name__ == "__main__":

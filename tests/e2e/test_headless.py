@@ -150,3 +150,14 @@ def test_a_client_that_a_sessions_tool_starts_is_a_session_of_its_own(rig):
     assert last.tool_results[-1].text.split() == ["inner", parent["session"]]
     assert (ran(rig), child.get("pane")) == ([child["session"]] * 3, None)
     assert [line["session"] for line in rig.log("walled-heal")] == [child["session"]]
+
+
+@pytest.mark.parametrize(("beta", "shown"), [(0.3, "done\n0"), (1.0, "(UTC)\n1")])
+def test_on_a_terminal_it_shows_one_ending(rig, beta, shown):
+    rig.api["beta"].use_5h = beta
+    pane = rig.open(
+        "sh", "-c", '"$@"; echo $?; read line', "sh", *gate("-p", "--model", "opus", TASK)
+    )
+    pane.wait_for(shown)
+    assert len(pane.screen().splitlines()) == 2
+    assert all("opus" in request.model for request in rig.api.requests(kind="main"))

@@ -233,3 +233,24 @@ def test_after_the_state_is_deleted_its_keeper_is_adopted_unless_settings_were_l
     request = idle_turn(rig, pane)
     assert (request.account, request.conversation, keeper_of(rig)) == ("beta", conversation, keeper)
     assert (rig.status()["unmanaged"], (rig.work / "ran").exists()) == (0, False)
+
+
+def test_the_client_under_a_wrapper_ends_too_when_the_keeper_is_killed(rig):
+    program(rig, "claude", f'#!/bin/sh\n{shutil.which("claude")} "$@"\nexit $?\n')
+    client = psutil.Process(client_of(typed_at_a_prompt(rig)))
+    keeper_of(rig).kill()
+    assert rig.wait(lambda: not running(client), "the client to end")
+
+
+def test_a_signal_in_the_middle_of_a_restart_ends_the_session_and_mends_the_terminal(rig):
+    hook = {"type": "command", "command": f"touch ending; {WAIT}", "timeout": 60}
+    rig.client.settings(hooks={"SessionEnd": [{"hooks": [hook]}]})
+    script = f"stty -g >>ran; {GATE}; echo $? >>ran; stty -g >>ran"
+    typed_at_a_prompt(rig, shlex.join(["bash", "-c", script]))
+    keeper = keeper_of(rig)
+    heat(rig, "alpha")
+    rig.wait((rig.work / "ending").exists, "the old client's hook")
+    keeper.terminate()
+    (rig.work / "go").touch()
+    rig.wait(lambda: ran(rig)[2:], "the script to go on")
+    assert (ran(rig)[1:], rig.log("launched")) == (["143", ran(rig)[0]], [])

@@ -101,3 +101,28 @@ def test_with_hooks_silent_the_prompt_points_at_a_file(rig):
     assert "sleep 603" not in told
     with open(told.split()[-1].rstrip(")")) as brief:
         assert "sleep 603" in brief.read()
+
+
+def test_a_report_that_was_still_on_its_way_is_handed_over_and_its_subagent_left_alone(rig):
+    rig.add_accounts("alpha", "beta")
+    pane = start(rig)
+    conversation = pane.conversation
+    pane.submit(rig.api.script("job", "agent gate g => say MY-FINDINGS", f"sh touch up; {WAIT}"))
+    rig.wait(lambda: rig.api.reached("g") and (rig.work / "up").exists(), "both to be at work")
+    heat(rig, "alpha", 0.92)
+    rig.api.release("g")
+    rig.wait(lambda: "<status>completed" in str(rig.client.rows(conversation)), "the report")
+    (rig.work / "go").touch()
+    (brief,) = finished_on(rig, "beta", conversation).notes
+    assert ("MY-FINDINGS" in brief, "- subagent" in brief) == (True, False)
+
+
+def test_a_subagent_that_its_parent_waits_for_goes_on(rig):
+    rig.add_accounts("alpha", "beta")
+    pane = start(rig, env={"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"})
+    pane.submit(rig.api.script("job", f"agent repeat 3 echo {{i}} >>ran; {WAIT}"))
+    rig.wait(lambda: ran(rig), "its first tool")
+    heat(rig, "alpha", 0.92)
+    (rig.work / "go").touch()
+    rig.wait(lambda: rig.api.requests(kind="subagent", account="beta", final=True), "its end")
+    assert ran(rig) == one_to(3)
