@@ -29,7 +29,8 @@ def within_grace(state: State, session: Session, move: MoveProposal) -> Plan:
 def subagents_first(state: State, session: Session, move: MoveProposal) -> Plan:
     """The main thread has stopped, but a subagent may be in a tool that must not run twice."""
     run, grace_ends_ms = session.run, _grace_ends_ms(state, session.run)
-    if agents_held(state, run) or state.now_ms >= grace_ends_ms:
+    has_exited = session.launch.headless and run.registry is None
+    if has_exited or agents_held(state, run) or state.now_ms >= grace_ends_ms:
         return replace(prepare_move(state, session, move), hold=bool(run.agents))
     when = "once its subagents have finished their tools"
     return replace(_wait(move, Reason.AWAITING_BOUNDARY, when, grace_ends_ms), hold=True)

@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import psutil
 
@@ -74,6 +74,15 @@ def is_running(pid: int, born: int) -> bool:
 
 def own() -> Process:
     return Process(pid=os.getpid(), birth=birth(os.getpid()) or 0)
+
+
+def under(ancestor: int, pids: Iterable[int]) -> Iterator[Process]:
+    """Those of the pids that run as its descendants."""
+    for pid in pids:
+        with contextlib.suppress(psutil.Error):
+            above = (parent.pid for parent in psutil.Process(pid).parents())
+            if ancestor in above and (born := birth(pid)) is not None:
+                yield Process(pid=pid, birth=born)
 
 
 def end(ending: Sequence[Process], patience_s: float, meanwhile: Callable[[], None]) -> bool:

@@ -88,6 +88,11 @@ def needed_files(words: Sequence[str]) -> list[str]:
     ]
 
 
+def is_read_once(name: str) -> bool:
+    """Such as the pipe of `<(...)`."""
+    return name.startswith(("/dev/", "/proc/"))
+
+
 def makes_a_worktree(words: Sequence[str]) -> bool:
     """Such a session works in a folder that the client made, and must be resumed there."""
     return arguments.parse(words).has("-w", "--worktree")

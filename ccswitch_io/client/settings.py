@@ -79,6 +79,12 @@ def write(launch: Path, record: Record, route: Route, auto_continue: bool) -> Pa
         timeout_s = BOUNDARY_TIMEOUT_S if name == "PostToolBatch" else HOOK_TIMEOUT_S
         ours = {"hooks": [{"type": "command", "command": command, "timeout": timeout_s}]}
         hooks[name] = [*hooks.get(name, []), ours]
+    # By the shell alone, which is done before any hook of the user's can ask `ccswitch moving`.
+    ending = f'{{ true >{shlex.quote(str(launch / mailbox.ENDING))}"$CLAUDE_PID"; }} 2>&- || true'
+    hooks["SessionEnd"] = [
+        *hooks.get("SessionEnd", []),
+        {"hooks": [{"type": "command", "command": ending}]},
+    ]
     fixed = _fixed_variables(record.command[0], route)
     merged = {
         "autoContinueAtUsageLimit": auto_continue,

@@ -44,6 +44,8 @@ def _reply(launch: str, payload: Object, event: Object) -> Object | None:
     """What the client is told. The event gains what the step must know of it."""
     match event["hook"]:
         case "start":
+            # After /clear or /resume the client goes on.
+            _set(f"{launch}/{mailbox.ENDING}{os.environ.get('CLAUDE_PID', '')}", False)
             return resumed.notice(launch)
         case "prompt":
             return resumed.brief(launch)
@@ -51,6 +53,7 @@ def _reply(launch: str, payload: Object, event: Object) -> Object | None:
             event["continued"] = resumed.came_back(launch, event["agent"])
         case "stop":
             event |= _background(payload.get("background_tasks"))
+            _set(f"{launch}/{mailbox.SCHEDULED}", bool(payload.get("session_crons")))
             reminder = resumed.reminder(launch, event["agents"])
             event["reminded"] = bool(reminder)
             return reminder
@@ -78,10 +81,24 @@ def _background(tasks: object) -> Object:
     return {"agents": agents, "shells": shells}
 
 
+def _set(path: str, wanted: bool) -> None:
+    if wanted:
+        mailbox.write(path, {})
+    elif os.path.exists(path):
+        os.unlink(path)
+
+
 def _forget_keys(launch: str, payload: Object) -> None:
-    """A prompt empties the input box, unless it is the client's own. So does a new start."""
-    by_itself = payload.get("source") == "compact" or str(payload.get("prompt")).startswith("<")
-    if not by_itself and (terminal := mailbox.read(f"{launch}/{mailbox.WATCH}").get("terminal")):
+    """A new start empties the input box, and so does a prompt, unless it is the client's own."""
+    if not (terminal := mailbox.read(f"{launch}/{mailbox.WATCH}").get("terminal")):
+        return
+    if "prompt" in payload:
+        scheduled = os.path.exists(f"{launch}/{mailbox.SCHEDULED}")
+        own = scheduled or str(payload["prompt"]).startswith("<")
+        emptied = not own and keypress.is_recent(terminal)
+    else:
+        emptied = payload.get("source") != "compact"
+    if emptied:
         keypress.forget(launch, terminal)
 
 

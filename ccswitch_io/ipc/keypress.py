@@ -20,6 +20,14 @@ def forget(launch: str, terminal: str) -> None:
         return  # the next look then takes it that there was a key
 
 
+def is_recent(terminal: str) -> bool:
+    """Whether a key may have come just now."""
+    try:
+        return time.time_ns() - os.stat(terminal).st_atime_ns < _BACK_NS // 2
+    except OSError:
+        return False
+
+
 def last_ms(launch: str, terminal: str) -> int:
     """When one last did, or 0 if none has since `forget`."""
     read_ns = os.stat(terminal).st_atime_ns

@@ -19,6 +19,7 @@ OWN_STATUS_LINE = "own-status-line.json"
 WATCH = "watch.json"
 # From the successor, in the new launch's folder and, for `MOVING`, in the old one's:
 VERDICT = "verdict.json"
+STDERR = "stderr"
 MOVING = "moving"
 NOTICE = "notice.json"
 BRIEF = "brief.json"
@@ -34,6 +35,9 @@ FAILURE = "hook-failure.json"
 BACK = "back-"
 REMINDED = "reminded"
 KEYS = "keys.json"
+SCHEDULED = "scheduled"
+# With the pid of a client that has begun to exit.
+ENDING = "ending-"
 # In the state folder:
 WAKE = "wake.json"
 TICKED = "ticked"

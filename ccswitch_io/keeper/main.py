@@ -51,7 +51,7 @@ class Keeper:
         self.order: Object = {}
         self.next_pipe: int | None = None
         self.tries = self.code = 0
-        self.ending_until_s = 0.0
+        self.ending_until_s, self.takes_orders = 0.0, True
         guard, self.to_guard = os.pipe()
         spawn.detach(["/bin/sh", "-c", _GUARD], {}, stdin=guard)
         os.close(guard)
@@ -119,6 +119,8 @@ class Keeper:
             if self.own_group:
                 terminal.hand_over(os.getpgrp(), self.client)
             signals.send(-self.client if self.own_group else self.client, signal.SIGCONT)
+        if self.landing:
+            signals.send(self.landing, signal.SIGCONT)
 
     # Children
 
@@ -128,7 +130,7 @@ class Keeper:
                 pid, status = found
                 if not os.WIFSTOPPED(status):
                     self.reaped[pid] = os.waitstatus_to_exitcode(status)
-                elif pid == self.client:
+                elif pid in (self.client, self.landing):
                     self._client_stopped(pid, os.WSTOPSIG(status))
         # In this order, whichever was found first. A script that ran `exec` may have left others.
         while ours := [p for p in (self.client, self.successor, self.landing) if p in self.reaped]:
@@ -162,7 +164,9 @@ class Keeper:
             terminal.hand_over(group, os.getpgrp())
         if self.code == -signal.SIGKILL and self._is_unstarted() and self._try_again():
             return
-        if self.told_to_end:
+        if self.told_to_end or not 0 <= self.code < 128:
+            # Someone has ended it, so no move may bring it back.
+            self.takes_orders = False
             self._dismiss_successor()
         # A successor changes them.
         if self.order and terminal.front() in (None, os.getpgrp()):
@@ -204,7 +208,7 @@ class Keeper:
         with contextlib.suppress(OSError):
             order = mailbox.read(path)
             os.unlink(path)
-            if order and not (self.told_to_end or self._has_begun()):
+            if order and self.takes_orders and not (self.told_to_end or self._has_begun()):
                 self._obey(order)
 
     def _obey(self, order: Object) -> None:
@@ -219,8 +223,20 @@ class Keeper:
         if self.next_pipe is not None:
             os.close(self.next_pipe)
         self.next_pipe, writer = channel() if self.output else (None, None)
-        told = {"own_group": self.own_group, "modes": self.first_modes}
-        self.successor = _spawn(self.order["argv"], {1: writer}, {VARIABLE: json.dumps(told)})
+        # Until it takes over, its errors go to a file: the old client has the screen.
+        with contextlib.suppress(OSError), open(os.dup(2), "wb") as stderr:
+            os.set_inheritable(stderr.fileno(), True)
+            errors = os.open(
+                f"{self.order['launch']}/{mailbox.STDERR}", os.O_WRONLY | os.O_CREAT, 0o600
+            )
+            told = {
+                "own_group": self.own_group,
+                "modes": self.first_modes,
+                "stderr": stderr.fileno(),
+            }
+            self.successor = _spawn(
+                self.order["argv"], {1: writer, 2: errors}, {VARIABLE: json.dumps(told)}
+            )
         return self.successor is not None
 
     def _dismiss_successor(self) -> None:

@@ -11,7 +11,7 @@ from ccswitch_io.ipc import objects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.ipc.objects import Object
+    pass
 
 # How it is passed on: when the client has ended for good; line by line; or untouched.
 AT_END, BY_LINE, AT_ONCE = "at-end", "by-line", "at-once"
@@ -92,24 +92,23 @@ class Output:
 
     def _take_line(self, line: bytes) -> None:
         message = objects.loads(line)
-        system = message.get("type") == "system"
-        opens = system and message.get("subtype") == "init"
-        if self._reopening and system:
-            self._reopening = not opens
+        kind, opens = message.get("type"), message.get("subtype") == "init"
+        failed = kind == "assistant" and bool(message.get("error"))
+        replies = kind in ("assistant", "stream_event") and not message.get("parent_tool_use_id")
+        refused = objects.as_object(message.get("rate_limit_info")).get("status") == "rejected"
+        empty = kind == "result" and not (message.get("is_error") or message.get("num_turns"))
+        # A resumed client opens again, and may end an empty turn before it takes the prompt.
+        if self._reopening and (kind == "system" or empty):
+            return
+        if kind == "result" or refused or failed or (opens and self._held):
+            self._held += line
             return
         self._opened |= opens
-        # Bookkeeping after an ending does not show that the run goes on.
-        waits = _may_be_the_end(message) or (system and bool(self._held))
-        self._held += line
-        if not waits:
-            _write(self._held)
+        # Only a reply to the main thread shows that what was held was not the end of the run.
+        if replies:
+            line, self._reopening = bytes(self._held) + line, False
             self._held.clear()
-
-
-def _may_be_the_end(message: Object) -> bool:
-    refused = objects.as_object(message.get("rate_limit_info")).get("status") == "rejected"
-    failed = message.get("type") == "assistant" and bool(message.get("error"))
-    return message.get("type") == "result" or refused or failed
+        _write(line)
 
 
 def _write(data: bytes | bytearray) -> None:

@@ -11,7 +11,7 @@ from attrs import evolve as replace
 from ccswitch_core.facts import Launch
 from ccswitch_io.adapters import processes
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.client import environment, settings
+from ccswitch_io.client import environment, resume_command, settings
 from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.client.route import Route
 from ccswitch_io.client.sources import Settings
@@ -100,6 +100,10 @@ def launch(pid: int, record: Record, given: Arguments | None, *, kept: bool) -> 
 
 def _why_fixed(record: Record, first: Launch, given: Arguments) -> Iterator[str]:
     yield from (f"it runs with {flag}" for flag in _ELSEWHERE if given.has(flag))
+    for name in filter(
+        resume_command.is_read_once, resume_command.needed_files(record.command[1:])
+    ):
+        yield f"a resume needs {name}, which can be read only once"
     if not first.kept:
         if first.headless:
             yield "it is a headless job"

@@ -10,8 +10,10 @@ import sys
 import time
 from pathlib import Path
 
+from ccswitch_core.assess.activity import stoppage
 from ccswitch_core.events import ErrorPrinted, Gone
 from ccswitch_core.rules import order
+from ccswitch_core.rules.plan import Wait
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.client import printed, resume_command, start
 from ccswitch_io.errors import Problem, say
@@ -34,7 +36,7 @@ def main() -> int:
         if os.getsid(0) == os.getpid():
             _shell(None)
         return status
-    if record.headless and _is_continued(folder, record):
+    if record.headless and _is_continued(folder, record, killed=status > 128):
         return status
     # The handover goes when the move is confirmed, and a hook shows the start before that.
     unstarted = None if (folder / mailbox.CLIENT).exists() else launches.handover(folder)
@@ -49,7 +51,7 @@ def main() -> int:
     return status
 
 
-def _is_continued(folder: Path, record: Record) -> bool:
+def _is_continued(folder: Path, record: Record, *, killed: bool) -> bool:
     """Returns once a successor has taken over, or the core has given the job up."""
     home, ids = launches.home_of(folder, record), mailbox.ids_of(str(folder))
     name, wall, told = ids["session"], printed.wall(sys.stdin.buffer.read(), now_ms()), False
@@ -58,7 +60,7 @@ def _is_continued(folder: Path, record: Record) -> bool:
         unseen = wall and known and not known.run.turn.error
         news = [ErrorPrinted(**ids, row=wall)] if wall and unseen else []
         effects.hand_over(home, step(home, news).actions)
-        while not (folder / mailbox.MOVING).exists():
+        while not (killed or (folder / mailbox.MOVING).exists()):
             if (waits_for := _awaited(home, name, record)) is None:
                 break
             if waits_for and not told:
@@ -72,7 +74,15 @@ def _awaited(home: Home, name: str, record: Record) -> str | None:
     """None if the job has ended. Otherwise why there is no room, if that is what it waits for."""
     state = peek(home, only=name).state
     session = state.sessions.get(name)
-    if session is None or not order.goes_on(state, session, waits=record.waits):
+    if session is None:
+        return None
+    if not order.goes_on(state, session, waits=record.waits):
+        plan = order.plan(state, session)
+        foreseen = session.launch.fixed or plan.wait in (Wait.NONE, Wait.FOR_ROOM)
+        if stoppage(state, session) and not foreseen:
+            say(
+                f"this job cannot be continued: {session.failure if session.failures else plan.why}"
+            )
         return None
     return "" if order.goes_on(state, session, waits=False) else order.plan(state, session).why
 

@@ -56,8 +56,7 @@ def check(folder: Path, record: Record, account: str) -> Checked:
 
 
 def _lack(path: str) -> str | None:
-    # The old client has emptied a pipe from `<(...)`, whatever is open under that name now.
-    if path.startswith(("/dev/", "/proc/")):
+    if resume_command.is_read_once(path):
         return "is gone"
     try:
         os.stat(path)

@@ -88,7 +88,8 @@ class _Dispatch:
         files.replace(order, json.dumps(self.order).encode())
         try:
             signals.send(keeper, signals.NUDGE)
-            self._await_checks(checks.VERDICT_S, "its keeper does not answer")
+            silence = f"its keeper does not answer; any errors are in {self.new / mailbox.STDERR}"
+            self._await_checks(checks.VERDICT_S, silence)
             seen = self._hand_over(session, record)
             checks.await_verdict(self.new, self.mark, BEGIN_S, "its keeper does not answer")
         except (Problem, OSError):

@@ -11,7 +11,7 @@ import signal
 import sys
 import time
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from attrs import evolve as replace
 
@@ -23,7 +23,7 @@ from ccswitch_io.base.clock import now_ms
 from ccswitch_io.client import background, environment, registry, resume_command, sources, start
 from ccswitch_io.client.locate import transcript_of
 from ccswitch_io.errors import Exit, Problem, describe, printable, reported
-from ccswitch_io.ipc import mailbox, objects
+from ccswitch_io.ipc import mailbox
 from ccswitch_io.keeper import terminal
 from ccswitch_io.keeper.main import VARIABLE as FROM_KEEPER
 from ccswitch_io.move import brief, checks, keys
@@ -59,6 +59,7 @@ def main() -> int:
             _begin(old, handover)
     except (Problem, OSError, processes.Unreadable) as error:
         if (old / mailbox.MOVING).exists():
+            _from_keeper()
             raise Problem(describe(error), Exit.FAILED) from None
         # The old client still has the screen.
         with contextlib.suppress(OSError):
@@ -82,24 +83,39 @@ def _begin(old: Path, handover: Handover) -> None:
     """The last moment at which nothing has been done."""
     if abs(now_ms() - handover.at_ms) > FRESH_MS:
         raise Problem("the checks took too long")
-    if not (handover.may_have_ended or _old_processes(old, handover)):
-        raise Problem("the client has ended")
+    if not handover.may_have_ended:
+        ending = _old_processes(old, handover)
+        if not ending or any((old / f"{mailbox.ENDING}{each.pid}").exists() for each in ending):
+            raise Problem("the client is ending by itself")
     files.replace(old / mailbox.MOVING, b"")
 
 
 def _old_processes(old: Path, handover: Handover) -> list[Process]:
-    record = launches.record(old)
-    outer = launches.process(handover.old, record) if record else None
-    if outer is None or not processes.is_running(outer.pid, outer.birth):
+    """What was started as `claude` and, if that is a wrapper, the client under it."""
+    if (record := launches.record(old)) is None:
         return []
-    # A wrapper's child is known by its pid alone, so it counts only while the wrapper lives.
-    born = processes.birth(handover.old_client_pid)
-    inner = [Process(pid=handover.old_client_pid, birth=born)] if born is not None else []
-    return list(dict.fromkeys([outer, *inner]))
+    outer = launches.process(handover.old, record)
+    if not processes.is_running(outer.pid, outer.birth):
+        return []
+    # With no hook to name it, the client's own registry does.
+    config_dir, since_ms = environment.config_dir(record.env, record.folder), handover.old.at_ms
+    entries = {pid: registry.read(config_dir, pid, since_ms) for pid in registry.pids(config_dir)}
+    named = [
+        pid for pid, each in entries.items() if each and each.conversation == handover.conversation
+    ]
+    return [outer, *processes.under(outer.pid, {handover.old_client_pid, *named})]
+
+
+def _from_keeper() -> dict[str, Any]:
+    """Takes the session's own standard error too."""
+    told: dict[str, Any] = json.loads(os.environ[FROM_KEEPER])
+    os.dup2(told["stderr"], 2)
+    os.close(told["stderr"])
+    return told
 
 
 def _take_over(ready: Ready, handover: Handover) -> NoReturn:
-    old, told = launches.before(ready.folder), objects.loads(os.environb[FROM_KEEPER.encode()])
+    old, told = launches.before(ready.folder), _from_keeper()
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTTIN, signal.SIGTTOU})
     ending, front = _old_processes(old, handover), terminal.front()
     if told["own_group"] and front and ending:

@@ -1,13 +1,16 @@
 """`claude -p` at a wall: its caller sees one run."""
 
 import json
+import shlex
 import shutil
 import signal
 
+import psutil
 import pytest
 
 from ccswitch_io.drill.rig import CCSWITCH
-from tests.e2e.fleet import gate, idle_turn, moves, one_to, program, ran, start, verified
+from ccswitch_io.drill.sandbox.reaper import running
+from tests.e2e.fleet import gate, idle_turn, moves, one_to, program, ran, start, stays, verified
 
 TASK = "drill repeat 4 echo {i} >>ran -> say done"
 
@@ -161,3 +164,56 @@ def test_on_a_terminal_it_shows_one_ending(rig, beta, shown):
     pane.wait_for(shown)
     assert len(pane.screen().splitlines()) == 2
     assert all("opus" in request.model for request in rig.api.requests(kind="main"))
+
+
+@pytest.mark.parametrize("form", ["text", "json", "stream-json"])
+def test_a_job_with_a_background_shell_has_one_result_too(rig, form):
+    prompt = rig.api.script("job", "bg sleep 600", "repeat 3 echo {i} >>ran", "say done")
+    words = ["--output-format", form, *["--verbose"] * (form == "stream-json")]
+    lines = rig.run(*gate("-p", *words, prompt)).stdout.splitlines()
+    if form != "text":
+        assert sum('"subtype":"init"' in line for line in lines) <= 1
+        lines = [each["result"] for each in map(json.loads, lines) if each["type"] == "result"]
+    assert (lines, ran(rig)) == (["done"], one_to(3))
+
+
+def test_a_client_that_is_killed_at_its_wall_stays_ended(rig):
+    rig.api["alpha"].burn_5h = 0
+    steps = [
+        "agent sh touch up; sleep 600",
+        "sh until [ -e up ]; do sleep 0.1; done",
+        "gate g",
+        "sh true",
+    ]
+    job = rig.spawn(*gate("-p", rig.api.script("job", *steps)))
+    job.stdin.close()
+    rig.wait(lambda: rig.api.reached("g"), "the job")
+    rig.api["alpha"].use_5h = 1.0
+    rig.api.release("g")
+    stays(rig, "awaiting-boundary")
+    (client,) = psutil.Process(job.pid).children()
+    client.terminate()
+    assert (job.wait(), rig.log("launched")) == (143, [])
+
+
+def test_a_job_that_waits_can_be_suspended_and_then_interrupted(rig):
+    rig.api["beta"].use_5h = 1.0
+    pane = rig.shell()
+    pane.run([*CCSWITCH, "exec", "--wait", "--", "claude", "-p", TASK])
+    pane.wait_for("; waiting")
+    pane.keys("C-z")
+    pane.wait_for("Stopped")
+    keeper = psutil.Process(rig.status()["sessions"][0]["pid"])
+    pane.run("fg; echo over")
+    rig.wait(lambda: keeper.status() != psutil.STATUS_STOPPED, "it to go on")
+    pane.keys("C-c")
+    assert rig.wait(lambda: not running(keeper), "it to end")
+
+
+def test_a_job_says_why_it_cannot_be_continued(rig):
+    line = shlex.join(gate("-p", TASK, "--append-system-prompt-file"))
+    assert (
+        "can be read only once" in rig.run("bash", "-c", f"{line} <(echo hi)", check=False).stderr
+    )
+    rig.ccswitch("pause")
+    assert "cannot be continued: moves are paused" in rig.run(*gate("-p", TASK), check=False).stderr

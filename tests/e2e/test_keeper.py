@@ -6,6 +6,7 @@ import shutil
 import signal
 import sys
 import termios
+import uuid
 
 import psutil
 import pytest
@@ -22,9 +23,11 @@ from tests.e2e.fleet import (
     moves,
     program,
     ran,
+    silence_hooks,
     start,
     stays,
 )
+from tests.e2e.packages import install_in
 
 GATE = shlex.join(gate())
 WAIT = "until [ -e go ]; do sleep 0.05; done"
@@ -254,3 +257,41 @@ def test_a_signal_in_the_middle_of_a_restart_ends_the_session_and_mends_the_term
     (rig.work / "go").touch()
     rig.wait(lambda: ran(rig)[2:], "the script to go on")
     assert (ran(rig)[1:], rig.log("launched")) == (["143", ran(rig)[0]], [])
+
+
+def test_a_client_that_is_being_quit_is_not_moved_however_slow_its_hooks(rig):
+    hook = {"type": "command", "command": f"touch ending; {WAIT}", "timeout": 60}
+    rig.client.settings(hooks={"SessionEnd": [{"matcher": "prompt_input_exit", "hooks": [hook]}]})
+    pane = typed_at_a_prompt(rig, f"{GATE}; echo $? >ran")
+    pane.submit("/clear")
+    rig.ccswitch("move", pane.id)
+    moved(rig, pane)
+    pane.submit("/exit")
+    rig.wait((rig.work / "ending").exists, "its hook")
+    rig.ccswitch("move", pane.id, "--now")
+    assert (
+        "ending by itself" in rig.wait(lambda: rig.log("move-failed"), "the move to fail")[0]["why"]
+    )
+    (rig.work / "go").touch()
+    assert (rig.wait(lambda: ran(rig), "its exit"), len(rig.log("launched"))) == (["0"], 1)
+
+
+def test_the_client_under_a_wrapper_is_ended_although_no_hook_names_it(rig):
+    silence_hooks(rig)
+    program(rig, "claude", f'#!/bin/sh\n{shutil.which("claude")} "$@"\nexit $?\n')
+    pane = typed_at_a_prompt(rig, f"{GATE} --session-id {uuid.uuid4()}")
+    old = psutil.Process(client_of(pane))
+    heat(rig, "alpha")
+    rig.wait(lambda: rig.log("launched") or not rig.tick(), "the restart")
+    assert not running(old)
+
+
+def test_a_successor_that_cannot_start_leaves_the_session_and_its_screen_alone(rig):
+    pane, site = typed_at_a_prompt(rig), rig.root / "site"
+    client, broken = client_of(pane), install_in(site)
+    (site / "ccswitch_io" / "move" / "keys.py").write_text("import gone")
+    rig.api["alpha"].use_5h = 0.85
+    rig.tick("--full", env=broken)
+    with open(rig.log("move-failed")[0]["why"].split()[-1]) as errors:
+        assert "No module named 'gone'" in errors.read()
+    assert (client_of(pane), "Traceback" in pane.screen()) == (client, False)

@@ -55,6 +55,7 @@ def _arm(plan: str) -> None:
         role, point = file.read().split()
     if _ROLES[role] not in sys.orig_argv:
         return
+    sys.dont_write_bytecode = True
     points, pid = itertools.count(1), os.getpid()
 
     def watch(event: str, args: tuple[object, ...]) -> None:
