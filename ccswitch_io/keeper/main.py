@@ -96,7 +96,7 @@ class Keeper:
         if ending:
             self.ending_until_s = time.monotonic() + _ENDING_S
             self.code = self.code if self.client or self.owes_a_shell else -number
-        if not reached:
+        if not (reached or (number == signal.SIGTSTP and signals.was_continued())):
             for pid in self._children() if ending else filter(None, [self.client]):
                 signals.send(pid, number)
 
@@ -108,7 +108,7 @@ class Keeper:
             return
         # `fg` of a job that was running sends no signal, so the client has had to ask.
         given = number in signals.NEEDS_THE_TERMINAL and terminal.front() == os.getpgrp()
-        if not given and signal.SIGCONT not in signal.sigpending():
+        if not given and not signals.was_continued():
             terminal.hand_over(client, os.getpgrp())
             signals.suffer(number)
         # With no shell above us to type `fg` at, the system has not let us stop.

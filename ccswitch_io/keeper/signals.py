@@ -53,6 +53,11 @@ def let_through(numbers: set[signal.Signals]) -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+def was_continued() -> bool:
+    """Whether `fg` has overtaken the stop that is being dealt with."""
+    return signal.SIGCONT in signal.sigpending()
+
+
 def send(pid: int, number: int) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.kill(pid, number)
@@ -67,8 +72,10 @@ def leads_a_group(pid: int) -> bool:
 
 def suffer(number: int) -> None:
     """Stop or die of the signal, so that whoever waits for us sees what befell the client."""
+    # Sent while blocked, it is one with any that is waiting. Two would stop us again after `fg`.
+    os.kill(os.getpid(), number)
     with let_through({signal.Signals(number)}):
-        os.kill(os.getpid(), number)
+        pass
 
 
 def die_of(number: int) -> None:
