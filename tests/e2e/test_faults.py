@@ -126,9 +126,9 @@ def test_a_session_is_held_and_moved_by_a_ccswitch_that_is_now_installed_elsewhe
     pane = start(rig, env=install_in(rig.root / "old"))
     conversation = idle_turn(rig, pane).conversation
     shutil.rmtree(rig.root / "old")
+    rig.api["alpha"].use_5h = 0.92
     pane.submit("drill repeat 3 echo {i} >>ran; until [ -e go ]; do sleep 0.1; done")
     rig.wait(lambda: ran(rig), "the first tool")
-    rig.api["alpha"].use_5h = 0.92
     rig.tick("--full", env=install_in(rig.root / "new"))
     (rig.work / "go").touch()
     finished_on(rig, "beta", conversation)
