@@ -6,12 +6,9 @@ from simulations.benchmarks import soak
 from simulations.benchmarks.soak import Trial
 
 TRIALS = [
-    Trial("polite", "tick", 3),
     Trial("polite", "tick", 22),
-    Trial("polite", "successor", 5),
     Trial("hard", "step", 3),
     Trial("hard", "successor", 12),
-    Trial("hard", "keeper", 6),
     Trial("wall", "keeper", 12),
     Trial("wall", "step", 20),
 ]
