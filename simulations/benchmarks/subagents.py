@@ -1,5 +1,6 @@
 """Eight subagents across a move. The stand-in model continues those that it is told to."""
 
+import sys
 from collections.abc import Iterator
 from functools import partial
 
@@ -22,15 +23,16 @@ def cross(what: str) -> list[str]:
         # Tools of unlike lengths, so that some are running when others meet the wall.
         step = Calls(rig.work, "agent{n}", CALLS).step(0.5).replace("sleep 0.5", "sleep 1.{n}")
         pane.submit(rig.api.script("fan-out", f"agents {AGENTS} {step}"))
-        rig.wait(
-            lambda: all(calls.marks("begun") for calls in every), "every subagent's first tool"
-        )
+        # A side request follows the main turn. If that met the wall first, it would be a warning.
+        rig.wait(lambda: all(calls.marks("begun")[1:] for calls in every), "every second tool")
         alpha.use_5h = use
         if kind == "hard-switch":
             rig.tick("--full")
         finished = partial(rig.api.requests, kind="subagent", final=True, delivered=True)
         rig.wait(lambda: len({r.agent for r in finished(account="beta")}) == AGENTS, "all on beta")
         faults = [f"{calls.name}: {fault}" for calls in every if (fault := calls.fault())]
+        if use > 1 and not rig.api.requests(kind="subagent", status=429):
+            faults.append("no subagent met the wall")
         return faults + ([] if rig.log(kind) else [f"there was no {kind}"])
 
 
@@ -39,9 +41,12 @@ def figures(runs: int) -> Iterator[Figure]:
         clean = 0
         for _ in range(runs):
             try:
-                clean += not cross(what)
-            except AssertionError:
-                continue
+                faults = cross(what)
+            except AssertionError as error:
+                faults = [str(error)]
+            clean += not faults
+            for fault in faults:
+                print(f"across {what}: {fault}", file=sys.stderr)
         yield Figure(
             f"Eight subagents across {what}",
             f"{clean} of {runs} runs",
