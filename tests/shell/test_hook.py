@@ -1,6 +1,5 @@
 """`ccswitch-hook`, run as the client runs it, and its reading of the status line."""
 
-import itertools
 import json
 import os
 import shutil
@@ -125,13 +124,14 @@ def test_a_stall_at_a_boundary_is_logged(rig, home, launch, reading_comes):
     hook = rig.spawn(*spawn.command(str(launch)))
     hook.stdin.write(json.dumps(sample("hooks/PostToolBatch.json")))
     hook.stdin.close()
-    api_ms = itertools.count(2000, 1000)
+    path = f"{launch}/{mailbox.METER}"
 
     def has_ended():
+        # Not through `meter.take`: it clears the count, and the hook may not have read that yet.
         if reading_comes:
-            meter.take(str(launch), status(79, api_ms=next(api_ms)))
-            for _ in range(9):
-                meter.count_request(str(launch))
+            figures = mailbox.read(path)
+            figures["reading"]["at_ms"] += 1
+            mailbox.write(path, figures)
         return hook.poll() is not None
 
     rig.wait(has_ended, "the end of the stall")
