@@ -199,6 +199,10 @@ class Rig:
             raise self._timed_out(what, timeout)
         return value
 
+    def wait_shell(self, pane: Pane) -> None:
+        """Until the shell's prompt is the last thing on the screen: an older one may show above."""
+        self.wait(lambda: pane.screen().endswith(SHELL_PROMPT), "the shell's prompt")
+
     def report(self) -> str:
         """What a person would look at first when something has gone wrong."""
         sections = {f"pane {pane.id}": pane.screen().splitlines() for pane in self.panes}

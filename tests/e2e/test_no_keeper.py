@@ -40,7 +40,7 @@ def test_it_gets_a_keeper_and_gives_a_shell_back_when_it_is_quit(rig):
     rig.wait(lambda: pane.draft() == "", "an empty input box")
     assert idle_turn(rig, pane).conversation == conversation
     pane.submit("/exit")
-    rig.wait(lambda: pane.screen().endswith("drill$"), "the shell's prompt")
+    rig.wait_shell(pane)
     pane.run("echo $MINE-${CLAUDE_CODE_OAUTH_TOKEN:-none}")
     pane.wait_for("kept-none")
     assert rig.status()["sessions"] == []

@@ -132,7 +132,7 @@ def test_quitting_a_moved_session_gives_the_shell_back(rig):
     move(rig, pane)
     idle_turn(rig, pane, "drill say still here")
     pane.submit("/exit")
-    rig.wait(lambda: pane.screen().endswith("drill$"), "the shell's prompt")
+    rig.wait_shell(pane)
     printed = next(line for line in pane.screen().splitlines() if line.startswith("claude "))
     pane.run("echo $MINE-${CLAUDE_CODE_OAUTH_TOKEN:-none}")
     pane.wait_for("kept-none")

@@ -68,7 +68,7 @@ def test_stopping_in_the_middle_keeps_what_was_done(question, key, rig, home, ma
         answer(rig, pane, NAME, "home")
     rig.wait(lambda: pane.screen().endswith(question), question)
     pane.keys(key)
-    rig.wait(lambda: pane.screen().endswith("drill$"), "the shell")
+    rig.wait_shell(pane)
     pane.run("echo status $?")
     pane.wait_for("echo status $?\nstatus 130")
     assert (tokens.stored(home), managers.loaded()) == (["work"], [])
