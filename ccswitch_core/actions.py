@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import ClassVar
 
-from attrs import field, frozen
+from attrs import Factory, field, frozen
 
 from ccswitch_core.facts import Launch
 from ccswitch_core.marks import INSTANT, RESET, WORDING
@@ -26,14 +26,31 @@ class Moment(StrEnum):
     """What made a kill safe. It must still hold just before the kill."""
 
     IDLE = "idle"
-    # No turn runs, whatever is typed or left in the background.
+    # No turn runs, whatever is left in the background.
     AT_REST = "at-rest"
     STOPPED = "stopped"
-    # Stopped, with work in the background, and nobody typing.
+    # Stopped, with work in the background.
     UNATTENDED = "unattended"
     BOUNDARY = "boundary"
     BETWEEN_TOOLS = "between-tools"
     ANY = "any"
+
+
+class Force(StrEnum):
+    """How much a move may cost. Each gets past more doubts than the one before it."""
+
+    POLITE = "polite"
+    # At a boundary, while the hard line is still ahead. It costs nothing but the restart.
+    EARLY = "early"
+    # A hard move, a heal or a wake.
+    URGENT = "urgent"
+    # `move --now`, and `move --force`.
+    NOW = "now"
+    FORCED = "forced"
+
+    @property
+    def rank(self) -> int:
+        return [*Force].index(self)
 
 
 class Reason(StrEnum):
@@ -64,6 +81,9 @@ class Reason(StrEnum):
     BACKGROUND_WORK = "background-work"
     QUEUED_MESSAGE = "queued-message"
     TYPED_INPUT = "typed-input"
+    IN_USE = "in-use"
+    UNPROVED = "unproved"
+    NOT_LOOKED_AT = "not-looked-at"
     DIALOG = "dialog"
     STARTING = "starting"
     NEEDS_YOU = "needs-you"
@@ -179,6 +199,10 @@ class Respawn:
     cut_agents: tuple[str, ...] = ()
     cut_shells: tuple[str, ...] = ()
     cut_messages: int = 0
+    # Logged only where it is not the usual one, so that older lines still mean the same.
+    force: Force = field(
+        default=Factory(lambda self: Force.URGENT if self.prompt else Force.POLITE, takes_self=True)
+    )
 
 
 @frozen(kw_only=True)

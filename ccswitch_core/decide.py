@@ -10,7 +10,7 @@ from ccswitch_core.rules.plan import Plan
 from ccswitch_core.state import Phase, Proof, Session, State
 
 # Logged with each batch. Raise it when the same events would give other actions, wording aside.
-RULES_VERSION = 3
+RULES_VERSION = 4
 
 
 def decide(state: State, events: Sequence[Event]) -> list[Action]:
@@ -60,6 +60,7 @@ def _attend(decision: _Decision, name: str) -> None:
         decision.take([MoveProved(session=name, account=session.account)])
         session = decision.state.sessions[name]
     decision.follow(heal.await_error_row(decision.state, session))
+    decision.follow(alerts.await_findings(decision.state, session))
     plan = order.plan(decision.state, session)
     hold = Hold(session=name, parking=plan.parking, early=plan.early) if plan.hold else None
     if hold != session.run.hold:

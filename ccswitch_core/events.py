@@ -7,6 +7,7 @@ from attrs import field, frozen
 from ccswitch_core.facts import (
     Activity,
     Boundary,
+    Finding,
     Hook,
     Launch,
     Pane,
@@ -14,6 +15,7 @@ from ccswitch_core.facts import (
     Reading,
     Request,
     Row,
+    Task,
 )
 from ccswitch_core.marks import DURATION, INSTANT
 from ccswitch_core.policy import Policy
@@ -123,6 +125,8 @@ class Hooked:
     # At a stop: the background work that still runs.
     agents: tuple[str, ...] = ()
     shells: tuple[str, ...] = ()
+    # At a stop: all of it, of whatever kind. At a boundary: what its tools have just begun.
+    tasks: tuple[Task, ...] = ()
     # At a stop: the hook sent the model back for the subagents that it had left out.
     reminded: bool = False
     # At a subagent's start: it is one that a move had ended.
@@ -149,6 +153,18 @@ class RegistrySeen:
     activity: Activity | None = None
     conversation: str | None = None
     name: str | None = None
+    # When a person last sent it something: a prompt, or a `!` command, which no hook reports.
+    sent_ms: int = field(default=0, metadata=INSTANT)
+
+
+@frozen(kw_only=True)
+class Examined:
+    """All that the launch's files now say against a restart."""
+
+    TAG: ClassVar = "examined"
+    session: str
+    launch: int
+    findings: tuple[Finding, ...] = ()
 
 
 @frozen(kw_only=True)
@@ -192,8 +208,12 @@ class PaneSeen:
     session: str
     launch: int
     pane: Pane
-    # Where there is no screen: when a key last reached the terminal, if one has since the prompt.
+    # When a key last reached the terminal, if one has since the last prompt.
     key_ms: int = field(default=0, metadata=INSTANT)
+    # This terminal is known to show its keys, so no `key_ms` means no key.
+    keys_show: bool = False
+    # Those that cost too much to look for at every step.
+    findings: tuple[Finding, ...] = ()
 
 
 @frozen(kw_only=True)
@@ -245,6 +265,14 @@ class MoveRequested:
 
 
 @frozen(kw_only=True)
+class MoveWithdrawn:
+    """The command that asked for a move has given it up."""
+
+    TAG: ClassVar = "move-withdrawn"
+    session: str
+
+
+@frozen(kw_only=True)
 class Checkpoint:
     """Opens each log file but the first, so that it can be read without those before it."""
 
@@ -268,6 +296,7 @@ SessionEvent = (
     | Hooked
     | ErrorPrinted
     | RegistrySeen
+    | Examined
     | TranscriptSeen
     | BoundariesSeen
     | Stalled
@@ -288,6 +317,7 @@ Event = (
     | Paused
     | Pinned
     | MoveRequested
+    | MoveWithdrawn
     | Checkpoint
     | Unknown
     | SessionEvent

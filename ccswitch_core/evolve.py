@@ -48,7 +48,7 @@ def evolve(state: State, entry: Event | Action) -> State:
             return accounts.token_checked(state, entry)
         case on.Launched() | do.Place():
             return sessions.launched(state, entry.launch, entry.account)
-        case on.Pinned() | on.MoveRequested():
+        case on.Pinned() | on.MoveRequested() | on.MoveWithdrawn():
             return sessions.steered(state, entry)
         case do.MoveConfirmed():
             return sessions.move_confirmed(state, entry)

@@ -70,6 +70,8 @@ class Request:
 
     to: str | None = None
     at_once: bool = False
+    # At once, and even if that interrupts a tool or a person.
+    forced: bool = False
 
 
 class RowKind(StrEnum):
@@ -118,7 +120,7 @@ class Hook(StrEnum):
     FAILURE = "failure"
     AGENT_START = "agent-start"
     AGENT_STOP = "agent-stop"
-    SHELL_START = "shell-start"
+    SHELL_START = "shell-start"  # or, with `tasks`, of other work in the background
 
 
 class Activity(StrEnum):
@@ -136,6 +138,35 @@ class Boundary:
     since_ms: int = field(metadata=INSTANT)
     agent: str | None = None
     tools: tuple[str, ...] = ()
+
+
+@frozen(kw_only=True)
+class Task:
+    """Work that outlasts a turn. `kind` is the client's word for it, or `wake-up`."""
+
+    kind: str
+    id: str
+
+
+class Found(StrEnum):
+    """What speaks against a restart. `rules.kill_proof` says how much."""
+
+    BACKGROUNDED = "backgrounded"
+    OTHERS_TURN = "others-turn"
+    SECOND_CLIENT = "second-client"
+    UNSAVED = "unsaved"
+    FILE_GONE = "file-gone"
+    ADDED_FOLDER = "added-folder"
+    GRANT = "grant"
+    EXITING = "exiting"
+    EDITOR = "editor"
+
+
+@frozen(kw_only=True)
+class Finding:
+    what: Found
+    # Of the file or program, where there is one.
+    name: str = ""
 
 
 class Pane(StrEnum):

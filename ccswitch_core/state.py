@@ -7,7 +7,18 @@ from attrs import evolve as replace
 from attrs import field, frozen
 
 from ccswitch_core.actions import Hold, MoveKind, Reason, Respawn
-from ccswitch_core.facts import Activity, Boundary, Launch, Pane, Process, Reading, Request, Row
+from ccswitch_core.facts import (
+    Activity,
+    Boundary,
+    Finding,
+    Launch,
+    Pane,
+    Process,
+    Reading,
+    Request,
+    Row,
+    Task,
+)
 from ccswitch_core.marks import INSTANT, RESET, WORDING
 from ccswitch_core.policy import Policy
 from ccswitch_core.tuning import Tuning
@@ -122,6 +133,7 @@ class Run:
     # Transcript rows from before this were written under another launch.
     since_ms: int = field(default=0, metadata=INSTANT)
     registry: Activity | None = None
+    sent_ms: int = field(default=0, metadata=INSTANT)
     hook_ms: int = field(default=0, metadata=INSTANT)
     prompt_ms: int = field(default=0, metadata=INSTANT)
     human_ms: int = field(default=0, metadata=INSTANT)
@@ -129,6 +141,10 @@ class Run:
     in_turn: bool = False
     agents: tuple[str, ...] = ()
     shells: tuple[str, ...] = ()
+    # As the last stop listed them. Only the next stop proves that they have ended.
+    tasks: tuple[Task, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    findings_ms: int = field(default=0, metadata=INSTANT)
     # Those of the launch's `awaited` that have not come back yet.
     awaited: tuple[str, ...] = ()
     turn: Turn = field(factory=Turn)
@@ -141,6 +157,9 @@ class Run:
     pane: Pane | None = None
     pane_ms: int = field(default=0, metadata=INSTANT)
     key_ms: int = field(default=0, metadata=INSTANT)
+    keys_show: bool = False
+    # The findings of the last look.
+    seen: tuple[Finding, ...] = ()
     inspect_ms: int = field(default=0, metadata=INSTANT)
     reading: Reading | None = None
     # A dialog has been open since that reading, and may have kept the next from the status line.

@@ -107,8 +107,11 @@ class Tuning:
     error_row_ms: int = 2 * SECOND
     # The client writes a tool's result within about this long.
     result_row_ms: int = 250
-    # A draft that was seen, or a key where there is no screen, counts for this long.
-    draft_ms: int = MINUTE
+    # A person is at work for this long after a key, and longer if it may have left a draft.
+    key_quiet_ms: int = 3 * SECOND
+    drafting_ms: int = 30 * SECOND
+    # A finding that has lasted this long is no lag between the client's files.
+    finding_sure_ms: int = 3 * SECOND
 
     # Holds.
 
@@ -123,6 +126,7 @@ class Tuning:
     recheck_error_ms: int = 500
     recheck_stop_hooks_ms: int = SECOND
     recheck_without_hooks_ms: int = 5 * SECOND
+    recheck_person_ms: int = 5 * SECOND
     recheck_parked_work_ms: int = 10 * SECOND
     recheck_wedged_work_ms: int = 30 * SECOND
 

@@ -52,6 +52,21 @@ def mid_turn(state: State, run: Run) -> bool:
     return turn.phase in WORKING or turn.phase is Phase.NONE or (unwritten and not turn.error)
 
 
+def runs_a_command(state: State, session: Session) -> bool:
+    """The client is busy, and no turn or task accounts for that. So a person's command may."""
+    run = session.run
+    if run.registry is not Activity.BUSY or session.launch.headless:
+        return False
+    known_ms = max(run.prompt_ms, run.turn.prompt_ms, run.turn.reply_ms)
+    if known_ms < run.sent_ms <= state.now_ms and not run.turn.queued:
+        return True
+    if mid_turn(state, run) or _prompt_on_its_way(state, session):
+        return False
+    # The registry turns idle only once the hooks that end a turn have returned.
+    ending = state.now_ms - max(run.hook_ms, run.parked_ms) < state.tuning.registry_lag_ms
+    return not (ending or run.agents or run.boundaries or run.tasks)
+
+
 def stoppage(state: State, session: Session) -> Fault | None:
     """What has stopped the session short of its task, if no new attempt is under way."""
     run, turn = session.run, session.run.turn

@@ -40,7 +40,10 @@ def _is_news_of(state: State, session: Session, event: on.SessionEvent) -> bool:
             return _meter_is_news(state, session, event)
         case on.RegistrySeen():
             known = (event.conversation, event.name) == (session.conversation, session.name)
-            return event.activity != run.registry or (event.activity is not None and not known)
+            changed = (event.activity, event.sent_ms) != (run.registry, run.sent_ms)
+            return changed or (event.activity is not None and not known)
+        case on.Examined():
+            return event.findings != run.findings
         case on.BoundariesSeen():
             return event.boundaries != run.boundaries
         case on.TranscriptSeen():

@@ -49,8 +49,11 @@ def observe(state: State, event: on.SessionEvent) -> State:
             )
         case on.PaneSeen():
             seen = session.with_run(pane=event.pane, pane_ms=state.now_ms, inspect_ms=0)
-            seen = seen.with_run(key_ms=event.key_ms)
-            return state.with_session(seen)
+            seen = seen.with_run(key_ms=event.key_ms, keys_show=event.keys_show)
+            return state.with_session(seen.with_run(seen=event.findings))
+        case on.Examined():
+            found = session.with_run(findings=event.findings, findings_ms=state.now_ms)
+            return state.with_session(found)
         case on.Stalled():
             return state
         case _:
@@ -116,7 +119,8 @@ def _in_conversation(session: Session, conversation: str | None, since_ms: int) 
         return session
     if session.run.started:
         since_ms = max(since_ms, session.run.since_ms)
-        session = session.with_run(turn=Turn(), transcript_size=0, since_ms=since_ms, parked_ms=0)
+        session = session.with_run(turn=Turn(), transcript_size=0, since_ms=since_ms)
+        session = session.with_run(parked_ms=0, prompt_ms=0)
     return replace(session, conversation=conversation, context_tokens=0)
 
 
@@ -136,12 +140,15 @@ def _hooked(session: Session, event: on.Hooked) -> Session:
             return session.with_run(in_turn=True, prompt_ms=event.at_ms)
         case Hook.STOP:
             return session.with_run(
-                in_turn=event.reminded, agents=event.agents, shells=event.shells
+                in_turn=event.reminded, agents=event.agents, shells=event.shells, tasks=event.tasks
             )
         case Hook.AGENT_START:
             return session.with_run(agents=(*others, event.agent or "")[-AGENTS_KEPT:])
         case Hook.AGENT_STOP:
-            return session.with_run(agents=others)
+            tasks = tuple(task for task in session.run.tasks if task.id != event.agent)
+            return session.with_run(agents=others, tasks=tasks)
+        case Hook.SHELL_START if event.tasks:
+            return session.with_run(tasks=tuple(dict.fromkeys((*session.run.tasks, *event.tasks))))
         case Hook.SHELL_START:
             return session.with_run(shells=session.run.shells or (UNNAMED,))
         case Hook.FAILURE:
@@ -154,6 +161,7 @@ def _hooked(session: Session, event: on.Hooked) -> Session:
 
 
 def _registry(session: Session, event: on.RegistrySeen) -> Session:
+    session = session.with_run(sent_ms=event.sent_ms)
     if event.activity is None:
         return session.with_run(registry=None)
     # The change came at some time since the last look, so only the launch dates the rows.

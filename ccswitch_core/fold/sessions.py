@@ -53,12 +53,14 @@ def _is_repeat(new: Launch, known: Launch) -> bool:
     return (new.number, new.pid) == (known.number, known.pid)
 
 
-def steered(state: State, event: on.Pinned | on.MoveRequested) -> State:
+def steered(state: State, event: on.Pinned | on.MoveRequested | on.MoveWithdrawn) -> State:
     session = state.sessions.get(event.session)
     if session is None:
         return state
     if isinstance(event, on.MoveRequested):
         return state.with_session(replace(session, request=event.request))
+    if isinstance(event, on.MoveWithdrawn):
+        return state.with_session(replace(session, request=None))
     request = None if event.pinned else session.request
     return state.with_session(replace(session, pinned=event.pinned, request=request))
 

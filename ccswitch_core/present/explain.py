@@ -8,7 +8,7 @@ from ccswitch_core.assess.ranking import live_on, ranking
 from ccswitch_core.assess.tiers import Tier, frees_at, tier
 from ccswitch_core.fold.windows import used
 from ccswitch_core.present.status import account_status
-from ccswitch_core.rules import order
+from ccswitch_core.rules import kill_proof, order
 from ccswitch_core.state import Session, State
 from ccswitch_core.units import FULL, percent, span
 
@@ -58,7 +58,25 @@ def session(state: State, session: Session) -> str:
     if plan.reason is not Reason.FINE:
         return plan.why
     stays = f"it stays, since {_against_lines(state, session.account, session.model)}"
-    return stays + (f"; it cannot be moved: {session.launch.fixed}" if session.launch.fixed else "")
+    return "; ".join(filter(None, [stays, why_unmovable(state, session)]))
+
+
+def why_unmovable(state: State, session: Session) -> str | None:
+    found = kill_proof.doubts(state, session)
+    return next((doubt.why for doubt in found if doubt.reason is Reason.UNMOVABLE), None)
+
+
+def proof(state: State, session: Session) -> dict[str, list[dict[str, str]]]:
+    """For each claim, the doubts about it. One with none is proved."""
+    found = kill_proof.doubts(state, session)
+    return {
+        claim.value: [
+            {"reason": doubt.reason.value, "why": doubt.why, "stops": doubt.stops.value}
+            for doubt in found
+            if doubt.claim is claim
+        ]
+        for claim in kill_proof.Claim
+    }
 
 
 def account(state: State, name: str) -> str:

@@ -11,7 +11,7 @@ from ccswitch_core.assess import conditions
 from ccswitch_core.assess.phrases import figures, when_one_frees
 from ccswitch_core.assess.ranking import ranking
 from ccswitch_core.assess.tiers import Tier, on_overage, tier
-from ccswitch_core.rules import brakes, order
+from ccswitch_core.rules import brakes, kill_proof, order
 from ccswitch_core.rules.plan import Plan, Wait
 from ccswitch_core.state import Proof, Session, State
 from ccswitch_core.units import span
@@ -37,6 +37,12 @@ def tell(state: State) -> list[Action]:
         *(Notify(key=key, message=text) for key, text in found.items() if key not in known),
         *(Resolve(key=key) for key in sorted(state.alerts) if key not in found),
     ]
+
+
+def await_findings(state: State, session: Session) -> Plan:
+    """A finding is told once it has lasted a moment, which no event marks."""
+    sure_ms = session.run.findings_ms + state.tuning.finding_sure_ms
+    return Plan(review_ms=sure_ms if session.run.findings else None)
 
 
 def current(state: State) -> dict[str, str]:
@@ -79,6 +85,7 @@ def _alerts(state: State, troubled: list[tuple[Session, Plan]]) -> dict[str, str
         found.update(_of_overage(state, session, plan))
     for session in state.sessions.values():
         found.update(_of_account_in_use(state, session))
+        found = dict(_of_findings(state, session)) | found
     return found
 
 
@@ -195,7 +202,17 @@ def _unrefuted(session: Session, plan: Plan) -> list[Reason]:
         # Another try is under way. If it fails in the same way, that is no news.
         return [] if conditions.is_resuming(session) else [*Reason]
     # A busy session's pane gets its next look only at a tool boundary.
-    return [plan.reason, Reason.PANE] if session.run.pane in brakes.PANE_PROBLEMS else [plan.reason]
+    return (
+        [plan.reason, Reason.PANE]
+        if session.run.pane in kill_proof.PANE_PROBLEMS
+        else [plan.reason]
+    )
+
+
+def _of_findings(state: State, session: Session) -> Iterator[Alert]:
+    """What would keep it at a wall is told while there is still time to put it right."""
+    for doubt in kill_proof.lasting(state, session):
+        yield f"{doubt.reason}:{session.id}", f"{session.label}: {doubt.why}"
 
 
 def _of_overage(state: State, session: Session, plan: Plan) -> Iterator[Alert]:

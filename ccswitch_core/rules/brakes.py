@@ -5,32 +5,23 @@ Each brake gives the plan to stay, or None if it does not apply.
 
 from attrs import evolve as replace
 
-from ccswitch_core.actions import MoveKind, Reason
+from ccswitch_core.actions import Force, Inspect, MoveKind, Reason
 from ccswitch_core.assess.activity import activity
 from ccswitch_core.assess.tiers import Tier, frees_at, tier
-from ccswitch_core.facts import Activity, Pane
-from ccswitch_core.rules.plan import Plan, brief_wait
+from ccswitch_core.facts import Activity
+from ccswitch_core.rules import kill_proof
+from ccswitch_core.rules.plan import Plan, Wait, brief_wait
 from ccswitch_core.state import Session, State
 from ccswitch_core.units import DAY, HOUR
-
-PANE_PROBLEMS = {
-    Pane.SHARED: "it has no keeper, so a restart would end another program in its pane",
-    Pane.NOT_FOREGROUND: "the client is suspended, or in the background",
-    Pane.MISSING: "its pane is gone",
-    Pane.UNREADABLE: "tmux or ps does not answer",
-}
 
 
 def brake(state: State, session: Session, *, asked: bool = False) -> Plan | None:
     """The brakes on every restart. A pause stops none that the operator `asked` for."""
     return (
-        unmovable(session)
+        unproved(state, session, Force.FORCED)
         or (None if asked else paused(state))
-        or blind(state)
-        or starting(session)
         or hourly_limit(state, session)
         or backing_off(state, session)
-        or pane_not_ours(state, session)
     )
 
 
@@ -44,28 +35,33 @@ def voluntary_brake(state: State, session: Session) -> Plan | None:
     )
 
 
-def unmovable(session: Session) -> Plan | None:
-    if not session.launch.fixed:
-        return None
-    return Plan(reason=Reason.UNMOVABLE, why=f"it cannot be moved: {session.launch.fixed}")
+def unproved(state: State, session: Session, force: Force, cause: str = "") -> Plan | None:
+    """What is already known to stop a move of this force. `cause` is why it is wanted."""
+    doubts = kill_proof.known_against(state, session, force)
+    return wait_out(state, session, doubts[0], cause) if doubts else None
+
+
+def wait_out(state: State, session: Session, doubt: kill_proof.Doubt, cause: str) -> Plan:
+    """A person comes and goes with no event, so that takes a look now and then."""
+    tuning, review_ms = state.tuning, doubt.until_ms
+    why = f"{cause}, but {doubt.why}" if cause else doubt.why
+    wait = Wait.BRIEF if doubt.passing else Wait.FOR_PERSON
+    looks: tuple[Inspect, ...] = ()
+    if doubt.reason is Reason.IN_USE and review_ms is None:
+        review_ms = state.now_ms + tuning.recheck_person_ms
+    elif doubt.reason is Reason.TYPED_INPUT and review_ms:
+        look_ms = session.run.pane_ms + tuning.recheck_person_ms
+        if state.now_ms < look_ms:
+            review_ms = min(review_ms, look_ms)
+        elif not session.run.inspect_ms:
+            looks = (Inspect(session=session.id),)
+    return Plan(reason=doubt.reason, why=why, wait=wait, actions=looks, review_ms=review_ms)
 
 
 def paused(state: State) -> Plan | None:
     if not state.paused:
         return None
     return Plan(reason=Reason.PAUSED, why="moves are paused (ccswitch resume)")
-
-
-def blind(state: State) -> Plan | None:
-    if "processes" not in state.problems:
-        return None
-    return Plan(reason=Reason.BLIND, why="the process table cannot be read")
-
-
-def starting(session: Session) -> Plan | None:
-    if session.run.started and session.conversation:
-        return None
-    return brief_wait(Reason.STARTING, "the client has not started its session yet")
 
 
 def hourly_limit(state: State, session: Session) -> Plan | None:
@@ -88,13 +84,6 @@ def backing_off(state: State, session: Session) -> Plan | None:
     return brief_wait(Reason.BACKING_OFF, session.failure, retry_ms)
 
 
-def pane_not_ours(state: State, session: Session) -> Plan | None:
-    run = session.run
-    if run.pane in PANE_PROBLEMS and state.now_ms - run.pane_ms < state.tuning.bad_look_ms:
-        return Plan(reason=Reason.PANE, why=PANE_PROBLEMS[run.pane])
-    return None
-
-
 def resume_dialog(session: Session) -> Plan | None:
     if not (dialog := session.launch.resume_dialog):
         return None
@@ -108,11 +97,10 @@ def failed_resumes(state: State) -> Plan | None:
     return Plan(reason=Reason.PAUSED, why=why)
 
 
-def open_dialog(state: State, session: Session, opening: str = "") -> Plan | None:
-    """`opening` is the start of the `why`."""
-    if activity(state, session) is not Activity.DIALOG:
-        return None
-    return brief_wait(Reason.DIALOG, f"{opening}a dialog waits for an answer")
+def open_dialog(state: State, session: Session) -> Plan | None:
+    found = kill_proof.against(state, session, Force.URGENT)
+    dialog = next((doubt for doubt in found if doubt.reason is Reason.DIALOG), None)
+    return wait_out(state, session, dialog, "") if dialog else None
 
 
 def large_and_cold(state: State, session: Session, cause: str) -> Plan | None:

@@ -2,12 +2,11 @@
 
 from attrs import evolve as replace
 
-from ccswitch_core.actions import Moment, MoveKind, Reason
+from ccswitch_core.actions import Force, Moment, MoveKind, Reason
 from ccswitch_core.assess.activity import only_stop_hooks_run
 from ccswitch_core.assess.holds import agents_held, at_boundary, held, main_at_rest
 from ccswitch_core.assess.tiers import Tier, tier
-from ccswitch_core.facts import Pane
-from ccswitch_core.rules import stagger
+from ccswitch_core.rules import brakes, kill_proof, stagger
 from ccswitch_core.rules.plan import MoveProposal, Plan, brief_wait
 from ccswitch_core.rules.prepare import prepare_move
 from ccswitch_core.state import Phase, Run, Session, State
@@ -16,7 +15,13 @@ from ccswitch_core.state import Phase, Run, Session, State
 def within_grace(state: State, session: Session, move: MoveProposal) -> Plan:
     """At a boundary if one comes within `hard_grace_ms`, and otherwise by interrupting."""
     kind = MoveKind.HARD_SWITCH if move.kind is MoveKind.DEFERRED_RESTART else move.kind
-    move = replace(move, kind=kind, prompt=True)
+    force = Force.NOW if move.force is Force.NOW else Force.URGENT
+    move = replace(move, kind=kind, prompt=True, force=force)
+    if doubts := kill_proof.known_against(state, session, force):
+        # A hold would freeze the turn under a person's hands, so it is only for a short wait.
+        soon_ms = state.now_ms + state.tuning.key_quiet_ms
+        short = all((doubt.until_ms or soon_ms + 1) <= soon_ms for doubt in doubts)
+        return replace(brakes.wait_out(state, session, doubts[0], move.why), hold=short)
     waiting = stagger.wait_in_line(state, session, move)
     if waiting and tier(state, session.account, session.model) <= Tier.HARD:
         return waiting  # with no hold, so it works on until its turn comes
@@ -78,12 +83,9 @@ def _moment_or_wait(state: State, run: Run, move: MoveProposal) -> Moment | Plan
 def if_nothing_is_lost(state: State, session: Session, move: MoveProposal) -> Plan | None:
     """At the next boundary, however long that takes. None if a move there would end any work."""
     run = session.run
-    seen_lately = state.now_ms - run.pane_ms < state.tuning.draft_ms
-    typed = (run.pane in (Pane.TYPED, Pane.COVERED) or run.key_ms > 0) and seen_lately
-    agents = run.agents or any(boundary.agent for boundary in run.boundaries)
-    if agents or run.shells or run.turn.queued or typed or not run.in_turn:
+    if kill_proof.known_against(state, session, Force.EARLY) or not run.in_turn:
         return None
-    move = replace(move, moment=Moment.BOUNDARY, prompt=True)
+    move = replace(move, moment=Moment.BOUNDARY, prompt=True, force=Force.EARLY)
     if stagger.wait_in_line(state, session, move):
         return None
     if at_boundary(state, run):

@@ -5,7 +5,7 @@ from typing import assert_never
 
 from attrs import evolve as replace
 
-from ccswitch_core.actions import Moment, MoveKind, Reason, Stay
+from ccswitch_core.actions import Force, Moment, MoveKind, Reason, Stay
 from ccswitch_core.assess.activity import activity, stoppage
 from ccswitch_core.assess.phrases import figures
 from ccswitch_core.assess.ranking import better, can_stay
@@ -108,7 +108,7 @@ def wedged(state: State, session: Session, fault: Fault) -> Plan:
     waiting = (
         brakes.heal_limit(state, session, MoveKind.WEDGE_HEAL, cause)
         or _wedge_back_off(state, session, fault, cause)
-        or brakes.open_dialog(state, session, f"{cause}, but ")
+        or brakes.unproved(state, session, Force.URGENT, cause)
     )
     if waiting:
         return waiting
@@ -119,7 +119,6 @@ def wedged(state: State, session: Session, fault: Fault) -> Plan:
     if not (destinations := _wedge_destinations(state, session)):
         return wait_for_room(state, session, cause)
     move = _resume(MoveKind.WEDGE_HEAL, Reason.WEDGE, cause, destinations)
-    # Either moment waits for someone who is typing, and so is about to cure it themselves.
     moment = Moment.IDLE if doing is Activity.IDLE else Moment.UNATTENDED
     return prepare_move(state, session, replace(move, moment=moment))
 
@@ -150,4 +149,5 @@ def _resume(kind: MoveKind, reason: Reason, why: str, destinations: Sequence[str
         moment=Moment.STOPPED,
         prompt=True,
         destinations=destinations,
+        force=Force.URGENT,
     )

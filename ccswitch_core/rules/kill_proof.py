@@ -1,58 +1,204 @@
-"""The last check before a kill. The shell and the simulator both ask `objection`."""
+"""No kill without proof. `doubts` is the one judge, at the decision and again before the kill.
 
-from typing import assert_never
+A restart needs four claims to be proved. A doubt says which one is not, and up to what force of
+move it stands. So a polite move needs no doubt at all, and a heal gets past those that only cost
+something that can be carried over or named.
+"""
 
-from ccswitch_core.actions import Moment, Respawn
-from ccswitch_core.assess.activity import activity, is_parked, only_stop_hooks_run, stoppage
-from ccswitch_core.assess.holds import at_boundary
-from ccswitch_core.facts import Activity, Pane
-from ccswitch_core.state import Phase, Run, Session, State
+from collections.abc import Iterator
+from enum import StrEnum
 
+from attrs import frozen
 
-def objection(state: State, intent: Respawn) -> str | None:
-    """Why the kill must not be made after all. `state` has a fresh look at the session in it.
-
-    The decision is some milliseconds old at best, and a person may have used them.
-    """
-    session = state.sessions.get(intent.session)
-    if session is None or session.move is None or session.move.intent != intent:
-        return "the move is no longer wanted"
-    if state.now_ms - session.move.at_ms > state.tuning.kill_within_ms:
-        return "the checks took too long"
-    same = not session.run.gone and session.conversation == intent.conversation
-    allowed = pane_allows(state, session.run, intent.moment, prompt=intent.prompt)
-    if same and allowed and _moment_holds(state, session, intent):
-        return None
-    return "the session went on before the restart"
+from ccswitch_core.actions import Force, Reason
+from ccswitch_core.assess.activity import activity, mid_turn, runs_a_command, stoppage
+from ccswitch_core.facts import Activity, Finding, Found, Pane
+from ccswitch_core.state import Run, Session, State, Trouble
 
 
-def pane_allows(state: State, run: Run, moment: Moment, *, prompt: bool) -> bool:
-    if moment not in (Moment.IDLE, Moment.UNATTENDED):
-        return run.pane in (Pane.READY, Pane.TYPED, Pane.COVERED, Pane.UNSEEN)
-    if run.pane is Pane.UNSEEN:
-        # Any key may have left a draft. Stopped work waits only for one that is being typed.
-        return not run.key_ms or (prompt and state.now_ms - run.key_ms >= state.tuning.draft_ms)
-    # A client too old to keep a registry also draws a screen that is not known.
-    return run.pane is Pane.READY or (run.pane is Pane.COVERED and run.registry is None)
+class Claim(StrEnum):
+    """Scripts read these, so they never change."""
+
+    OURS = "ours"
+    COMES_BACK = "comes-back"
+    NOBODY_AT_IT = "nobody-at-it"
+    NOTHING_IN_FLIGHT = "nothing-in-flight"
 
 
-def _moment_holds(state: State, session: Session, intent: Respawn) -> bool:
+@frozen
+class Doubt:
+    claim: Claim
+    # The strongest move that it stops.
+    stops: Force
+    reason: Reason
+    why: str
+    # It ends by itself as a rule, and so needs no alert at once.
+    passing: bool = False
+    # When it lapses, unless a look finds it again.
+    until_ms: int | None = None
+    # What the person is told by a move that gets past it.
+    loss: str | None = None
+
+
+PANE_PROBLEMS = {
+    Pane.SHARED: "it has no keeper, so a restart would end another program in its pane",
+    Pane.NOT_FOREGROUND: "the client is suspended, or in the background",
+    Pane.MISSING: "its pane is gone",
+    Pane.UNREADABLE: "tmux or ps does not answer",
+}
+_OURS, _BACK, _NOBODY, _IN_FLIGHT = Claim
+# `{}` is for the finding's own name. The last column is the loss.
+_FINDINGS: dict[Found, tuple[Claim, Force, str, str | None]] = {
+    Found.BACKGROUNDED: (_OURS, Force.FORCED, "its conversation has gone to the background", None),
+    Found.OTHERS_TURN: (
+        *(_OURS, Force.FORCED),
+        "another client wrote the latest turn of its conversation, and a resume would take that",
+        None,
+    ),
+    Found.SECOND_CLIENT: (_OURS, Force.EARLY, "another client has its conversation open", None),
+    Found.UNSAVED: (_BACK, Force.FORCED, "its conversation is not all on disk", None),
+    # Only the successor sees the files as the session does, so it has the last word.
+    Found.FILE_GONE: (_BACK, Force.EARLY, "a resume needs {}, which is gone", None),
+    Found.ADDED_FOLDER: (
+        *(_BACK, Force.EARLY),
+        "it was given {} for this session only",
+        "its access to {} (use /add-dir again)",
+    ),
+    Found.GRANT: (
+        *(_BACK, Force.EARLY),
+        "it was given a permission for this session only",
+        "the permissions that you gave for this session only",
+    ),
+    Found.EXITING: (_NOBODY, Force.FORCED, "the client is exiting", None),
+    Found.EDITOR: (_NOBODY, Force.NOW, "{} is open in its terminal", "what was open in {}"),
+}
+
+
+def doubts(state: State, session: Session) -> list[Doubt]:
+    """All that is not proved, the gravest first."""
+    found = [
+        *_of_launch(state, session),
+        *(_of_finding(state, session.run, finding) for finding in session.run.findings),
+        *_of_person(state, session),
+        *_of_work(state, session),
+        *_of_look(state, session),
+    ]
+    return sorted(found, key=lambda doubt: -doubt.stops.rank)
+
+
+def against(state: State, session: Session, force: Force) -> list[Doubt]:
+    return [doubt for doubt in doubts(state, session) if doubt.stops.rank >= force.rank]
+
+
+def known_against(state: State, session: Session, force: Force) -> list[Doubt]:
+    """The same, leaving aside that the terminal has yet to be looked at."""
+    found = against(state, session, force)
+    return [doubt for doubt in found if doubt.reason is not Reason.NOT_LOOKED_AT]
+
+
+def lasting(state: State, session: Session) -> list[Doubt]:
+    """Those that have arisen since its launch, and would stop even a heal."""
+    run = session.run
+    if session.move or session.launch.fixed:
+        return []
+    grave = (each for each in run.findings if each.what is not Found.SECOND_CLIENT)
+    return [doubt for each in grave if not (doubt := _of_finding(state, run, each)).passing]
+
+
+def _of_launch(state: State, session: Session) -> Iterator[Doubt]:
+    if fixed := session.launch.fixed:
+        yield Doubt(_BACK, Force.FORCED, Reason.UNMOVABLE, f"it cannot be moved: {fixed}")
+    if "processes" in state.problems:
+        yield Doubt(_OURS, Force.FORCED, Reason.BLIND, "the process table cannot be read")
+    if not (session.run.started and session.conversation):
+        why = "the client has not started its session yet"
+        yield Doubt(_BACK, Force.FORCED, Reason.STARTING, why, passing=True)
+
+
+def _of_finding(state: State, run: Run, finding: Finding) -> Doubt:
+    claim, stops, why, loss = _FINDINGS[finding.what]
+    why, loss = why.format(finding.name), loss and loss.format(finding.name)
+    if claim is _NOBODY:
+        until_ms = run.pane_ms + state.tuning.bad_look_ms
+        return Doubt(claim, stops, Reason.IN_USE, why, True, until_ms, loss)
+    # The client's files trail each other by a moment, so a new finding may be only that.
+    sure_ms = run.findings_ms + state.tuning.finding_sure_ms
+    young = finding in run.findings and state.now_ms < sure_ms
+    reason = Reason.UNMOVABLE if stops is Force.FORCED else Reason.UNPROVED
+    why = f"it cannot be moved: {why}" if stops is Force.FORCED else why
+    return Doubt(claim, stops, reason, why, young, sure_ms if young else None, loss)
+
+
+def _of_person(state: State, session: Session) -> Iterator[Doubt]:
+    if runs_a_command(state, session):
+        why = "something other than a turn runs in it, such as a ! command or /compact"
+        loss = "the command that you were running"
+        yield Doubt(_NOBODY, Force.NOW, Reason.IN_USE, why, passing=True, loss=loss)
+    if activity(state, session) is Activity.DIALOG:
+        # The wall opens a menu of its own.
+        fault = stoppage(state, session)
+        stops = Force.EARLY if fault and fault.trouble is not Trouble.WEDGE else Force.NOW
+        yield Doubt(_NOBODY, stops, Reason.DIALOG, "a dialog waits for an answer", passing=True)
+
+
+def _of_work(state: State, session: Session) -> Iterator[Doubt]:
+    """Stop's own list outranks the registry, which calls a session with a teammate idle."""
     run, doing = session.run, activity(state, session)
-    stopped = is_parked(run) or stoppage(state, session) is not None
-    match intent.moment:
-        case Moment.IDLE:
-            quiet = doing is Activity.IDLE and run.turn.queued <= intent.cut_messages
-            return quiet and (stopped or not intent.prompt)
-        case Moment.AT_REST:
-            return doing in (Activity.IDLE, Activity.BACKGROUND)
-        case Moment.STOPPED | Moment.UNATTENDED:
-            return stopped
-        case Moment.BOUNDARY:
-            return doing is Activity.BUSY and at_boundary(state, run)
-        case Moment.BETWEEN_TOOLS:
-            streaming = run.turn.phase is not Phase.TOOL and not only_stop_hooks_run(run)
-            return doing is Activity.BUSY and streaming
-        case Moment.ANY:
-            return doing is Activity.BUSY
-        case _:
-            assert_never(intent.moment)
+    if doing is Activity.BUSY and not run.agents:
+        yield Doubt(_IN_FLIGHT, Force.POLITE, Reason.IN_TURN, "its turn has not ended", True)
+    agents = run.agents or any(boundary.agent for boundary in run.boundaries)
+    shells = doing is Activity.BACKGROUND or (run.shells and mid_turn(state, run))
+    if agents or shells or run.tasks:
+        kinds = ", ".join(dict.fromkeys(task.kind for task in run.tasks))
+        why = f"it has background work ({kinds})" if kinds else "it has background work"
+        ended = dict.fromkeys(task.kind for task in run.tasks if task.kind != "subagent")
+        loss = f"its background work ({', '.join(ended)}), of which the model is told"
+        yield Doubt(
+            _IN_FLIGHT,
+            Force.EARLY,
+            Reason.BACKGROUND_WORK,
+            why,
+            True,
+            None,
+            loss if ended else None,
+        )
+    if run.turn.queued:
+        yield Doubt(_IN_FLIGHT, Force.EARLY, Reason.QUEUED_MESSAGE, "a message is queued", True)
+
+
+def is_looked_at(state: State, run: Run) -> bool:
+    fresh = state.now_ms - run.pane_ms < state.tuning.good_look_ms
+    return run.pane is not None and fresh and run.pane_ms >= min(run.prompt_ms, state.now_ms)
+
+
+def _of_look(state: State, session: Session) -> Iterator[Doubt]:
+    run, tuning, age_ms = session.run, state.tuning, state.now_ms - session.run.pane_ms
+    if not is_looked_at(state, run):
+        why = "its terminal has not just been looked at"
+        yield Doubt(_NOBODY, Force.FORCED, Reason.NOT_LOOKED_AT, why, passing=True)
+    if run.pane in PANE_PROBLEMS:
+        if age_ms < tuning.bad_look_ms:
+            yield Doubt(_OURS, Force.FORCED, Reason.PANE, PANE_PROBLEMS[run.pane])
+    # A prompt has emptied the input box that an earlier look saw.
+    elif run.pane is not None and run.pane_ms >= min(run.prompt_ms, state.now_ms):
+        found = (_of_finding(state, run, finding) for finding in run.seen)
+        yield from (each for each in found if (each.until_ms or state.now_ms + 1) > state.now_ms)
+        yield from _of_keys(state, run)
+
+
+def _of_keys(state: State, run: Run) -> Iterator[Doubt]:
+    """The terminal's sign of a key is the first witness. The screen can only add a draft."""
+    typing = (Force.NOW, state.tuning.key_quiet_ms)
+    drafting = (Force.URGENT, state.tuning.drafting_ms if run.pane is not Pane.READY else 0)
+    for stops, lasts_ms in (typing, drafting):
+        if run.key_ms and state.now_ms < (until_ms := run.key_ms + lasts_ms):
+            yield Doubt(_NOBODY, stops, Reason.TYPED_INPUT, "someone is typing", True, until_ms)
+    if run.pane is Pane.TYPED:
+        why = "it has text in its input box"
+    elif run.key_ms:
+        why = "it has had a key since its last prompt, which may have left a draft"
+    elif run.pane is not Pane.READY and not run.keys_show:
+        why = "neither its terminal nor its screen shows that its input box is empty"
+    else:
+        return
+    yield Doubt(_NOBODY, Force.EARLY, Reason.TYPED_INPUT, why)

@@ -2,12 +2,12 @@
 
 from attrs import evolve as replace
 
-from ccswitch_core.actions import Moment, MoveKind, Reason
-from ccswitch_core.assess.activity import activity, is_parked, stoppage
+from ccswitch_core.actions import Force, Moment, MoveKind, Reason
+from ccswitch_core.assess.activity import activity, is_parked, mid_turn, stoppage
 from ccswitch_core.assess.conditions import is_past_hard_line
 from ccswitch_core.assess.ranking import as_requested
 from ccswitch_core.facts import UNMANAGED, Activity
-from ccswitch_core.rules import brakes, hard_move, polite_move
+from ccswitch_core.rules import brakes, hard_move, kill_proof, polite_move
 from ccswitch_core.rules.plan import MoveProposal, Plan
 from ccswitch_core.rules.prepare import prepare_move
 from ccswitch_core.state import Session, State
@@ -29,20 +29,35 @@ def as_asked(state: State, session: Session) -> Plan | None:
     )
     if braked := brakes.brake(state, session, asked=True):
         return replace(braked, why=f"{move.why}, but {braked.why}")
-    return _timed(state, session, move, at_once=request.at_once)
+    if request.forced:
+        return _whatever_runs(state, session, replace(move, force=Force.FORCED))
+    return _timed(state, session, replace(move, force=Force.NOW) if request.at_once else move)
 
 
-def _timed(state: State, session: Session, move: MoveProposal, *, at_once: bool) -> Plan:
-    if stoppage(state, session) or is_parked(session.run):
-        stopped = replace(move, moment=Moment.STOPPED, prompt=True)
-        return hard_move.subagents_first(state, session, stopped)
-    if braked := brakes.open_dialog(state, session, f"{move.why}, but "):
+def _whatever_runs(state: State, session: Session, move: MoveProposal) -> Plan:
+    stopped = is_parked(session.run) or stoppage(state, session) is not None
+    cuts = stopped or mid_turn(state, session.run) or _cuts_work(state, session)
+    return prepare_move(state, session, replace(move, moment=Moment.ANY, prompt=cuts))
+
+
+def _timed(state: State, session: Session, move: MoveProposal) -> Plan:
+    at_once, headless = move.force is Force.NOW, session.launch.headless
+    urgent = move.force if at_once else Force.URGENT
+    if braked := brakes.unproved(state, session, urgent, move.why):
         return braked
-    doing = activity(state, session)
-    headless = session.launch.headless
-    if doing is Activity.BUSY and (at_once or headless or is_past_hard_line(state, session)):
+    if stoppage(state, session) or is_parked(session.run):
+        stopped = replace(move, moment=Moment.STOPPED, prompt=True, force=urgent)
+        return hard_move.subagents_first(state, session, stopped)
+    busy = activity(state, session) is Activity.BUSY
+    if busy and (at_once or headless or is_past_hard_line(state, session)):
         return hard_move.within_grace(state, session, move)
     if at_once and not headless:
-        cuts = doing is Activity.BACKGROUND or bool(session.run.turn.queued)
+        cuts = _cuts_work(state, session)
         return prepare_move(state, session, replace(move, moment=Moment.AT_REST, prompt=cuts))
     return polite_move.when_idle(state, session, move)
+
+
+def _cuts_work(state: State, session: Session) -> bool:
+    """Work in the background, which the model must be prompted to take up again."""
+    reasons = {doubt.reason for doubt in kill_proof.doubts(state, session)}
+    return not reasons.isdisjoint((Reason.BACKGROUND_WORK, Reason.QUEUED_MESSAGE))

@@ -2,7 +2,7 @@
 
 from attrs import evolve as replace
 
-from ccswitch_core.actions import Moment, MoveKind, Park, Probe, Reason
+from ccswitch_core.actions import Force, Moment, MoveKind, Park, Probe, Reason
 from ccswitch_core.assess import move_value
 from ccswitch_core.assess.activity import activity, is_parked, mid_turn, park_overridden
 from ccswitch_core.assess.holds import held
@@ -61,8 +61,8 @@ def wake(state: State, session: Session) -> Plan | None:
     destinations = [session.account] if stays else better(state, session, Tier.CAPPED)
     if not destinations:
         return replace(wait_for_room(state, session, cause, Reason.PARKED), hold=True, parking=True)
-    if braked := brakes.open_dialog(state, session, f"{cause}, and "):
-        return braked
+    if braked := brakes.unproved(state, session, Force.URGENT, cause):
+        return replace(braked, hold=bool(session.run.agents), parking=True)
     agents, doing = session.run.agents, activity(state, session)
     if doing is Activity.BUSY and (stays or not agents):
         # The report of that work starts its next turn, with no restart.
@@ -76,6 +76,7 @@ def wake(state: State, session: Session) -> Plan | None:
         moment=Moment.IDLE if doing is Activity.IDLE else Moment.UNATTENDED,
         prompt=True,
         destinations=destinations,
+        force=Force.URGENT,
     )
     return replace(prepare_move(state, session, move), hold=bool(agents), parking=True)
 

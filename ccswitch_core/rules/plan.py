@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from attrs import frozen
 
-from ccswitch_core.actions import Action, Moment, MoveKind, Reason
+from ccswitch_core.actions import Action, Force, Moment, MoveKind, Reason
 
 
 class Wait(Enum):
@@ -47,6 +47,7 @@ class MoveProposal:
     prompt: bool
     # Best first.
     destinations: Sequence[str]
+    force: Force = Force.POLITE
 
 
 def brief_wait(reason: Reason, why: str, review_ms: int | None = None) -> Plan:

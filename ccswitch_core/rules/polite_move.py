@@ -3,7 +3,7 @@
 from ccswitch_core.actions import Reason
 from ccswitch_core.assess.activity import activity
 from ccswitch_core.facts import Activity
-from ccswitch_core.rules import headless
+from ccswitch_core.rules import brakes, headless, kill_proof
 from ccswitch_core.rules.plan import MoveProposal, Plan, brief_wait
 from ccswitch_core.rules.prepare import prepare_move
 from ccswitch_core.state import Session, State
@@ -18,8 +18,7 @@ def when_idle(state: State, session: Session, move: MoveProposal) -> Plan:
         review_ms = state.now_ms + tuning.recheck_stop_hooks_ms if stopping else None
         why = f"{move.why}; it will move to {move.destinations[0]} when its turn ends"
         return brief_wait(Reason.IN_TURN, why, review_ms)
-    if doing is not Activity.IDLE:
-        return brief_wait(Reason.BACKGROUND_WORK, f"{move.why}, but it has background work")
-    if run.turn.queued:
-        return brief_wait(Reason.QUEUED_MESSAGE, f"{move.why}, but a message is queued")
+    for doubt in kill_proof.doubts(state, session):
+        if doubt.claim is kill_proof.Claim.NOTHING_IN_FLIGHT:
+            return brakes.wait_out(state, session, doubt, move.why)
     return prepare_move(state, session, move)

@@ -1,21 +1,20 @@
 """From a proposed move to the intent to kill. Every rule's move goes through here."""
 
-from ccswitch_core.actions import Action, Inspect, Probe, Reason, Respawn
+from ccswitch_core.actions import Action, Force, Inspect, Probe, Respawn
 from ccswitch_core.assess.activity import activity
 from ccswitch_core.assess.phrases import figures
-from ccswitch_core.facts import UNNAMED, Activity, Pane
-from ccswitch_core.rules import kill_proof, probes, stagger
+from ccswitch_core.facts import UNNAMED, Activity
+from ccswitch_core.rules import brakes, kill_proof, probes, stagger
 from ccswitch_core.rules.plan import MoveProposal, Plan
 from ccswitch_core.state import Session, State
-
-_IN_THE_WAY: dict[Pane | None, str] = {
-    Pane.TYPED: "text in its input box",
-    Pane.UNSEEN: "had a key since its last prompt, which may have left text in its input box",
-}
 
 
 def prepare_move(state: State, session: Session, move: MoveProposal) -> Plan:
     """Wait for its turn, read the destination, look at the pane, and only then choose the kill."""
+    # What stops only a gentler move is no reason to put off the look, which may end it.
+    at_least = max(move.force, Force.URGENT, key=lambda force: force.rank)
+    if braked := brakes.unproved(state, session, at_least, move.why):
+        return braked
     if waiting := stagger.wait_in_line(state, session, move):
         return waiting
     to = next(
@@ -25,9 +24,8 @@ def prepare_move(state: State, session: Session, move: MoveProposal) -> Plan:
     )
     if checking := _checks(state, session, to):
         return checking
-    if not kill_proof.pane_allows(state, session.run, move.moment, prompt=move.prompt):
-        what = _IN_THE_WAY.get(session.run.pane, "a view over its input box")
-        return Plan(reason=Reason.TYPED_INPUT, why=f"{move.why}, but it has {what}")
+    if doubts := kill_proof.against(state, session, move.force):
+        return brakes.wait_out(state, session, doubts[0], move.why)
     return Plan(actions=(_intent(state, session, move, to),))
 
 
@@ -35,7 +33,7 @@ def _checks(state: State, session: Session, to: str) -> Plan | None:
     """None once there is a fresh reading of the destination, and a fresh look at the pane."""
     run, now_ms, tuning = session.run, state.now_ms, state.tuning
     checks: list[Action] = [Probe(account=to)] if probes.needs_rereading(state, to) else []
-    looked = run.pane is not None and now_ms - run.pane_ms < tuning.good_look_ms
+    looked = kill_proof.is_looked_at(state, run)
     looking = run.inspect_ms > 0 and now_ms - run.inspect_ms < tuning.look_lost_ms
     if not looked and not looking:
         checks.append(Inspect(session=session.id))
@@ -49,7 +47,7 @@ def _checks(state: State, session: Session, to: str) -> Plan | None:
 
 def _intent(state: State, session: Session, move: MoveProposal, to: str) -> Respawn:
     run = session.run
-    assert session.conversation, "`brakes.starting` stops a session that has none"
+    assert session.conversation, "a doubt stops a session that has none"
     doing = activity(state, session)
     shells = run.shells or ((UNNAMED,) if doing is Activity.BACKGROUND else ())
     waiting = (boundary.agent for boundary in run.boundaries if boundary.agent)
@@ -69,4 +67,5 @@ def _intent(state: State, session: Session, move: MoveProposal, to: str) -> Resp
         cut_agents=tuple(dict.fromkeys((*agents, *run.awaited))),
         cut_shells=() if doing is Activity.IDLE else shells,
         cut_messages=run.turn.queued,
+        force=move.force,
     )

@@ -14,6 +14,7 @@ TIMEOUT_S = 5
 class PaneInfo(NamedTuple):
     pid: int
     tty: str
+    cursor: tuple[int, int]
 
 
 class Tmux(NamedTuple):
@@ -29,11 +30,15 @@ class Tmux(NamedTuple):
 
     def pane(self, pane: str) -> PaneInfo | None:
         """None if the pane is gone. Output that cannot be read is an error, not an absence."""
-        listing = self.run("list-panes", "-a", "-F", "#{pane_id} #{pane_pid} #{pane_tty}")
-        rows = [re.fullmatch(r"(%\d+) (\d+) (.*)", line) for line in listing.splitlines()]
+        columns = "#{pane_id} #{pane_pid} #{cursor_x} #{cursor_y} #{pane_tty}"
+        listing = self.run("list-panes", "-a", "-F", columns)
+        rows = [
+            re.fullmatch(r"(%\d+) (\d+) (\d+) (\d+) (.*)", line) for line in listing.splitlines()
+        ]
         if not rows or not all(rows):
             raise Problem("tmux gave a list of panes that cannot be read", Exit.FAILED)
-        return next((PaneInfo(int(row[2]), row[3]) for row in rows if row and row[1] == pane), None)
+        row = next((row for row in rows if row and row[1] == pane), None)
+        return PaneInfo(int(row[2]), row[5], (int(row[3]), int(row[4]))) if row else None
 
     def screen(self, pane: str) -> str:
         """With its escape sequences, since only those tell a hint from typed text."""

@@ -94,11 +94,14 @@ def _status(args: Args) -> int:
 
     home = Home.locate()
     state, asleep_ms = status.current(home), ticks.asleep_ms(str(home.state))
-    unmanaged = len(strays.find(home, state))
+    adoptable = {stray.pid for stray in strays.find(home, state)}
+    guests = len(strays.guests(home, state) - adoptable)
     if args.json:
-        output.print_json({**status.as_json(state, asleep_ms), "unmanaged": unmanaged})
+        output.print_json(
+            {**status.as_json(state, asleep_ms), "unmanaged": len(adoptable) + guests}
+        )
     else:
-        print("\n".join(status.as_text(state, asleep_ms, unmanaged)))
+        print("\n".join(status.as_text(state, asleep_ms, len(adoptable), guests)))
     return Exit.OK
 
 

@@ -16,8 +16,9 @@ def register(commands: Commands) -> None:
         "move",
         "move a session to another account",
         _move,
-        details="It goes when it is next idle, even while moves are paused. Exits 75 if there is "
-        "no room.",
+        details="It goes when nothing would be lost, even while moves are paused. With --now or "
+        "--force this waits for the outcome, and exits 1 with the cause if the session stays. "
+        "Exits 75 if there is no room.",
         examples="""
             ccswitch move %3
             ccswitch move 7f8d --to work --now
@@ -25,6 +26,11 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("session", metavar="SESSION", help=_SESSION)
     _add_request(parser)
+    parser.add_argument(
+        "--force",
+        action="store_true",
+        help="at once, even over a tool, a dialog or a person; never if its history would be lost",
+    )
     for name, summary in (
         ("pin", "keep a session on its account, even at a wall"),
         ("unpin", "let a pinned session move again"),
@@ -78,7 +84,7 @@ def _add_request(parser: Parser) -> None:
     parser.add_argument(
         "--now",
         action="store_true",
-        help="at its next tool boundary, ending any background work; a dialog still waits",
+        help="at its next tool boundary, ending any background work; never over a dialog",
     )
 
 
@@ -86,7 +92,8 @@ def _move(args: Args) -> int:
     from ccswitch_core.facts import Request
     from ccswitch_io.operate import steering
 
-    said = steering.move(Home.locate(), args.session, Request(to=args.to, at_once=args.now))
+    request = Request(to=args.to, at_once=args.now or args.force, forced=args.force)
+    said = steering.move(Home.locate(), args.session, request)
     print(output.wrapped(said, "", "  "))
     return Exit.OK
 

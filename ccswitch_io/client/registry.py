@@ -24,6 +24,12 @@ class Entry(NamedTuple):
     folder: str | None
     pane: str | None
     interactive: bool
+    started_ms: int
+    # When its status last changed, and when a person last sent it something. 0 if it does not say.
+    changed_ms: int
+    prompted_ms: int
+    # It only shows a conversation that a background worker now holds.
+    backgrounded: bool
 
 
 def pids(config_dir: Path) -> list[int]:
@@ -48,4 +54,12 @@ def read(config_dir: Path, pid: int, launched_ms: int) -> Entry | None:
         folder=as_text(fields.get("cwd")),
         pane=pane[0] if pane else None,
         interactive=fields.get("kind", "interactive") == "interactive",
+        started_ms=_instant(started_ms),
+        changed_ms=_instant(fields.get("statusUpdatedAt")),
+        prompted_ms=_instant(fields.get("promptedAt")),
+        backgrounded=bool(fields.get("parkedJobId")),
     )
+
+
+def _instant(value: object) -> int:
+    return value if type(value) is int and 0 < value < 10**14 else 0

@@ -1,12 +1,15 @@
 """The command line that brings a session back as it was."""
 
+import os
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from ccswitch_io.base.files import as_object, as_text, read_object
-from ccswitch_io.client import arguments, transcript
-from ccswitch_io.client.arguments import Arguments
+from attrs import evolve as replace
+
+from ccswitch_io.base.files import read_object
+from ccswitch_io.client import arguments, choices, transcript
+from ccswitch_io.client.arguments import Arguments, Flag
 from ccswitch_io.hook import lifecycle
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.store.launches import Record
@@ -20,18 +23,18 @@ _FILE_FLAGS = (
     "--system-prompt-file",
     "--append-system-prompt-file",
 )
+_PATH_FLAGS = (*_FILE_FLAGS, "--debug-file")
 _BYPASS = "--dangerously-skip-permissions"
 
 
-def flags(old: Record, old_launch: Path, path: Path | None, screen_mode: str | None) -> Arguments:
+def flags(old: Record, old_launch: Path, path: Path | None, in_mode: str | None) -> Arguments:
     """The old flags, without the first prompt, and with what was changed in the session."""
     kept = _without_prompt(arguments.parse(old.command[1:]), old_launch)
     # With no transcript the conversation starts anew, and its name with it.
     once = arguments.FIRST_LAUNCH_ONLY - (set() if path else {"-n", "--name"})
     kept = kept.without(once | {"--settings"})
-    if not old.headless:
-        kept = _with_choices(kept, old_launch, path)
-    return _with_mode(kept, [screen_mode, transcript.permission_mode(path) if path else None])
+    kept = choices.flags(kept, old_launch, old, path)
+    return _with_mode(kept, in_mode) if in_mode else kept
 
 
 def _without_prompt(given: Arguments, old_launch: Path) -> Arguments:
@@ -48,29 +51,54 @@ def _was_the_prompt(word: str, old_launch: Path) -> bool:
     return bool(first == word.strip()[: lifecycle.PROMPT_KEPT])
 
 
-def _with_choices(kept: Arguments, old_launch: Path, path: Path | None) -> Arguments:
-    """The old `--model` would undo a `/model`. An alias that still holds is left as typed."""
-    meter = read_object(old_launch / mailbox.METER)
-    if "first" not in meter:
-        # A resume takes the model of the last reply, which is all that there is to go by.
-        return kept.without(["--model"]) if path and transcript.has_reply(path) else kept
-    for choice in ("model", "effort"):
-        now = as_text(meter.get(choice))
-        if now and now != as_object(meter["first"]).get(choice):
-            kept = kept.without([f"--{choice}"]).plus(f"--{choice}", now)
-    return kept
+def mode(witnesses: Sequence[str | None], *, touched: bool) -> tuple[str | None, bool]:
+    """The mode to resume in, if not the launch's own, and whether it is only the safest guess.
+
+    Where the screen and the transcript differ, the narrower wins. With neither, a key may have
+    changed it unseen, if the session was `touched`.
+    """
+    seen = list(filter(None, witnesses))
+    if not set(seen) <= set(MODES) or (touched and not seen):
+        return MODES[0], True
+    return min(seen, key=MODES.index, default=None), False
 
 
-def _with_mode(kept: Arguments, witnesses: Sequence[str | None]) -> Arguments:
-    """Where the screen and the transcript differ, the narrower mode wins."""
-    seen = [mode if mode in MODES else "default" for mode in witnesses if mode]
-    if not seen:
-        return kept
+def _with_mode(kept: Arguments, wanted: str) -> Arguments:
     could_bypass = kept.has(_BYPASS) or kept.last("--permission-mode") == "bypassPermissions"
     kept = kept.without([_BYPASS, "--permission-mode"])
     if could_bypass and not kept.has("--allow-dangerously-skip-permissions"):
         kept = kept.plus("--allow-dangerously-skip-permissions")
-    return kept.plus("--permission-mode", min(seen, key=MODES.index))
+    return kept.plus("--permission-mode", wanted)
+
+
+def in_folder(record: Record, folder: str) -> Record:
+    """For a session that has left its launch folder. Relative names keep their meaning."""
+    if folder == record.folder:
+        return record
+
+    def anchored(name: str) -> str:
+        return name if name.lstrip()[:1] in "{~" else os.path.join(record.folder, name)
+
+    given = arguments.parse(record.command[1:])
+    flags = (
+        Flag.of(flag.name, *map(anchored, flag.values)) if flag.name in _PATH_FLAGS else flag
+        for flag in given.flags
+    )
+    program = anchored(record.command[0]) if "/" in record.command[0] else record.command[0]
+    env = {**record.env, "PWD": folder}
+    if env.get("CLAUDE_CONFIG_DIR"):
+        env["CLAUDE_CONFIG_DIR"] = anchored(env["CLAUDE_CONFIG_DIR"])
+    words = given._replace(flags=tuple(flags)).words
+    return replace(record, folder=folder, command=[program, *words], env=env)
+
+
+def folder_now(record: Record, path: Path | None, registered: str | None) -> str:
+    """Where to start it. `/cd` and a worktree show in the registry, and `cd` in a tool does not."""
+    if not registered or registered == os.path.realpath(record.folder):
+        return record.folder
+    # The client goes back into a worktree that it had entered, with the settings of where it was.
+    entered = path and not arguments.parse(record.command[1:]).has("-w", "--worktree")
+    return (path and entered and transcript.worktree_origin(path, registered)) or registered
 
 
 def by_hand(record: Record, conversation: str | None, settings: Path | None) -> str:
@@ -91,8 +119,3 @@ def needed_files(words: Sequence[str]) -> list[str]:
 def is_read_once(name: str) -> bool:
     """Such as the pipe of `<(...)`."""
     return name.startswith(("/dev/", "/proc/"))
-
-
-def makes_a_worktree(words: Sequence[str]) -> bool:
-    """Such a session works in a folder that the client made, and must be resumed there."""
-    return arguments.parse(words).has("-w", "--worktree")

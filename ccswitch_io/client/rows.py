@@ -12,7 +12,7 @@ Fields = dict[str, Any]
 
 TEXT_KEPT = 160
 _AGENT_TOOLS = ("Agent", "Task")
-# Local commands and their output are written as the user's rows, but start no turn.
+# Local commands and their output are written as the user's rows, but most start no turn.
 _LOCAL = (
     "<local-command-",
     "<command-name>",
@@ -102,6 +102,9 @@ def _user(fields: Fields) -> Fields | None:
     text = _text(content)
     # A resume notes the background work that it lost in a transcript-only row, and stays idle.
     starts_no_turn = True in (fields.get("isCompactSummary"), fields.get("queueTranscriptOnly"))
+    if text.startswith(_LOCAL) and fields.get("turnOrigin") and not starts_no_turn:
+        # The model answers a `!` command and some slash commands, with no hook before it.
+        return {"kind": RowKind.PROMPT, "human": fields["turnOrigin"] == "human"}
     if text.startswith(_LOCAL) or starts_no_turn:
         return None
     if fields.get("isMeta") is True:

@@ -22,8 +22,11 @@ from ccswitch_io.store import launches
 from ccswitch_io.store.launches import Record
 
 HOOK_TIMEOUT_S = 10
+_HOOKS = (*lifecycle.HOOKS, "PostToolBatch", "ConfigChange", "PostModelSwitch", "PermissionRequest")
+_MODEL = "ANTHROPIC_MODEL"
 # The client must not give up on a boundary before the hold's own deadline.
 BOUNDARY_TIMEOUT_S = Tuning().parked_hold_ms // SECOND + 600
+_AGENT_VIEW, _NO_AGENT_VIEW = "disableAgentView", "CLAUDE_CODE_DISABLE_AGENT_VIEW"
 _ANCHORED_RULE = re.compile(r"^(Read|Edit|Write|MultiEdit|NotebookEdit|Glob|Grep)\(/(?!/)")
 
 
@@ -75,10 +78,13 @@ def write(launch: Path, record: Record, route: Route, auto_continue: bool) -> Pa
     # The trap keeps the client from reporting a hook that was held for a move as failed.
     command = f"trap 'exit 0' TERM HUP; {this} || {latest} || true"
     hooks = dict(own.get("hooks", {}))
-    for name in (*lifecycle.HOOKS, "PostToolBatch", "ConfigChange"):
+    for name in _HOOKS:
         timeout_s = BOUNDARY_TIMEOUT_S if name == "PostToolBatch" else HOOK_TIMEOUT_S
         ours = {"hooks": [{"type": "command", "command": command, "timeout": timeout_s}]}
         hooks[name] = [*hooks.get(name, []), ours]
+    for part in sorted(launch.glob(f"{mailbox.BRIEF_PART}*")):
+        once = f"{{ cat {shlex.quote(str(part))} && rm {shlex.quote(str(part))}; }} 2>&- || true"
+        hooks["UserPromptSubmit"].append({"hooks": [{"type": "command", "command": once}]})
     # By the shell alone, which is done before any hook of the user's can ask `ccswitch moving`.
     ending = f'{{ true >{shlex.quote(str(launch / mailbox.ENDING))}"$CLAUDE_PID"; }} 2>&- || true'
     hooks["SessionEnd"] = [
@@ -88,6 +94,7 @@ def write(launch: Path, record: Record, route: Route, auto_continue: bool) -> Pa
     fixed = _fixed_variables(record.command[0], route)
     merged = {
         "autoContinueAtUsageLimit": auto_continue,
+        **_agent_view(route),
         **own,
         "hooks": hooks,
         "statusLine": _status_line(launch, own, route, command),
@@ -99,6 +106,15 @@ def write(launch: Path, record: Record, route: Route, auto_continue: bool) -> Pa
     path = launches.settings_of(launch)
     files.replace(path, json.dumps(merged).encode())
     return path
+
+
+def _agent_view(route: Route) -> Settings:
+    """One key there hands the conversation to a worker that ccswitch can neither move nor place."""
+    chosen = any(
+        _AGENT_VIEW in each.settings or _NO_AGENT_VIEW in each.env for each in route.sources
+    )
+    wanted = route.given is not None and route.given.has("--bg", "--background")
+    return {} if chosen or wanted else {_AGENT_VIEW: True}
 
 
 def _fixed_variables(client: str, route: Route) -> dict[str, str]:
@@ -118,7 +134,7 @@ def _fixed_variables(client: str, route: Route) -> dict[str, str]:
 
 def _watch(launch: Path, record: Record, route: Route, guarded: list[str]) -> None:
     """What the hooks need to read the same files as the client, and to find its terminal."""
-    env = route.sources[0].env
+    env, named = route.sources[0].env, sources.setter(route.sources, _MODEL)
     watch = {
         "config_dir": str(environment.config_dir(env, route.folder)),
         "home": str(environment.home(env)),
@@ -126,8 +142,17 @@ def _watch(launch: Path, record: Record, route: Route, guarded: list[str]) -> No
         "sources": sources.chosen(route.given),
         "guarded": guarded,
         "terminal": record.terminal,
+        "capture": _capture(record),
+        "model": (named.env[_MODEL] if named else None) or sources.setting(route.sources, "model"),
     }
     files.replace(launch / mailbox.WATCH, json.dumps(watch).encode())
+
+
+def _capture(record: Record) -> list[str] | None:
+    pane = record.env.get("TMUX_PANE")
+    if not (record.tmux and record.socket and pane):
+        return None
+    return [record.tmux, "-u", "-S", record.socket, "capture-pane", "-p", "-e", "-t", pane]
 
 
 def _status_line(launch: Path, own: Settings, route: Route, command: str) -> Settings:
@@ -155,12 +180,7 @@ def resume_dialog(arguments: Arguments, env: Mapping[str, str], folder: str) -> 
     """The dialog that every resume of this launch would stop at."""
     if arguments.has("--dangerously-load-development-channels"):
         return "--dangerously-load-development-channels asks for consent at each start"
-    if not (added := arguments.values("--add-dir")):
-        return None
-    # The launch folder is trusted before the session starts, or it never starts.
-    trusted = {*sources.trusted_folders(env, folder), folder}
-    for name in added:
-        path = Path(folder, name).resolve()
-        if trusted.isdisjoint(map(str, (path, *path.parents))):
+    for name in arguments.values("--add-dir"):
+        if not sources.is_trusted(name, env, folder):
             return f"--add-dir {name} is not a trusted folder"
     return None

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -18,6 +18,9 @@ LIMIT_BYTES = 32 * 1024 * 1024
 LIMIT_LINES = 600
 LIMIT_REPLIES = 40
 GLANCE_REPLIES = 2
+_HEAD_BYTES = 64 * 1024
+_FIRST_PARENT = re.compile(rb'^\{"parentUuid": ?(null)?', re.MULTILINE)
+_OF_A_TURN = (RowKind.PROMPT, RowKind.REPLY, RowKind.RESULT, RowKind.ERROR)
 
 
 def find(config_dir: Path, folder: str, conversation: str, told: object = None) -> Path | None:
@@ -45,15 +48,25 @@ def backwards(path: Path, start: int, end: int) -> Iterator[Fields]:
                 continue
 
 
-def latest_turn(path: Path, start: int, stat: os.stat_result, *, glance: bool = False) -> list[Row]:
+def latest_turn(
+    path: Path,
+    start: int,
+    stat: os.stat_result,
+    *,
+    glance: bool = False,
+    own: Container[str] | None = None,
+) -> list[Row]:
     """The rows from the latest prompt on, oldest first, none from before the offset `start`.
 
     A `glance` stops early at a turn that is plainly still going, and may miss an older tool call
-    that still runs.
+    that still runs. With `own`, only the rows of the turns with those ids count.
     """
     found: list[Row] = []
     replies, limit = 0, GLANCE_REPLIES if glance else LIMIT_REPLIES
-    for fields in backwards(path, start, stat.st_size):
+    listed: Iterable[Fields] = backwards(path, start, stat.st_size)
+    if own is not None:
+        listed = [fields for fields, is_own in _attributed(listed, own) if is_own]
+    for fields in listed:
         reduced = rows.reduce(fields, stat.st_mtime_ns // 1_000_000)
         found += reversed(reduced)
         kinds = [row.kind for row in reduced if not row.sidechain]
@@ -65,14 +78,41 @@ def latest_turn(path: Path, start: int, stat: os.stat_result, *, glance: bool = 
     return found[::-1]
 
 
-def queued_messages(path: Path, count: int) -> list[str]:
-    """The last `count` that were queued, oldest first: a person's, or a task's report."""
-    queued = [
-        as_text(fields.get("content")) or ""
-        for fields in backwards(path, 0, path.stat().st_size)
-        if fields.get("type") == "queue-operation" and fields.get("operation") == "enqueue"
-    ]
-    return [text for text in reversed(queued[:count]) if text]
+def _attributed(listed: Iterable[Fields], own: Container[str]) -> list[tuple[Fields, bool]]:
+    """Newest first, each with whether it is ours. A row with no turn id goes with its parent."""
+    found, ours = [], set()
+    for fields in reversed(list(listed)):
+        name, turn = as_text(fields.get("uuid")), as_text(fields.get("promptId"))
+        is_own = not name or (turn in own if turn else as_text(fields.get("parentUuid")) in ours)
+        if name and is_own:
+            ours.add(name)
+        found.append((fields, is_own))
+    return found[::-1]
+
+
+def _turn_row(fields: Fields) -> Row | None:
+    found = rows.reduce(fields, 0)
+    return next((row for row in found if row.kind in _OF_A_TURN and not row.sidechain), None)
+
+
+def ends_in_own_turn(path: Path, start: int, since_ms: int, own: Container[str]) -> bool:
+    """A resume goes on from the turn that was written last. Older rows came with the launch."""
+    for fields, is_own in _attributed(backwards(path, start, path.stat().st_size), own):
+        if row := _turn_row(fields):
+            return is_own or row.at_ms < since_ms
+    return True
+
+
+def last_turn_ms(path: Path) -> int:
+    found = map(_turn_row, backwards(path, 0, path.stat().st_size))
+    return next((row.at_ms for row in found if row), 0)
+
+
+def has_its_start(path: Path) -> bool:
+    """If the file is deleted, the client writes its later rows to a new one."""
+    with path.open("rb") as file:
+        first = _FIRST_PARENT.search(file.read(_HEAD_BYTES))
+    return first is None or bool(first[1])
 
 
 def mentioning(path: Path, start: int, words: re.Pattern[bytes]) -> Iterator[Fields]:
@@ -98,6 +138,25 @@ def _latest(path: Path, key: str) -> str | None:
     return next(filter(None, map(as_text, found)), None)
 
 
-def has_reply(path: Path) -> bool:
-    found = (rows.reduce(fields, 0) for fields in backwards(path, 0, path.stat().st_size))
-    return any(reduced and reduced[0].kind is RowKind.REPLY for reduced in found)
+def chosen_model(path: Path) -> str | None:
+    """That of the last reply, unless the client had fallen back to it from another."""
+    model = None
+    for fields in backwards(path, 0, path.stat().st_size):
+        row = _turn_row(fields)
+        if fields.get("subtype") == "model_fallback":
+            model = as_text(fields.get("originalModel"))
+        elif row and row.kind is RowKind.REPLY:
+            model = model or row.model
+        elif row and row.kind is RowKind.PROMPT and model:
+            break
+    return model
+
+
+def worktree_origin(path: Path, worktree: str) -> str | None:
+    """The folder from which the session entered this worktree, if it did."""
+    for fields in mentioning(path, 0, re.compile(rb'"type": ?"worktree-state"')):
+        if fields.get("type") == "worktree-state":
+            state = as_object(fields.get("worktreeSession"))
+            entered = state.get("worktreePath") == worktree
+            return as_text(state.get("originalCwd")) if entered else None
+    return None

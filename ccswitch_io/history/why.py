@@ -76,6 +76,7 @@ def explanation(path: Path, word: str, at_ms: int, now: State | None) -> dict[st
         "pane": session and session.launch.pane,
         "account": (live or session).account if session else word,
         "verdict": verdict,
+        "doubts": explain.proof(state, live) if live else None,
         "ranking": [row._asdict() for row in explain.ranked(state, live)],
         "last_move": past.move and _with_ranking(past.move),
         "decisions": [_as_json(decision) for decision in past.decisions],

@@ -6,7 +6,7 @@ import os
 import time
 
 from ccswitch_core import hook_rules
-from ccswitch_io.hook import meter
+from ccswitch_io.hook import keys, meter, tasks
 from ccswitch_io.hook.statusline import parked_until
 from ccswitch_io.ipc import mailbox, spawn
 from ccswitch_io.ipc.objects import as_name, as_object
@@ -24,7 +24,8 @@ def arrive(launch: str, payload: Object, hint: Object) -> Object | None:
         return None
     agent, listed = as_name(payload.get("agent_id")), payload.get("tool_calls")
     calls = [as_object(call) for call in listed] if isinstance(listed, list) else []
-    _note_shells(launch, payload, calls)
+    _note_background(launch, payload, calls)
+    keys.keep_draft(launch)
     figures = mailbox.read(f"{launch}/{mailbox.METER}")
     unread, now_ms = meter.unread(launch), mailbox.now_ms()
     if limit_ms := hook_rules.stall_ms(figures, hint, unread, now_ms, subagent=bool(agent)):
@@ -38,15 +39,18 @@ def arrive(launch: str, payload: Object, hint: Object) -> Object | None:
     return _hold(launch, agent, list(filter(as_name, (call.get("tool_use_id") for call in calls))))
 
 
-def _note_shells(launch: str, payload: Object, calls: list[Object]) -> None:
-    """Until the turn ends, no other hook says that it has left a shell running."""
+def _note_background(launch: str, payload: Object, calls: list[Object]) -> None:
+    """Until the turn ends, no other hook says that it has left a shell or a wake-up behind."""
     inputs = (
         as_object(call.get("tool_input")) for call in calls if call.get("tool_name") == "Bash"
     )
-    if any(given.get("run_in_background") for given in inputs):
+    begun: list[Object] = [{}] if any(given.get("run_in_background") for given in inputs) else []
+    if wake_ups := tasks.at_boundary(launch, calls):
+        begun.append({"tasks": wake_ups})
+    for fields in begun:
         from ccswitch_io.hook.lifecycle import as_event
 
-        mailbox.spool(mailbox.state_of(launch), as_event(launch, "shell-start", payload))
+        mailbox.spool(mailbox.state_of(launch), as_event(launch, "shell-start", payload) | fields)
 
 
 def _stall(launch: str, agent: str | None, figures: Object, limit_ms: int) -> Object:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
+from ccswitch_io.hook import owner
 from ccswitch_io.ipc import mailbox, objects
 
 TYPE_CHECKING = False
@@ -43,7 +44,19 @@ def _answer(launch: str, raw: bytes) -> bytes:
     hint = mailbox.read(f"{launch}/{mailbox.HINT}")
     name = payload.get("hook_event_name")
     reply: Object | None = None
-    if name == "PostToolBatch":
+    if name != "ConfigChange" and owner.is_guest(launch, payload):
+        from ccswitch_io.hook import statusline
+
+        return b"" if name not in (None, "Status") else statusline.for_guest(launch, raw, payload)
+    if name == "PostModelSwitch":
+        from ccswitch_io.hook import meter
+
+        meter.note_model(launch, payload)
+    elif name == "PermissionRequest":
+        from ccswitch_io.hook import keys
+
+        keys.note(launch, payload)
+    elif name == "PostToolBatch":
         from ccswitch_io.hook import boundary
 
         reply = boundary.arrive(launch, payload, hint)

@@ -17,9 +17,13 @@ def take(launch: str, payload: Object) -> tuple[Object, bool]:
     """The launch's meter after this call, and whether a reply brought new figures."""
     path = f"{launch}/{mailbox.METER}"
     old = mailbox.read(path)
+    folders = as_object(payload.get("workspace")).get("added_dirs")
     chosen = {
         "model": _text(as_object(payload.get("model")).get("id")),
         "effort": _text(as_object(payload.get("effort")).get("level")),
+        "thinking": as_object(payload.get("thinking")).get("enabled"),
+        "fast": payload.get("fast_mode"),
+        "folders": folders if isinstance(folders, list) else None,
     }
     context = as_object(payload.get("context_window"))
     new = {
@@ -40,6 +44,16 @@ def take(launch: str, payload: Object) -> tuple[Object, bool]:
     if new != old:
         mailbox.write(path, new)
     return new, bool(fresh)
+
+
+def note_model(launch: str, payload: Object) -> None:
+    """The client changes the model by itself too, and that is no choice to carry over."""
+    path = f"{launch}/{mailbox.MODEL}"
+    if payload.get("source") == "auto":
+        mailbox.write(path, {"asked": mailbox.read(path).get("asked")})
+    else:
+        asked = _text(payload.get("requested_model")) or _text(payload.get("to_model"))
+        mailbox.write(path, {"asked": asked})
 
 
 def unread(launch: str) -> int:

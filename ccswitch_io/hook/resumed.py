@@ -35,6 +35,10 @@ def brief(launch: str) -> Object | None:
     """For the model, with its first prompt: what the restart cut."""
     if not (text := _once(launch, mailbox.BRIEF).get("text")):
         return None
+    return as_context(text)
+
+
+def as_context(text: str) -> Object:
     return {"hookSpecificOutput": {"hookEventName": "UserPromptSubmit", "additionalContext": text}}
 
 

@@ -6,7 +6,7 @@ import os
 import time
 
 from ccswitch_core import hook_rules
-from ccswitch_io.hook import meter
+from ccswitch_io.hook import keys, meter
 from ccswitch_io.hook.settings_files import Watched
 from ccswitch_io.ipc import mailbox, objects, spawn, ticks
 
@@ -22,18 +22,30 @@ def feed(launch: str, payload: Object, hint: Object) -> None:
     figures, fresh = meter.take(launch, payload)
     if fresh and hook_rules.reading_starts_step(figures, hint, mailbox.now_ms()):
         spawn.step_for(launch)
+    keys.keep_draft(launch)
 
 
 def render(launch: str, raw: bytes, payload: Object, hint: Object) -> bytes:
-    files = Watched(launch, objects.as_object(payload.get("workspace")).get("project_dir"))
-    own = mailbox.read(f"{launch}/{mailbox.OWN_STATUS_LINE}") or files.status_line()
-    if isinstance(own.get("command"), str) and own["command"]:
-        line = _users_line(launch, own, raw, payload)
-    else:
+    files = _settings_files(launch, payload)
+    line = _users_line(launch, files, raw, payload)
+    if line is None:
         line = _our_line(launch, hint) if hint else b""
     notices = _STOPPED if _tick_has_stopped(launch, hint) else b""
     if change := files.new_route():
         notices += f"ccswitch: changed settings wait for a restart, since {change}\n".encode()
+    return _joined(line, notices)
+
+
+def for_guest(launch: str, raw: bytes, payload: Object) -> bytes:
+    line = _users_line(launch, _settings_files(launch, payload), raw, payload)
+    return _joined(line or b"", b"ccswitch: this client is not managed\n")
+
+
+def _settings_files(launch: str, payload: Object) -> Watched:
+    return Watched(launch, objects.as_object(payload.get("workspace")).get("project_dir"))
+
+
+def _joined(line: bytes, notices: bytes) -> bytes:
     return (line.rstrip(b"\n") + b"\n" if line and notices else line) + notices
 
 
@@ -70,8 +82,11 @@ def parked_until(hint: Object) -> str:
     return time.strftime("parked until %a %H:%M", time.localtime(hint["parked_until_ms"] / 1000))
 
 
-def _users_line(launch: str, own: Object, raw: bytes, payload: Object) -> bytes:
+def _users_line(launch: str, files: Watched, raw: bytes, payload: Object) -> bytes | None:
     """Their command may be slow, so our timer runs it no more often than the client would have."""
+    own = mailbox.read(f"{launch}/{mailbox.OWN_STATUS_LINE}") or files.status_line()
+    if not (isinstance(own.get("command"), str) and own["command"]):
+        return None
     path = f"{launch}/shown.json"
     shown, now_ms = mailbox.read(path), mailbox.now_ms()
     cost = {**objects.as_object(payload.get("cost")), "total_duration_ms": 0}

@@ -1,35 +1,103 @@
-"""Whether a key has reached a terminal, told by its access time. It stands in for the screen."""
+"""Whether a key has reached a terminal, told by its access time.
+
+A launch's file has the access time as it was left (`read_ns`), when the last key came (`key_ms`),
+and whether a prompt has followed that key (`prompted`). The hooks and the look both keep it up.
+"""
 
 from __future__ import annotations
 
 import os
 import time
 
-from ccswitch_io.ipc import mailbox
+from ccswitch_io.ipc import mailbox, spawn
 
-# Linux moves the time only in steps of 8 s, so it is set back by more than that.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ccswitch_io.ipc.objects import Object
+
+# Linux moves the time only in steps of this long, so it is set back by more than that.
+_STEP_MS = 8000
 _BACK_NS = 20 * 10**9
+# How long a client may take to draw its first screen, or a dialog.
+_DRAW_S = 10
+# From then, how soon its terminal's answers begin, how far apart they are, and when they must end.
+_ANSWERS_BEGIN_S, _ANSWERS_PAUSE_S, _ANSWERS_END_S = 2.0, 0.5, 3.0
+_POLL_S, _DIALOG_POLL_S = 0.02, 0.1
 
 
-def forget(launch: str, terminal: str) -> None:
+def _path(launch: str) -> str:
+    return f"{launch}/{mailbox.KEYS}"
+
+
+def _set_back(launch: str, terminal: str, known: Object) -> Object:
+    os.utime(terminal, ns=(time.time_ns() - _BACK_NS, os.stat(terminal).st_mtime_ns))
+    known = {**known, "read_ns": os.stat(terminal).st_atime_ns}
+    mailbox.write(_path(launch), known)
+    return known
+
+
+def begin(launch: str, terminal: str) -> None:
     """Called when the input box is known to be empty."""
     try:
-        os.utime(terminal, ns=(time.time_ns() - _BACK_NS, os.stat(terminal).st_mtime_ns))
-        mailbox.write(f"{launch}/{mailbox.KEYS}", {"read_ns": os.stat(terminal).st_atime_ns})
+        _set_back(launch, terminal, {})
     except OSError:
-        return  # the next look then takes it that there was a key
+        return  # the screen is then the only witness
 
 
-def is_recent(terminal: str) -> bool:
-    """Whether a key may have come just now."""
+def collect(launch: str, terminal: str, *, at_a_prompt: bool = False) -> Object:
+    """The file, with any new key noted in it. Empty if the terminal's keys are not watched."""
+    if not (known := mailbox.read(_path(launch))):
+        return {}
     try:
-        return time.time_ns() - os.stat(terminal).st_atime_ns < _BACK_NS // 2
+        if (read_ns := os.stat(terminal).st_atime_ns) != known["read_ns"]:
+            # More keys may have followed within the step, so it counts as late as it could be.
+            step_end_ms = (read_ns // 10**6 // _STEP_MS + 1) * _STEP_MS
+            key = {"key_ms": min(step_end_ms, mailbox.now_ms()), "prompted": at_a_prompt}
+            return _set_back(launch, terminal, key)
+        if at_a_prompt and not known.get("prompted"):
+            mailbox.write(_path(launch), known := {**known, "prompted": True})
     except OSError:
-        return False
+        return {}
+    return known
 
 
-def last_ms(launch: str, terminal: str) -> int:
-    """When one last did, or 0 if none has since `forget`."""
-    read_ns = os.stat(terminal).st_atime_ns
-    known_ns = mailbox.read(f"{launch}/{mailbox.KEYS}").get("read_ns")
-    return 0 if read_ns == known_ns else max(read_ns // 1_000_000, 1)
+def pass_over_answers(launch: str, terminal: str) -> None:
+    """Called as a client starts. It asks its terminal some questions, and reads the answers."""
+
+    def forget() -> None:
+        drawn_s = last_s = time.monotonic()
+        limit_s, answered = drawn_s + _DRAW_S, False
+        while (now_s := time.monotonic()) < min(limit_s, drawn_s + _ANSWERS_END_S):
+            known = mailbox.read(_path(launch))
+            if os.stat(terminal).st_atime_ns != known["read_ns"] or "key_ms" in known:
+                _set_back(launch, terminal, {"forgot_ms": mailbox.now_ms()})
+                last_s, answered = now_s, True
+            # It asks as it first draws, which is when the status line first runs.
+            if not os.path.exists(f"{launch}/{mailbox.METER}"):
+                drawn_s = last_s = now_s
+            elif now_s - last_s > (_ANSWERS_PAUSE_S if answered else _ANSWERS_BEGIN_S):
+                return
+            time.sleep(_POLL_S)
+
+    spawn.aside(forget)
+
+
+def pass_over_dialog(launch: str, terminal: str, registry: str) -> None:
+    """Called as a dialog opens. The keys that answer it leave nothing in the input box."""
+    before = collect(launch, terminal)
+
+    def is_open() -> bool:
+        return mailbox.read(registry).get("status") == "waiting"
+
+    def forget() -> None:
+        limit_s = time.monotonic() + _DRAW_S
+        while not is_open():
+            if time.monotonic() > limit_s or collect(launch, terminal) != before:
+                return
+            time.sleep(_POLL_S)
+        while is_open() and os.path.exists(terminal) and os.path.exists(_path(launch)):
+            time.sleep(_DIALOG_POLL_S)
+        _set_back(launch, terminal, before)
+
+    if before:
+        spawn.aside(forget)

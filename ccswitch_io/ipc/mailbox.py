@@ -17,12 +17,15 @@ HANDOVER = "handover.json"
 HINT = "hint.json"
 OWN_STATUS_LINE = "own-status-line.json"
 WATCH = "watch.json"
+# With a conversation that another client writes to as well.
+SHARED = "shared-"
 # From the successor, in the new launch's folder and, for `MOVING`, in the old one's:
 VERDICT = "verdict.json"
 STDERR = "stderr"
 MOVING = "moving"
 NOTICE = "notice.json"
 BRIEF = "brief.json"
+BRIEF_PART = "brief-part-"
 AWAITED = "awaited.json"
 # From the hooks:
 CLIENT = "client.json"
@@ -35,7 +38,13 @@ FAILURE = "hook-failure.json"
 BACK = "back-"
 REMINDED = "reminded"
 KEYS = "keys.json"
-SCHEDULED = "scheduled"
+SCREEN = "screen.json"
+DRAFT = "draft.json"
+TASKS = "tasks.json"
+TURNS = "turns"
+MODEL = "model.json"
+# With the pid of a client that has only inherited the hooks.
+GUEST = "guest-"
 # With the pid of a client that has begun to exit.
 ENDING = "ending-"
 # In the state folder:

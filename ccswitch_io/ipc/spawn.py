@@ -10,6 +10,8 @@ from ccswitch_io.ipc import mailbox, objects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from ccswitch_io.ipc.objects import Object
 
 # How often a sleeper checks that it is still wanted, and that the machine has not slept.
@@ -37,7 +39,7 @@ def worker(state: str, config_dir: str) -> list[str]:
     return [sys.executable, "-P", "-m", "ccswitch_io.worker", state, config_dir]
 
 
-def detach(argv: list[str], env: dict[str, str] | None = None, stdin: int | None = None) -> None:
+def aside(work: Callable[[], object], stdin: int | None = None) -> None:
     """Forks twice: a client that ends kills a hook's descendants, even those in a new session."""
     if child := os.fork():
         os.waitpid(child, 0)
@@ -50,9 +52,13 @@ def detach(argv: list[str], env: dict[str, str] | None = None, stdin: int | None
                 os.dup2(source, fd)
             os.closerange(3, 256)
             os.chdir("/")
-            os.execve(argv[0], argv, os.environ if env is None else env)
+            work()
     finally:
         os._exit(0)
+
+
+def detach(argv: list[str], env: dict[str, str] | None = None, stdin: int | None = None) -> None:
+    aside(lambda: os.execve(argv[0], argv, os.environ if env is None else env), stdin)
 
 
 def step(state: str, config_dir: str, env: dict[str, str] | None = None) -> None:

@@ -11,7 +11,7 @@ from attrs import evolve as replace
 from ccswitch_core.facts import Launch
 from ccswitch_io.adapters import processes
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.client import environment, resume_command, settings
+from ccswitch_io.client import environment, resume_command, settings, sources
 from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.client.route import Route
 from ccswitch_io.client.sources import Settings
@@ -29,8 +29,8 @@ _NOT_CONTINUED = {
         "sets a limit that would start afresh",
     ),
     **dict.fromkeys(("-w", "--worktree"), "makes a folder that may go when the client ends"),
-    "CLAUDE_CODE_SKIP_PROMPT_HISTORY": "keeps its conversation off the disk",
 }
+_NO_HISTORY = "CLAUDE_CODE_SKIP_PROMPT_HISTORY"
 
 
 def own_settings(home: Home, given: Arguments | None, folder: str) -> Settings:
@@ -100,6 +100,8 @@ def launch(pid: int, record: Record, given: Arguments | None, *, kept: bool) -> 
 
 def _why_fixed(record: Record, first: Launch, given: Arguments) -> Iterator[str]:
     yield from (f"it runs with {flag}" for flag in _ELSEWHERE if given.has(flag))
+    if sources.setter(Route.of_record(record).sources, _NO_HISTORY):
+        yield f"{_NO_HISTORY} keeps its conversation off the disk"
     for name in filter(
         resume_command.is_read_once, resume_command.needed_files(record.command[1:])
     ):

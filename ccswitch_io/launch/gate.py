@@ -7,12 +7,14 @@ from typing import NoReturn
 
 from attrs import evolve as replace
 
+from ccswitch_core.facts import Launch
 from ccswitch_io.adapters import processes
 from ccswitch_io.client import arguments, endpoint, environment, program, settings, start
 from ccswitch_io.client.route import Route
 from ccswitch_io.config import config_file
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Exit, Problem, describe, say
+from ccswitch_io.ipc import mailbox
 from ccswitch_io.launch import description, keeping
 from ccswitch_io.launch.admission import admit
 from ccswitch_io.store import launches
@@ -43,20 +45,28 @@ def run(home: Home, command: Sequence[str], account: str | None, wait: bool) -> 
     env = start.variables(folder, record, placed.account, token)
     if given is None:
         start.become(command, env)
-    if launch.fixed:
-        say(f"this session cannot be moved: {launch.fixed}")
-    elif launch.resume_dialog:
-        say(f"this session will be moved only from a wall: {launch.resume_dialog}")
+    if limit := _limit(launch):
+        say(limit)
     manner = keeping.manner(given, movable=not launch.fixed) if record.headless else None
     keeping.fork(folder, record, manner)
     words = list(command[1:])
     try:
         launches.write(folder, replace(record, child=processes.own()))
+        if limit and not record.headless:
+            # The client's own screen soon covers what the gate has printed.
+            mailbox.write(str(folder / mailbox.NOTICE), {"systemMessage": f"ccswitch: {limit}"})
         path = start.write_settings(folder, record, route, settings_now)
         words = arguments.with_settings(words, path)
     except OSError as error:
         say(f"this session cannot be moved: {describe(error)}")
     start.become([command[0], *words], env)
+
+
+def _limit(launch: Launch) -> str | None:
+    if launch.fixed:
+        return f"this session cannot be moved: {launch.fixed}"
+    dialog = launch.resume_dialog
+    return dialog and f"this session will be moved only from a wall: {dialog}"
 
 
 def _run_untouched(command: Sequence[str], account: str | None, cause: str) -> NoReturn:

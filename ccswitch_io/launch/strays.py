@@ -59,6 +59,13 @@ def find(home: Home, state: State) -> list[Stray]:
     return [stray for stray in strays if stray]
 
 
+def guests(home: Home, state: State) -> set[int]:
+    """The clients that run a session's hooks without being that session, as a teammate does."""
+    folders = (launches.folder_of(home, s.id, s.launch.number) for s in state.sessions.values())
+    marks = (mark for folder in folders for mark in folder.glob(f"{mailbox.GUEST}*"))
+    return set(filter(psutil.pid_exists, (int(m.name.removeprefix(mailbox.GUEST)) for m in marks)))
+
+
 def _stray(config_dir: Path, pid: int, keepers: set[int]) -> Stray | None:
     try:
         process = psutil.Process(pid)

@@ -8,14 +8,16 @@ from ccswitch_core import events as on
 from ccswitch_core.assess.dedupe import is_news, is_watched
 from ccswitch_core.events import Event
 from ccswitch_core.evolve import evolve
-from ccswitch_core.facts import Hook, Reading
+from ccswitch_core.facts import Finding, Found, Hook, Reading
 from ccswitch_core.fold.turn import essential_rows
 from ccswitch_core.state import Session, State
 from ccswitch_io.adapters import processes
 from ccswitch_io.base.files import as_text, read_object
 from ccswitch_io.client import transcript
 from ccswitch_io.client.locate import registry_entry, transcript_of
+from ccswitch_io.client.registry import Entry
 from ccswitch_io.ipc import mailbox
+from ccswitch_io.loop import examine
 from ccswitch_io.store import codec, launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record
@@ -28,6 +30,7 @@ class Survey:
         self.home = home
         self.state = state
         self.events: list[Event] = []
+        self.clients = examine.Clients()
 
     def take(self, events: Iterable[Event]) -> None:
         for event in events:
@@ -57,33 +60,61 @@ class Survey:
         if record := launches.record(folder):
             # One session's unreadable files must not blind the step to the others.
             with contextlib.suppress(OSError):
-                self.take(_witnesses(session, folder, record))
-                self.take(self._transcripts(self.state.sessions[session.id], folder, record))
+                entry = registry_entry(session, folder, record)
+                self.take(_witnesses(session, folder, entry))
+                self._read_conversation(session.id, folder, record, entry)
 
-    def _transcripts(self, session: Session, folder: Path, record: Record) -> Iterator[Event]:
-        conversation = session.conversation
-        if not conversation or not (path := transcript_of(folder, record, conversation)):
+    def _read_conversation(
+        self, name: str, folder: Path, record: Record, entry: Entry | None
+    ) -> None:
+        session = self.state.sessions[name]
+        if not (conversation := session.conversation):
             return
+        path, start = (
+            transcript_of(folder, record, conversation),
+            record.own_rows_from(conversation),
+        )
+        shared = not record.headless and self.clients.others(session, folder, record)
+        own = None
+        if path:
+            own = examine.own_turns(session, folder, path, entry, shared=shared)
+            self.take(self._transcripts(session, conversation, path, start, own))
+        if record.headless or session.launch.fixed:
+            return
+        session = self.state.sessions[name]
+        found = [*examine.findings(session, record, path, entry)]
+        if shared:
+            found.append(Finding(what=Found.SECOND_CLIENT))
+        since_ms = session.run.since_ms
+        if path and own is not None and not transcript.ends_in_own_turn(path, start, since_ms, own):
+            found.append(Finding(what=Found.OTHERS_TURN))
+        self.take([on.Examined(session=name, launch=session.launch.number, findings=tuple(found))])
+
+    def _transcripts(
+        self, session: Session, conversation: str, path: Path, start: int, own: set[str] | None
+    ) -> Iterator[Event]:
         for agent in self._failed_agents(session):
             with contextlib.suppress(FileNotFoundError):
-                yield _seen(session, conversation, transcript.of_subagent(path, agent), 0, agent)
-        if is_watched(session) or path.stat().st_size != session.run.transcript_size:
-            yield _seen(session, conversation, path, record.own_rows_from(conversation), None)
+                yield _seen(session, conversation, transcript.of_subagent(path, agent), agent=agent)
+        # A hook may name a turn as ours only after its rows were written.
+        if is_watched(session) or own or path.stat().st_size != session.run.transcript_size:
+            yield _seen(session, conversation, path, start, own)
 
     def _failed_agents(self, session: Session) -> list[str]:
         hooks = (e for e in self.events if isinstance(e, on.Hooked) and e.session == session.id)
         return [event.agent for event in hooks if event.hook is Hook.FAILURE and event.agent]
 
 
-def _witnesses(session: Session, folder: Path, record: Record) -> Iterator[Event]:
+def _witnesses(session: Session, folder: Path, entry: Entry | None) -> Iterator[Event]:
     name, number = session.id, session.launch.number
-    if entry := registry_entry(session, folder, record):
+    if entry:
         yield on.RegistrySeen(
             session=name,
             launch=number,
             activity=entry.activity,
             conversation=entry.conversation,
             name=entry.name,
+            sent_ms=entry.prompted_ms,
         )
     else:
         yield on.RegistrySeen(session=name, launch=number)
@@ -101,7 +132,12 @@ def _witnesses(session: Session, folder: Path, record: Record) -> Iterator[Event
 
 
 def _seen(
-    session: Session, conversation: str, path: Path, start: int, agent: str | None
+    session: Session,
+    conversation: str,
+    path: Path,
+    start: int = 0,
+    own: set[str] | None = None,
+    agent: str | None = None,
 ) -> on.TranscriptSeen:
     stat = path.stat()
     return on.TranscriptSeen(
@@ -110,7 +146,7 @@ def _seen(
         conversation=conversation,
         size=stat.st_size,
         rows=essential_rows(
-            transcript.latest_turn(path, start, stat, glance=not is_watched(session))
+            transcript.latest_turn(path, start, stat, glance=not is_watched(session), own=own)
         ),
         agent=agent,
     )

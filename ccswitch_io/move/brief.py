@@ -1,44 +1,94 @@
 """What the resumed model is told: which work the restart cut, and how to go on with it."""
 
 import json
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from ccswitch_core.actions import Respawn
 from ccswitch_core.facts import UNNAMED
 from ccswitch_io.base import files
-from ccswitch_io.client import background, transcript
+from ccswitch_io.base.clock import now_ms
+from ccswitch_io.client import background, queue, transcript
 from ccswitch_io.errors import without_tokens
-from ccswitch_io.hook.resumed import HOW_TO_CONTINUE, listing
+from ccswitch_io.hook.resumed import HOW_TO_CONTINUE, as_context, listing
+from ccswitch_io.hook.tasks import WAKE_UP
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.store.launches import Record
 
 _OPENING = "ccswitch restarted this session. Any MCP servers have restarted, and lost their state."
+# The client shows the model only the start of a hook's answer that has over 10,000 characters.
+_PART = 4500
 
 
-def notes(intent: Respawn, path: Path, record: Record, since_ms: int) -> Iterator[str]:
+def notes(intent: Respawn, old: Path, path: Path, record: Record, since_ms: int) -> Iterator[str]:
     """Read before the kill, since a client that is ending writes that its shells have ended."""
+    # The model has not seen the last brief if no prompt has come since.
+    yield from files.read_object(old / mailbox.BRIEF).get("notes", [])
+    if not intent.prompt:
+        return
     found = background.running_shells(path, record.own_rows_from(intent.conversation), since_ms)
     shells = [f"- in {shell.folder}: {shell.command}" for shell in found.values()]
     shells += [f"- task {task}" for task in intent.cut_shells if task not in (*found, UNNAMED)]
     if shells:
         opening = "These background shells were stopped. Start again those that are still needed:"
         yield "\n".join([opening, *shells])
-    if (folder := transcript.working_folder(path)) and folder != record.folder:
-        yield f"Your shell was in {folder}, and is now back in {record.folder}."
-    for text in transcript.queued_messages(path, intent.cut_messages):
-        if not text.startswith("<task-"):
+    listed = files.read_object(old / mailbox.TASKS).get("tasks", [])
+    if tasks := [line for task in listed if (line := _task(task))]:
+        yield "\n".join(["These ended too. Set up again those that are still needed:", *tasks])
+
+
+def _task(task: dict[str, object]) -> str | None:
+    kind, due_ms = task.get("type"), task.get("next_fire_at")
+    if kind == WAKE_UP:
+        when = "later"
+        if isinstance(due_ms, int | float):
+            when = time.strftime("%H:%M", time.localtime(due_ms / 1000))
+            when += f" (in {max(due_ms - now_ms(), 0) // 1000:.0f} s)"
+        return f"- the ScheduleWakeup for {when}, with the prompt: {task.get('prompt')}"
+    if kind in ("shell", "subagent"):
+        return None
+    about = (task.get(key) for key in ("name", "description", "command"))
+    return f"- {kind}: {'; '.join(map(str, filter(None, about)))}"
+
+
+def shell_folder(path: Path, folder: str) -> str | None:
+    """Where a `cd` had taken the model's shell, if not to the session's own folder."""
+    found = transcript.working_folder(path)
+    return None if found == folder else found
+
+
+def undelivered(queued: list[str]) -> Iterator[str]:
+    for text in queued:
+        if not queue.is_report(text):
             yield f"The user had queued this message, which was never delivered:\n{text}"
         elif "<status>completed<" in text:
             yield f"A background task had finished, and its report was never delivered:\n{text}"
 
 
 def leave(folder: Path, agents: dict[str, str], others: list[str]) -> None:
-    """For the new launch's hooks to hand on."""
+    """For the new launch's hooks to hand on: the first part by ours, and each other by its own."""
     told = f"These subagents were stopped unfinished. {HOW_TO_CONTINUE}\n{listing(agents)}"
-    text = without_tokens("\n\n".join([_OPENING, *([told] if agents else []), *others]))
-    files.replace(folder / mailbox.BRIEF, json.dumps({"text": text}).encode())
+    others = list(map(without_tokens, others))
+    text = "\n\n".join([_OPENING, *([without_tokens(told)] if agents else []), *others])
+    first, *rest = parts = _parts(text)
+    files.replace(folder / mailbox.BRIEF, json.dumps({"text": first, "notes": others}).encode())
+    for n, part in enumerate(rest, start=2):
+        answer = as_context(f"(Part {n} of {len(parts)} of ccswitch's note.)\n{part}")
+        files.replace(folder / f"{mailbox.BRIEF_PART}{n:03}", json.dumps(answer).encode())
     files.replace(folder / mailbox.AWAITED, json.dumps(agents).encode())
+
+
+def _parts(text: str) -> list[str]:
+    """Cut between lines, or failing that between words. An emoji counts as two characters."""
+    size = _PART if max(text) > "\uffff" else 2 * _PART
+    parts = []
+    while len(text) > size:
+        ends = (text.rfind(gap, size // 2, size) + 1 for gap in "\n ")
+        end = next(filter(None, ends), size)
+        parts.append(text[:end])
+        text = text[end:]
+    return [*parts, text]
 
 
 def pointer(folder: Path) -> str:

@@ -7,28 +7,27 @@ from pathlib import Path
 
 from attrs import evolve as replace
 
-from ccswitch_core.actions import Moment, Respawn
+from ccswitch_core.actions import Force, Moment, Respawn
 from ccswitch_core.events import Clock, Dispatched, Event, TokenChecked
 from ccswitch_core.evolve import fold
 from ccswitch_core.facts import Process
-from ccswitch_core.rules import kill_proof
+from ccswitch_core.rules import last_check
 from ccswitch_core.state import Session, State
 from ccswitch_io.adapters import processes
 from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.client import resume_command, screen
+from ccswitch_io.client import resume_command
 from ccswitch_io.client.locate import registry_entry, transcript_of
 from ccswitch_io.config.config_file import Config
-from ccswitch_io.errors import Problem, describe, without_tokens
-from ccswitch_io.ipc import mailbox, spawn
+from ccswitch_io.errors import Problem, describe
+from ccswitch_io.ipc import mailbox, screen, spawn
 from ccswitch_io.keeper import signals
-from ccswitch_io.move import brief, checks, look
+from ccswitch_io.move import brief, checks, look, notice
 from ccswitch_io.move.look import Look
 from ccswitch_io.store import installation, launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Handover, Record
 
-SCREENS_KEPT = 100
 # Longer than a successor takes a handover to be fresh.
 BEGIN_S = 4
 # Gives the state with a fresh look at the session in it.
@@ -54,6 +53,7 @@ class _Dispatch:
         self.old = launches.folder_of(home, intent.session, intent.launch)
         self.new = launches.folder_of(home, intent.session, intent.launch + 1)
         self.mark = self.old / mailbox.MOVING
+        self.works_in = ""
         self.successor = [*installation.python(), "-m", "ccswitch_io.move.resume"]
         self.successor += [str(self.new), intent.to]
         self.order = {"argv": self.successor, "launch": str(self.new), "mark": str(self.mark)}
@@ -71,8 +71,10 @@ class _Dispatch:
         if self.mark.exists():
             raise Problem("its last restart is still under way")
         entry = registry_entry(session, self.old, record)
-        if entry and entry.folder and resume_command.makes_a_worktree(record.command[1:]):
-            record = replace(record, folder=entry.folder)
+        path = transcript_of(self.old, record, self.intent.conversation)
+        self.works_in = (entry and entry.folder) or record.folder
+        folder = resume_command.folder_now(record, path, self.works_in)
+        record = resume_command.in_folder(record, folder)
         for name in (mailbox.HANDOVER, mailbox.VERDICT):
             (self.new / name).unlink(missing_ok=True)
         launches.write(self.new, record)
@@ -129,35 +131,26 @@ class _Dispatch:
         path = transcript_of(self.old, record, intent.conversation)
         if launch.headless and not path:
             raise Problem("its conversation is not on disk")
-        notes = [*brief.notes(intent, path, record, launch.at_ms)] if path and intent.prompt else []
-        seen = look.at(self.old, launch, record)
+        notes = [*brief.notes(intent, self.old, path, record, launch.at_ms)] if path else []
+        seen = look.at(self.old, session, record)
         state = fold(self.observe(), [seen.as_event(launch), Clock(now_ms=now_ms())])
-        if objection := kill_proof.objection(state, intent):
+        if objection := last_check.objection(state, intent):
             raise Problem(objection)
-        shown = screen.read(seen.screen)
         handover = Handover(
             old=launch,
             old_client_pid=launches.client_pid(self.old, launch, record),
             conversation=intent.conversation,
             account=intent.to,
             prompt=self.config.continue_prompt if intent.prompt else None,
-            notice=f"ccswitch: {intent.why}.{self._about_the_draft(seen, shown.draft)}",
-            screen_mode=shown.mode,
+            notice=notice.of(self.home, self.old, state, intent, seen),
+            screen_mode=screen.read(seen.screen).mode,
             at_ms=now_ms(),
             may_have_ended=launch.headless and intent.moment is Moment.STOPPED,
             agents=list(intent.cut_agents),
             notes=notes,
+            touched=bool(seen.keys.last_ms),
+            read_ns=0 if intent.force is Force.FORCED else seen.keys.read_ns,
+            works_in=self.works_in,
         )
         launches.write(self.new, handover)
         return seen
-
-    def _about_the_draft(self, seen: Look, draft: str | None) -> str:
-        if seen.key_ms:
-            return " Outside tmux, any text that was in the input box cannot be saved."
-        if not (seen.screen and (self.intent.prompt or draft)):
-            return ""
-        self.home.screens.mkdir(mode=0o700, exist_ok=True)
-        saved = self.home.screens / f"{self.old.name}.txt"
-        files.replace(saved, without_tokens(screen.plain(seen.screen)).encode())
-        files.prune(self.home.screens, SCREENS_KEPT)
-        return f" What you had typed is in {saved}" if draft else ""

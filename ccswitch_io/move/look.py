@@ -1,21 +1,26 @@
-"""Looks at a session's terminal: is the client in front, and is anything typed in it?"""
+"""Looks at a session's terminal: is the client in front, and is anyone at it?"""
 
 import contextlib
 import os
 import re
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+
 from ccswitch_core.events import Event, PaneSeen
-from ccswitch_core.facts import Launch, Pane
+from ccswitch_core.facts import Finding, Found, Launch, Pane
 from ccswitch_core.state import Session
 from ccswitch_io.adapters import processes, ps
 from ccswitch_io.adapters.ps import Job
-from ccswitch_io.adapters.tmux import Tmux
-from ccswitch_io.client import screen
+from ccswitch_io.adapters.tmux import PaneInfo, Tmux
+from ccswitch_io.client import choices
+from ccswitch_io.client.locate import registry_entry, transcript_of
 from ccswitch_io.errors import Problem
-from ccswitch_io.ipc import keypress
+from ccswitch_io.ipc import mailbox, screen
+from ccswitch_io.move import person
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record
@@ -30,11 +35,20 @@ class Look(NamedTuple):
     pane: Pane
     pane_pid: int = 0
     screen: str = ""
-    key_ms: int = 0
+    # None if no input box can be seen.
+    draft: str | None = None
+    keys: person.Keys = person.Keys()
+    findings: tuple[Finding, ...] = ()
 
     def as_event(self, launch: Launch) -> PaneSeen:
-        name, number = launch.session, launch.number
-        return PaneSeen(session=name, launch=number, pane=self.pane, key_ms=self.key_ms)
+        return PaneSeen(
+            session=launch.session,
+            launch=launch.number,
+            pane=self.pane,
+            key_ms=self.keys.last_ms,
+            keys_show=self.keys.show,
+            findings=self.findings,
+        )
 
 
 def server(record: Record | None) -> Tmux | None:
@@ -50,54 +64,78 @@ def inspect(home: Home, session: Session) -> list[Event]:
     launch = session.launch
     folder = launches.folder_of(home, session.id, launch.number)
     record = launches.record(folder)
-    return [(at(folder, launch, record) if record else Look(Pane.MISSING)).as_event(launch)]
+    return [(at(folder, session, record) if record else Look(Pane.MISSING)).as_event(launch)]
 
 
-def at(folder: Path, launch: Launch, record: Record) -> Look:
+def at(folder: Path, session: Session, record: Record) -> Look:
+    launch = session.launch
     try:
         with _AT_ONCE:
-            return _kept(folder, launch, record) if launch.kept else _unkept(launch, record)
-    except (Problem, OSError, ValueError, processes.Unreadable):
+            found = _kept(launch, record) if launch.kept else _unkept(launch, record)
+            if isinstance(found, Pane):
+                return Look(found)
+            findings = tuple(_findings(folder, session, record))
+            return _of_person(folder, session, record, found)._replace(findings=findings)
+    except (Problem, OSError, ValueError, processes.Unreadable, psutil.Error):
         return Look(Pane.UNREADABLE)
 
 
-def _kept(folder: Path, launch: Launch, record: Record) -> Look:
+def _kept(launch: Launch, record: Record) -> Pane | PaneInfo | None:
+    """A `Pane` settles it. Otherwise the terminal is ours, and this is its tmux pane if any."""
     client = launches.process(launch, record).pid
     jobs = {job.pid: job for job in ps.listed("-p", f"{launch.pid},{client}")}
     if any(job.stopped for job in jobs.values()):
-        return Look(Pane.NOT_FOREGROUND)
+        return Pane.NOT_FOREGROUND
     if launch.headless:
-        return Look(Pane.READY)
+        return Pane.READY
     if client not in jobs or not jobs[client].foreground or record.terminal is None:
-        return Look(Pane.NOT_FOREGROUND)
+        return Pane.NOT_FOREGROUND
     with contextlib.suppress(Problem, OSError):
         # `screen` or `script` in a pane hands on its variables, and a new server reuses its id.
         if (tmux := server(record)) and launch.pane:
             info = tmux.pane(launch.pane)
             if info and info.tty == record.terminal:
-                return _on_screen(tmux, launch.pane, info.pid)
-    return Look(Pane.UNSEEN, key_ms=keypress.last_ms(str(folder), record.terminal))
+                return info
+    return None
 
 
-def _unkept(launch: Launch, record: Record) -> Look:
+def _unkept(launch: Launch, record: Record) -> Pane | PaneInfo:
     """A pane's id proves nothing, since ids start again with each server. Its terminal does."""
     if not ((tmux := server(record)) and launch.pane and (info := tmux.pane(launch.pane))):
-        return Look(Pane.MISSING)
+        return Pane.MISSING
     jobs = ps.on(info.tty)
     in_front = any(job.pid == launch.pid and job.foreground and not job.stopped for job in jobs)
     if not in_front or not processes.is_running(launch.pid, launch.birth):
-        return Look(Pane.NOT_FOREGROUND)
-    if _would_end_others(jobs, launch.pid):
-        return Look(Pane.SHARED)
-    return _on_screen(tmux, launch.pane, info.pid)
+        return Pane.NOT_FOREGROUND
+    return Pane.SHARED if _would_end_others(jobs, launch.pid) else info
 
 
-def _on_screen(tmux: Tmux, pane: str, pane_pid: int) -> Look:
-    shown = tmux.screen(pane)
-    draft = screen.read(shown).draft
-    return Look(
-        Pane.COVERED if draft is None else Pane.TYPED if draft else Pane.READY, pane_pid, shown
+def _findings(folder: Path, session: Session, record: Record) -> Iterator[Finding]:
+    client, conversation = launches.client_pid(folder, session.launch, record), session.conversation
+    if (folder / f"{mailbox.ENDING}{client}").exists():
+        yield Finding(what=Found.EXITING)
+    # With no entry, that process may be a wrapper, whose child is the client itself.
+    if session.run.registry and (name := person.editor(client)):
+        yield Finding(what=Found.EDITOR, name=name)
+    if conversation:
+        path = transcript_of(folder, record, conversation)
+        yield from choices.not_carried(folder, record, path, record.own_rows_from(conversation))
+
+
+def _of_person(folder: Path, session: Session, record: Record, info: PaneInfo | None) -> Look:
+    tmux, pane = server(record), session.launch.pane
+    shown = tmux.screen(pane) if tmux and pane and info else ""
+    # After the screen, so that no key can have drawn on it unseen.
+    keys = person.keys(
+        folder, record, registry_entry(session, folder, record), session.run.human_ms
     )
+    if info is None:
+        return Look(Pane.UNSEEN, keys=keys)
+    draft = screen.read(shown, untouched=keys.show and not keys.last_ms, cursor=info.cursor).draft
+    if draft and not keys.show:
+        keys = keys._replace(last_ms=max(keys.last_ms, person.draft_changed_ms(folder, draft)))
+    state = Pane.COVERED if draft is None else Pane.TYPED if draft else Pane.READY
+    return Look(state, info.pid, shown, draft, keys)
 
 
 def _would_end_others(jobs: list[Job], client: int) -> bool:

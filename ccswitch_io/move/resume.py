@@ -20,13 +20,21 @@ from ccswitch_core.facts import Process
 from ccswitch_io.adapters import processes
 from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.client import background, environment, registry, resume_command, sources, start
+from ccswitch_io.client import (
+    choices,
+    environment,
+    registry,
+    resume_command,
+    sources,
+    start,
+    transcript,
+)
 from ccswitch_io.client.locate import transcript_of
 from ccswitch_io.errors import Exit, Problem, describe, printable, reported
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.keeper import terminal
 from ccswitch_io.keeper.main import VARIABLE as FROM_KEEPER
-from ccswitch_io.move import brief, checks, keys
+from ccswitch_io.move import aftermath, brief, checks, keys
 from ccswitch_io.store import launches, spool
 from ccswitch_io.store.launches import Handover, Record
 
@@ -87,6 +95,8 @@ def _begin(old: Path, handover: Handover) -> None:
         ending = _old_processes(old, handover)
         if not ending or any((old / f"{mailbox.ENDING}{each.pid}").exists() for each in ending):
             raise Problem("the client is ending by itself")
+    if handover.read_ns and os.fstat(terminal.FD).st_atime_ns != handover.read_ns:
+        raise Problem("someone is typing")
     files.replace(old / mailbox.MOVING, b"")
 
 
@@ -135,35 +145,40 @@ def _take_over(ready: Ready, handover: Handover) -> NoReturn:
 
 
 def _prepare(ready: Ready, handover: Handover, taken: keys.Taken) -> list[str]:
-    """Only now, since the client writes a change of mode as it ends."""
+    """Only now, since the client writes a change of mode as it ends, and the queue is final."""
     folder, record, checked = ready
     old = launches.before(folder)
     path = transcript_of(old, record, handover.conversation)
-    # From the old launch's command, so that a second try starts where the first did.
-    flags = resume_command.flags(launches.record(old) or record, old, path, handover.screen_mode)
+    # From the old launch's record, so that a second try starts where the first did.
+    before = resume_command.in_folder(launches.record(old) or record, record.folder)
+    written = transcript.permission_mode(path) if path else None
+    mode, guessed = resume_command.mode([handover.screen_mode, written], touched=handover.touched)
+    flags = resume_command.flags(before, old, path, mode)
     record = replace(
         record,
         command=[record.command[0], *flags.words],
+        settings=json.dumps(json.loads(record.settings) | choices.settings(old)),
         resumed=handover.conversation,
         resumed_bytes=path.stat().st_size if path else 0,
         child=processes.own(),
         terminal=None if record.headless else os.ttyname(terminal.FD),
     )
-    prompt, agents = None if taken.said_stop else handover.prompt, {}
+    cut = aftermath.read(path, before, handover, checked.config.continue_prompt)
+    prompt = None if taken.said_stop else cut.prompt
     # If the disk has just filled, the old file still has the user's own settings.
     settings_path = str(launches.settings_of(old))
     with contextlib.suppress(OSError):
-        settings_path = start.write_settings(folder, record, checked.route, checked.config)
-        if handover.prompt and path:
-            agents = background.unfinished_agents(path, handover.old.at_ms, handover.agents)
-            brief.leave(folder, agents, handover.notes)
-            if prompt and (agents or handover.notes) and _hooks_are_off(ready, handover):
+        if path and (cut.prompt or cut.notes):
+            brief.leave(folder, cut.agents, cut.notes)
+            if prompt and (cut.agents or cut.notes) and _hooks_are_off(ready, handover):
                 prompt = f"{prompt}\n\n{brief.pointer(folder)}"
+        settings_path = start.write_settings(folder, record, checked.route, checked.config)
     with contextlib.suppress(OSError):
-        _announce(folder, record, handover, tuple(agents))
+        _announce(folder, record, handover, tuple(cut.agents))
         stopped = "You pressed Esc or Ctrl-C, so the turn was not continued."
-        told = [handover.notice, stopped if handover.prompt and not prompt else "", taken.report]
-        _tell(folder, *told)
+        unsure = f"Its permission mode could not be read, so it is now in {mode} mode."
+        told = [handover.notice, *cut.told, unsure if guessed else ""]
+        _tell(folder, *told, stopped if cut.prompt and not prompt else "", taken.report)
     # A session that has said nothing has no transcript, and only `--session-id` brings it back.
     which = ["--resume" if path else "--session-id", handover.conversation]
     flags = flags._replace(plain=(prompt,) if prompt else ())

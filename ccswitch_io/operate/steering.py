@@ -1,5 +1,6 @@
 """Hands the operator's requests to the core, and says what came of them."""
 
+import os
 from collections.abc import Sequence
 
 from ccswitch_core.assess.phrases import figures
@@ -10,12 +11,14 @@ from ccswitch_core.facts import UNMANAGED, Request
 from ccswitch_core.present import explain
 from ccswitch_core.rules import alerts
 from ccswitch_core.state import Session, State
+from ccswitch_io.client import environment
 from ccswitch_io.errors import Exit, Problem, printable
 from ccswitch_io.history import naming
 from ccswitch_io.launch import adoption
 from ccswitch_io.launch.strays import Stray
 from ccswitch_io.loop import effects
 from ccswitch_io.loop.step import peek, step
+from ccswitch_io.operate import awaited_move
 from ccswitch_io.store.home import Home
 from ccswitch_io.ui import output
 
@@ -57,12 +60,15 @@ def move(home: Home, word: str, request: Request) -> str:
     session = naming.one(state.sessions.values(), word)
     if request.to:
         config.check_account(request.to)
-    if session.launch.fixed:
-        raise Problem(f"{session.label} cannot be moved: {session.launch.fixed}", Exit.FAILED)
+    if why := explain.why_unmovable(state, session):
+        raise Problem(f"{session.label} {why.removeprefix('it ')}", Exit.FAILED)
     if session.move:
         raise Problem(f"{session.label} is already moving to {session.counted_on}", Exit.FAILED)
     _check_room(state, session, request)
     outcome = _ask(home, session.id, [MoveRequested(session=session.id, request=request)])
+    # From inside the session, this command is itself the work that the move must wait for.
+    if request.at_once and os.environ.get(environment.SESSION) != session.id:
+        outcome = awaited_move.outcome(home, session)
     if request.to and tier(state, request.to, session.model) in (Tier.POLITE, Tier.HARD):
         outcome += f". To keep it on a hot account: ccswitch pin {session.id}"
     return f"{session.label}: {outcome}"

@@ -106,6 +106,12 @@ SCHEMA: Final[dict[type, dict[str, object]]] = {
         "boundary_ms": 0,
         "key_ms": 0,
         "behind_dialog": False,
+        "sent_ms": 0,
+        "tasks": [],
+        "findings": [],
+        "findings_ms": 0,
+        "keys_show": False,
+        "seen": [],
     },
     state.Turn: {
         "phase": "none",

@@ -75,6 +75,12 @@ class Handover:
     # The subagents that were at work, and what else the model is to be told.
     agents: list[str] = field(factory=list)
     notes: list[str] = field(factory=list, repr=False)
+    # A key has come since its last prompt.
+    touched: bool = False
+    # The terminal's access time at the last look, if its keys are watched.
+    read_ns: int = 0
+    # Where its tools work, which for a worktree is not where it starts.
+    works_in: str | None = None
 
 
 def folder_of(home: Home, session: str, number: int) -> Path:

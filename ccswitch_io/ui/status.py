@@ -86,7 +86,8 @@ def _session_json(state: State, session: Session) -> dict[str, Any]:
         "moving_to": session.move.intent.to if session.move else None,
         "state": session_status(state, session).value,
         "pinned": session.pinned,
-        "movable": launch.fixed is None,
+        "movable": explain.why_unmovable(state, session) is None,
+        "doubts": explain.proof(state, session),
         "reason": session.reason.value,
         "why": None if session.reason is Reason.FINE else explain.session(state, session),
     }
@@ -105,7 +106,7 @@ def _model_caps(state: State, name: str) -> list[tuple[str, int]]:
     return [(m, cap.until_ms) for m, cap in caps if m != WHOLE and cap.until_ms > state.now_ms]
 
 
-def as_text(state: State, asleep_ms: int = 0, unmanaged: int = 0) -> list[str]:
+def as_text(state: State, asleep_ms: int = 0, unmanaged: int = 0, guests: int = 0) -> list[str]:
     if not state.policy.accounts and not state.sessions:
         return ["No accounts yet. Add one with: ccswitch account add NAME"]
     accounts = [(name, summary(state, name)) for name in state.policy.accounts]
@@ -113,6 +114,9 @@ def as_text(state: State, asleep_ms: int = 0, unmanaged: int = 0) -> list[str]:
     shown += _session_table(state) or ["  None. Start one with: ccswitch exec -- claude"]
     if unmanaged:
         shown.append(f"  {output.counted(unmanaged, 'client')} not managed; see: ccswitch adopt")
+    if guests:
+        whose = "started by a session, as a teammate or in the background"
+        shown.append(f"  {output.counted(guests, 'client')} not managed: {whose}")
     notes = list(alerts.current(state).values())
     notes += filter(None, [tick_note(state, asleep_ms)])
     if state.paused:
@@ -169,6 +173,6 @@ def _session_table(state: State) -> list[str]:
         shown.append(line)
         if session.reason is not Reason.FINE and not session.move:
             shown.append(output.wrapped(explain.session(state, session), "    ↳ ", "      "))
-        elif session.launch.fixed:
-            shown.append(f"    ↳ it cannot be moved: {session.launch.fixed}")
+        elif why := explain.why_unmovable(state, session):
+            shown.append(output.wrapped(why, "    ↳ ", "      "))
     return shown

@@ -5,18 +5,37 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from ccswitch_core.actions import Force
+from ccswitch_core.evolve import fold
+from ccswitch_core.rules.kill_proof import Claim
+from ccswitch_core.state import State
 from ccswitch_core.units import FULL, percent
 from ccswitch_io.errors import Exit
-from ccswitch_io.history import times, why
+from ccswitch_io.history import naming, times, why
 from ccswitch_io.loop.step import peek
+from ccswitch_io.move import look
 from ccswitch_io.store.home import Home
 from ccswitch_io.ui import output
+
+_CLAIMS = {
+    Claim.OURS: "It is ours",
+    Claim.COMES_BACK: "It can come back as it is",
+    Claim.NOBODY_AT_IT: "Nobody is at it",
+    Claim.NOTHING_IN_FLIGHT: "Nothing is in flight",
+}
+_MOVES = {
+    Force.POLITE: "a polite move",
+    Force.EARLY: "a polite move",
+    Force.URGENT: "all but `move --now`",
+    Force.NOW: "all but `move --force`",
+    Force.FORCED: "every move",
+}
 
 
 def run(args: Namespace) -> int:
     home = Home.locate()
     if (at_ms := times.parse(args.at, end=True)) is None:
-        now = peek(home).state
+        now = _looked_at(home, args.subject)
         found = why.explanation(home.log, args.subject, now.now_ms, now)
     else:
         found = why.explanation(home.log, args.subject, at_ms, None)
@@ -27,6 +46,24 @@ def run(args: Namespace) -> int:
     return Exit.OK
 
 
+def _looked_at(home: Home, word: str) -> State:
+    """The state now, with a fresh look at the terminal of the session that is meant."""
+    state = peek(home).state
+    if len(meant := naming.candidates(state.sessions.values(), word)) != 1:
+        return state
+    return fold(state, look.inspect(home, meant[0]))
+
+
+def _proof(doubts: dict[str, list[dict[str, str]]]) -> Iterator[str]:
+    yield "\nWhat a restart must prove"
+    for claim, title in _CLAIMS.items():
+        said = [
+            f"{doubt['why']} (stops {_MOVES[Force(doubt['stops'])]})" for doubt in doubts[claim]
+        ]
+        answer = f"not proved: {'; '.join(said)}" if said else "proved"
+        yield output.wrapped(f"{title}: {answer}")
+
+
 def _as_text(found: dict[str, Any]) -> Iterator[str]:
     if found["session"]:
         pane = f" in pane {found['pane']}" if found["pane"] else ""
@@ -35,6 +72,8 @@ def _as_text(found: dict[str, Any]) -> Iterator[str]:
         yield f"Account {found['account']}, at {_local(found['at'])}"
     yield output.wrapped(found["verdict"])
     yield from _ranking(found["ranking"])
+    if found["doubts"]:
+        yield from _proof(found["doubts"])
     if move := found["last_move"]:
         kind = "placement" if move["event"] == "placed" else "move"
         yield f"\nLast {kind}, at {_local(move['ts'])}"

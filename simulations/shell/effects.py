@@ -8,7 +8,7 @@ from ccswitch_core import actions as do
 from ccswitch_core import events as on
 from ccswitch_core.evolve import evolve
 from ccswitch_core.facts import Reading, Window
-from ccswitch_core.rules import kill_proof
+from ccswitch_core.rules import last_check
 from simulations.shell.faults import ProbeFate, RespawnFate
 from simulations.shell.machine import Machine
 from simulations.shell.process import Process
@@ -101,7 +101,7 @@ class Effects:
 
     def _problem(self, process: Process, intent: do.Respawn) -> str | None:
         state = evolve(self.shell.survey(only=process.name).state, self._look(process))
-        return kill_proof.objection(state, intent)
+        return last_check.objection(state, intent)
 
     def _relaunch(self, old: Process, intent: do.Respawn, fate: RespawnFate) -> None:
         shell, session = self.shell, old.session

@@ -14,7 +14,9 @@ class Client:
         self.id, self.conversation = launch.session, f"talk-{launch.session}"
         self.has_hooks, self.has_registry, self.tokens = hooks, registry, tokens
         self.model = launch.model or rows.SONNET
-        self.pane, self.key_ms = Pane.READY, 0
+        self.pane, self.key_ms, self.keys_show, self.sent_ms = Pane.READY, 0, True, 0
+        # What a step finds in its files, and what a look finds.
+        self.findings, self.seen = (), ()
         # What a respawn comes to: starts, dialog, exits, vanishes, refused or lost.
         self.resume = "starts"
         self.transcript, self.boundaries, self.spool = [], [], []
@@ -37,7 +39,10 @@ class Client:
         prompts = [n for n, row in enumerate(self.transcript) if row.kind is RowKind.PROMPT]
         tail = self.transcript[prompts[-1] if prompts else 0 :]
         return [
-            on.RegistrySeen(**self.ids, activity=shown, conversation=self.conversation),
+            on.RegistrySeen(
+                **self.ids, activity=shown, conversation=self.conversation, sent_ms=self.sent_ms
+            ),
+            on.Examined(**self.ids, findings=self.findings),
             on.TranscriptSeen(
                 **self.ids,
                 conversation=self.conversation,
@@ -46,6 +51,10 @@ class Client:
             ),
             on.BoundariesSeen(**self.ids, boundaries=tuple(self.boundaries)),
         ]
+
+    def look(self):
+        fields = {"key_ms": self.key_ms, "keys_show": self.keys_show, "findings": self.seen}
+        return on.PaneSeen(**self.ids, pane=self.pane, **fields)
 
     # These change the world and start no step.
 
@@ -66,6 +75,7 @@ class Client:
 
     def submit(self, *, human=True):
         self.activity = Activity.BUSY
+        self.key_ms = 0 if human else self.key_ms
         self.hook(Hook.PROMPT)
         self.write(replace(rows.PROMPT, human=human))
 
@@ -97,6 +107,15 @@ class Client:
     def reply(self, **fields):
         return self.writes(rows.reply(model=self.model, context_tokens=self.tokens, **fields))
 
+    def types_for(self, ms):
+        """A key every two seconds, and a tick every minute."""
+        for n in range(ms // 2000):
+            self.key_ms = self.fleet.now
+            self.fleet.wait(2000)
+            if n % 30 == 29:
+                self.fleet.tick()
+        return self
+
     def start_tool(self):
         self.tool = f"tool-{len(self.transcript)}"
         return self.reply(tools=(self.tool,))
@@ -120,9 +139,9 @@ class Client:
         self.boundaries.append(Boundary(id=agent, since_ms=self.fleet.now, agent=agent))
         return self._step()
 
-    def stop(self, *, agents=(), shells=()):
+    def stop(self, *, agents=(), shells=(), tasks=()):
         self.write(rows.reply(model=self.model, context_tokens=self.tokens), rows.TURN_END)
-        self.hook(Hook.STOP, agents=agents, shells=shells)
+        self.hook(Hook.STOP, agents=agents, shells=shells, tasks=tasks)
         quiet = Activity.BACKGROUND if shells else Activity.IDLE
         return self.shows(Activity.BUSY if agents else quiet)
 

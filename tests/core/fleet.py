@@ -15,7 +15,7 @@ from ccswitch_core.evolve import fold
 from ccswitch_core.facts import Launch, Reading, Window
 from ccswitch_core.policy import AccountPolicy, Policy
 from ccswitch_core.present import hints
-from ccswitch_core.rules import kill_proof
+from ccswitch_core.rules import last_check
 from ccswitch_core.state import State
 from ccswitch_core.units import DAY, FULL, HOUR, MINUTE
 from tests.core.client import Client
@@ -162,7 +162,7 @@ class Fleet:
                 yield [on.Probed(account=name, status=self.broken[name])]
             case do.Inspect():
                 client = self.clients[action.session]
-                yield [on.PaneSeen(**client.ids, pane=client.pane, key_ms=client.key_ms)]
+                yield [client.look()]
             case do.Respawn():
                 yield from self._respawn(self.clients[action.session], action)
             case do.WakeAt():
@@ -171,12 +171,11 @@ class Fleet:
     def _respawn(self, client, intent):
         self.meanwhile()
         self.meanwhile = lambda: None
-        look = on.PaneSeen(**client.ids, pane=client.pane, key_ms=client.key_ms)
-        fresh = fold(self.state, [on.Clock(now_ms=self.now), *self._observations(), look])
+        fresh = fold(self.state, [on.Clock(now_ms=self.now), *self._observations(), client.look()])
         if client.resume == "lost":
             return
         problem = "tmux refused" if client.resume == "refused" else None
-        if problem := problem or kill_proof.objection(fresh, intent):
+        if problem := problem or last_check.objection(fresh, intent):
             yield [on.Dispatched(**client.ids, problem=problem)]
             return
         outcomes = [on.Dispatched(**client.ids), on.Gone(**client.ids)]

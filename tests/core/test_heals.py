@@ -271,10 +271,9 @@ def test_a_replaced_token_restarts_the_session_that_held_the_old_one():
 def test_a_wedge_heal_waits_for_someone_who_is_typing_even_with_a_shell_running(fleet, client):
     client.pane = Pane.TYPED
     client.prompt().fail(rows.OVERLOADED, shows=Activity.BACKGROUND)
-    fleet.wait(2 * MINUTE, ticking=True)
+    client.types_for(2 * MINUTE)
     assert (fleet.moves, client.reason) == ([], Reason.TYPED_INPUT)
-    client.pane = Pane.READY
-    fleet.wait(2 * MINUTE, ticking=True)
+    fleet.wait(MINUTE)
     assert fleet.moves == [("wedge-heal", "alpha")]
 
 

@@ -91,9 +91,10 @@ def test_a_wake_is_called_off_if_the_client_continues_just_before_the_kill(fleet
     assert (len(fleet.moves), client.launch.number) == (1, 1)
 
 
-def test_a_wake_that_typed_input_holds_up_is_reported(fleet, client):
+def test_a_wake_that_someone_typing_holds_up_is_reported(fleet, client):
     park(client).pane = Pane.TYPED
-    fleet.wait(HOUR + MINUTE)
+    fleet.wait(HOUR - MINUTE)
+    client.types_for(4 * MINUTE)
     assert (fleet.moves, fleet.told[-1]) == ([], "typed-input")
 
 

@@ -69,11 +69,11 @@ def test_one_that_is_left_out_is_told_after_the_reminder_and_outlasts_its_sessio
 
 def test_with_no_screen_any_key_holds_a_polite_move_but_only_a_recent_one_holds_a_heal(fleet):
     idle, wedged = fleet.start("alpha"), fleet.start("beta")
+    wedged.fail(rows.error(status=500, error="server_error"))
     for client in (idle, wedged):
         client.pane, client.key_ms = Pane.UNSEEN, fleet.now
-    wedged.fail(rows.error(status=500, error="server_error"))
     fleet.set("alpha", 85)
-    fleet.wait(30 * SECOND)
+    fleet.wait(20 * SECOND)
     assert (fleet.moves, idle.reason, wedged.reason) == ([], Reason.TYPED_INPUT, Reason.TYPED_INPUT)
     fleet.wait(2 * MINUTE, ticking=True)
     assert [move.session for move in fleet.did(do.Respawn)] == [wedged.id]

@@ -63,7 +63,7 @@ def test_a_dialog_is_left_until_it_is_answered(fleet, client, percent):
 
 @pytest.mark.parametrize("pane", [Pane.TYPED, Pane.COVERED])
 def test_a_polite_move_waits_for_typed_input(fleet, client, pane):
-    client.pane = pane
+    client.pane, client.keys_show = pane, False
     client.meter(85)
     assert (fleet.moves, client.reason) == ([], Reason.TYPED_INPUT)
     client.pane = Pane.READY

@@ -22,6 +22,7 @@ from tests.e2e.fleet import (
     ran,
     silence_hooks,
     start,
+    stays,
     verified,
 )
 from tests.e2e.packages import install_in
@@ -69,7 +70,8 @@ def test_a_session_whose_launch_folder_is_gone_is_not_killed(rig, pair):
     pid = pane.pid
     folder.rename(rig.home / "renamed")
     heat(rig, "alpha")
-    assert "its folder is gone" in rig.log("move-failed")[0]["why"]
+    assert "doomed, which is gone" in stays(rig, "unproved")["why"]
+    assert "its folder is gone" in rig.ccswitch("move", pane.id, "--force", check=False).stderr
     assert (pane.pid, pane.alive) == (pid, True)
 
 
@@ -180,6 +182,8 @@ def test_with_no_way_to_write_nothing_is_killed_and_launches_still_work(rig, fau
             assert idle_turn(rig, start(rig, account=None)).account == "beta"
             assert pane.pid == pid
         assert rig.log()[: len(committed)] == committed
+        # No hook could note that the last keys were a prompt.
+        idle_turn(rig, pane)
         rig.wait(lambda: rig.tick("--full") and rig.log("move-confirmed"), "the move", 90)
         assert idle_turn(rig, pane).conversation == conversation
         assert verified(rig)
@@ -236,6 +240,10 @@ def test_a_session_that_needs_a_file_that_is_gone_is_not_killed(rig, pair):
     (rig.work / "mcp.json").write_text('{"mcpServers": {}}')
     pane = start(rig, "--mcp-config", "mcp.json")
     (rig.work / "mcp.json").unlink()
-    heat(rig, "alpha")
-    assert "needs mcp.json, which is gone" in rig.log("move-failed")[0]["why"]
+    rig.tick()
+    assert (
+        "mcp.json, which is gone" in rig.wait(lambda: rig.log("notify"), "an alert")[0]["message"]
+    )
+    refused = rig.ccswitch("move", pane.id, "--now", check=False)
+    assert (refused.returncode, "needs mcp.json, which is gone" in refused.stderr) == (1, True)
     assert pane.alive

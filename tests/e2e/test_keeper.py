@@ -200,7 +200,8 @@ def test_outside_tmux_a_key_since_the_last_prompt_holds_back_a_polite_move(rig):
     pane.type("drill say a")
     rig.wait(lambda: pane.draft() == "drill say a", "the draft")
     heat(rig, "alpha")
-    assert "a key since its last prompt" in stays(rig, "typed-input")["why"]
+    stays(rig, "typed-input")
+    rig.wait(lambda: "a key since its last prompt" in rig.ccswitch("why", pane.id).stdout, "why")
     pane.submit(" draft")
     rig.wait(lambda: rig.tick() and moves(rig), "a tick that moves it")
     assert rig.api.finished(step="say a draft", account="alpha")
@@ -268,10 +269,8 @@ def test_a_client_that_is_being_quit_is_not_moved_however_slow_its_hooks(rig):
     moved(rig, pane)
     pane.submit("/exit")
     rig.wait((rig.work / "ending").exists, "its hook")
-    rig.ccswitch("move", pane.id, "--now")
-    assert (
-        "ending by itself" in rig.wait(lambda: rig.log("move-failed"), "the move to fail")[0]["why"]
-    )
+    refused = rig.ccswitch("move", pane.id, "--force", check=False)
+    assert (refused.returncode, "the client is exiting" in refused.stderr) == (1, True)
     (rig.work / "go").touch()
     assert (rig.wait(lambda: ran(rig), "its exit"), len(rig.log("launched"))) == (["0"], 1)
 

@@ -36,7 +36,7 @@ def test_a_session_that_has_not_said_a_word_is_moved_under_its_own_id(rig):
     assert (request.account, request.conversation) == ("beta", conversation)
 
 
-def test_typed_input_holds_the_move_until_it_is_gone(rig):
+def test_typed_input_holds_the_move_until_the_next_turn_has_ended(rig):
     pane = start(rig)
     idle_turn(rig, pane)
     pane.type("half a thought")
@@ -45,8 +45,8 @@ def test_typed_input_holds_the_move_until_it_is_gone(rig):
     stays(rig, "typed-input")
     assert moves(rig) == []
     assert pane.draft() == "half a thought"
-    pane.keys("C-u")
-    rig.wait(lambda: rig.tick() and moves(rig), "a tick that moves it")
+    pane.submit(", now whole")
+    moved(rig, pane)
 
 
 def test_a_background_shell_holds_the_move_until_it_ends(rig):

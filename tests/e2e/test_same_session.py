@@ -93,7 +93,7 @@ def test_the_model_and_the_mode_are_as_they_are_now_not_as_at_launch(rig):
     idle_turn(rig, pane)
     pane.keys("BTab")
     pane.wait_for("plan mode on")
-    move(rig, pane)
+    rig.ccswitch("move", pane.id, "--now")
     move(rig, pane)
     pane.wait_for("plan mode on")
     assert "opus" in idle_turn(rig, pane).model
@@ -107,7 +107,7 @@ def test_bypass_mode_is_kept_only_while_the_user_keeps_it(rig):
     pane.wait_for("bypass permissions on")
     pane.keys("BTab")
     left = rig.wait(lambda: "bypass" not in (f := pane.screen().splitlines()[-1]) and f, "a mode")
-    move(rig, pane)
+    rig.ccswitch("move", pane.id, "--now")
     pane.wait_for(left.split(" on")[0])
     assert "bypass" not in pane.screen().splitlines()[-1]
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from ccswitch_io.drill.rig import CCSWITCH
 from tests.e2e.fleet import finished_on, idle_turn, moved, moves, one_to, ran, start, verified
 
 
@@ -19,8 +20,10 @@ def test_a_session_is_moved_by_its_pane_and_then_mid_turn_by_its_name(rig):
     moved(rig, pane)
     pane.submit("drill repeat 3 echo {i} >>ran; until [ -e go ]; do sleep 0.1; done")
     rig.wait(lambda: ran(rig), "the first tool")
-    assert "will move to beta" in rig.ccswitch("move", "my work", "--to", "beta", "--now").stdout
+    asking = rig.spawn(*CCSWITCH, "move", "my work", "--to", "beta", "--now")
+    assert "will move to beta when its tool finishes" in asking.stderr.readline()
     (rig.work / "go").touch()
+    assert ("has moved to beta" in asking.stdout.read(), asking.wait()) == (True, 0)
     finished_on(rig, "beta", conversation)
     assert (moves(rig), ran(rig)) == (["manual-move"] * 2, one_to(3))
     assert verified(rig)

@@ -21,6 +21,7 @@ def made_up_token() -> str:
 class StandIn:
     def __init__(self) -> None:
         self.accounts: dict[str, Account] = {}
+        self.keeps_bodies = False
         self._requests: list[Request] = []
         self._lock = threading.Lock()
         self._closing = threading.Event()
@@ -77,6 +78,7 @@ class StandIn:
 
     def _answer(self, incoming: Incoming) -> Answer:
         request, talk, stream = requests.read(incoming)
+        request.body = incoming.body if self.keeps_bodies else b""
         with self._lock:
             account = self._account_of(incoming)
             request.account = account.name if account else None

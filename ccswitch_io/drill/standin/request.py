@@ -37,6 +37,8 @@ class Request:
     notes: list[str] = field(default_factory=list, repr=False)
     tool_results: list[ToolResult] = field(default_factory=list, repr=False)
 
+    body: bytes = field(default=b"", repr=False)  # only if the stand-in keeps them
+
     @property
     def is_turn(self) -> bool:
         return self.kind in ("main", "subagent")

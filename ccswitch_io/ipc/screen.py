@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 _ESCAPE = re.compile(r"\x1b\[([0-9;:]*)m|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)")
 _RULE = re.compile(r"\s*─{3,}.*─\s*")
+_CURSOR_FIRST = re.compile(r"\xa0(\x1b\[[0-9;]*m)*\x1b\[7m")
 _MODES = {
     "plan mode on": "plan",
     "don't ask on": "dontAsk",
@@ -26,14 +27,21 @@ def plain(screen: str) -> str:
     return _ESCAPE.sub("", screen)
 
 
-def read(screen: str) -> Screen:
-    """The input box lies between the last two rules, and starts with a prompt sign."""
+def read(screen: str, *, untouched: bool = False, cursor: tuple[int, int] | None = None) -> Screen:
+    """The input box lies between the last two rules, and starts with a prompt sign.
+
+    With colours off, a hint looks like typed text. But the cursor stays before it. So that is what
+    counts, if the box is `untouched`: no key has come since the last prompt.
+    """
     lines, solid = plain(screen).split("\n"), _without_hints(screen).split("\n")
     rules = [n for n, line in enumerate(lines) if _RULE.fullmatch(line)]
     for top, bottom in reversed(list(pairwise(rules))):
         sign = lines[top + 1].rstrip(" ")[:2]
         if sign in ("❯\xa0", "!\xa0", "❯", "!"):
             typed = "\n".join([solid[top + 1][2:], *solid[top + 2 : bottom]]).strip()
+            drawn = _CURSOR_FIRST.search(screen.split("\n")[top + 1])
+            if untouched and (cursor == (2, top + 1) if cursor else drawn):
+                typed = ""
             footer = "\n".join(lines[bottom + 1 :])
             mode = next((mode for words, mode in _MODES.items() if words in footer), None)
             return Screen(f"!{typed}" if sign[0] == "!" else typed, mode)

@@ -1,0 +1,47 @@
+"""The last check before a kill. The shell and the simulator both ask `objection`."""
+
+from typing import assert_never
+
+from ccswitch_core.actions import Force, Moment, Respawn
+from ccswitch_core.assess.activity import activity, is_parked, only_stop_hooks_run, stoppage
+from ccswitch_core.assess.holds import at_boundary
+from ccswitch_core.facts import Activity
+from ccswitch_core.rules import kill_proof
+from ccswitch_core.state import Phase, Session, State
+
+
+def objection(state: State, intent: Respawn) -> str | None:
+    """Why the kill must not be made after all. `state` has a fresh look at the session in it.
+
+    The decision is some milliseconds old at best, and a person may have used them.
+    """
+    session = state.sessions.get(intent.session)
+    if session is None or session.move is None or session.move.intent != intent:
+        return "the move is no longer wanted"
+    if state.now_ms - session.move.at_ms > state.tuning.kill_within_ms:
+        return "the checks took too long"
+    same = not session.run.gone and session.conversation == intent.conversation
+    if not (same and _moment_holds(state, session, intent)):
+        return "the session went on before the restart"
+    return next((doubt.why for doubt in kill_proof.against(state, session, intent.force)), None)
+
+
+def _moment_holds(state: State, session: Session, intent: Respawn) -> bool:
+    run, doing = session.run, activity(state, session)
+    stopped = is_parked(run) or stoppage(state, session) is not None
+    match intent.moment:
+        case Moment.IDLE:
+            return doing is Activity.IDLE and (stopped or not intent.prompt)
+        case Moment.AT_REST:
+            return doing in (Activity.IDLE, Activity.BACKGROUND)
+        case Moment.STOPPED | Moment.UNATTENDED:
+            return stopped
+        case Moment.BOUNDARY:
+            return doing is Activity.BUSY and at_boundary(state, run)
+        case Moment.BETWEEN_TOOLS:
+            streaming = run.turn.phase is not Phase.TOOL and not only_stop_hooks_run(run)
+            return doing is Activity.BUSY and streaming
+        case Moment.ANY:
+            return doing is Activity.BUSY or intent.force is Force.FORCED
+        case _:
+            assert_never(intent.moment)

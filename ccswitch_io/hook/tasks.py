@@ -1,0 +1,58 @@
+"""Work that outlasts a turn. The log gets its kinds, and the launch's folder what a brief needs."""
+
+from __future__ import annotations
+
+from ccswitch_io.ipc import mailbox
+from ccswitch_io.ipc.objects import as_name, as_object
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ccswitch_io.ipc.objects import Object
+
+WAKE_UP = "wake-up"
+_ENDED = ("completed", "failed", "killed", "stopped")
+
+
+def _objects(listed: object) -> list[Object]:
+    return [as_object(each) for each in listed] if isinstance(listed, list) else []
+
+
+def at_stop(launch: str, payload: Object) -> Object:
+    """The fields for the event. A state or a kind that is not known counts as work."""
+    tasks = [t for t in _objects(payload.get("background_tasks")) if t.get("status") not in _ENDED]
+    # A resume brings back the jobs of CronCreate, and not those of a loop.
+    tasks += [
+        {**c, "type": WAKE_UP} for c in _objects(payload.get("session_crons")) if c.get("loop")
+    ]
+    if tasks != mailbox.read(f"{launch}/{mailbox.TASKS}").get("tasks", []):
+        mailbox.write(f"{launch}/{mailbox.TASKS}", {"tasks": tasks})
+    named = _named(tasks)
+    return {
+        "tasks": named,
+        "agents": [task["id"] for task in named if task["kind"] == "subagent"],
+        "shells": [task["id"] for task in named if task["kind"] == "shell"],
+    }
+
+
+def at_boundary(launch: str, calls: list[Object]) -> list[Object]:
+    """The wake-up that these calls have set. No list shows it until the turn ends."""
+    asked = [
+        as_object(c.get("tool_input")) for c in calls if c.get("tool_name") == "ScheduleWakeup"
+    ]
+    if not asked:
+        return []
+    delay_s, new = asked[-1].get("delaySeconds"), []
+    if isinstance(delay_s, int | float) and not asked[-1].get("stop"):
+        due_ms = mailbox.now_ms() + delay_s * 1000
+        new = [{"type": WAKE_UP, "prompt": asked[-1].get("prompt"), "next_fire_at": due_ms}]
+    known = mailbox.read(f"{launch}/{mailbox.TASKS}").get("tasks", [])
+    others = [task for task in known if task.get("type") != WAKE_UP]
+    mailbox.write(f"{launch}/{mailbox.TASKS}", {"tasks": [*others, *new]})
+    return _named(new)
+
+
+def _named(tasks: list[Object]) -> list[Object]:
+    return [
+        {"kind": as_name(task.get("type")) or "task", "id": as_name(task.get("id")) or "unnamed"}
+        for task in tasks
+    ]

@@ -1,0 +1,106 @@
+"""What a launch's files say against a restart. Every step looks, so the operator hears early."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+
+from ccswitch_core.facts import Activity, Finding, Found
+from ccswitch_core.state import Session
+from ccswitch_io.client import environment, registry, resume_command, transcript
+from ccswitch_io.client.registry import Entry
+from ccswitch_io.ipc import mailbox
+from ccswitch_io.store import launches
+from ccswitch_io.store.launches import Record
+
+# The client writes a turn's rows within this long of the hook or the status that goes with them.
+_WRITE_MS = 5000
+
+
+class Clients:
+    """The pids in the client's registry, by conversation. Each folder is read once."""
+
+    def __init__(self) -> None:
+        self._known: dict[Path, dict[str, list[int]]] = {}
+
+    def others(self, session: Session, folder: Path, record: Record) -> bool:
+        """Whether another live client has the session's conversation."""
+        config_dir = environment.config_dir(record.env, record.folder)
+        if config_dir not in self._known:
+            self._known[config_dir] = {}
+            for pid in registry.pids(config_dir):
+                if entry := registry.read(config_dir, pid, 0):
+                    self._known[config_dir].setdefault(entry.conversation, []).append(pid)
+        pids = self._known[config_dir].get(session.conversation or "", [])
+        # A client under a wrapper may be there by a pid that no hook has named.
+        own = launches.client_pid(folder, session.launch, record)
+        others = [pid for pid in pids if pid != own and _is_alive(config_dir, pid)]
+        return len(others) > (session.run.registry is None and not session.run.hook_ms)
+
+
+def _is_alive(config_dir: Path, pid: int) -> bool:
+    with contextlib.suppress(psutil.Error):
+        process = psutil.Process(pid)
+        entry = registry.read(config_dir, pid, round(process.create_time() * 1000))
+        return entry is not None and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def own_turns(
+    session: Session, folder: Path, path: Path, entry: Entry | None, *, shared: bool
+) -> set[str] | None:
+    """The ids of this client's turns, once there is a sign that another writes there too.
+
+    Until then every row counts, so that a session whose hooks have died is still healed.
+    """
+    mark = folder / f"{mailbox.SHARED}{session.conversation}"
+    if not mark.exists():
+        if not (shared or _written_while_idle(session, path, entry)):
+            return None
+        mark.touch()
+    with contextlib.suppress(FileNotFoundError):
+        return set((folder / mailbox.TURNS).read_text().split())
+    return set()
+
+
+def _written_while_idle(session: Session, path: Path, entry: Entry | None) -> bool:
+    if entry is None or entry.activity is Activity.BUSY or not entry.changed_ms:
+        return False
+    idle_ms, stat = entry.changed_ms + _WRITE_MS, path.stat()
+    if stat.st_size == session.run.transcript_size or stat.st_mtime * 1000 < idle_ms:
+        return False
+    return transcript.last_turn_ms(path) > idle_ms
+
+
+def findings(
+    session: Session, record: Record, path: Path | None, entry: Entry | None
+) -> Iterator[Finding]:
+    if entry and entry.backgrounded:
+        yield Finding(what=Found.BACKGROUNDED)
+    elif session.run.started and not _is_saved(session, record, path, entry):
+        yield Finding(what=Found.UNSAVED)
+    folder = (entry and entry.folder) or record.folder
+    needed = map(os.path.expanduser, resume_command.needed_files(record.command[1:]))
+    for name in (folder, *(os.path.join(record.folder, name) for name in needed)):
+        try:
+            os.stat(name)
+        except FileNotFoundError:
+            yield Finding(what=Found.FILE_GONE, name=name)
+        except OSError:
+            continue  # the session may be let in where this process is not
+
+
+def _is_saved(session: Session, record: Record, path: Path | None, entry: Entry | None) -> bool:
+    """Its history is on disk, or a witness says that it has none."""
+    run = session.run
+    if path is None:
+        had_rows = run.transcript_size or record.own_rows_from(session.conversation or "")
+        prompted = run.prompt_ms or (entry and entry.prompted_ms)
+        return bool(entry or run.hook_ms) and not (had_rows or prompted)
+    prompt_ms = run.prompt_ms
+    if entry and not run.hook_ms and entry.activity is not Activity.BUSY:
+        prompt_ms = entry.prompted_ms
+    written_ms = max(path.stat().st_mtime * 1000, run.turn.prompt_ms, run.turn.reply_ms)
+    return written_ms >= prompt_ms - _WRITE_MS and transcript.has_its_start(path)

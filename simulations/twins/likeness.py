@@ -1,0 +1,83 @@
+"""What is compared, reduced to what two runs of the same steps must have in common."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from simulations.twins.twin import Twin
+
+Aspects = dict[str, object]
+
+_VARYING = re.compile(
+    r"\b[0-9a-f]{8}-[0-9a-f-]{27}\b|\b(?=[a-z]*\d)[0-9a-z]{8,}\b|\d+:\d\d(:\d\d)?|in \d+s"
+    r'|id="\w+"|plans/[\w-]+|ID: \w+|task \w+|job \w+|tasks/\w+'
+)
+_REMINDER = re.compile(r"<system-reminder>.*?</system-reminder>", re.DOTALL)
+# A queued message reaches the model in one of several wrappings, so these are counted apart.
+_MESSAGE = re.compile(r"\b(?:message|line)-\d+(?:-again)?\b")
+# What any restart adds, and what comes at a time of its own choosing.
+_NOT_HISTORY = re.compile(
+    r"continue$|No response requested|Nothing is left to do|OK\.$|<task-notification>"
+    r"|<local-command-|Another Claude session|Stop hook feedback"
+)
+_OPENING = 100
+
+
+def _plain(twin: Twin, text: str) -> str:
+    root = str(twin.rig.root)
+    text = text.replace(root, "ROOT").replace(re.sub(r"\W|_", "-", root), "ROOT")
+    return " ".join(_VARYING.sub("#", text).split())
+
+
+def on_screen(twin: Twin) -> Aspects:
+    shown, entry = twin.shown(), twin.entry
+    status = twin.status
+    return {
+        "client": "at rest" if status in ("idle", "shell") else status,
+        "mode": shown.mode if entry else None,
+        "folder": _plain(twin, entry.get("cwd", "")),
+        "input box": shown.draft and re.sub(r"#\d+", "#", _plain(twin, shown.draft)),
+    }
+
+
+def effects(twin: Twin) -> Aspects:
+    ledger, work = twin.rig.root / "ledger", twin.rig.work
+    lines = ledger.read_text().splitlines() if ledger.exists() else []
+    calls, _, folders = zip(
+        *(_plain(twin, line).partition(" ") for line in lines or [""]), strict=True
+    )
+    return {
+        "tool calls": sorted(calls),
+        "shell's folder": [folder for folder in folders if folder],
+        "files": sorted(str(path.relative_to(work)) for path in work.glob("file-*")),
+    }
+
+
+def of_request(twin: Twin, body: dict[str, Any]) -> Aspects:
+    system = "\n".join(block["text"] for block in body.get("system", []))
+    return {
+        "model": body["model"],
+        "effort": [body.get("output_config"), body.get("thinking")],
+        "tools": sorted(tool["name"] for tool in body["tools"]),
+        "system prompt": [_plain(twin, line) for line in system.splitlines() if "cc_" not in line],
+        "history": list(_history(twin, body["messages"])),
+        "messages": Counter(_MESSAGE.findall(json.dumps(body["messages"]).replace("\\n", " "))),
+    }
+
+
+def _history(twin: Twin, messages: list[dict[str, Any]]) -> Iterator[str]:
+    # The model makes these because ccswitch has asked it to continue its subagents.
+    asked_for = "toolu_stepNone"
+    for message in messages:
+        content, role = message["content"], message["role"]
+        for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+            if block["type"] == "tool_use" and not block["id"].startswith(asked_for):
+                yield _plain(twin, f"call {block['name']} {json.dumps(block['input'])}")
+            elif block["type"] == "tool_result" and not block["tool_use_id"].startswith(asked_for):
+                yield "failed" if block.get("is_error") else "result"
+            elif block["type"] == "text" and role != "system":
+                text = _REMINDER.sub("", block["text"]).strip()
+                if text and not (_NOT_HISTORY.match(text) or _MESSAGE.search(text)):
+                    yield f"{role}: {_plain(twin, text)[:_OPENING]}"

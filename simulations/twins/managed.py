@@ -1,0 +1,97 @@
+"""The twin that runs through ccswitch, and whose account is filled under it."""
+
+import re
+import time
+
+import psutil
+
+from ccswitch_core.actions import Reason
+from ccswitch_core.assess.activity import stoppage
+from ccswitch_core.rules import order
+from ccswitch_core.rules.plan import Wait
+from ccswitch_core.state import Session, State
+from ccswitch_io.adapters import processes
+from ccswitch_io.drill.rig import CCSWITCH, Rig
+from ccswitch_io.loop.step import peek
+from ccswitch_io.store.home import Home
+from simulations.twins.twin import SETTLE_S, Twin
+
+ACCOUNTS = ("one", "two", "three", "four", "five")
+# A client forgets the keys of its first moments, which are its terminal's answers.
+_YOUNG_MS = 2000
+_NOTICE = re.compile(r"ccswitch: .*(?:\n {2,}\S.*)*")
+_NOTICE_ON_DISK = re.compile(r'"content":"(ccswitch: [^"]*)"')
+
+
+class Managed(Twin):
+    def __init__(self, rig: Rig) -> None:
+        super().__init__(rig)
+        self.told: set[str] = set()
+
+    def command(self) -> list[str]:
+        self.rig.add_accounts(*ACCOUNTS)
+        return [*CCSWITCH, "exec", "--account", ACCOUNTS[0], "--", "claude"]
+
+    def _known(self) -> tuple[State, Session | None]:
+        state = peek(Home(self.rig.ccswitch_home, self.rig.ccswitch_home)).state
+        return state, next(iter(state.sessions.values()), None)
+
+    def is_at_rest(self) -> bool:
+        """And ccswitch has done all that it means to do for now."""
+        if not super().is_at_rest() or self._a_step_runs():
+            return False
+        state, session = self._known()
+        if session is None or self.status == "ended":
+            return session is None
+        if session.move or time.time() * 1000 - session.launch.at_ms < _YOUNG_MS:
+            return False
+        plan = order.plan(state, session)
+        if stoppage(state, session):
+            return plan.reason is not None and plan.wait is not Wait.BRIEF
+        soon = plan.reason is Reason.TYPED_INPUT and plan.wait is Wait.BRIEF
+        if plan.reason is Reason.IN_TURN and self.status != "suspended":
+            return False
+        return not soon or state.wake_ms < state.now_ms
+
+    def _a_step_runs(self) -> bool:
+        marks = ("ccswitch_io.worker", str(self.rig.ccswitch_home))
+        listed = map(processes.command_line, psutil.pids())
+        return any(all(mark in words for mark in marks) for words in listed)
+
+    def fill(self, use: float, *, tick: bool) -> None:
+        if session := self._known()[1]:
+            self.rig.api[session.account].use_5h = use
+        if tick:
+            self.rig.tick("--full")
+
+    def relieve(self) -> None:
+        """So that no move comes between the last look at the twins and their last request."""
+        self.rig.ccswitch("pause")
+        for account in self.rig.api.accounts.values():
+            account.use_5h = 0.0
+
+    def move_now(self) -> None:
+        if session := self._known()[1]:
+            self.rig.ccswitch("move", "--now", session.id, check=False, timeout=SETTLE_S)
+
+    @property
+    def stranded(self) -> str | None:
+        """Why ccswitch says that it stays at the wall, if it does."""
+        state, session = self._known()
+        return order.plan(state, session).why if session and stoppage(state, session) else None
+
+    @property
+    def moves(self) -> list[str]:
+        """The kind of each one that was made."""
+        chosen, made = "", []
+        for line in self.rig.log():
+            chosen = line["event"] if "moment" in line else chosen
+            made += [chosen] if line["event"] == "move-confirmed" else []
+        return made
+
+    def note_what_was_said(self) -> None:
+        """Its notices, as the person sees them. They may have scrolled away by the next look."""
+        for said in _NOTICE.findall(self.pane.screen(history=True)):
+            self.told.add(" ".join(said.split()))
+        for path in self.rig.client.folder.glob("projects/*/*.jsonl"):
+            self.told.update(_NOTICE_ON_DISK.findall(path.read_text()))

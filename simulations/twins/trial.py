@@ -1,0 +1,141 @@
+"""Takes a pair of twins through one run, and says where they first differ."""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from ccswitch_io.drill.rig import Rig
+from simulations.twins import catalogue, excuses, likeness, runs
+from simulations.twins.catalogue import Send
+from simulations.twins.likeness import Aspects
+from simulations.twins.managed import Managed
+from simulations.twins.twin import SETTLE_S, Twin
+
+T = TypeVar("T")
+_LAST = "drill sh echo last $PWD >>{root}/ledger -> say the end"
+_SHOWN = 600
+
+
+class Result(NamedTuple):
+    moves: list[str]
+    # The aspect in which they differ, and how.
+    aspect: str | None = None
+    detail: str = ""
+    # Why their last requests were not compared, if they were not.
+    cut_short: str | None = None
+
+
+class _Differ(Exception):
+    pass
+
+
+class _Over(Exception):
+    pass
+
+
+def run(steps: Sequence[str], plant: str | None = None) -> Result:
+    planted = Path(__file__).parent / "planted"
+    env = {"PYTHONPATH": os.fspath(planted), "TWINS_PLANT": plant} if plant else {}
+    with Rig() as one, Rig(env=env) as other, ThreadPoolExecutor(2) as pool:
+        pair = _Pair(Twin(one), Managed(other), pool)
+        try:
+            pair.go_through(steps)
+        except _Over as over:
+            return Result(pair.managed.moves, cut_short=str(over))
+        except _Differ as differ:
+            screens = f"{one.report()}\n{other.report()}"
+            return Result(pair.managed.moves, differ.args[0], f"{differ.args[1]}\n{screens}")
+        except AssertionError as stuck:
+            return Result(pair.managed.moves, "progress", str(stuck))
+        return Result(pair.managed.moves)
+
+
+class _Pair:
+    def __init__(self, plain: Twin, managed: Managed, pool: ThreadPoolExecutor) -> None:
+        self.plain, self.managed, self.pool = plain, managed, pool
+        self.done: list[str] = []
+
+    def both(self, act: Callable[[Twin], T]) -> list[T]:
+        return list(self.pool.map(act, (self.plain, self.managed)))
+
+    def go_through(self, steps: Sequence[str]) -> None:
+        names = [step.removeprefix(runs.SETUP) for step in steps if step.startswith(runs.SETUP)]
+        self.both(lambda twin: twin.start([catalogue.SETUPS[name] for name in names]))
+        for n, step in enumerate(steps[len(names) :]):
+            self.done.append(step)
+            self._take(step, n)
+            if why := self.managed.stranded:
+                raise _Over(why) if "cannot be moved" in why else _Differ("progress", why)
+            self._compare(likeness.on_screen)
+        self.managed.relieve()
+        self._clear_the_way()
+        self._compare(likeness.on_screen)
+        self._compare(_next_request)
+        self._compare(likeness.effects)
+
+    def _take(self, step: str, n: int) -> None:
+        kind, _, rest = step.partition(" ")
+        if kind == "warm":
+            self.managed.fill(catalogue.PRESSURES[kind], tick=True)
+        elif kind == "now":
+            self.managed.move_now()
+        elif kind in catalogue.PRESSURES:
+            turn, _, meanwhile = rest.partition(runs.DURING)
+            self._under_pressure(kind, catalogue.TURNS[turn], meanwhile or "nothing", n)
+        else:
+            act, _, answer = step.partition(runs.ANSWER)
+            self._clear_the_way()
+            self.both(lambda twin: twin.give(runs.inputs(act), n))
+            self.both(lambda twin: twin.answer(answer))
+            return
+        self.both(Twin.settle)
+
+    def _under_pressure(self, kind: str, prompt: str, meanwhile: str, n: int) -> None:
+        def begin(twin: Twin) -> bool:
+            began = twin.rig.root / f"began-{n}"
+            twin.give([Send(prompt)], n, in_a_turn=True)
+            # The mode may refuse the tool, or ask about it.
+            twin.rig.wait(lambda: began.exists() or twin.is_at_rest(), "the tool", SETTLE_S)
+            return began.exists()
+
+        self._clear_the_way()
+        if all(self.both(begin)):
+            self.both(lambda twin: twin.give(catalogue.MEANWHILE[meanwhile], n, in_a_turn=True))
+            self.managed.fill(catalogue.PRESSURES[kind], tick=kind == "hot")
+        self.both(lambda twin: (twin.rig.root / f"go-{n}").touch())
+
+    def _clear_the_way(self) -> None:
+        cleared = self.both(Twin.clear_the_way)
+        if not all(cleared):
+            self._compare(lambda twin: {"client": twin.status})
+            self._compare(likeness.effects)
+            if any(cleared):
+                raise _Differ("client", "only one of them shows an input box")
+            raise _Over("neither client has an input box any more")
+
+    def _compare(self, look: Callable[[Twin], Aspects]) -> None:
+        theirs, ours = self.both(look)
+        self.managed.note_what_was_said()
+        told = " ".join(sorted(self.managed.told))
+        for aspect, value in theirs.items():
+            if value != ours[aspect] and not excuses.is_owned_up(aspect, value, told, self.done):
+                how = _contrast(value, ours[aspect])
+                raise _Differ(aspect, f"after {self.done[-1:]}:\n{how}\nccswitch said: {told}")
+
+
+def _next_request(twin: Twin) -> Aspects:
+    before = len(twin.rig.api.requests(kind="main"))
+    twin.give([Send(_LAST)], 0)
+    made = twin.rig.wait(lambda: twin.rig.api.requests(kind="main")[before:], "the last request")
+    return likeness.of_request(twin, json.loads(made[0].body))
+
+
+def _contrast(theirs: object, ours: object) -> str:
+    if isinstance(theirs, list) and isinstance(ours, list):
+        same = len([*takewhile(lambda pair: pair[0] == pair[1], zip(theirs, ours, strict=False))])
+        theirs, ours = theirs[same:], ours[same:]
+    return f"  alone:    {str(theirs)[:_SHOWN]}\n  ccswitch: {str(ours)[:_SHOWN]}"
