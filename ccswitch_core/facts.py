@@ -158,6 +158,7 @@ class Found(StrEnum):
     FILE_GONE = "file-gone"
     ADDED_FOLDER = "added-folder"
     GRANT = "grant"
+    JOB = "job"
     EXITING = "exiting"
     EDITOR = "editor"
 

@@ -69,6 +69,11 @@ _FINDINGS: dict[Found, tuple[Claim, Force, str, str | None]] = {
         "it was given a permission for this session only",
         "the permissions that you gave for this session only",
     ),
+    Found.JOB: (
+        *(_IN_FLIGHT, Force.EARLY),
+        "it has a scheduled job that a resume would not bring back",
+        "its background work (cron), of which the model is told",
+    ),
     Found.EXITING: (_NOBODY, Force.FORCED, "the client is exiting", None),
     Found.EDITOR: (_NOBODY, Force.NOW, "{} is open in its terminal", "what was open in {}"),
 }

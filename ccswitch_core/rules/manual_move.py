@@ -59,5 +59,7 @@ def _timed(state: State, session: Session, move: MoveProposal) -> Plan:
 
 def _cuts_work(state: State, session: Session) -> bool:
     """Work in the background, which the model must be prompted to take up again."""
-    reasons = {doubt.reason for doubt in kill_proof.doubts(state, session)}
-    return not reasons.isdisjoint((Reason.BACKGROUND_WORK, Reason.QUEUED_MESSAGE))
+    return any(
+        doubt.claim is kill_proof.Claim.NOTHING_IN_FLIGHT and doubt.reason is not Reason.IN_TURN
+        for doubt in kill_proof.doubts(state, session)
+    )

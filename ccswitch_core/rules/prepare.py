@@ -6,7 +6,7 @@ from ccswitch_core.assess.phrases import figures
 from ccswitch_core.facts import UNNAMED, Activity
 from ccswitch_core.rules import brakes, kill_proof, probes, stagger
 from ccswitch_core.rules.plan import MoveProposal, Plan
-from ccswitch_core.state import Session, State
+from ccswitch_core.state import Phase, Session, State
 
 
 def prepare_move(state: State, session: Session, move: MoveProposal) -> Plan:
@@ -63,7 +63,8 @@ def _intent(state: State, session: Session, move: MoveProposal, to: str) -> Resp
         reason=move.reason,
         why=f"{move.why}; {where} {figures(state, to)}",
         moment=move.moment,
-        prompt=move.prompt,
+        # A turn that a person stopped is not continued, even for the sake of its subagents.
+        prompt=move.prompt and run.turn.phase is not Phase.INTERRUPTED,
         cut_agents=tuple(dict.fromkeys((*agents, *run.awaited))),
         cut_shells=() if doing is Activity.IDLE else shells,
         cut_messages=run.turn.queued,

@@ -11,6 +11,8 @@ from ccswitch_core.fold.turn import read_turn
 from ccswitch_core.state import Phase, Trouble, Turn
 from ccswitch_io.base.files import as_object, as_text, read_object
 from ccswitch_io.client import rows, transcript
+from ccswitch_io.client.rows import Fields
+from ccswitch_io.ipc import mailbox
 from ccswitch_io.ipc.objects import as_name
 
 # A reply that was already on its way when a subagent failed shows nothing of that failure.
@@ -52,6 +54,21 @@ def unfinished_agents(path: Path, since_ms: int, at_work: Iterable[str]) -> dict
 def _task(path: Path, agent: str) -> str:
     meta = read_object(transcript.of_subagent(path, agent).with_suffix(".meta.json"))
     return " ".join((as_text(meta.get("description")) or "(no description)").split())
+
+
+def lost_jobs(launch: Path, path: Path | None) -> list[Fields]:
+    """A resume finds its scheduled jobs in the transcript. After `/clear` they are not there."""
+    jobs: list[Fields] = read_object(launch / mailbox.TASKS).get("jobs", [])
+    return [job for job in jobs if not (path and _is_written(path, str(job.get("id"))))]
+
+
+def _is_written(path: Path, job: str) -> bool:
+    for fields in transcript.mentioning(path, 0, re.compile(re.escape(job.encode()))):
+        # The client's own record of what it carries lists the others as `otherArmed`.
+        carried = as_object(fields.get("attachment")).get("tasks")
+        if as_object(fields.get("toolUseResult")).get("id") == job or job in str(carried):
+            return True
+    return False
 
 
 def running_shells(path: Path, start: int, since_ms: int) -> dict[str, Shell]:

@@ -26,8 +26,9 @@ def note(launch: str, payload: Object) -> None:
             registry = f"{watched['config_dir']}/sessions/{owner.caller()}.json"
             keypress.pass_over_dialog(launch, terminal, registry)
         case "SessionStart" if payload.get("source") != "compact":
-            keypress.begin(launch, terminal)
-            if not os.path.exists(f"{launch}/{mailbox.CLIENT}"):
+            used = os.path.exists(f"{launch}/{mailbox.CLIENT}")
+            keypress.begin(launch, terminal, used=used)
+            if not used:
                 keypress.pass_over_answers(launch, terminal)
 
 

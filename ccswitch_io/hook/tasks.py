@@ -20,12 +20,12 @@ def _objects(listed: object) -> list[Object]:
 def at_stop(launch: str, payload: Object) -> Object:
     """The fields for the event. A state or a kind that is not known counts as work."""
     tasks = [t for t in _objects(payload.get("background_tasks")) if t.get("status") not in _ENDED]
-    # A resume brings back the jobs of CronCreate, and not those of a loop.
-    tasks += [
-        {**c, "type": WAKE_UP} for c in _objects(payload.get("session_crons")) if c.get("loop")
-    ]
-    if tasks != mailbox.read(f"{launch}/{mailbox.TASKS}").get("tasks", []):
-        mailbox.write(f"{launch}/{mailbox.TASKS}", {"tasks": tasks})
+    # No resume brings back a loop's wake-up. Whether it does a job depends on the transcript.
+    crons = _objects(payload.get("session_crons"))
+    tasks += [{**cron, "type": WAKE_UP} for cron in crons if cron.get("loop")]
+    listed = {"tasks": tasks, "jobs": [cron for cron in crons if not cron.get("loop")]}
+    if listed != {"tasks": [], "jobs": [], **mailbox.read(f"{launch}/{mailbox.TASKS}")}:
+        mailbox.write(f"{launch}/{mailbox.TASKS}", listed)
     named = _named(tasks)
     return {
         "tasks": named,
@@ -45,9 +45,9 @@ def at_boundary(launch: str, calls: list[Object]) -> list[Object]:
     if isinstance(delay_s, int | float) and not asked[-1].get("stop"):
         due_ms = mailbox.now_ms() + delay_s * 1000
         new = [{"type": WAKE_UP, "prompt": asked[-1].get("prompt"), "next_fire_at": due_ms}]
-    known = mailbox.read(f"{launch}/{mailbox.TASKS}").get("tasks", [])
-    others = [task for task in known if task.get("type") != WAKE_UP]
-    mailbox.write(f"{launch}/{mailbox.TASKS}", {"tasks": [*others, *new]})
+    known = mailbox.read(f"{launch}/{mailbox.TASKS}")
+    others = [task for task in known.get("tasks", []) if task.get("type") != WAKE_UP]
+    mailbox.write(f"{launch}/{mailbox.TASKS}", {**known, "tasks": [*others, *new]})
     return _named(new)
 
 

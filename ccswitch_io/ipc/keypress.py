@@ -36,10 +36,10 @@ def _set_back(launch: str, terminal: str, known: Object) -> Object:
     return known
 
 
-def begin(launch: str, terminal: str) -> None:
-    """Called when the input box is known to be empty."""
+def begin(launch: str, terminal: str, *, used: bool) -> None:
+    """Called when the input box is known to be empty. With `used`, keys have come before."""
     try:
-        _set_back(launch, terminal, {})
+        _set_back(launch, terminal, {"used": used})
     except OSError:
         return  # the screen is then the only witness
 

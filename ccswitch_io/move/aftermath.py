@@ -26,7 +26,7 @@ class Cut(NamedTuple):
 
 def read(path: Path | None, old: Record, handover: Handover, continue_prompt: str) -> Cut:
     if path is None:
-        return Cut(handover.prompt, {}, [], [])
+        return Cut(handover.prompt, {}, handover.notes, [])
     start = old.own_rows_from(handover.conversation)
     queued = queue.undelivered(path, start)
     messages = [text for text in queued if not queue.is_report(text)]
@@ -38,7 +38,9 @@ def read(path: Path | None, old: Record, handover: Handover, continue_prompt: st
     if shell_folder := brief.shell_folder(path, folder):
         notes.append(f"Your shell was in {shell_folder}, and is now back in {folder}.")
         told.append(f"The model is told that its shell is no longer in {shell_folder}.")
-    agents = background.unfinished_agents(path, handover.old.at_ms, handover.agents)
-    return Cut(
-        prompt or (continue_prompt if messages else None), agents if prompt else {}, notes, told
-    )
+    prompt, agents = prompt or (continue_prompt if messages else None), {}
+    if prompt or handover.agents:
+        agents = background.unfinished_agents(path, handover.old.at_ms, handover.agents)
+    if agents and not prompt:
+        told.append("Its subagents are stopped until your next prompt.")
+    return Cut(prompt, agents, notes, told)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from ccswitch_core.actions import Respawn
+from ccswitch_core.actions import Force, Respawn
 from ccswitch_core.facts import UNNAMED
 from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms
@@ -21,20 +21,29 @@ _OPENING = "ccswitch restarted this session. Any MCP servers have restarted, and
 _PART = 4500
 
 
-def notes(intent: Respawn, old: Path, path: Path, record: Record, since_ms: int) -> Iterator[str]:
+def notes(
+    intent: Respawn, old: Path, path: Path | None, record: Record, since_ms: int
+) -> Iterator[str]:
     """Read before the kill, since a client that is ending writes that its shells have ended."""
     # The model has not seen the last brief if no prompt has come since.
     yield from files.read_object(old / mailbox.BRIEF).get("notes", [])
-    if not intent.prompt:
+    if intent.force is Force.POLITE:
         return
-    found = background.running_shells(path, record.own_rows_from(intent.conversation), since_ms)
+    start = record.own_rows_from(intent.conversation)
+    found = background.running_shells(path, start, since_ms) if path else {}
+    listed = files.read_object(old / mailbox.TASKS).get("tasks", [])
+    commands = {task.get("id"): task.get("command") for task in listed}
     shells = [f"- in {shell.folder}: {shell.command}" for shell in found.values()]
-    shells += [f"- task {task}" for task in intent.cut_shells if task not in (*found, UNNAMED)]
+    others = (task for task in intent.cut_shells if task not in (*found, UNNAMED))
+    shells += [f"- {commands.get(task) or f'task {task}'}" for task in others]
     if shells:
         opening = "These background shells were stopped. Start again those that are still needed:"
         yield "\n".join([opening, *shells])
-    listed = files.read_object(old / mailbox.TASKS).get("tasks", [])
-    if tasks := [line for task in listed if (line := _task(task))]:
+    tasks = [line for task in listed if (line := _task(task))]
+    for job in background.lost_jobs(old, path):
+        when = f"{'every' if job.get('recurring') else 'once at'} {job.get('schedule')}"
+        tasks.append(f"- the CronCreate job for {when}, with the prompt: {job.get('prompt')}")
+    if tasks:
         yield "\n".join(["These ended too. Set up again those that are still needed:", *tasks])
 
 

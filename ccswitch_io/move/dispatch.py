@@ -131,7 +131,7 @@ class _Dispatch:
         path = transcript_of(self.old, record, intent.conversation)
         if launch.headless and not path:
             raise Problem("its conversation is not on disk")
-        notes = [*brief.notes(intent, self.old, path, record, launch.at_ms)] if path else []
+        notes = [*brief.notes(intent, self.old, path, record, launch.at_ms)]
         seen = look.at(self.old, session, record)
         state = fold(self.observe(), [seen.as_event(launch), Clock(now_ms=now_ms())])
         if objection := last_check.objection(state, intent):
@@ -148,7 +148,8 @@ class _Dispatch:
             may_have_ended=launch.headless and intent.moment is Moment.STOPPED,
             agents=list(intent.cut_agents),
             notes=notes,
-            touched=bool(seen.keys.last_ms),
+            touched=not (launch.headless or seen.keys.never),
+            keys_since_prompt=bool(seen.keys.last_ms),
             read_ns=0 if intent.force is Force.FORCED else seen.keys.read_ns,
             works_in=self.works_in,
         )

@@ -16,7 +16,7 @@ from ccswitch_core.state import Session
 from ccswitch_io.adapters import processes, ps
 from ccswitch_io.adapters.ps import Job
 from ccswitch_io.adapters.tmux import PaneInfo, Tmux
-from ccswitch_io.client import choices
+from ccswitch_io.client import background, choices
 from ccswitch_io.client.locate import registry_entry, transcript_of
 from ccswitch_io.errors import Problem
 from ccswitch_io.ipc import mailbox, screen
@@ -119,6 +119,8 @@ def _findings(folder: Path, session: Session, record: Record) -> Iterator[Findin
         yield Finding(what=Found.EDITOR, name=name)
     if conversation:
         path = transcript_of(folder, record, conversation)
+        if background.lost_jobs(folder, path):
+            yield Finding(what=Found.JOB)
         yield from choices.not_carried(folder, record, path, record.own_rows_from(conversation))
 
 

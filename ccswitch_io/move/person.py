@@ -28,6 +28,8 @@ class Keys(NamedTuple):
     show: bool = False
     # The access time that the terminal keeps until the next one.
     read_ns: int = 0
+    # It is known that none has come since the launch.
+    never: bool = False
 
 
 def keys(folder: Path, record: Record, entry: Entry | None, human_ms: int) -> Keys:
@@ -42,7 +44,8 @@ def keys(folder: Path, record: Record, entry: Entry | None, human_ms: int) -> Ke
     moved = max(key_ms, known.get("forgot_ms", 0)) >= sent_ms - _HOOK_MS
     # Until a typed prompt has settled it, only Linux is known to show keys.
     show = moved if typed else sys.platform == "linux"
-    return Keys(0 if spent else key_ms, show, known["read_ns"])
+    never = show and not (key_ms or known.get("used"))
+    return Keys(0 if spent else key_ms, show, known["read_ns"], never)
 
 
 def draft_changed_ms(folder: Path, draft: str) -> int:

@@ -132,6 +132,7 @@ def _take_over(ready: Ready, handover: Handover) -> NoReturn:
         with contextlib.suppress(OSError):
             os.setpgid(0, front)  # only the group in front may read the terminal
     taken = keys.Taken()
+    asked_s = time.monotonic()
     # Two clients must never write one conversation.
     if not processes.end(ending, PATIENCE_S, taken.take):
         raise Problem(f"the old client (pid {handover.old_client_pid}) will not exit", Exit.FAILED)
@@ -139,19 +140,20 @@ def _take_over(ready: Ready, handover: Handover) -> NoReturn:
         os.setpgid(0, 0)
         for giver in (front, os.getpgid(os.getppid())):
             terminal.hand_over(giver or 0, os.getpid())
-    argv = _prepare(ready, handover, taken)
+    argv = _prepare(ready, handover, taken, killed=time.monotonic() - asked_s >= PATIENCE_S)
     terminal.set_modes(told["modes"])
     _become(ready, handover, argv)
 
 
-def _prepare(ready: Ready, handover: Handover, taken: keys.Taken) -> list[str]:
+def _prepare(ready: Ready, handover: Handover, taken: keys.Taken, *, killed: bool) -> list[str]:
     """Only now, since the client writes a change of mode as it ends, and the queue is final."""
     folder, record, checked = ready
     old = launches.before(folder)
     path = transcript_of(old, record, handover.conversation)
     # From the old launch's record, so that a second try starts where the first did.
     before = resume_command.in_folder(launches.record(old) or record, record.folder)
-    written = transcript.permission_mode(path) if path else None
+    unwritten = killed and handover.keys_since_prompt
+    written = transcript.permission_mode(path) if path and not unwritten else None
     mode, guessed = resume_command.mode([handover.screen_mode, written], touched=handover.touched)
     flags = resume_command.flags(before, old, path, mode)
     record = replace(
@@ -168,7 +170,7 @@ def _prepare(ready: Ready, handover: Handover, taken: keys.Taken) -> list[str]:
     # If the disk has just filled, the old file still has the user's own settings.
     settings_path = str(launches.settings_of(old))
     with contextlib.suppress(OSError):
-        if path and (cut.prompt or cut.notes):
+        if cut.prompt or cut.notes or cut.agents:
             brief.leave(folder, cut.agents, cut.notes)
             if prompt and (cut.agents or cut.notes) and _hooks_are_off(ready, handover):
                 prompt = f"{prompt}\n\n{brief.pointer(folder)}"

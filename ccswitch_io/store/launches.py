@@ -75,8 +75,9 @@ class Handover:
     # The subagents that were at work, and what else the model is to be told.
     agents: list[str] = field(factory=list)
     notes: list[str] = field(factory=list, repr=False)
-    # A key has come since its last prompt.
+    # Whether a key may have come in this launch, and since its last prompt.
     touched: bool = False
+    keys_since_prompt: bool = False
     # The terminal's access time at the last look, if its keys are watched.
     read_ns: int = 0
     # Where its tools work, which for a worktree is not where it starts.

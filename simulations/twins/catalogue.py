@@ -66,9 +66,8 @@ SETUPS = {
     "--mcp-config": Setup(("--mcp-config", "servers.json")),
     "model setting": _settings(model="opus"),
     "opusplan setting": _settings(model="opusplan"),
-    "own status line": _settings(statusLine={"type": "command", "command": "echo mine"}),
-    "slow Stop hook": _settings(
-        hooks={"Stop": [{"hooks": [{"type": "command", "command": "sleep 0.5"}]}]}
+    "slow prompt hook": _settings(
+        hooks={"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "sleep 0.3"}]}]}
     ),
     "classic screen": _settings(tui="default"),
     "teams": Setup(

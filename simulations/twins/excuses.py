@@ -1,28 +1,34 @@
 """The differences that ccswitch owned up to, each by the words that it must have used."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
+_BACKGROUND = re.compile(r"its background work \((.*?)\)")
 _SAVED = re.compile(r"What you had typed is in (\S+)")
 # What the words excuse, and the steps without which there was nothing of the kind to lose.
 _OWNED_UP = (
     ("its shell is no longer in", ("shell's folder",), ("cd in a tool",)),
     ("a stashed draft", ("input box",), ("ctrl+s", "during stash")),
     ("a /rewind", ("history", "messages"), ("/rewind", "esc twice")),
-    ("use /add-dir again", ("client", "mode", "input box", "history"), ("/add-dir",)),
-    ("for this session only", ("client", "mode", "input box", "history"), ("read outside",)),
+    ("use /add-dir again", ("added folders",), ("/add-dir",)),
+    ("for this session only", ("client", "mode", "input box"), ("read outside",)),
     ("mode could not be read", ("mode",), ("",)),
     # A view such as the help or the transcript closes, and is no loss.
     ("You had pressed keys", ("mode", "input box"), ("?", "ctrl+o", "ctrl+r")),
 )
 
 
-def is_owned_up(aspect: str, theirs: object, told: str, steps: list[str]) -> bool:
+def is_owned_up(aspect: str, theirs: object, ours: object, told: str, steps: list[str]) -> bool:
     """`theirs` is what the twin with no ccswitch has."""
     if aspect == "input box" and isinstance(theirs, str):
         saved = "".join(Path(name).read_text() for name in _SAVED.findall(told))
         if theirs and _squeezed(theirs) in _squeezed(saved):
             return True
+    if aspect == "background work" and isinstance(theirs, list) and isinstance(ours, list):
+        named = " ".join(_BACKGROUND.findall(told))
+        lost, gained = Counter(theirs) - Counter(ours), Counter(ours) - Counter(theirs)
+        return not gained and all(kind in named for kind in lost)
     return any(
         words in told and aspect in aspects and any(c in step for c in causes for step in steps)
         for words, aspects, causes in _OWNED_UP

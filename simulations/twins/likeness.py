@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from ccswitch_io.drill.sandbox.files import read_json
 from simulations.twins.twin import Twin
 
 Aspects = dict[str, object]
@@ -20,7 +21,7 @@ _MESSAGE = re.compile(r"\b(?:message|line)-\d+(?:-again)?\b")
 # What any restart adds, and what comes at a time of its own choosing.
 _NOT_HISTORY = re.compile(
     r"continue$|No response requested|Nothing is left to do|OK\.$|<task-notification>"
-    r"|<local-command-|Another Claude session|Stop hook feedback"
+    r"|<local-command-|Another Claude session|Stop hook feedback|## Context Usage"
 )
 _OPENING = 100
 
@@ -52,6 +53,20 @@ def effects(twin: Twin) -> Aspects:
         "tool calls": sorted(calls),
         "shell's folder": [folder for folder in folders if folder],
         "files": sorted(str(path.relative_to(work)) for path in work.glob("file-*")),
+    }
+
+
+def in_its_own_words(twin: Twin) -> Aspects:
+    """What the client told the person's own Stop hook and status line last."""
+    stop, line = (read_json(twin.rig.root / name) for name in ("stop.json", "line.json"))
+    tasks = (task["type"] for task in stop.get("background_tasks", []))
+    jobs = ("wake-up" if job.get("loop") else "cron" for job in stop.get("session_crons", []))
+    folders = line.get("workspace", {}).get("added_dirs", [])
+    return {
+        "background work": sorted([*tasks, *jobs]),
+        "added folders": sorted(_plain(twin, name) for name in folders),
+        "output style": line.get("output_style"),
+        "worktree": line.get("worktree", {}).get("name"),
     }
 
 

@@ -6,7 +6,9 @@ import time
 import psutil
 
 from ccswitch_core.actions import Reason
-from ccswitch_core.assess.activity import stoppage
+from ccswitch_core.assess.activity import activity, stoppage
+from ccswitch_core.facts import Activity
+from ccswitch_core.present import explain
 from ccswitch_core.rules import order
 from ccswitch_core.rules.plan import Wait
 from ccswitch_core.state import Session, State
@@ -49,7 +51,7 @@ class Managed(Twin):
         if stoppage(state, session):
             return plan.reason is not None and plan.wait is not Wait.BRIEF
         soon = plan.reason is Reason.TYPED_INPUT and plan.wait is Wait.BRIEF
-        if plan.reason is Reason.IN_TURN and self.status != "suspended":
+        if activity(state, session) is Activity.BUSY and self.status != "suspended":
             return False
         return not soon or state.wake_ms < state.now_ms
 
@@ -78,7 +80,8 @@ class Managed(Twin):
     def stranded(self) -> str | None:
         """Why ccswitch says that it stays at the wall, if it does."""
         state, session = self._known()
-        return order.plan(state, session).why if session and stoppage(state, session) else None
+        walled = any(request.wall for request in self.rig.api.requests(kind="main")[-1:])
+        return explain.session(state, session) if session and walled else None
 
     @property
     def moves(self) -> list[str]:

@@ -35,7 +35,7 @@ def _pressure(chance: random.Random) -> list[str]:
     kind = chance.choices([*catalogue.PRESSURES], (4, 1, 2, 3))[0]
     if kind == "warm":
         # A prompt gives a session that was left alone its next chance.
-        return chance.choice([["warm"], ["warm", "prompt"]])
+        return chance.choice([["warm"], ["warm", "prompt"], ["warm", "prompt"]])
     if kind == "now":
         return [kind]
     turn = chance.choices([*catalogue.TURNS], (4, 1))[0]

@@ -76,6 +76,7 @@ class _Pair:
         self._compare(likeness.on_screen)
         self._compare(_next_request)
         self._compare(likeness.effects)
+        self._compare(likeness.in_its_own_words)
 
     def _take(self, step: str, n: int) -> None:
         kind, _, rest = step.partition(" ")
@@ -105,7 +106,7 @@ class _Pair:
         self._clear_the_way()
         if all(self.both(begin)):
             self.both(lambda twin: twin.give(catalogue.MEANWHILE[meanwhile], n, in_a_turn=True))
-            self.managed.fill(catalogue.PRESSURES[kind], tick=kind == "hot")
+        self.managed.fill(catalogue.PRESSURES[kind], tick=kind == "hot")
         self.both(lambda twin: (twin.rig.root / f"go-{n}").touch())
 
     def _clear_the_way(self) -> None:
@@ -122,7 +123,9 @@ class _Pair:
         self.managed.note_what_was_said()
         told = " ".join(sorted(self.managed.told))
         for aspect, value in theirs.items():
-            if value != ours[aspect] and not excuses.is_owned_up(aspect, value, told, self.done):
+            if value != ours[aspect] and not excuses.is_owned_up(
+                aspect, value, ours[aspect], told, self.done
+            ):
                 how = _contrast(value, ours[aspect])
                 raise _Differ(aspect, f"after {self.done[-1:]}:\n{how}\nccswitch said: {told}")
 

@@ -54,6 +54,11 @@ class Twin:
         rig = self.rig
         rig.api.keeps_bodies = True
         rig.client.settings(permissions={"allow": _TOOLS}, spinnerTipsEnabled=False)
+        stop, line = (
+            {"type": "command", "command": f"cat >{file}.$$ && mv {file}.$$ {file}"}
+            for file in (rig.root / "stop.json", rig.root / "line.json")
+        )
+        rig.client.settings(hooks={"Stop": [{"hooks": [stop]}]}, statusLine=line)
         rig.client.trust(rig.home / "trusted")
         texts = {"work/readme": "Read me.", "work/sub/file": "In.", "outside/file": "Out."}
         for name, text in (texts | {"work/servers.json": '{"mcpServers": {}}'}).items():

@@ -1,41 +1,100 @@
-"""Where there is no screen, a key is forgotten only when the input box is known to be empty."""
+"""A key counts until the input box is known to be empty again. The terminal is a real one."""
 
+import json
 import os
 import time
 
 import pytest
 
-from ccswitch_io.hook import lifecycle
-from ccswitch_io.ipc import keypress, mailbox
+from ccswitch_io.client import registry
+from ccswitch_io.drill.sandbox.waiting import TIMEOUT_S, poll
+from ccswitch_io.hook import keys
+from ccswitch_io.ipc import mailbox
+from ccswitch_io.move import person
+from ccswitch_io.store.launches import Record
 
 
-@pytest.mark.parametrize(
-    ("prompt", "key_age_s", "crons", "forgotten"),
-    [
-        ("fix it", 0, [], True),
-        ("<task-notification>", 0, [], False),
-        ("check the build", 0, [{"id": "a"}], False),
-        ("check the build", 15, [], False),
-    ],
-)
-def test_only_a_typed_prompt_clears_a_key(home, prompt, key_age_s, crons, forgotten):
-    home.make()
-    launch, (keyboard, terminal) = str(home.launches / "s.1"), os.openpty()
-    os.mkdir(launch)
-    name = os.ttyname(terminal)
-    mailbox.write(f"{launch}/{mailbox.WATCH}", {"terminal": name})
+class Desk:
+    def __init__(self, folder):
+        self.folder, (self.keyboard, self.terminal) = folder, os.openpty()
+        name = os.ttyname(self.terminal)
+        self.record = Record(config_dir="", command=["claude"], folder="/", env={}, terminal=name)
+        (folder / "sessions").mkdir()
+        mailbox.write(f"{folder}/{mailbox.WATCH}", {"terminal": name, "config_dir": str(folder)})
+        mailbox.write(f"{folder}/{mailbox.CLIENT}", {"pid": 1})
+        os.environ["CLAUDE_PID"] = "1"
+        self.entry = {"sessionId": "talk", "status": "idle", "startedAt": mailbox.now_ms() - 60_000}
+        self.registers()
+        self.hook("SessionStart")
 
-    def hook(event, **fields):
-        lifecycle.report(launch, {"hook_event_name": event, **fields}, {"wake_on_hook": False})
+    def registers(self, **fields):
+        self.entry |= fields
+        (self.folder / "sessions/1.json").write_text(json.dumps(self.entry))
 
-    hook("SessionStart")
-    hook("Stop", session_crons=crons)
-    assert keypress.last_ms(launch, name) == 0
-    os.write(keyboard, b"x\n")
-    os.read(terminal, 10)
-    if key_age_s:
-        os.utime(name, (time.time() - key_age_s, time.time()))
-    hook("UserPromptSubmit", prompt=prompt)
-    assert (keypress.last_ms(launch, name) == 0) == forgotten
-    os.close(keyboard)
-    os.close(terminal)
+    def hook(self, name):
+        keys.note(str(self.folder), {"hook_event_name": name})
+
+    def press(self):
+        os.write(self.keyboard, b"x\n")
+        os.read(self.terminal, 10)
+
+    def prompt(self, *, by_a_person):
+        if by_a_person:
+            self.registers(promptedAt=mailbox.now_ms())
+        self.hook("UserPromptSubmit")
+
+    @property
+    def keys(self):
+        return person.keys(self.folder, self.record, registry.read(self.folder, 1, 0), 0)
+
+
+@pytest.fixture
+def desk(tmp_path):
+    made = Desk(tmp_path)
+    yield made
+    os.close(made.keyboard)
+    os.close(made.terminal)
+
+
+@pytest.mark.parametrize("by_a_person", [True, False])
+def test_only_the_persons_own_prompt_accounts_for_a_key(desk, by_a_person):
+    assert desk.keys.last_ms == 0
+    desk.press()
+    desk.prompt(by_a_person=by_a_person)
+    assert (desk.keys.last_ms == 0) == by_a_person
+
+
+def test_a_key_straight_after_a_prompt_counts_and_a_look_does_not_use_it_up(desk):
+    desk.press()
+    desk.prompt(by_a_person=True)
+    desk.press()
+    assert desk.keys.last_ms == desk.keys.last_ms > 0
+
+
+def test_a_terminal_that_a_typed_prompt_did_not_move_is_not_believed(desk):
+    desk.prompt(by_a_person=True)
+    assert not desk.keys.show
+    desk.press()
+    desk.prompt(by_a_person=True)
+    assert desk.keys.show
+
+
+def test_on_another_system_it_is_believed_only_after_a_typed_prompt(desk, monkeypatch):
+    monkeypatch.setattr(person.sys, "platform", "darwin")
+    assert not desk.keys.show
+    desk.press()
+    desk.prompt(by_a_person=True)
+    assert desk.keys.show
+
+
+def test_a_key_that_is_found_late_counts_from_the_latest_that_it_could_be(desk):
+    pressed_s = time.time() - 100
+    os.utime(desk.record.terminal, (pressed_s, pressed_s))
+    assert 0 <= desk.keys.last_ms / 1000 - pressed_s <= 8
+
+
+def test_with_no_sign_of_keys_a_draft_is_as_old_as_its_last_change(tmp_path):
+    first = person.draft_changed_ms(tmp_path, "half")
+    poll(lambda: mailbox.now_ms() > first, TIMEOUT_S)
+    assert person.draft_changed_ms(tmp_path, "half") == first
+    assert person.draft_changed_ms(tmp_path, "half a") > first

@@ -1,0 +1,180 @@
+"""No kill without proof, with the real client. One session shows several members of a kind."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.e2e.fleet import (
+    client_of,
+    finished_on,
+    heat,
+    idle_turn,
+    moved,
+    moves,
+    program,
+    ran,
+    start,
+    stays,
+    turn,
+    verified,
+)
+
+WAIT = "until [ -e go ]; do sleep 0.1; done"
+TEAMS = {"CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "1"}
+
+
+@pytest.fixture(autouse=True)
+def accounts(rig):
+    rig.add_accounts("alpha", "beta")
+
+
+def tool(called, **given):
+    return f"drill tool {called} {json.dumps(given)}"
+
+
+def doubts(rig, pane, claim):
+    return str(json.loads(rig.ccswitch("why", pane.id, "--json").stdout)["doubts"][claim])
+
+
+def told(rig, pane, words):
+    rig.wait(lambda: words in " ".join(pane.screen().split()), f"a notice with {words!r}")
+
+
+def test_a_teammate_in_a_pane_is_not_managed_and_its_errors_are_not_ours(rig):
+    rig.client.settings(env=TEAMS, teammateMode="tmux")
+    pane = start(rig)
+    turn(rig, pane, tool("Agent", description="mate", name="scout", prompt="Look."))
+    (mate,) = set(rig.tmux("list-panes", "-F", "#{pane_id}").split()) - {pane.id}
+    rig.wait(lambda: "not managed" in rig.tmux("capture-pane", "-p", "-t", mate), "its line")
+    # It has no token, so its turn fails at once.
+    rig.wait(lambda: "/login" in rig.tmux("capture-pane", "-p", "-t", mate), "its error")
+    rig.tick()
+    status = rig.status()
+    assert (status["unmanaged"], status["accounts"][0]["state"], moves(rig)) == (1, "ready", [])
+    assert status["sessions"][0]["conversation"] == pane.conversation
+
+
+def test_of_two_clients_on_one_conversation_only_the_one_at_the_wall_is_healed(rig):
+    first = start(rig, account="beta")
+    conversation = idle_turn(rig, first).conversation
+    second = start(rig, "--continue")
+    rig.api["alpha"].use_5h = 1.0
+    second.submit("drill sh echo once >>ran")
+    rig.wait(lambda: ran(rig), "the heal")
+    finished_on(rig, "beta", conversation)
+    refused = rig.ccswitch("move", first.id, "--force", check=False)
+    assert (refused.returncode, "another client wrote" in refused.stderr) == (1, True)
+    assert (moves(rig), ran(rig), verified(rig)) == (["walled-heal"], ["once"], True)
+
+
+def test_the_agent_view_is_off_unless_asked_for_and_what_went_there_is_never_killed(rig):
+    assert "for agents" not in start(rig).screen()
+    rig.client.settings(disableAgentView=False)
+    pane = start(rig)
+    idle_turn(rig, pane)
+    pane.keys("Left")
+    rig.wait(lambda: "gone to the background" in doubts(rig, pane, "ours"), "the doubt")
+    assert rig.ccswitch("move", pane.id, "--force", check=False).returncode == 1
+
+
+def test_a_conversation_that_is_not_on_disk_is_announced_and_never_restarted(rig):
+    never = start(rig, env={"CLAUDE_CODE_SKIP_PROMPT_HISTORY": "1"})
+    told(rig, never, "this session cannot be moved")
+    pane = start(rig)
+    conversation = idle_turn(rig, pane).conversation
+    rig.wait(lambda: "turn_duration" in str(rig.client.rows(conversation)), "its last row")
+    rig.client.transcript(conversation).unlink()
+    heat(rig, "alpha")
+    assert "not all on disk" in rig.wait(lambda: rig.log("notify"), "an alert")[0]["message"]
+    idle_turn(rig, pane)
+    refused = rig.ccswitch("move", pane.id, "--force", check=False)
+    assert (refused.returncode, "not all on disk" in refused.stderr, moves(rig)) == (1, True, [])
+
+
+def test_what_the_person_chose_is_carried_and_what_cannot_be_is_named(rig):
+    other, outside = rig.client.trust(rig.home / "other"), rig.home / "outside"
+    outside.mkdir()
+    (outside / "file").write_text("text")
+    (rig.work / "servers.json").write_text('{"mcpServers": {}}')
+    rig.client.settings(model="opus")
+    words = ("--mcp-config", "servers.json", "--fallback-model", "sonnet")
+    pane = start(rig, *words, env={"CLAUDE_CODE_MAX_RETRIES": "4"})
+    pane.submit(f"/cd {other}")
+    pane.wait_for("Moved to")
+    pane.submit(tool("Read", file_path=str(outside / "file")))
+    pane.wait_for("during this session")
+    # A dialog takes no key in its first moments.
+    rig.wait(lambda: "❯ 2." in pane.screen() or pane.keys("Down"), "the choice")
+    pane.keys("Enter")
+    pane.wait_status("idle")
+    assert "sonnet" in idle_turn(rig, pane, "drill fail 529 -> fail 529 -> fail 529").model
+    rig.client.settings(model="haiku")
+    heat(rig, "alpha")
+    assert "for this session only" in stays(rig, "unproved")["why"]
+    rig.ccswitch("move", pane.id, "--now")
+    told(rig, pane, "Not carried over: the permissions")
+    assert "opus" in idle_turn(rig, pane, "drill sh touch here").model
+    assert (other / "here").exists()
+
+
+def test_an_editor_a_command_and_a_stash_each_show_that_someone_is_at_it(rig):
+    program(rig, "editor", f"#!/bin/sh\n{WAIT}; rm go\n")
+    pane = start(rig, env={"EDITOR": "editor"})
+    idle_turn(rig, pane)
+    client = client_of(pane)
+    pane.keys("C-g")
+    rig.wait(lambda: "editor is open" in doubts(rig, pane, "nobody-at-it"), "the editor")
+    (rig.work / "go").touch()
+    rig.wait(lambda: not (rig.work / "go").exists() and pane.draft() == "", "the input box")
+    pane.type("a thought")
+    rig.wait(lambda: pane.draft() == "a thought", "the draft")
+    pane.keys("C-s")
+    rig.wait(lambda: pane.draft() == "", "the stash")
+    heat(rig, "alpha")
+    rig.wait(lambda: "a key since" in doubts(rig, pane, "nobody-at-it"), "the key")
+    pane.keys("!")
+    pane.submit(f"touch began; {WAIT}")
+    rig.wait((rig.work / "began").exists, "the command")
+    heat(rig, "alpha", 0.95)
+    refused = rig.ccswitch("move", pane.id, "--now", check=False)
+    assert (refused.returncode, "add --force" in refused.stderr) == (1, True)
+    assert client_of(pane) == client
+    rig.ccswitch("move", pane.id, "--force")
+    told(rig, pane, "the command that you were running")
+    assert "continue" not in idle_turn(rig, pane).user_texts
+
+
+def test_a_draft_behind_the_walls_menu_is_saved_and_the_session_healed(rig):
+    pane = start(rig)
+    pane.submit(f"drill sh {WAIT} -> say healed")
+    pane.wait_for("Running")
+    pane.type("half a thought")
+    rig.wait(lambda: pane.draft() == "half a thought", "the draft")
+    rig.api["alpha"].use_5h = 1.0
+    (rig.work / "go").touch()
+    assert "someone is typing" in stays(rig, "typed-input")["why"]
+    finished_on(rig, "beta", pane.conversation)
+    saved = re.search(r"typed is in (\S+)", " ".join(pane.screen().split()))[1]
+    assert "half a thought" in Path(saved).read_text()
+
+
+def test_a_loop_holds_back_a_polite_move_and_a_hard_one_carries_it_and_a_long_message(rig):
+    pane = start(rig, env={"NO_COLOR": "1"})
+    idle_turn(rig, pane, tool("ScheduleWakeup", delaySeconds=900, reason="r", prompt="poll it"))
+    heat(rig, "alpha")
+    assert "wake-up" in stays(rig, "background-work")["why"]
+    pane.submit(f"drill sh {WAIT} -> say done")
+    pane.wait_for("Running")
+    lines = [f"line-{n}-{'x' * 100}" for n in range(120)]
+    rig.tmux("set-buffer", "\n".join(lines), ";", "paste-buffer", "-dp", "-t", pane.id)
+    pane.submit(" and do NOT deploy")
+    heat(rig, "alpha", 0.92)
+    rig.api.keeps_bodies = True
+    (rig.work / "go").touch()
+    moved(rig, pane)
+    sent = finished_on(rig, "beta", pane.conversation).body.decode()
+    assert [text for text in (*lines, "do NOT deploy") if sent.count(text) != 1] == []
+    assert "with the prompt: poll it" in sent
+    told(rig, pane, "Not carried over: its background work (wake-up)")

@@ -1,0 +1,30 @@
+"""A few runs of `bin/dev twins`, and proof that it sees a fault."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from simulations.twins import catalogue, client_help, runs, shrink, trial
+
+
+@pytest.mark.parametrize("seed", [2, 3])
+def test_the_twins_agree(seed):
+    found = client_help.read()
+    assert set(found.keys) <= set(catalogue.KEYS)
+    assert {"/clear", "/model", "/workflows"} <= set(found.commands)
+    result = trial.run(runs.draw(seed, found.commands))
+    assert (result.aspect, result.cut_short) == (None, None), result.detail
+    assert result.moves
+
+
+def test_the_twins_see_a_fault_that_is_planted():
+    result = trial.run(["shift+tab", "now"], plant="forgets-the-mode")
+    assert (result.aspect, result.moves) == ("mode", ["manual-move"])
+
+
+def test_a_run_is_cut_down_to_the_steps_that_matter():
+    def differs(run):
+        return "b" in run and not {"e", "f"}.isdisjoint(run)
+
+    with ThreadPoolExecutor(1) as pool:
+        assert shrink.shortest(tuple("abcdefg"), differs, pool) == ("b", "e")

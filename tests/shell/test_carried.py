@@ -1,0 +1,170 @@
+"""What a resume is given, and which rows and hooks count as the session's own."""
+
+import json
+import os
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ccswitch_core.facts import Found, RowKind
+from ccswitch_io.client import arguments, background, choices, queue, resume_command, transcript
+from ccswitch_io.hook import meter, owner, tasks
+from ccswitch_io.ipc import mailbox, screen
+from ccswitch_io.move import brief
+from ccswitch_io.store.launches import Record
+
+
+def written(folder, *rows):
+    path = folder / "talk.jsonl"
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def record(*words, folder="/work"):
+    return Record(config_dir="", command=["claude", *words], folder=str(folder), env={"HOME": "/"})
+
+
+@pytest.mark.parametrize(
+    ("operations", "left"),
+    [
+        ("enqueue:a enqueue:b dequeue", "b"),
+        ("enqueue:a enqueue:b remove:b", "a"),
+        ("enqueue:a enqueue:a remove:a", "a"),
+        ("enqueue:<task-1> enqueue:a dequeue", "<task-1>"),
+        ("enqueue:a enqueue:<task-1> popAll:a enqueue:b", "<task-1> b"),
+        ("dequeue enqueue:a", "a"),
+    ],
+)
+def test_the_queue_is_what_was_put_in_and_not_taken_out(tmp_path, operations, left):
+    pairs = (each.partition(":") for each in operations.split())
+    rows = [{"type": "queue-operation", "operation": op, "content": text} for op, _, text in pairs]
+    assert queue.undelivered(written(tmp_path, *rows), 0) == left.split()
+
+
+@given(st.lists(st.sampled_from(["word " * 900, "x" * 12_000, "line\n" * 700, "🙂" * 6000])))
+def test_a_brief_of_any_length_arrives_whole_in_parts_that_the_client_accepts(tmp_path, notes):
+    for old in tmp_path.iterdir():
+        old.unlink()
+    brief.leave(tmp_path, {}, notes)
+    rest = (json.loads(path.read_text()) for path in sorted(tmp_path.glob("brief-part-*")))
+    rest = [each["hookSpecificOutput"]["additionalContext"] for each in rest]
+    first = mailbox.read(f"{tmp_path}/{mailbox.BRIEF}")["text"]
+    assert (first + "".join(part.partition("\n")[2] for part in rest)).endswith("\n\n".join(notes))
+    assert max(len(part.encode("utf-16-le")) // 2 for part in (first, *rest)) < 10_000
+
+
+@pytest.mark.parametrize(
+    ("witnesses", "touched", "resumed_in"),
+    [
+        ([None, None], False, (None, False)),
+        ([None, None], True, ("plan", True)),
+        (["bypassPermissions", "acceptEdits"], True, ("acceptEdits", False)),
+        (["auto", "nextYearsMode"], False, ("plan", True)),
+    ],
+)
+def test_a_mode_that_is_not_known_is_never_taken_for_a_wider_one(witnesses, touched, resumed_in):
+    assert resume_command.mode(witnesses, touched=touched) == resumed_in
+
+
+@pytest.mark.parametrize(
+    ("words", "setting", "switches", "model"),
+    [
+        ([], None, [], "first"),
+        (["--model", "opus"], None, [], "opus"),
+        ([], "opusplan", [("auto", None)], "opusplan"),
+        (["--model", "opus"], None, [("command", "opusplan"), ("auto", None)], "opusplan"),
+        (["--model", "opus"], None, [("auto", None)], "opus"),
+        (["--model", "opus"], None, [("picker", None)], "now"),
+    ],
+)
+def test_the_model_is_the_one_that_the_person_chose(tmp_path, words, setting, switches, model):
+    mailbox.write(f"{tmp_path}/{mailbox.WATCH}", {"model": setting})
+    meter.take(str(tmp_path), {"model": {"id": "first"}})
+    for source, asked in switches:
+        told = {"source": source, "requested_model": asked, "to_model": "now"}
+        meter.note_model(str(tmp_path), told)
+        meter.take(str(tmp_path), {"model": {"id": "now"}})
+    flags = choices.flags(arguments.parse(words), tmp_path, record(*words), None)
+    assert flags.values("--model") == [model]
+
+
+def test_with_no_status_line_a_fallback_is_still_no_choice(tmp_path):
+    path = written(
+        tmp_path,
+        {"type": "user", "message": {"content": "go"}},
+        {"type": "system", "subtype": "model_fallback", "originalModel": "opus"},
+        {"type": "assistant", "message": {"model": "sonnet"}},
+    )
+    assert choices.flags(arguments.parse([]), tmp_path, record(), path).words == ["--model", "opus"]
+
+
+def test_added_folders_are_carried_if_trusted_and_a_removed_one_stays_removed(tmp_path):
+    launch = record("--add-dir", "../kept", "../removed")
+    for folders in (["/kept", "/removed"], ["/kept", "/work/inside", "/elsewhere"]):
+        meter.take(str(tmp_path), {"workspace": {"added_dirs": folders}})
+    flags = choices.flags(arguments.parse(launch.command[1:]), tmp_path, launch, None)
+    assert flags.values("--add-dir") == ["../kept", "/work/inside"]
+    (lost,) = choices.not_carried(tmp_path, launch, None, 0)
+    assert (lost.what, lost.name) == (Found.ADDED_FOLDER, "/elsewhere")
+
+
+def test_relative_names_keep_their_meaning_in_another_folder():
+    moved = resume_command.in_folder(record("--mcp-config", "a.json", "{}", "--name", "b"), "/new")
+    assert moved.command[1:] == ["--mcp-config", "/work/a.json", "{}", "--name", "b"]
+    assert (moved.folder, moved.env["PWD"]) == ("/new", "/new")
+
+
+def test_rows_of_another_clients_turn_do_not_count_even_between_our_own(tmp_path):
+    error = {"type": "assistant", "isApiErrorMessage": True}
+    path = written(
+        tmp_path,
+        {"type": "user", "uuid": "a", "promptId": "ours", "message": {"content": "go"}},
+        {"type": "user", "uuid": "b", "promptId": "theirs", "message": {"content": "go"}},
+        {"type": "assistant", "uuid": "c", "parentUuid": "a", "message": {"model": "m"}},
+        {**error, "uuid": "d", "parentUuid": "b"},
+    )
+    ours = transcript.latest_turn(path, 0, path.stat(), own={"ours"})
+    assert [row.kind for row in ours] == [RowKind.PROMPT, RowKind.REPLY]
+    last = [transcript.ends_in_own_turn(path, 0, 0, {turn}) for turn in ("ours", "theirs")]
+    assert last == [False, True]
+
+
+@pytest.mark.parametrize(("parent", "whole"), [(None, True), ("a-row-that-is-gone", False)])
+def test_a_transcript_that_was_deleted_and_begun_again_is_not_whole(tmp_path, parent, whole):
+    path = written(tmp_path, {"type": "mode"}, {"parentUuid": parent}, {"parentUuid": "a"})
+    assert transcript.has_its_start(path) is whole
+
+
+def test_only_the_first_client_speaks_for_a_launch_until_it_has_ended(tmp_path):
+    def is_guest(pid, hook):
+        os.environ["CLAUDE_PID"] = str(pid)
+        if not (guest := owner.is_guest(str(tmp_path), {"hook_event_name": hook})):
+            owner.note(str(tmp_path), {})
+        return guest
+
+    ended, ours = 2**22 + 1, os.getpid()
+    calls = [(ended, "SessionStart"), (7, "Stop"), (ours, "SessionStart"), (7, "SessionStart")]
+    assert [is_guest(*call) for call in calls] == [False, True, False, True]
+
+
+def test_a_task_of_any_kind_or_state_that_is_not_known_counts_as_work(tmp_path):
+    listed = [{"id": "a", "type": "dream", "status": "dozing"}, {"id": "b", "status": "completed"}]
+    crons = [{"id": "c", "loop": True, "prompt": "secret"}, {"id": "d", "recurring": True}]
+    found = tasks.at_stop(str(tmp_path), {"background_tasks": listed, "session_crons": crons})
+    assert found["tasks"] == [{"kind": "dream", "id": "a"}, {"kind": "wake-up", "id": "c"}]
+
+
+def test_a_scheduled_job_is_lost_unless_this_transcript_has_made_it(tmp_path):
+    tasks.at_stop(str(tmp_path), {"session_crons": [{"id": "here"}, {"id": "before-clear"}]})
+    noted = {"attachment": {"tasks": [], "otherArmed": [{"id": "before-clear"}]}}
+    path = written(tmp_path, {"toolUseResult": {"id": "here"}}, noted)
+    assert background.lost_jobs(tmp_path, path) == [{"id": "before-clear"}]
+
+
+@pytest.mark.parametrize(
+    ("untouched", "column", "draft"), [(True, 2, ""), (True, 8, "run it"), (False, 2, "run it")]
+)
+def test_plain_text_is_a_hint_only_with_the_cursor_before_it_and_no_key(untouched, column, draft):
+    shown = "────\n❯\xa0run it\n────\n"
+    assert screen.read(shown, untouched=untouched, cursor=(column, 1)).draft == draft
