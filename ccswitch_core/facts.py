@@ -84,6 +84,7 @@ class RowKind(StrEnum):
     NOTICE = "notice"  # the client speaking to the person
     NOTE = "note"  # the client speaking to the model
     META = "meta"  # a note in the user's place, which may start a turn
+    COMPACTION = "compaction"  # with the error as its text, if /compact failed
     ENQUEUE = "enqueue"
     DEQUEUE = "dequeue"
     QUEUE_CLEARED = "queue-cleared"
@@ -157,6 +158,7 @@ class Found(StrEnum):
     UNSAVED = "unsaved"
     FILE_GONE = "file-gone"
     ADDED_FOLDER = "added-folder"
+    LEFT_WORKTREE = "left-worktree"
     GRANT = "grant"
     JOB = "job"
     EXITING = "exiting"

@@ -17,6 +17,7 @@ from ccswitch_core.facts import (
     Reading,
     Request,
     Row,
+    RowKind,
     Task,
 )
 from ccswitch_core.marks import INSTANT, RESET, WORDING
@@ -119,6 +120,11 @@ class Turn:
     @property
     def reply_ms(self) -> int:
         return self.reply.at_ms if self.reply else 0
+
+    @property
+    def failed_to_compact(self) -> bool:
+        error = self.error if self.phase is Phase.FAILED else None
+        return error is not None and error.row.kind is RowKind.COMPACTION
 
 
 @frozen(kw_only=True)

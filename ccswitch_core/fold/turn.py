@@ -43,6 +43,8 @@ def _after(turn: Turn, row: Row) -> Turn:
             return replace(turn, phase=Phase.DONE) if turn.phase in WORKING else turn
         case RowKind.NOTICE | RowKind.NOTE | RowKind.META:
             return _after_client_spoke(turn, row)
+        case RowKind.COMPACTION:
+            return _after_compaction(turn, row)
         case RowKind.ENQUEUE:
             return replace(turn, queued=turn.queued + 1)
         case RowKind.DEQUEUE:
@@ -64,6 +66,17 @@ def _after_client_spoke(turn: Turn, row: Row) -> Turn:
     if row.kind is RowKind.META and turn.phase is Phase.FAILED and not row.text.startswith("<"):
         # The client's own prompt after a reset. Text in tags is context, and starts no turn.
         return replace(turn, phase=Phase.STREAMING, prompt_ms=row.at_ms)
+    return turn
+
+
+def _after_compaction(turn: Turn, row: Row) -> Turn:
+    """A /compact that met the wall stops a session too. A turn that can go on comes first."""
+    if turn.failed_to_compact and not row.text:
+        return replace(turn, phase=Phase.DONE, error=None)
+    curable = turn.error and turn.error.trouble is not Trouble.INCURABLE
+    can_go_on = turn.phase in WORKING or turn.wrap_up or (curable and not turn.failed_to_compact)
+    if not can_go_on and (fault := classify(row)).trouble is Trouble.WALL:
+        return replace(turn, phase=Phase.FAILED, error=fault)
     return turn
 
 

@@ -64,6 +64,11 @@ _FINDINGS: dict[Found, tuple[Claim, Force, str, str | None]] = {
         "it was given {} for this session only",
         "its access to {} (use /add-dir again)",
     ),
+    Found.LEFT_WORKTREE: (
+        *(_BACK, Force.EARLY),
+        "a resume would take it from {} back to its worktree",
+        "your /cd to {}, since a resume goes back to its worktree",
+    ),
     Found.GRANT: (
         *(_BACK, Force.EARLY),
         "it was given a permission for this session only",

@@ -1,12 +1,12 @@
 """From a proposed move to the intent to kill. Every rule's move goes through here."""
 
 from ccswitch_core.actions import Action, Force, Inspect, Probe, Respawn
-from ccswitch_core.assess.activity import activity
+from ccswitch_core.assess.activity import activity, is_parked
 from ccswitch_core.assess.phrases import figures
 from ccswitch_core.facts import UNNAMED, Activity
 from ccswitch_core.rules import brakes, kill_proof, probes, stagger
 from ccswitch_core.rules.plan import MoveProposal, Plan
-from ccswitch_core.state import Phase, Session, State
+from ccswitch_core.state import Phase, Run, Session, State
 
 
 def prepare_move(state: State, session: Session, move: MoveProposal) -> Plan:
@@ -45,6 +45,12 @@ def _checks(state: State, session: Session, to: str) -> Plan | None:
     return Plan(actions=tuple(checks), review_ms=min(lost_ms, read_by_ms or lost_ms))
 
 
+def _nothing_to_continue(run: Run) -> bool:
+    """A turn that a person stopped is not continued, even for the sake of its subagents."""
+    only_compacting = run.turn.failed_to_compact and not is_parked(run)
+    return run.turn.phase is Phase.INTERRUPTED or only_compacting
+
+
 def _intent(state: State, session: Session, move: MoveProposal, to: str) -> Respawn:
     run = session.run
     assert session.conversation, "a doubt stops a session that has none"
@@ -63,8 +69,7 @@ def _intent(state: State, session: Session, move: MoveProposal, to: str) -> Resp
         reason=move.reason,
         why=f"{move.why}; {where} {figures(state, to)}",
         moment=move.moment,
-        # A turn that a person stopped is not continued, even for the sake of its subagents.
-        prompt=move.prompt and run.turn.phase is not Phase.INTERRUPTED,
+        prompt=move.prompt and not _nothing_to_continue(run),
         cut_agents=tuple(dict.fromkeys((*agents, *run.awaited))),
         cut_shells=() if doing is Activity.IDLE else shells,
         cut_messages=run.turn.queued,

@@ -8,8 +8,9 @@ from pathlib import Path
 from attrs import evolve as replace
 
 from ccswitch_io.base.files import read_object
-from ccswitch_io.client import arguments, choices, transcript
+from ccswitch_io.client import arguments, choices
 from ccswitch_io.client.arguments import Arguments, Flag
+from ccswitch_io.client.transcript import Worktree
 from ccswitch_io.hook import lifecycle
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.store.launches import Record
@@ -92,13 +93,13 @@ def in_folder(record: Record, folder: str) -> Record:
     return replace(record, folder=folder, command=[program, *words], env=env)
 
 
-def folder_now(record: Record, path: Path | None, registered: str | None) -> str:
+def folder_now(record: Record, worktree: Worktree | None, works_in: str) -> str:
     """Where to start it. `/cd` and a worktree show in the registry, and `cd` in a tool does not."""
-    if not registered or registered == os.path.realpath(record.folder):
+    if works_in == os.path.realpath(record.folder):
         return record.folder
     # The client goes back into a worktree that it had entered, with the settings of where it was.
-    entered = path and not arguments.parse(record.command[1:]).has("-w", "--worktree")
-    return (path and entered and transcript.worktree_origin(path, registered)) or registered
+    entered = not arguments.parse(record.command[1:]).has("-w", "--worktree")
+    return worktree.origin if worktree and entered else works_in
 
 
 def by_hand(record: Record, conversation: str | None, settings: Path | None) -> str:

@@ -1,5 +1,6 @@
 """Reduces a transcript row to the few fields that the core judges by."""
 
+import re
 from datetime import datetime
 from typing import Any
 
@@ -23,6 +24,7 @@ _LOCAL = (
 )
 # These attachments carry what a person, a hook or a file said, never the client's own word.
 _QUOTING = ("hook", "queued", "file", "memory", "selected", "mcp", "skill")
+_NOT_COMPACTED = re.compile(r"<local-command-stderr>Error during compaction: (?:Error: )?([^<]+)")
 _QUEUE = {"enqueue": RowKind.ENQUEUE, "popAll": RowKind.QUEUE_CLEARED}
 
 
@@ -54,6 +56,10 @@ def _reduced(fields: Fields) -> Fields | None:
             return {"kind": RowKind.TURN_END}
         case "system" if fields.get("subtype") == "informational":
             return _spoken(RowKind.NOTICE, fields, fields.get("content"))
+        case "system" if fields.get("subtype") == "compact_boundary":
+            return {"kind": RowKind.COMPACTION}
+        case "system" if failed := _NOT_COMPACTED.match(str(fields.get("content"))):
+            return _spoken(RowKind.COMPACTION, fields, failed[1])
         case "attachment":
             return _attachment(fields)
         case "queue-operation":

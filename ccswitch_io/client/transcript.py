@@ -6,6 +6,7 @@ import re
 from collections.abc import Container, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from ccswitch_core.facts import Row, RowKind
 from ccswitch_io.base.files import as_object, as_text, lines_backwards
@@ -21,6 +22,12 @@ GLANCE_REPLIES = 2
 _HEAD_BYTES = 64 * 1024
 _FIRST_PARENT = re.compile(rb'^\{"parentUuid": ?(null)?', re.MULTILINE)
 _OF_A_TURN = (RowKind.PROMPT, RowKind.REPLY, RowKind.RESULT, RowKind.ERROR)
+
+
+class Worktree(NamedTuple):
+    folder: str
+    # From where the session entered it.
+    origin: str
 
 
 def find(config_dir: Path, folder: str, conversation: str, told: object = None) -> Path | None:
@@ -152,11 +159,18 @@ def chosen_model(path: Path) -> str | None:
     return model
 
 
-def worktree_origin(path: Path, worktree: str) -> str | None:
-    """The folder from which the session entered this worktree, if it did."""
+def last_compact_command(path: Path, start: int) -> str:
+    for fields in mentioning(path, start, re.compile(rb'"command": ?"compact"')):
+        if run := as_object(fields.get("commandRun")):
+            return f"/compact {run.get('args', '')}".strip()
+    return "/compact"
+
+
+def worktree(path: Path) -> Worktree | None:
+    """The one that the session is in. A resume goes back to it, even after a /cd."""
     for fields in mentioning(path, 0, re.compile(rb'"type": ?"worktree-state"')):
         if fields.get("type") == "worktree-state":
             state = as_object(fields.get("worktreeSession"))
-            entered = state.get("worktreePath") == worktree
-            return as_text(state.get("originalCwd")) if entered else None
+            folder, origin = as_text(state.get("worktreePath")), as_text(state.get("originalCwd"))
+            return Worktree(folder, origin or folder) if folder and os.path.isdir(folder) else None
     return None

@@ -43,4 +43,7 @@ def read(path: Path | None, old: Record, handover: Handover, continue_prompt: st
         agents = background.unfinished_agents(path, handover.old.at_ms, handover.agents)
     if agents and not prompt:
         told.append("Its subagents are stopped until your next prompt.")
+    if turn.failed_to_compact and not prompt:
+        prompt = transcript.last_compact_command(path, start)
+        told.append("Your /compact is run again.")
     return Cut(prompt, agents, notes, told)

@@ -16,7 +16,7 @@ from ccswitch_core.state import Session, State
 from ccswitch_io.adapters import processes
 from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.client import resume_command
+from ccswitch_io.client import resume_command, transcript
 from ccswitch_io.client.locate import registry_entry, transcript_of
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Problem, describe
@@ -72,8 +72,9 @@ class _Dispatch:
             raise Problem("its last restart is still under way")
         entry = registry_entry(session, self.old, record)
         path = transcript_of(self.old, record, self.intent.conversation)
-        self.works_in = (entry and entry.folder) or record.folder
-        folder = resume_command.folder_now(record, path, self.works_in)
+        worktree = transcript.worktree(path) if path else None
+        self.works_in = (worktree or entry or record).folder or record.folder
+        folder = resume_command.folder_now(record, worktree, self.works_in)
         record = resume_command.in_folder(record, folder)
         for name in (mailbox.HANDOVER, mailbox.VERDICT):
             (self.new / name).unlink(missing_ok=True)

@@ -37,9 +37,8 @@ def _about_the_draft(home: Home, old: Path, intent: Respawn, seen: Look) -> Iter
         files.replace(saved, without_tokens(screen.plain(shown)).encode())
         files.prune(home.screens, SCREENS_KEPT)
         if draft:
-            yield f"What you had typed is in {saved}"
-    if draft and _ATTACHED.search(draft):
-        yield "(without what you had pasted into it, which the screen did not show)."
+            pasted = ", without what you had pasted" if _ATTACHED.search(draft) else ""
+            yield f"What you had typed is in {saved} (a copy of the screen{pasted})."
     if seen.keys.last_ms and not seen.screen:
         yield "Outside tmux, any text that was in the input box cannot be saved."
     elif seen.keys.last_ms:

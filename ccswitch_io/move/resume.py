@@ -221,7 +221,8 @@ def _become(ready: Ready, handover: Handover, argv: list[str]) -> NoReturn:
         # The first client has taken the prompt from it.
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     if not record.headless:
-        _hold_keys(ready, prompted="--" in argv and not _hooks_are_off(ready, handover))
+        prompted = "--" in argv and not argv[-1].startswith("/compact")
+        _hold_keys(ready, prompted=prompted and not _hooks_are_off(ready, handover))
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     start.become(argv, start.variables(folder, record, handover.account, checked.token))
 

@@ -155,6 +155,7 @@ COMMANDS = (
     "/plan",
     "/rewind",
 )
+REWINDS = ("/rewind", "esc twice")
 # What is pressed if an act opens a dialog. With none, it stays open.
 ANSWERS = ("", "Escape", "Enter", "Enter", "Down Enter", "Down Enter Enter", "Up Enter Enter")
 

@@ -4,13 +4,16 @@ import re
 from collections import Counter
 from pathlib import Path
 
+from simulations.twins.catalogue import REWINDS
+
 _BACKGROUND = re.compile(r"its background work \((.*?)\)")
-_SAVED = re.compile(r"What you had typed is in (\S+)")
+_SAVED = re.compile(r"What you had typed is in (/\S+\.txt)")
 # What the words excuse, and the steps without which there was nothing of the kind to lose.
 _OWNED_UP = (
     ("its shell is no longer in", ("shell's folder",), ("cd in a tool",)),
     ("a stashed draft", ("input box",), ("ctrl+s", "during stash")),
-    ("a /rewind", ("history", "messages"), ("/rewind", "esc twice")),
+    ("a /rewind", ("history", "messages"), REWINDS),
+    ("back to its worktree", ("folder", "shell's folder", "added folders"), ("/cd",)),
     ("use /add-dir again", ("added folders",), ("/add-dir",)),
     ("for this session only", ("client", "mode", "input box"), ("read outside",)),
     ("mode could not be read", ("mode",), ("",)),
@@ -21,6 +24,8 @@ _OWNED_UP = (
 
 def is_owned_up(aspect: str, theirs: object, ours: object, told: str, steps: list[str]) -> bool:
     """`theirs` is what the twin with no ccswitch has."""
+    if (aspect, ours, steps[-1].split()[0]) == ("input box", "continue", "↑"):
+        return True
     if aspect == "input box" and isinstance(theirs, str):
         saved = "".join(Path(name).read_text() for name in _SAVED.findall(told))
         if theirs and _squeezed(theirs) in _squeezed(saved):

@@ -66,6 +66,16 @@ class Managed(Twin):
         if tick:
             self.rig.tick("--full")
 
+    def tick_at_a_silent_wall(self) -> None:
+        """No hook tells of a slash command that failed, so it waits for the next tick."""
+        if any(request.wall for request in self.rig.api.requests(kind="side")[-1:]):
+            self.rig.tick()
+            self.settle()
+
+    @property
+    def was_continued(self) -> bool:
+        return any(line.get("prompt") for line in self.rig.log() if "moment" in line)
+
     def relieve(self) -> None:
         """So that no move comes between the last look at the twins and their last request."""
         self.rig.ccswitch("pause")

@@ -89,9 +89,12 @@ class _Pair:
             self._under_pressure(kind, catalogue.TURNS[turn], meanwhile or "nothing", n)
         else:
             act, _, answer = step.partition(runs.ANSWER)
+            if act in catalogue.REWINDS and self.managed.was_continued:
+                answer = "Escape"  # one list has a continue prompt that the other lacks
             self._clear_the_way()
             self.both(lambda twin: twin.give(runs.inputs(act), n))
             self.both(lambda twin: twin.answer(answer))
+            self.managed.tick_at_a_silent_wall()
             return
         self.both(Twin.settle)
 

@@ -175,5 +175,7 @@ class Twin:
             elif draft:
                 self.give([Press("BSpace" if draft == "!" else "C-c")], 0)
             else:
+                # This hint covers the mode.
+                self.rig.wait(lambda: "again to exit" not in self.pane.screen(), "the footer")
                 return True
         return False
