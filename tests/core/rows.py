@@ -46,4 +46,6 @@ TOO_LONG = error(error="invalid_request", incurable=True, text="Prompt is too lo
 WALL_NOTICE = row(RowKind.NOTICE, text="Usage limit reached · set to continue automatically at 7pm")
 GRACE = row(RowKind.META, text="[Usage limit reached; a short grace allowance remains]")
 CHECKPOINT = row(RowKind.NOTE, text="Usage limit approaching. Checkpoint now: save your work")
+COMPACTED = row(RowKind.COMPACTION)
+NOT_COMPACTED = row(RowKind.COMPACTION, text="You've hit your limit · resets 3pm")
 AUTO_CONTINUE = row(RowKind.META, text="Your usage limit has reset. Continue the task.")

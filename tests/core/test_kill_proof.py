@@ -58,6 +58,7 @@ CASES = {
     "not on disk": (finds(Found.UNSAVED), set()),
     "a folder for this session": (finds(Found.ADDED_FOLDER, "seen"), FORCED_ONES),
     "a grant for this session": (finds(Found.GRANT, "seen"), FORCED_ONES),
+    "a /cd out of a worktree": (finds(Found.LEFT_WORKTREE, "seen"), FORCED_ONES),
     "a job from before /clear": (finds(Found.JOB, "seen"), FORCED_ONES),
     "exiting": (finds(Found.EXITING, "seen"), set()),
     "an editor": (finds(Found.EDITOR, "seen"), {"force"}),
@@ -182,3 +183,19 @@ def test_a_turn_that_a_person_stopped_is_not_continued_for_its_subagents_sake(fl
     client.prompt().start_agent("scout").start_tool().writes(rows.row(RowKind.INTERRUPT))
     client.meter(92).agent_at_boundary("scout")
     assert (fleet.last_move.prompt, fleet.last_move.cut_agents) == (False, ("scout",))
+
+
+@pytest.mark.parametrize(
+    ("written", "continued"),
+    [
+        ([rows.TURN_END, rows.NOT_COMPACTED], [False]),
+        ([rows.TOO_LONG, rows.NOT_COMPACTED], [False]),
+        ([rows.wall(), rows.NOT_COMPACTED], [True]),
+        ([rows.TURN_END, rows.NOT_COMPACTED, rows.COMPACTED], []),
+        ([rows.TURN_END, rows.row(RowKind.COMPACTION, text="Not enough messages")], []),
+    ],
+)
+def test_a_compaction_that_met_the_wall_is_healed(fleet, client, written, continued):
+    client.prompt(human=False).reply().fail(*written)
+    fleet.wait(MINUTE, ticking=True)
+    assert [move.prompt for move in fleet.did(do.Respawn)] == continued

@@ -133,6 +133,7 @@ def transcripts(draw):
     fixed = [PROMPT, rows.TURN_END, rows.INTERRUPT, rows.ENQUEUE, rows.DEQUEUE, rows.OVERLOADED]
     fixed += [wall(), wall(sidechain=True), reply(sidechain=True), reply(), rows.WALL_NOTICE]
     fixed += [rows.GRACE, rows.CHECKPOINT, rows.AUTO_CONTINUE, row(RowKind.META, text="<note>")]
+    fixed += [rows.COMPACTED, rows.NOT_COMPACTED, rows.TOO_LONG]
     steps = st.sampled_from(fixed) | st.sampled_from(["tool", "agent", "first", "last"])
     made, calls = [], []
     for n, step in enumerate(draw(st.lists(steps, max_size=20))):

@@ -160,6 +160,20 @@ def test_a_draft_behind_the_walls_menu_is_saved_and_the_session_healed(rig):
     assert "half a thought" in Path(saved).read_text()
 
 
+def test_a_compact_that_meets_the_wall_is_run_again_on_another_account(rig):
+    pane = start(rig)
+    conversation = idle_turn(rig, pane).conversation
+    rig.api["alpha"].use_5h = 1.0
+    pane.submit("/compact keep the names")
+    rig.wait(lambda: "Error during compaction" in str(rig.client.rows(conversation)), "the wall")
+    rig.api.keeps_bodies = True
+    rig.tick()
+    rig.wait(lambda: "compact_boundary" in str(rig.client.rows(conversation)), "the compaction")
+    assert any(b"keep the names" in each.body for each in rig.api.requests(account="beta"))
+    assert "continue" not in idle_turn(rig, pane).user_texts
+    assert (moves(rig), rig.log("notify"), verified(rig)) == (["walled-heal"], [], True)
+
+
 def test_a_loop_holds_back_a_polite_move_and_a_hard_one_carries_it_and_a_long_message(rig):
     pane = start(rig, env={"NO_COLOR": "1"})
     idle_turn(rig, pane, tool("ScheduleWakeup", delaySeconds=900, reason="r", prompt="poll it"))

@@ -116,12 +116,17 @@ def test_a_worktree_session_stays_in_its_worktree(rig):
     identity = ["-c", "user.name=a", "-c", "user.email=a@example.com"]
     rig.run("git", "init", "-q")
     rig.run("git", *identity, "commit", "-q", "--allow-empty", "-m", "first")
+    other = rig.client.trust(rig.home / "other")
     pane = start(rig, "--worktree", "side")
     idle_turn(rig, pane, "drill sh pwd >>$HOME/work/ran")
     move(rig, pane)
     idle_turn(rig, pane, "drill sh pwd >>$HOME/work/ran")
     before, after = ran(rig)
     assert before == after != str(rig.work)
+    pane.submit(f"/cd {other}")
+    pane.wait_for("Moved to")
+    idle_turn(rig, pane)
+    assert "back to its worktree" in rig.ccswitch("why", pane.id).stdout
 
 
 def test_quitting_a_moved_session_gives_the_shell_back(rig):
