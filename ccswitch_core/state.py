@@ -154,6 +154,8 @@ class Run:
     # Those of the launch's `awaited` that have not come back yet.
     awaited: tuple[str, ...] = ()
     turn: Turn = field(factory=Turn)
+    # The last wall that a subagent hit.
+    agent_wall: Fault | None = None
     transcript_size: int = 0
     boundaries: tuple[Boundary, ...] = ()
     # When a hook was last seen to wait at one, or to have left it.

@@ -77,7 +77,18 @@ def stoppage(state: State, session: Session) -> Fault | None:
     wrapped = turn.wrap_up and turn.reply_ms >= turn.wrap_up.row.at_ms
     if wrapped and not mid_turn(state, run) and activity(state, session) is not Activity.DIALOG:
         return turn.wrap_up
-    return None
+    return run.agent_wall if _behind_the_walls_menu(state, run) else None
+
+
+def _behind_the_walls_menu(state: State, run: Run) -> bool:
+    """In a conversation that has met a wall before, a subagent's wall opens the menu too.
+
+    Its report then waits in the queue, so the main thread never meets the wall itself.
+    With nothing at work, the dialog is no permission prompt.
+    """
+    unreported = run.agent_wall and run.agent_wall.row.at_ms > _prompted_ms(run) and run.turn.queued
+    at_work = run.agents or mid_turn(state, run)
+    return bool(unreported) and run.registry is Activity.DIALOG and not at_work
 
 
 def is_parked(run: Run) -> bool:

@@ -192,6 +192,7 @@ def _transcript(state: State, session: Session, event: on.TranscriptSeen) -> Sta
     if event.conversation != session.conversation:
         return state
     turn = turn_of(state, session.run, event)
+    session = session.with_run(agent_wall=turn.sidechain_wall or session.run.agent_wall)
     if event.agent is None:
         session = session.with_run(
             turn=turn,

@@ -112,6 +112,7 @@ SCHEMA: Final[dict[type, dict[str, object]]] = {
         "findings_ms": 0,
         "keys_show": False,
         "seen": [],
+        "agent_wall": None,
     },
     state.Turn: {
         "phase": "none",

@@ -5,7 +5,7 @@ import pytest
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
 from ccswitch_core.actions import Force, Reason
-from ccswitch_core.facts import Activity, Finding, Found, Pane, Request, RowKind, Task
+from ccswitch_core.facts import Activity, Finding, Found, Hook, Pane, Request, RowKind, Task
 from ccswitch_core.present import explain
 from ccswitch_core.rules import kill_proof
 from ccswitch_core.units import MINUTE, SECOND
@@ -199,3 +199,30 @@ def test_a_compaction_that_met_the_wall_is_healed(fleet, client, written, contin
     client.prompt(human=False).reply().fail(*written)
     fleet.wait(MINUTE, ticking=True)
     assert [move.prompt for move in fleet.did(do.Respawn)] == continued
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "healed"),
+    [
+        (lambda client: client.writes(rows.ENQUEUE), True),
+        (lambda client: client, False),
+        (lambda client: client.writes(rows.ENQUEUE).start_agent("asks"), False),
+        (lambda client: client.prompt().start_tool().writes(rows.ENQUEUE), False),
+        (lambda client: client.prompt().stop().writes(rows.ENQUEUE), False),
+    ],
+)
+def test_a_subagents_wall_is_healed_if_a_dialog_keeps_its_report_back(
+    fleet, client, meanwhile, healed
+):
+    client.prompt(human=False).start_agent("scout").stop(agents=("scout",))
+    client.shows(Activity.DIALOG).hook(Hook.FAILURE, agent="scout")
+    wall = rows.wall(resets_ms=fleet.resets[client.account], sidechain=True, at_ms=fleet.now)
+    seen = {"conversation": client.conversation, "size": 1, "rows": (wall,), "agent": "scout"}
+    fleet.step(on.TranscriptSeen(**client.ids, **seen))
+    client.findings = (Finding(what=Found.BACKGROUNDED),)  # no move until the scene is set
+    meanwhile(client).shows(Activity.DIALOG)
+    client.findings = ()
+    fleet.wait(2 * MINUTE, ticking=True)
+    assert [(move.kind, move.prompt) for move in fleet.did(do.Respawn)] == [
+        (do.MoveKind.WALLED_HEAL, True)
+    ] * healed

@@ -13,6 +13,7 @@ from tests.e2e.fleet import (
     idle_turn,
     moved,
     moves,
+    one_to,
     program,
     ran,
     start,
@@ -158,6 +159,24 @@ def test_a_draft_behind_the_walls_menu_is_saved_and_the_session_healed(rig):
     finished_on(rig, "beta", pane.conversation)
     saved = re.search(r"typed is in (\S+)", " ".join(pane.screen().split()))[1]
     assert "half a thought" in Path(saved).read_text()
+
+
+def test_subagents_whose_wall_opens_the_menu_are_healed(rig):
+    rig.add_account("gamma", use_5h=0.5)
+    pane = start(rig)
+    conversation = pane.conversation
+    rig.api["alpha"].use_5h = 1.0
+    pane.submit("drill say healed")
+    finished_on(rig, "beta", conversation)
+    pane.wait_status("idle")
+    pane.submit(rig.api.script("two", f"agents 2 repeat 2 echo {{i}} >>ran{{n}}; {WAIT}"))
+    rig.wait(lambda: ran(rig, "ran1") and ran(rig, "ran2"), "the tools")
+    pane.wait_for("Waiting for 2 background agents")
+    rig.api["beta"].use_5h = 1.0
+    (rig.work / "go").touch()
+    rig.wait(lambda: ran(rig, "ran1") == ran(rig, "ran2") == one_to(2), "both to finish")
+    assert not rig.api.requests(kind="main", account="beta", status=429)
+    assert (moves(rig), verified(rig)) == (["walled-heal"] * 2, True)
 
 
 def test_a_compact_that_meets_the_wall_is_run_again_on_another_account(rig):
