@@ -158,6 +158,7 @@ class Found(StrEnum):
     UNSAVED = "unsaved"
     FILE_GONE = "file-gone"
     ADDED_FOLDER = "added-folder"
+    UNTRUSTED = "untrusted"
     LEFT_WORKTREE = "left-worktree"
     GRANT = "grant"
     JOB = "job"

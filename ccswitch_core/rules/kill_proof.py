@@ -11,7 +11,7 @@ from enum import StrEnum
 from attrs import frozen
 
 from ccswitch_core.actions import Force, Reason
-from ccswitch_core.assess.activity import activity, mid_turn, runs_a_command, stoppage
+from ccswitch_core.assess.activity import activity, is_parked, mid_turn, runs_a_command, stoppage
 from ccswitch_core.facts import Activity, Finding, Found, Pane
 from ccswitch_core.state import Run, Session, State, Trouble
 
@@ -61,9 +61,10 @@ _FINDINGS: dict[Found, tuple[Claim, Force, str, str | None]] = {
     Found.FILE_GONE: (_BACK, Force.EARLY, "a resume needs {}, which is gone", None),
     Found.ADDED_FOLDER: (
         *(_BACK, Force.EARLY),
-        "it was given {} for this session only",
-        "its access to {} (use /add-dir again)",
+        "a resume would forget its added folder {}",
+        "its added folder {} (use /add-dir again)",
     ),
+    Found.UNTRUSTED: (_BACK, Force.URGENT, "a resume would stop to ask if you trust {}", None),
     Found.LEFT_WORKTREE: (
         *(_BACK, Force.EARLY),
         "a resume would take it from {} back to its worktree",
@@ -88,7 +89,7 @@ def doubts(state: State, session: Session) -> list[Doubt]:
     """All that is not proved, the gravest first."""
     found = [
         *_of_launch(state, session),
-        *(_of_finding(state, session.run, finding) for finding in session.run.findings),
+        *(_of_finding(state, session, finding) for finding in session.run.findings),
         *_of_person(state, session),
         *_of_work(state, session),
         *_of_look(state, session),
@@ -112,7 +113,7 @@ def lasting(state: State, session: Session) -> list[Doubt]:
     if session.move or session.launch.fixed:
         return []
     grave = (each for each in run.findings if each.what is not Found.SECOND_CLIENT)
-    return [doubt for each in grave if not (doubt := _of_finding(state, run, each)).passing]
+    return [doubt for each in grave if not (doubt := _of_finding(state, session, each)).passing]
 
 
 def _of_launch(state: State, session: Session) -> Iterator[Doubt]:
@@ -125,9 +126,13 @@ def _of_launch(state: State, session: Session) -> Iterator[Doubt]:
         yield Doubt(_BACK, Force.FORCED, Reason.STARTING, why, passing=True)
 
 
-def _of_finding(state: State, run: Run, finding: Finding) -> Doubt:
-    claim, stops, why, loss = _FINDINGS[finding.what]
+def _of_finding(state: State, session: Session, finding: Finding) -> Doubt:
+    run, (claim, stops, why, loss) = session.run, _FINDINGS[finding.what]
     why, loss = why.format(finding.name), loss and loss.format(finding.name)
+    if finding.what is Found.UNTRUSTED:
+        # One that has stopped is better off at a question, which a key can answer.
+        stopped = stoppage(state, session) or is_parked(run)
+        return Doubt(claim, Force.EARLY if stopped else stops, Reason.RESUME_DIALOG, why)
     if claim is _NOBODY:
         until_ms = run.pane_ms + state.tuning.bad_look_ms
         return Doubt(claim, stops, Reason.IN_USE, why, True, until_ms, loss)
@@ -191,7 +196,7 @@ def _of_look(state: State, session: Session) -> Iterator[Doubt]:
             yield Doubt(_OURS, Force.FORCED, Reason.PANE, PANE_PROBLEMS[run.pane])
     # A prompt has emptied the input box that an earlier look saw.
     elif run.pane is not None and run.pane_ms >= min(run.prompt_ms, state.now_ms):
-        found = (_of_finding(state, run, finding) for finding in run.seen)
+        found = (_of_finding(state, session, finding) for finding in run.seen)
         yield from (each for each in found if (each.until_ms or state.now_ms + 1) > state.now_ms)
         yield from _of_keys(state, run)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ccswitch_core.facts import Finding, Found
 from ccswitch_io.base.files import as_object, as_text, read_object
-from ccswitch_io.client import sources, transcript
+from ccswitch_io.client import transcript, trust
 from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.store.launches import Record
@@ -56,7 +56,7 @@ def _with_folders(given: Arguments, meter: dict[str, Any], record: Record) -> Ar
     added, removed = _folder_changes(meter)
     named = given.values("--add-dir")
     kept = [name for name in named if os.path.abspath(Path(record.folder, name)) not in removed]
-    kept += [name for name in added if sources.is_trusted(name, record.env, record.folder)]
+    kept += [name for name in added if trust.covers_added(name, record.env, record.folder)]
     if kept == named:
         return given
     return (
@@ -77,9 +77,15 @@ def settings(launch: Path) -> dict[str, object]:
 
 
 def not_carried(launch: Path, record: Record, path: Path | None, start: int) -> Iterator[Finding]:
-    """A resume would have to ask for these again, and ccswitch answers no question."""
-    for name in _folder_changes(read_object(launch / mailbox.METER))[0]:
-        if not sources.is_trusted(name, record.env, record.folder):
+    """What a resume would drop or ask about. `record` has the folder that it would start in."""
+    if not record.headless and trust.is_asked_for(record.env, record.folder):
+        yield Finding(what=Found.UNTRUSTED, name=record.folder)
+    meter = read_object(launch / mailbox.METER)
+    added = _folder_changes(meter)[0]
+    for name in meter.get("folders") or ():
+        # A client that starts in or above an added folder drops it from its list.
+        is_inside = Path(name).resolve().is_relative_to(Path(record.folder).resolve())
+        if is_inside or (name in added and not trust.covers_added(name, record.env, record.folder)):
             yield Finding(what=Found.ADDED_FOLDER, name=name)
     if path and any(map(_is_lasting_grant, transcript.mentioning(path, start, _GRANT))):
         yield Finding(what=Found.GRANT)

@@ -10,6 +10,7 @@ from attrs import evolve as replace
 from ccswitch_io.base.files import read_object
 from ccswitch_io.client import arguments, choices
 from ccswitch_io.client.arguments import Arguments, Flag
+from ccswitch_io.client.registry import Entry
 from ccswitch_io.client.transcript import Worktree
 from ccswitch_io.hook import lifecycle
 from ccswitch_io.ipc import mailbox
@@ -93,8 +94,14 @@ def in_folder(record: Record, folder: str) -> Record:
     return replace(record, folder=folder, command=[program, *words], env=env)
 
 
-def folder_now(record: Record, worktree: Worktree | None, works_in: str) -> str:
-    """Where to start it. `/cd` and a worktree show in the registry, and `cd` in a tool does not."""
+def where_it_works(record: Record, worktree: Worktree | None, entry: Entry | None) -> str:
+    """Once resumed. `/cd` and a worktree show in the registry, and `cd` in a tool does not."""
+    return (worktree or entry or record).folder or record.folder
+
+
+def folder_now(record: Record, worktree: Worktree | None, entry: Entry | None) -> str:
+    """Where to start it."""
+    works_in = where_it_works(record, worktree, entry)
     if works_in == os.path.realpath(record.folder):
         return record.folder
     # The client goes back into a worktree that it had entered, with the settings of where it was.

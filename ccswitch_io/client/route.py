@@ -6,14 +6,13 @@ The gate, `adopt`, each move and `doctor` all ask here.
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
-from ccswitch_io.client import environment, sources
+from ccswitch_io.client import environment, sources, trust
 from ccswitch_io.client.arguments import Arguments, parse
 from ccswitch_io.client.environment import ADDRESS, PUBLIC_API, TOKEN
 from ccswitch_io.client.sources import Scope, Settings, Source
-from ccswitch_io.hook.settings_files import is_set, project_root
+from ccswitch_io.hook.settings_files import is_set
 from ccswitch_io.store.launches import Record
 
 KEY_HELPER = "apiKeyHelper"
@@ -118,13 +117,7 @@ class Route(NamedTuple):
         return f"{fixed[0]}, which outranks an account's token" if fixed else None
 
     def _is_trusted(self) -> bool:
-        env = self.sources[0].env
-        root = Path(project_root(self.folder, str(environment.home(env))))
-        within = [Path(self.folder), *Path(self.folder).parents]
-        # Trust in a parent folder does not reach into a repository below it.
-        if (root / ".git").exists():
-            within = [root, *(path for path in within if path.is_relative_to(root)), within[0]]
-        return not sources.trusted_folders(env, self.folder).isdisjoint(map(str, within))
+        return trust.is_saved(self.sources[0].env, self.folder)
 
 
 def address_in(among: Sequence[Source]) -> str:

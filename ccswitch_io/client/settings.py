@@ -11,7 +11,7 @@ from ccswitch_core.tuning import Tuning
 from ccswitch_core.units import SECOND
 from ccswitch_io.base import files
 from ccswitch_io.base.files import as_object
-from ccswitch_io.client import environment, program, sources
+from ccswitch_io.client import environment, program, sources, trust
 from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.client.route import KEY_HELPER, Route, shown
 from ccswitch_io.client.sources import Scope, Settings
@@ -181,6 +181,6 @@ def resume_dialog(arguments: Arguments, env: Mapping[str, str], folder: str) -> 
     if arguments.has("--dangerously-load-development-channels"):
         return "--dangerously-load-development-channels asks for consent at each start"
     for name in arguments.values("--add-dir"):
-        if not sources.is_trusted(name, env, folder):
+        if not trust.covers_added(name, env, folder):
             return f"--add-dir {name} is not a trusted folder"
     return None

@@ -123,14 +123,3 @@ def setter(sources: Sequence[Source], name: str) -> Source | None:
     """The source whose value of a variable holds, unless that value turns it off."""
     last = next((each for each in reversed(sources) if name in each.env), None)
     return last if last and settings_files.is_set(last.env, name) else None
-
-
-def is_trusted(name: str, env: Mapping[str, str], folder: str) -> bool:
-    """The launch folder is trusted before the session starts, or it never starts."""
-    path = Path(folder, name).resolve()
-    return not {*trusted_folders(env, folder), folder}.isdisjoint(map(str, (path, *path.parents)))
-
-
-def trusted_folders(env: Mapping[str, str], folder: str) -> set[str]:
-    projects = as_object(read_object(environment.state_file(env, folder)).get("projects"))
-    return {path for path, own in projects.items() if as_object(own).get("hasTrustDialogAccepted")}

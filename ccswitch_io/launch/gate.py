@@ -9,7 +9,7 @@ from attrs import evolve as replace
 
 from ccswitch_core.facts import Launch
 from ccswitch_io.adapters import processes
-from ccswitch_io.client import arguments, endpoint, environment, program, settings, start
+from ccswitch_io.client import arguments, endpoint, environment, program, settings, start, trust
 from ccswitch_io.client.route import Route
 from ccswitch_io.config import config_file
 from ccswitch_io.config.config_file import Config
@@ -66,6 +66,8 @@ def _limit(launch: Launch) -> str | None:
     if launch.fixed:
         return f"this session cannot be moved: {launch.fixed}"
     dialog = launch.resume_dialog
+    if not launch.headless and trust.is_asked_for_each_time(os.environ, launch.folder):
+        dialog = "each start in your home folder asks if you trust it"
     return dialog and f"this session will be moved only from a wall: {dialog}"
 
 

@@ -73,8 +73,8 @@ class _Dispatch:
         entry = registry_entry(session, self.old, record)
         path = transcript_of(self.old, record, self.intent.conversation)
         worktree = transcript.worktree(path) if path else None
-        self.works_in = (worktree or entry or record).folder or record.folder
-        folder = resume_command.folder_now(record, worktree, self.works_in)
+        self.works_in = resume_command.where_it_works(record, worktree, entry)
+        folder = resume_command.folder_now(record, worktree, entry)
         record = resume_command.in_folder(record, folder)
         for name in (mailbox.HANDOVER, mailbox.VERDICT):
             (self.new / name).unlink(missing_ok=True)

@@ -16,7 +16,7 @@ from ccswitch_core.state import Session
 from ccswitch_io.adapters import processes, ps
 from ccswitch_io.adapters.ps import Job
 from ccswitch_io.adapters.tmux import PaneInfo, Tmux
-from ccswitch_io.client import background, choices, transcript
+from ccswitch_io.client import background, choices, resume_command, transcript
 from ccswitch_io.client.locate import registry_entry, transcript_of
 from ccswitch_io.errors import Problem
 from ccswitch_io.ipc import mailbox, screen
@@ -121,13 +121,12 @@ def _findings(folder: Path, session: Session, record: Record) -> Iterator[Findin
         path = transcript_of(folder, record, conversation)
         if background.lost_jobs(folder, path):
             yield Finding(what=Found.JOB)
-        entry, worktree = (
-            registry_entry(session, folder, record),
-            path and transcript.worktree(path),
-        )
+        entry = registry_entry(session, folder, record)
+        worktree = transcript.worktree(path) if path else None
         if worktree and entry and entry.folder and entry.folder != worktree.folder:
             yield Finding(what=Found.LEFT_WORKTREE, name=entry.folder)
-        yield from choices.not_carried(folder, record, path, record.own_rows_from(conversation))
+        again = resume_command.in_folder(record, resume_command.folder_now(record, worktree, entry))
+        yield from choices.not_carried(folder, again, path, record.own_rows_from(conversation))
 
 
 def _of_person(folder: Path, session: Session, record: Record, info: PaneInfo | None) -> Look:

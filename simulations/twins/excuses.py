@@ -14,11 +14,11 @@ _OWNED_UP = (
     ("a stashed draft", ("input box",), ("ctrl+s", "during stash")),
     ("a /rewind", ("history", "messages"), REWINDS),
     ("back to its worktree", ("folder", "shell's folder", "added folders"), ("/cd",)),
-    ("use /add-dir again", ("added folders",), ("/add-dir",)),
+    ("use /add-dir again", ("added folders",), ("/add-dir", "--add-dir")),
     ("for this session only", ("client", "mode", "input box"), ("read outside",)),
     ("mode could not be read", ("mode",), ("",)),
     # A view such as the help or the transcript closes, and is no loss.
-    ("You had pressed keys", ("mode", "input box"), ("?", "ctrl+o", "ctrl+r")),
+    ("You had pressed keys", ("mode", "input box"), ("?", "ctrl+o", "ctrl+r", "alt+p")),
 )
 
 

@@ -65,6 +65,7 @@ class _Pair:
     def go_through(self, steps: Sequence[str]) -> None:
         names = [step.removeprefix(runs.SETUP) for step in steps if step.startswith(runs.SETUP)]
         self.both(lambda twin: twin.start([catalogue.SETUPS[name] for name in names]))
+        self.done += steps[: len(names)]
         for n, step in enumerate(steps[len(names) :]):
             self.done.append(step)
             self._take(step, n)

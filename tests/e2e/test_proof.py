@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from ccswitch_io.drill.sandbox.waiting import poll
 from tests.e2e.fleet import (
     client_of,
     finished_on,
+    gate,
     heat,
     idle_turn,
     moved,
@@ -118,6 +120,34 @@ def test_what_the_person_chose_is_carried_and_what_cannot_be_is_named(rig):
     told(rig, pane, "Not carried over: the permissions")
     assert "opus" in idle_turn(rig, pane, "drill sh touch here").model
     assert (other / "here").exists()
+
+
+def test_a_session_in_the_home_folder_leaves_only_from_a_wall_since_a_resume_asks(rig):
+    def has_taken_a_yes():
+        """The dialog starts afresh after any key in its first moments."""
+        pane.keys("Down")
+        poll(lambda: "❯ Yes" in pane.screen(), 1)
+        if poll(lambda: "❯ Yes" not in pane.screen(), 1):
+            return False
+        pane.keys("Enter")
+        return poll(lambda: "❯ Yes" not in pane.screen(), 30) and "❯ No" not in pane.screen()
+
+    def say_yes():
+        pane.wait_for("❯ No")
+        rig.wait(has_taken_a_yes, "the dialog to close")
+
+    pane = rig.open(*gate(account="alpha"), cwd=rig.home)
+    pane.wait_for("will be moved only from a wall")
+    say_yes()
+    pane.wait_ready()
+    conversation = idle_turn(rig, pane).conversation
+    heat(rig, "alpha")
+    assert "ask if you trust" in stays(rig, "resume-dialog")["why"]
+    assert moves(rig) == []
+    rig.api["alpha"].use_5h = 1.0
+    pane.submit("drill say done")
+    say_yes()
+    finished_on(rig, "beta", conversation)
 
 
 def test_an_editor_a_command_and_a_stash_each_show_that_someone_is_at_it(rig):

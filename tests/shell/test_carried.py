@@ -4,6 +4,7 @@ import json
 import os
 
 import pytest
+from attrs import evolve as replace
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -105,8 +106,32 @@ def test_added_folders_are_carried_if_trusted_and_a_removed_one_stays_removed(tm
         meter.take(str(tmp_path), {"workspace": {"added_dirs": folders}})
     flags = choices.flags(arguments.parse(launch.command[1:]), tmp_path, launch, None)
     assert flags.values("--add-dir") == ["../kept", "/work/inside"]
-    (lost,) = choices.not_carried(tmp_path, launch, None, 0)
-    assert (lost.what, lost.name) == (Found.ADDED_FOLDER, "/elsewhere")
+    found = choices.not_carried(tmp_path, launch, None, 0)
+    lost = [each.name for each in found if each.what is Found.ADDED_FOLDER]
+    assert lost == ["/work/inside", "/elsewhere"]
+
+
+@pytest.mark.parametrize(
+    ("saved", "repository", "env", "asks"),
+    [
+        ("a/b", None, {}, False),
+        ("a", None, {}, False),
+        ("a", "a", {}, False),
+        ("a", "a/b", {}, True),
+        ("c", None, {}, True),
+        ("c", None, {"CLAUDE_CODE_SANDBOXED": "1"}, False),
+    ],
+)
+def test_a_folder_that_a_resume_would_ask_about_is_found(tmp_path, saved, repository, env, asks):
+    (tmp_path / "a/b").mkdir(parents=True)
+    (tmp_path / "link").symlink_to("a/b")
+    if repository:
+        (tmp_path / repository / ".git").mkdir()
+    projects = {str(tmp_path / saved): {"hasTrustDialogAccepted": True}}
+    (tmp_path / ".claude.json").write_text(json.dumps({"projects": projects}))
+    launch = replace(record(folder=tmp_path / "link"), env={"HOME": str(tmp_path), **env})
+    found = [each.what for each in choices.not_carried(tmp_path, launch, None, 0)]
+    assert found == [Found.UNTRUSTED] * asks
 
 
 def test_relative_names_keep_their_meaning_in_another_folder():
