@@ -1,5 +1,6 @@
 """Which folders the client remembers as trusted. It asks about any other as it starts."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -14,14 +15,14 @@ def is_saved(env: Mapping[str, str], folder: str) -> bool:
     root = Path(project_root(folder, str(environment.home(env))))
     within = [Path(folder), *Path(folder).parents]
     # Trust in a parent folder does not reach into a repository below it.
-    if (root / ".git").exists():
+    if os.path.exists(root / ".git"):
         within = [root, *(path for path in within if path.is_relative_to(root)), within[0]]
     return not _saved(env, folder).isdisjoint(map(str, within))
 
 
 def is_asked_for(env: Mapping[str, str], folder: str) -> bool:
     """By a client that starts there."""
-    return not (is_set(dict(env), _NEVER_ASKS) or is_saved(env, str(Path(folder).resolve())))
+    return not (is_set(dict(env), _NEVER_ASKS) or is_saved(env, os.path.realpath(folder)))
 
 
 def is_asked_for_each_time(env: Mapping[str, str], folder: str) -> bool:

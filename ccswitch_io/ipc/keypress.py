@@ -65,17 +65,19 @@ def pass_over_answers(launch: str, terminal: str) -> None:
     """Called as a client starts. It asks its terminal some questions, and reads the answers."""
 
     def forget() -> None:
-        drawn_s = last_s = time.monotonic()
+        started_s = drawn_s = last_s = time.monotonic()
         limit_s, answered = drawn_s + _DRAW_S, False
         while (now_s := time.monotonic()) < min(limit_s, drawn_s + _ANSWERS_END_S):
             known = mailbox.read(_path(launch))
             if os.stat(terminal).st_atime_ns != known["read_ns"] or "key_ms" in known:
                 _set_back(launch, terminal, {"forgot_ms": mailbox.now_ms()})
                 last_s, answered = now_s, True
+            # A machine that is slow to draw is as slow between two answers.
+            pause_s = _ANSWERS_PAUSE_S + drawn_s - started_s
             # It asks as it first draws, which is when the status line first runs.
             if not os.path.exists(f"{launch}/{mailbox.METER}"):
                 drawn_s = last_s = now_s
-            elif now_s - last_s > (_ANSWERS_PAUSE_S if answered else _ANSWERS_BEGIN_S):
+            elif now_s - last_s > (pause_s if answered else _ANSWERS_BEGIN_S):
                 return
             time.sleep(_POLL_S)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ccswitch_core.fold.turn import read_turn
-from ccswitch_core.state import Phase
+from ccswitch_core.state import Phase, Turn
 from ccswitch_io.client import background, queue, transcript
 from ccswitch_io.move import brief, notice
 from ccswitch_io.store.launches import Handover, Record
@@ -31,8 +31,8 @@ def read(path: Path | None, old: Record, handover: Handover, continue_prompt: st
     queued = queue.undelivered(path, start)
     messages = [text for text in queued if not queue.is_report(text)]
     turn = read_turn(transcript.latest_turn(path, start, path.stat()))
-    begun = turn.prompt_ms > handover.at_ms - _LOOK_MS and turn.phase is not Phase.DONE
-    prompt = handover.prompt or (continue_prompt if begun and not turn.reply else None)
+    begun = turn.prompt_ms > handover.at_ms - _LOOK_MS
+    prompt = handover.prompt or (continue_prompt if begun and not _is_answered(turn) else None)
     notes, told = [*handover.notes, *brief.undelivered(queued)], [notice.about_the_queue(messages)]
     folder = handover.works_in or old.folder
     if shell_folder := brief.shell_folder(path, folder):
@@ -47,3 +47,9 @@ def read(path: Path | None, old: Record, handover: Handover, continue_prompt: st
         prompt = transcript.last_compact_command(path, start)
         told.append("Your /compact is run again.")
     return Cut(prompt, agents, notes, told)
+
+
+def _is_answered(turn: Turn) -> bool:
+    """A client that is ending may still run tools, and may not write that its turn is over."""
+    last_word = turn.reply is not None and not (turn.reply.tools or turn.reply.agent_tools)
+    return turn.phase is Phase.DONE or (last_word and turn.phase is not Phase.FAILED)

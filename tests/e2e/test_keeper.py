@@ -201,7 +201,8 @@ def test_outside_tmux_a_key_since_the_last_prompt_holds_back_a_polite_move(rig):
     rig.wait(lambda: pane.draft() == "drill say a", "the draft")
     heat(rig, "alpha")
     stays(rig, "typed-input")
-    rig.wait(lambda: "a key since its last prompt" in rig.ccswitch("why", pane.id).stdout, "why")
+    name = pane.conversation
+    rig.wait(lambda: "a key since its last prompt" in rig.ccswitch("why", name).stdout, "why")
     pane.submit(" draft")
     rig.wait(lambda: rig.tick() and moves(rig), "a tick that moves it")
     assert rig.api.finished(step="say a draft", account="alpha")

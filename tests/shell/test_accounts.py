@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import select
+import signal
 import stat
 import subprocess
 import termios
@@ -142,7 +143,12 @@ def at_the_prompt(typed):
     ours, theirs = pty.openpty()
     before, shown = termios.tcgetattr(theirs), b""
     command = [*CCSWITCH, "account", "add", "work"]
-    process = subprocess.Popen(command, preexec_fn=lambda: os.login_tty(theirs))  # noqa: PLW1509
+
+    def log_in():
+        os.login_tty(theirs)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a test run in the background ignores it
+
+    process = subprocess.Popen(command, preexec_fn=log_in)  # noqa: PLW1509
     try:
         while b"(hidden): " not in shown:
             assert select.select([ours], [], [], TIMEOUT_S)[0]

@@ -8,12 +8,12 @@ from attrs import evolve as replace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ccswitch_core.facts import Found, RowKind
+from ccswitch_core.facts import Found, Launch, RowKind
 from ccswitch_io.client import arguments, background, choices, queue, resume_command, transcript
 from ccswitch_io.hook import meter, owner, tasks
 from ccswitch_io.ipc import mailbox, screen
-from ccswitch_io.move import brief
-from ccswitch_io.store.launches import Record
+from ccswitch_io.move import aftermath, brief
+from ccswitch_io.store.launches import Handover, Record
 
 
 def written(folder, *rows):
@@ -193,3 +193,23 @@ def test_a_scheduled_job_is_lost_unless_this_transcript_has_made_it(tmp_path):
 def test_plain_text_is_a_hint_only_with_the_cursor_before_it_and_no_key(untouched, column, draft):
     shown = "────\n❯\xa0run it\n────\n"
     assert screen.read(shown, untouched=untouched, cursor=(column, 1)).draft == draft
+
+
+CALL = {"role": "assistant", "content": [{"type": "tool_use", "id": "t", "name": "Bash"}]}
+WORDS = {"role": "assistant", "content": [{"type": "text", "text": "Done."}]}
+
+
+@pytest.mark.parametrize(
+    ("replies", "walled", "continued"),
+    [([], False, True), ([CALL], False, True), ([CALL], True, True), ([CALL, WORDS], False, False)],
+)
+def test_a_turn_that_began_after_the_last_look_is_continued(tmp_path, replies, walled, continued):
+    at = {"timestamp": "1970-01-01T00:01:00Z"}
+    rows = [{"type": "user", "message": {"content": "go"}, **at}]
+    rows += [{"type": "assistant", "message": {"model": "m", **each}, **at} for each in replies]
+    rows += [{"type": "assistant", "isApiErrorMessage": True, **at}] * walled
+    old = Launch(session="s", number=1, pid=1, birth=0, at_ms=0, folder="/work")
+    idle = {"prompt": None, "notice": "", "screen_mode": None, "at_ms": 59_000}
+    handover = Handover(old=old, old_client_pid=1, conversation="c", account="a", **idle)
+    cut = aftermath.read(written(tmp_path, *rows), record(), handover, "continue")
+    assert cut.prompt == ("continue" if continued else None)
