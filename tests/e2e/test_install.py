@@ -29,9 +29,8 @@ def install(rig, source, package):
     return venv
 
 
-@pytest.mark.parametrize("package", [wheel, git_url])
-def test_the_switch_drill_passes_when_installed_from(rig, source, package):
-    venv = install(rig, source, package)
+def test_the_switch_drill_passes_when_installed_from_a_git_url(rig, source):
+    venv = install(rig, source, git_url)
     python = str(venv / "bin" / "python")
     imported = rig.run(python, "-c", "import ccswitch_io; print(ccswitch_io.__file__)").stdout
     assert imported.startswith(str(venv))

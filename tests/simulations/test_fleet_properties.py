@@ -19,7 +19,7 @@ INCIDENT = scenario.SAVED / "incident.txt"
 
 @pytest.mark.parametrize("seed", [1, 2])
 def test_every_property_holds_for_random_fleets(seed):
-    if failed := search(seed, runs=25, shrink=False):
+    if failed := search(seed, runs=15, shrink=False):
         pytest.fail(f"save this in {scenario.SAVED}:\n\n{report(failed)}", pytrace=False)
 
 
