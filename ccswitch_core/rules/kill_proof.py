@@ -191,11 +191,13 @@ def _of_look(state: State, session: Session) -> Iterator[Doubt]:
     if not is_looked_at(state, run):
         why = "its terminal has not just been looked at"
         yield Doubt(_NOBODY, Force.FORCED, Reason.NOT_LOOKED_AT, why, passing=True)
+    # A prompt outdates a look: it has emptied the input box, and woken a suspended client.
+    if run.pane is None or run.pane_ms < min(run.prompt_ms, state.now_ms):
+        return
     if run.pane in PANE_PROBLEMS:
         if age_ms < tuning.bad_look_ms:
             yield Doubt(_OURS, Force.FORCED, Reason.PANE, PANE_PROBLEMS[run.pane])
-    # A prompt has emptied the input box that an earlier look saw.
-    elif run.pane is not None and run.pane_ms >= min(run.prompt_ms, state.now_ms):
+    else:
         found = (_of_finding(state, session, finding) for finding in run.seen)
         yield from (each for each in found if (each.until_ms or state.now_ms + 1) > state.now_ms)
         yield from _of_keys(state, run)

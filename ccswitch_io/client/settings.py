@@ -22,7 +22,10 @@ from ccswitch_io.store import launches
 from ccswitch_io.store.launches import Record
 
 HOOK_TIMEOUT_S = 10
-_HOOKS = (*lifecycle.HOOKS, "PostToolBatch", "ConfigChange", "PostModelSwitch", "PermissionRequest")
+_HOOKS = (
+    *lifecycle.HOOKS,
+    *("PostToolBatch", "ConfigChange", "PreModelSwitch", "PostModelSwitch", "PermissionRequest"),
+)
 _MODEL = "ANTHROPIC_MODEL"
 # The client must not give up on a boundary before the hold's own deadline.
 BOUNDARY_TIMEOUT_S = Tuning().parked_hold_ms // SECOND + 600

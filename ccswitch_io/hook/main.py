@@ -48,7 +48,7 @@ def _answer(launch: str, raw: bytes) -> bytes:
         from ccswitch_io.hook import statusline
 
         return b"" if name not in (None, "Status") else statusline.for_guest(launch, raw, payload)
-    if name == "PostModelSwitch":
+    if name in ("PreModelSwitch", "PostModelSwitch"):
         from ccswitch_io.hook import meter
 
         meter.note_model(launch, payload)

@@ -49,11 +49,18 @@ def take(launch: str, payload: Object) -> tuple[Object, bool]:
 def note_model(launch: str, payload: Object) -> None:
     """The client changes the model by itself too, and that is no choice to carry over."""
     path = f"{launch}/{mailbox.MODEL}"
+    asked = _text(payload.get("requested_model")) or _text(payload.get("to_model"))
     if payload.get("source") == "auto":
         mailbox.write(path, {"asked": mailbox.read(path).get("asked")})
-    else:
-        asked = _text(payload.get("requested_model")) or _text(payload.get("to_model"))
+    elif payload["hook_event_name"] == "PostModelSwitch" or _keeps_the_model(launch, payload):
         mailbox.write(path, {"asked": asked})
+
+
+def _keeps_the_model(launch: str, payload: Object) -> bool:
+    """Such a switch, as between `opusplan` and one of its two models, has no PostModelSwitch."""
+    running = mailbox.read(f"{launch}/{mailbox.METER}").get("model") or ""
+    is_half = "plan" in (_text(payload.get("requested_model")) or "") and "sonnet" in running
+    return is_half or running == payload.get("to_model")
 
 
 def unread(launch: str) -> int:

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from ccswitch_io.drill.rig import Rig
+from ccswitch_io.drill.sandbox.waiting import poll
 from simulations.twins import catalogue, excuses, likeness, runs
 from simulations.twins.catalogue import Send
 from simulations.twins.likeness import Aspects
 from simulations.twins.managed import Managed
-from simulations.twins.twin import SETTLE_S, Twin
+from simulations.twins.twin import SETTLE_S, SHOW_S, Twin
 
 T = TypeVar("T")
 _LAST = "drill sh echo last $PWD >>{root}/ledger -> say the end"
@@ -71,6 +72,8 @@ class _Pair:
             self._take(step, n)
             if why := self.managed.stranded:
                 raise _Over(why) if "cannot be moved" in why else _Differ("progress", why)
+            # A client that restarts itself, as after /tui, is still for a while with no footer.
+            poll(lambda: len({str(each) for each in self.both(likeness.on_screen)}) == 1, SHOW_S)
             self._compare(likeness.on_screen)
         self.managed.relieve()
         self._clear_the_way()

@@ -98,7 +98,7 @@ class Twin:
         streaming = any(r.delivered is None for r in self.rig.api.requests(status=200)[-5:])
         if (status := self.status) == "ended":
             return self.pane.screen().endswith(SHELL_PROMPT)
-        return status != "busy" and not streaming
+        return (status != "busy" or "in the editor" in self.pane.screen()) and not streaming
 
     def settle(self, *, in_a_turn: bool = False) -> None:
         def seen() -> object:
@@ -129,6 +129,8 @@ class Twin:
                     )
                 case Press():
                     self._press(text)
+                    if text == "Escape Escape":
+                        self._insist(text)
                 case _:
                     assert_never(each)
             self._await_change(before)
@@ -138,6 +140,13 @@ class Twin:
         for key in keys.split():
             self.pane.keys(key)
             time.sleep(STILL_S / 2)  # or Esc and the next key are read as one
+
+    def _insist(self, keys: str) -> None:
+        """On a loaded machine the client may read a double key as one, or as two single ones."""
+        for _ in range(3):
+            if poll(lambda: self.status == "waiting", SHOW_S / 2):
+                return
+            self._press(keys)
 
     def _await_change(self, before: str) -> None:
         """Some keys change nothing."""

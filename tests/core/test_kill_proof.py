@@ -87,6 +87,16 @@ def test_a_doubt_stops_the_moves_that_it_should_and_no_others(fleet, client, cas
     assert len(fleet.moves) == (move in made)
 
 
+def test_a_client_that_was_suspended_is_healed_at_once_after_its_next_prompt(fleet, client):
+    client.pane = Pane.NOT_FOREGROUND
+    client.meter(85)
+    assert client.reason is Reason.PANE
+    client.pane = Pane.READY
+    fleet.wait(SECOND)
+    client.prompt().hit_wall()
+    assert len(fleet.moves) == 1
+
+
 def test_every_finding_is_a_doubt(fleet, client):
     for what in Found:
         client.findings = (Finding(what=what, name="it"),)

@@ -84,9 +84,27 @@ def test_the_model_is_the_one_that_the_person_chose(tmp_path, words, setting, sw
     meter.take(str(tmp_path), {"model": {"id": "first"}})
     for source, asked in switches:
         told = {"source": source, "requested_model": asked, "to_model": "now"}
-        meter.note_model(str(tmp_path), told)
+        meter.note_model(str(tmp_path), {"hook_event_name": "PostModelSwitch", **told})
         meter.take(str(tmp_path), {"model": {"id": "now"}})
     flags = choices.flags(arguments.parse(words), tmp_path, record(*words), None)
+    assert flags.values("--model") == [model]
+
+
+@pytest.mark.parametrize(
+    ("started", "asked", "to", "model"),
+    [
+        ("opusplan", "sonnet", "claude-sonnet", "sonnet"),
+        ("sonnet", "opusplan", "claude-opus", "opusplan"),
+        ("sonnet", "haiku", "claude-haiku", "sonnet"),
+    ],
+)
+def test_a_switch_with_no_second_hook_counts_unless_it_was_refused(
+    tmp_path, started, asked, to, model
+):
+    meter.take(str(tmp_path), {"model": {"id": "claude-sonnet"}})
+    told = {"hook_event_name": "PreModelSwitch", "requested_model": asked, "to_model": to}
+    meter.note_model(str(tmp_path), told)
+    flags = choices.flags(arguments.parse(["--model", started]), tmp_path, record(), None)
     assert flags.values("--model") == [model]
 
 
