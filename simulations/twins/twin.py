@@ -58,7 +58,10 @@ class Twin:
             {"type": "command", "command": f"cat >{file}.$$ && mv {file}.$$ {file}"}
             for file in (rig.root / "stop.json", rig.root / "line.json")
         )
-        rig.client.settings(hooks={"Stop": [{"hooks": [stop]}]}, statusLine=line)
+        # With any SessionStart hook, Esc twice opens the rewind even in an empty conversation.
+        start = {"type": "command", "command": "true"}
+        hooks = {"SessionStart": [{"hooks": [start]}], "Stop": [{"hooks": [stop]}]}
+        rig.client.settings(hooks=hooks, statusLine=line)
         rig.client.trust(rig.home / "trusted")
         texts = {"work/readme": "Read me.", "work/sub/file": "In.", "outside/file": "Out."}
         for name, text in (texts | {"work/servers.json": '{"mcpServers": {}}'}).items():
