@@ -11,7 +11,7 @@ from enum import StrEnum
 from attrs import frozen
 
 from ccswitch_core.actions import Force, Reason
-from ccswitch_core.assess.activity import activity, is_parked, mid_turn, runs_a_command, stoppage
+from ccswitch_core.assess.activity import activity, is_parked, runs_a_command, stoppage
 from ccswitch_core.facts import Activity, Finding, Found, Pane
 from ccswitch_core.state import Run, Session, State, Trouble
 
@@ -162,11 +162,11 @@ def _of_work(state: State, session: Session) -> Iterator[Doubt]:
     if doing is Activity.BUSY and not run.agents:
         yield Doubt(_IN_FLIGHT, Force.POLITE, Reason.IN_TURN, "its turn has not ended", True)
     agents = run.agents or any(boundary.agent for boundary in run.boundaries)
-    shells = doing is Activity.BACKGROUND or (run.shells and mid_turn(state, run))
+    shells = doing is Activity.BACKGROUND or (run.shells and doing is not Activity.IDLE)
     if agents or shells or run.tasks:
-        kinds = ", ".join(dict.fromkeys(task.kind for task in run.tasks))
-        why = f"it has background work ({kinds})" if kinds else "it has background work"
-        ended = dict.fromkeys(task.kind for task in run.tasks if task.kind != "subagent")
+        kinds = dict.fromkeys([*(task.kind for task in run.tasks), *(["shell"] if shells else [])])
+        why = f"it has background work ({', '.join(kinds)})" if kinds else "it has background work"
+        ended = [kind for kind in kinds if kind != "subagent"]
         loss = f"its background work ({', '.join(ended)}), of which the model is told"
         yield Doubt(
             _IN_FLIGHT,

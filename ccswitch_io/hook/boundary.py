@@ -41,10 +41,7 @@ def arrive(launch: str, payload: Object, hint: Object) -> Object | None:
 
 def _note_background(launch: str, payload: Object, calls: list[Object]) -> None:
     """Until the turn ends, no other hook says that it has left a shell or a wake-up behind."""
-    inputs = (
-        as_object(call.get("tool_input")) for call in calls if call.get("tool_name") == "Bash"
-    )
-    begun: list[Object] = [{}] if any(given.get("run_in_background") for given in inputs) else []
+    begun: list[Object] = [{}] if any(map(tasks.leaves_a_shell, calls)) else []
     if wake_ups := tasks.at_boundary(launch, calls):
         begun.append({"tasks": wake_ups})
     for fields in begun:

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import os
+import time
 
 from ccswitch_io.hook import owner
-from ccswitch_io.ipc import keypress, mailbox
+from ccswitch_io.ipc import keypress, mailbox, spawn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ccswitch_io.ipc.objects import Object
 
 _TMUX_S = 2
+# How long the screen may trail a key.
+_DRAW_MS = 1500
+_POLL_S = 0.1
 
 
 def note(launch: str, payload: Object) -> None:
@@ -21,7 +25,8 @@ def note(launch: str, payload: Object) -> None:
         return
     match payload["hook_event_name"]:
         case "UserPromptSubmit":
-            keypress.collect(launch, terminal, at_a_prompt=True)
+            if "key_ms" in keypress.collect(launch, terminal, at_a_prompt=True):
+                spawn.aside(lambda: _keep_what_comes_back(launch))
         case "PermissionRequest":
             registry = f"{watched['config_dir']}/sessions/{owner.caller()}.json"
             keypress.pass_over_dialog(launch, terminal, registry)
@@ -32,16 +37,25 @@ def note(launch: str, payload: Object) -> None:
                 keypress.pass_over_answers(launch, terminal)
 
 
-def keep_draft(launch: str) -> None:
+def _keep_what_comes_back(launch: str) -> None:
+    """A prompt brings a stashed draft back into the box, a moment before its first request."""
+    end_s = time.monotonic() + _DRAW_MS / 1000
+    while keep_draft(launch) and time.monotonic() < end_s:
+        time.sleep(_POLL_S)
+
+
+def keep_draft(launch: str) -> bool:
     """After a key, keeps the screen. The next request may open the wall's menu over the box."""
     watched = mailbox.read(f"{launch}/{mailbox.WATCH}")
     if not (terminal := watched.get("terminal")):
-        return
+        return False
     keys, path = keypress.collect(launch, terminal), f"{launch}/{mailbox.SCREEN}"
-    # A prompt can leave a draft too: it brings back one that was stashed.
-    wanted = watched.get("capture") and "key_ms" in keys
-    if wanted and mailbox.read(path).get("keys") != keys and (shown := _box(watched["capture"])):
-        mailbox.write(path, {"keys": keys, "screen": shown})
+    wanted = watched.get("capture") and "key_ms" in keys and mailbox.read(path).get("keys") != keys
+    if not (wanted and (shown := _box(watched["capture"]))):
+        return False
+    is_drawn = mailbox.now_ms() - keys["key_ms"] > _DRAW_MS
+    mailbox.write(path, {"keys": keys if is_drawn else None, "screen": shown})
+    return True
 
 
 def _box(capture: list[str]) -> str | None:

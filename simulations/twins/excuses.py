@@ -34,10 +34,22 @@ def is_owned_up(aspect: str, theirs: object, ours: object, told: str, steps: lis
         named = " ".join(_BACKGROUND.findall(told))
         lost, gained = Counter(theirs) - Counter(ours), Counter(ours) - Counter(theirs)
         return not gained and all(kind in named for kind in lost)
+    if "shell" in " ".join(_BACKGROUND.findall(told)) and _is_a_stopped_shell(aspect, theirs, ours):
+        return any(step.endswith(("message", "messages")) for step in steps)
     return any(
         words in told and aspect in aspects and any(c in step for c in causes for step in steps)
         for words, aspects, causes in _OWNED_UP
     )
+
+
+def _is_a_stopped_shell(aspect: str, theirs: object, ours: object) -> bool:
+    """A message sends a turn's first tool to the background, and the stand-in restarts none."""
+    if not (isinstance(theirs, list) and isinstance(ours, list)):
+        return False
+    lost, gained = Counter(theirs) - Counter(ours), Counter(ours) - Counter(theirs)
+    if aspect == "tool calls":
+        return not gained and all(call.endswith("-a") for call in lost)
+    return aspect == "shell's folder" and not gained and set(ours) == set(theirs)
 
 
 def _squeezed(text: str) -> str:

@@ -22,7 +22,7 @@ _MESSAGE = re.compile(r"\b(?:message|line)-\d+(?:-again)?\b")
 _NOT_HISTORY = re.compile(
     r"continue$|No response requested|Nothing is left to do|OK\.$|<task-notification>"
     r"|<local-command-|Another Claude session|Stop hook feedback|## Context Usage"
-    r"|<command-name>/compact"
+    r"|<command-name>/compact|The user just ran /insights"
 )
 _OPENING = 100
 

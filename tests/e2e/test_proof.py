@@ -191,6 +191,29 @@ def test_a_draft_behind_the_walls_menu_is_saved_and_the_session_healed(rig):
     assert "half a thought" in Path(saved).read_text()
 
 
+def test_a_stash_that_comes_back_just_before_the_wall_is_saved(rig):
+    pane = start(rig)
+    idle_turn(rig, pane)
+    pane.type("put by")
+    rig.wait(lambda: pane.draft() == "put by", "the draft")
+    pane.keys("C-s")
+    rig.wait(lambda: pane.draft() == "", "the stash")
+    rig.api["alpha"].use_5h = 1.0
+    pane.submit("drill say healed")
+    told(rig, pane, "What you had typed is in")
+    (saved,) = (rig.ccswitch_home / "screens").iterdir()
+    assert "put by" in saved.read_text()
+
+
+def test_a_command_that_the_client_sent_to_the_background_is_named(rig):
+    pane = start(rig)
+    pane.submit(f"{tool('Bash', command=WAIT, timeout=500)} -> gate next -> sh true -> say done")
+    rig.wait(lambda: rig.api.reached("next"), "the command to time out")
+    rig.api["alpha"].use_5h = 1.0
+    rig.api.release("next")
+    told(rig, pane, "its background work (shell)")
+
+
 def test_subagents_whose_wall_opens_the_menu_are_healed(rig):
     rig.add_account("gamma", use_5h=0.5)
     pane = start(rig)
