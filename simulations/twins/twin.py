@@ -95,13 +95,16 @@ class Twin:
         with contextlib.suppress(psutil.NoSuchProcess):
             if psutil.Process(entry["pid"]).status() == psutil.STATUS_STOPPED:
                 return "suspended"
+        # The client stands still meanwhile, so its entry has whatever it wrote last.
+        if entry.get("status") != "waiting" and self.pane.screen().endswith("in the editor"):
+            return "editing"
         return str(entry.get("status"))
 
     def is_at_rest(self) -> bool:
         streaming = any(r.delivered is None for r in self.rig.api.requests(status=200)[-5:])
         if (status := self.status) == "ended":
             return self.pane.screen().endswith(SHELL_PROMPT)
-        return (status != "busy" or "in the editor" in self.pane.screen()) and not streaming
+        return status != "busy" and not streaming
 
     def settle(self, *, in_a_turn: bool = False) -> None:
         def seen() -> object:
