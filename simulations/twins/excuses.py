@@ -18,7 +18,7 @@ _OWNED_UP = (
     ("for this session only", ("client", "mode", "input box"), ("read outside",)),
     ("mode could not be read", ("mode",), ("",)),
     # A view such as the help or the transcript closes, and is no loss.
-    ("You had pressed keys", ("mode", "input box"), ("?", "ctrl+o", "ctrl+r", "alt+p")),
+    ("You had pressed keys", ("input box",), ("?", "ctrl+o", "ctrl+r", "alt+p")),
 )
 
 
@@ -26,6 +26,8 @@ def is_owned_up(aspect: str, theirs: object, ours: object, told: str, steps: lis
     """`theirs` is what the twin with no ccswitch has."""
     if (aspect, ours, steps[-1].split()[0]) == ("input box", "continue", "↑"):
         return True
+    if aspect == "mode" and theirs is None:
+        return True  # something covers it, and it is compared once that has gone
     if aspect == "input box" and isinstance(theirs, str):
         saved = "".join(Path(name).read_text() for name in _SAVED.findall(told))
         if theirs and _squeezed(theirs) in _squeezed(saved):

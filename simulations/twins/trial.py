@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from ccswitch_io.drill.rig import Rig
 from ccswitch_io.drill.sandbox.waiting import poll
 from simulations.twins import catalogue, excuses, likeness, runs
-from simulations.twins.catalogue import Send
+from simulations.twins.catalogue import Press, Send
 from simulations.twins.likeness import Aspects
 from simulations.twins.managed import Managed
 from simulations.twins.twin import SETTLE_S, SHOW_S, Twin
@@ -69,12 +69,15 @@ class _Pair:
         self.done += steps[: len(names)]
         for n, step in enumerate(steps[len(names) :]):
             self.done.append(step)
+            moves = self.managed.moves
             self._take(step, n)
             if why := self.managed.stranded:
                 raise _Over(why) if "cannot be moved" in why else _Differ("progress", why)
             # A client that restarts itself, as after /tui, is still for a while with no footer.
             poll(lambda: len({str(each) for each in self.both(likeness.on_screen)}) == 1, SHOW_S)
             self._compare(likeness.on_screen)
+            if self.managed.moves != moves:
+                self._drop_a_lost_stash()
         self.managed.relieve()
         self._clear_the_way()
         self._compare(likeness.on_screen)
@@ -115,6 +118,14 @@ class _Pair:
             self.both(lambda twin: twin.give(catalogue.MEANWHILE[meanwhile], n, in_a_turn=True))
         self.managed.fill(catalogue.PRESSURES[kind], tick=kind == "hot")
         self.both(lambda twin: (twin.rig.root / f"go-{n}").touch())
+
+    def _drop_a_lost_stash(self) -> None:
+        """It would come back in one twin alone, and take the keys that answer a dialog."""
+        stashed = any("ctrl+s" in step or "during stash" in step for step in self.done)
+        if stashed and any("a stashed draft" in said for said in self.managed.told):
+            self._clear_the_way()
+            self.both(lambda twin: twin.give([Press("C-s")], 0))
+            self._clear_the_way()
 
     def _clear_the_way(self) -> None:
         cleared = self.both(Twin.clear_the_way)
