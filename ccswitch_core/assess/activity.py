@@ -96,6 +96,11 @@ def is_parked(run: Run) -> bool:
     return run.parked_ms > max(run.prompt_ms, run.turn.prompt_ms, run.turn.reply_ms)
 
 
+def has_stopped(state: State, session: Session) -> bool:
+    """Short of its task, at a fault or by a park."""
+    return is_parked(session.run) or stoppage(state, session) is not None
+
+
 def park_overridden(state: State, run: Run) -> bool:
     """A person's prompt overrides a park until the time that the park named."""
     lapsed = run.parked_until_ms is not None and run.parked_until_ms <= state.now_ms

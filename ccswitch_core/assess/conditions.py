@@ -1,6 +1,6 @@
 """What is wrong with a session, judged from what was seen of it, and not from earlier plans."""
 
-from ccswitch_core.assess.activity import activity, is_parked, stoppage
+from ccswitch_core.assess.activity import activity, has_stopped
 from ccswitch_core.assess.holds import agents_held
 from ccswitch_core.assess.tiers import Tier, api_rejects, is_open, on_overage, tier
 from ccswitch_core.facts import Activity
@@ -12,7 +12,7 @@ from ccswitch_core.state import Phase, Proof, Session, State
 def is_stopped(state: State, session: Session) -> bool:
     """It has work in hand, and does none."""
     unstarted = is_resuming(session) or resumed_at_a_dialog(session)
-    return unstarted or is_parked(session.run) or stoppage(state, session) is not None
+    return unstarted or has_stopped(state, session)
 
 
 def is_resuming(session: Session) -> bool:

@@ -11,7 +11,7 @@ from enum import StrEnum
 from attrs import frozen
 
 from ccswitch_core.actions import Force, Reason
-from ccswitch_core.assess.activity import activity, is_parked, runs_a_command, stoppage
+from ccswitch_core.assess.activity import activity, has_stopped, runs_a_command, stoppage
 from ccswitch_core.facts import Activity, Finding, Found, Pane
 from ccswitch_core.state import Run, Session, State, Trouble
 
@@ -131,8 +131,8 @@ def _of_finding(state: State, session: Session, finding: Finding) -> Doubt:
     why, loss = why.format(finding.name), loss and loss.format(finding.name)
     if finding.what is Found.UNTRUSTED:
         # One that has stopped is better off at a question, which a key can answer.
-        stopped = stoppage(state, session) or is_parked(run)
-        return Doubt(claim, Force.EARLY if stopped else stops, Reason.RESUME_DIALOG, why)
+        stops = Force.EARLY if has_stopped(state, session) else stops
+        return Doubt(claim, stops, Reason.RESUME_DIALOG, why)
     if claim is _NOBODY:
         until_ms = run.pane_ms + state.tuning.bad_look_ms
         return Doubt(claim, stops, Reason.IN_USE, why, True, until_ms, loss)
@@ -183,7 +183,12 @@ def _of_work(state: State, session: Session) -> Iterator[Doubt]:
 
 def is_looked_at(state: State, run: Run) -> bool:
     fresh = state.now_ms - run.pane_ms < state.tuning.good_look_ms
-    return run.pane is not None and fresh and run.pane_ms >= min(run.prompt_ms, state.now_ms)
+    return fresh and _looked_since_its_prompt(state, run)
+
+
+def _looked_since_its_prompt(state: State, run: Run) -> bool:
+    """A prompt outdates a look: it has emptied the input box, and woken a suspended client."""
+    return run.pane is not None and run.pane_ms >= min(run.prompt_ms, state.now_ms)
 
 
 def _of_look(state: State, session: Session) -> Iterator[Doubt]:
@@ -191,8 +196,7 @@ def _of_look(state: State, session: Session) -> Iterator[Doubt]:
     if not is_looked_at(state, run):
         why = "its terminal has not just been looked at"
         yield Doubt(_NOBODY, Force.FORCED, Reason.NOT_LOOKED_AT, why, passing=True)
-    # A prompt outdates a look: it has emptied the input box, and woken a suspended client.
-    if run.pane is None or run.pane_ms < min(run.prompt_ms, state.now_ms):
+    if not _looked_since_its_prompt(state, run):
         return
     if run.pane in PANE_PROBLEMS:
         if age_ms < tuning.bad_look_ms:

@@ -3,7 +3,11 @@
 from typing import assert_never
 
 from ccswitch_core.actions import Force, Moment, Respawn
-from ccswitch_core.assess.activity import activity, is_parked, only_stop_hooks_run, stoppage
+from ccswitch_core.assess.activity import (
+    activity,
+    has_stopped,
+    only_stop_hooks_run,
+)
 from ccswitch_core.assess.holds import at_boundary
 from ccswitch_core.facts import Activity
 from ccswitch_core.rules import kill_proof
@@ -28,7 +32,7 @@ def objection(state: State, intent: Respawn) -> str | None:
 
 def _moment_holds(state: State, session: Session, intent: Respawn) -> bool:
     run, doing = session.run, activity(state, session)
-    stopped = is_parked(run) or stoppage(state, session) is not None
+    stopped = has_stopped(state, session)
     match intent.moment:
         case Moment.IDLE:
             return doing is Activity.IDLE and (stopped or not intent.prompt)

@@ -3,7 +3,7 @@
 from attrs import evolve as replace
 
 from ccswitch_core.actions import Force, Moment, MoveKind, Reason
-from ccswitch_core.assess.activity import activity, is_parked, mid_turn, stoppage
+from ccswitch_core.assess.activity import activity, has_stopped, mid_turn
 from ccswitch_core.assess.conditions import is_past_hard_line
 from ccswitch_core.assess.ranking import as_requested
 from ccswitch_core.facts import UNMANAGED, Activity
@@ -35,8 +35,7 @@ def as_asked(state: State, session: Session) -> Plan | None:
 
 
 def _whatever_runs(state: State, session: Session, move: MoveProposal) -> Plan:
-    stopped = is_parked(session.run) or stoppage(state, session) is not None
-    cuts = stopped or mid_turn(state, session.run) or _cuts_work(state, session)
+    cuts = has_stopped(state, session) or mid_turn(state, session.run) or _cuts_work(state, session)
     return prepare_move(state, session, replace(move, moment=Moment.ANY, prompt=cuts))
 
 
@@ -45,7 +44,7 @@ def _timed(state: State, session: Session, move: MoveProposal) -> Plan:
     urgent = move.force if at_once else Force.URGENT
     if braked := brakes.unproved(state, session, urgent, move.why):
         return braked
-    if stoppage(state, session) or is_parked(session.run):
+    if has_stopped(state, session):
         stopped = replace(move, moment=Moment.STOPPED, prompt=True, force=urgent)
         return hard_move.subagents_first(state, session, stopped)
     busy = activity(state, session) is Activity.BUSY

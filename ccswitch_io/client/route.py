@@ -71,7 +71,8 @@ class Route(NamedTuple):
                 return f"{where}, which has a key of its own ({key.what}{place})"
             if self.taken_out:
                 return f"{where}, which has a key of its own ({self.taken_out[0]} at its launch)"
-            if address.source.scope is Scope.PROJECT and not self._is_trusted():
+            by_project = address.source.scope is Scope.PROJECT
+            if by_project and not trust.is_saved(self.sources[0].env, self.folder):
                 return f"{where}, and you have not trusted this folder yet"
         return self._cloud() or (self._cannot_use_a_token() if self.given else None)
 
@@ -115,9 +116,6 @@ class Route(NamedTuple):
         if source := sources.setter(files, TOKEN):
             fixed.append(Named(TOKEN, source))
         return f"{fixed[0]}, which outranks an account's token" if fixed else None
-
-    def _is_trusted(self) -> bool:
-        return trust.is_saved(self.sources[0].env, self.folder)
 
 
 def address_in(among: Sequence[Source]) -> str:

@@ -36,10 +36,12 @@ def at_stop(launch: str, payload: Object) -> Object:
 
 def leaves_a_shell(call: Object) -> bool:
     """A timeout, Ctrl-B and a queued message each send a running command to the background."""
+    if call.get("tool_name") != "Bash":
+        return False
     said = str(call.get("tool_response"))[:200]
     moved = said.startswith("Command ") and "background" in said and "ID: " in said
     asked = as_object(call.get("tool_input")).get("run_in_background")
-    return call.get("tool_name") == "Bash" and bool(asked or moved)
+    return bool(asked or moved)
 
 
 def at_boundary(launch: str, calls: list[Object]) -> list[Object]:

@@ -32,26 +32,24 @@ def is_owned_up(aspect: str, theirs: object, ours: object, told: str, steps: lis
         saved = "".join(Path(name).read_text() for name in _SAVED.findall(told))
         if theirs and _squeezed(theirs) in _squeezed(saved):
             return True
-    if aspect == "background work" and isinstance(theirs, list) and isinstance(ours, list):
+    if isinstance(theirs, list) and isinstance(ours, list):
         named = " ".join(_BACKGROUND.findall(told))
         lost, gained = Counter(theirs) - Counter(ours), Counter(ours) - Counter(theirs)
-        return not gained and all(kind in named for kind in lost)
-    if "shell" in " ".join(_BACKGROUND.findall(told)) and _is_a_stopped_shell(aspect, theirs, ours):
-        return any(step.endswith(("message", "messages")) for step in steps)
+        if aspect == "background work":
+            return not gained and all(kind in named for kind in lost)
+        if "shell" in named and not gained and _is_a_stopped_shell(aspect, lost, ours):
+            return any(step.endswith(("message", "messages")) for step in steps)
     return any(
         words in told and aspect in aspects and any(c in step for c in causes for step in steps)
         for words, aspects, causes in _OWNED_UP
     )
 
 
-def _is_a_stopped_shell(aspect: str, theirs: object, ours: object) -> bool:
+def _is_a_stopped_shell(aspect: str, lost: Counter[str], kept: list[str]) -> bool:
     """A message sends a turn's first tool to the background, and the stand-in restarts none."""
-    if not (isinstance(theirs, list) and isinstance(ours, list)):
-        return False
-    lost, gained = Counter(theirs) - Counter(ours), Counter(ours) - Counter(theirs)
     if aspect == "tool calls":
-        return not gained and all(call.endswith("-a") for call in lost)
-    return aspect == "shell's folder" and not gained and set(ours) == set(theirs)
+        return all(call.endswith("-a") for call in lost)
+    return aspect == "shell's folder" and set(lost) <= set(kept)
 
 
 def _squeezed(text: str) -> str:

@@ -135,8 +135,6 @@ class Twin:
                     )
                 case Press():
                     self._press(text)
-                    if text == "Escape Escape":
-                        self._insist(text)
                 case _:
                     assert_never(each)
             self._await_change(before)
@@ -146,13 +144,6 @@ class Twin:
         for key in keys.split():
             self.pane.keys(key)
             time.sleep(STILL_S / 2)  # or Esc and the next key are read as one
-
-    def _insist(self, keys: str) -> None:
-        """On a loaded machine the client may read a double key as one, or as two single ones."""
-        for _ in range(3):
-            if poll(lambda: self.status == "waiting", SHOW_S / 2):
-                return
-            self._press(keys)
 
     def _await_change(self, before: str) -> None:
         """Some keys change nothing."""
