@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 _ESCAPE = re.compile(r"\x1b\[([0-9;:]*)m|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)")
 _RULE = re.compile(r"\s*─{3,}.*─\s*")
+_BANNER = re.compile(r"[█▌─] +Claude Code v\d")
 _CURSOR_FIRST = re.compile(r"\xa0(\x1b\[[0-9;]*m)*\x1b\[7m")
 _MODES = {
     "plan mode on": "plan",
@@ -43,6 +44,8 @@ def read(screen: str, *, untouched: bool = False, cursor: tuple[int, int] | None
             if untouched and (cursor == (2, top + 1) if cursor else drawn):
                 typed = ""
             footer = "\n".join(lines[bottom + 1 :])
+            if _BANNER.search(footer):
+                break  # an earlier client left this box behind
             mode = next((mode for words, mode in _MODES.items() if words in footer), None)
             return Screen(f"!{typed}" if sign[0] == "!" else typed, mode)
     return Screen(None, None)

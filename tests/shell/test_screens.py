@@ -53,6 +53,19 @@ def test_the_mode_comes_from_the_footer_and_not_from_the_conversation():
     assert screen.read(text).mode == "plan"
 
 
+@pytest.mark.parametrize(
+    ("below", "expected"),
+    [
+        (" ▐▛███▛█   Claude Code v2.1.358\n  Showing detailed transcript", (None, None)),
+        (" ▐▛███▜▌   Claude Code v2.1.257\n Do you want to proceed?", (None, None)),
+        ("╭─── Claude Code v2.1.257 ───╮", (None, None)),
+        ("  my status line · Claude Code v2.1.358", (DRAFT, "default")),
+    ],
+)
+def test_a_box_that_an_earlier_client_left_on_the_screen_is_not_read(below, expected):
+    assert screen.read(f"{shown('draft')}\n{below}") == expected
+
+
 @given(st.lists(st.sampled_from(["─────", "\n", "❯\xa0", "!", "x", "\x1b[2m", "\x1b[38m", "\x1b"])))
 def test_nothing_above_the_box_changes_the_draft(pieces):
     assert screen.read("".join(pieces) + "\x1b[0m\n" + shown("draft")).draft == DRAFT
