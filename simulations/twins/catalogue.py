@@ -51,6 +51,7 @@ SETUPS = {
     "--fallback-model": Setup(("--fallback-model", "claude-sonnet-4-5")),
     "--permission-mode plan": Setup(("--permission-mode", "plan")),
     "--permission-mode acceptEdits": Setup(("--permission-mode", "acceptEdits")),
+    "--permission-mode auto": Setup(("--permission-mode", "auto")),
     "--dangerously-skip-permissions": Setup(
         ("--dangerously-skip-permissions",),
         '{"skipDangerousModePermissionPrompt": true}',

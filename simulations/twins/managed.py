@@ -21,6 +21,8 @@ from simulations.twins.twin import SETTLE_S, Twin
 ACCOUNTS = ("one", "two", "three", "four", "five")
 # A client forgets the keys of its first moments, which are its terminal's answers.
 _YOUNG_MS = 2000
+# The client's entry keeps whatever it wrote last.
+_STANDING_STILL = ("suspended", "editing")
 _NOTICE = re.compile(r"ccswitch: .*(?:\n {2,}\S.*)*")
 _NOTICE_ON_DISK = re.compile(r'"content":"(ccswitch: [^"]*)"')
 
@@ -51,7 +53,7 @@ class Managed(Twin):
         if stoppage(state, session):
             return plan.reason is not None and plan.wait is not Wait.BRIEF
         soon = plan.reason is Reason.TYPED_INPUT and plan.wait is Wait.BRIEF
-        if activity(state, session) is Activity.BUSY and self.status != "suspended":
+        if activity(state, session) is Activity.BUSY and self.status not in _STANDING_STILL:
             return False
         return not soon or state.wake_ms < state.now_ms
 

@@ -112,6 +112,18 @@ def test_bypass_mode_is_kept_only_while_the_user_keeps_it(rig):
     assert "bypass" not in pane.screen().splitlines()[-1]
 
 
+def test_auto_mode_goes_on_unasked_after_a_heal(rig):
+    pane = start(rig, "--permission-mode", "auto")
+    idle_turn(rig, pane)
+    rig.api["alpha"].use_5h = 1.0
+    # No rule allows this command, so only the mode can.
+    pane.submit('drill tool Monitor {"command": "echo once >>ran", "description": "one line"}')
+    rig.wait(lambda: ran(rig), "the tool")
+    pane.wait_for("auto mode on")
+    assert (moves(rig), ran(rig)) == (["walled-heal"], ["once"])
+    assert rig.api.requests(kind="main", account="beta")[0].safeguards
+
+
 def test_a_worktree_session_stays_in_its_worktree(rig):
     identity = ["-c", "user.name=a", "-c", "user.email=a@example.com"]
     rig.run("git", "init", "-q")

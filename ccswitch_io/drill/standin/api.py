@@ -93,6 +93,7 @@ class StandIn:
             request.status = answer.status
             self._requests.append(request)
         answer.stream, answer.model = stream, request.model
+        answer.safeguards = request.safeguards
         answer.on_end = lambda delivered: setattr(request, "delivered", delivered)
         return answer
 

@@ -33,6 +33,7 @@ class Request:
     user_agent: str = field(default="", repr=False)
     headers: dict[str, str] = field(default_factory=dict, repr=False)  # without credentials
     tools: list[str] = field(default_factory=list, repr=False)
+    safeguards: list[str] = field(default_factory=list, repr=False)
     user_texts: list[str] = field(default_factory=list, repr=False)
     notes: list[str] = field(default_factory=list, repr=False)
     tool_results: list[ToolResult] = field(default_factory=list, repr=False)
@@ -70,6 +71,7 @@ def _describe(request: Request, body: dict[str, Any], talk: Conversation) -> Non
     request.model = body["model"]
     request.has_system = bool(body.get("system"))
     request.tools = [tool["name"] for tool in body.get("tools", [])]
+    request.safeguards = [check["type"] for check in body.get("safeguards", [])]
     request.user_texts, request.tool_results = talk.user_texts, talk.tool_results
     request.agent, request.notes = talk.agent, talk.notes
     if request.tools and not talk.wants_summary:

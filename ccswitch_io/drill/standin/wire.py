@@ -57,6 +57,8 @@ class Answer:
     headers: dict[str, str] = field(default_factory=dict)
     blocks: Iterable[Block] = ()
     stream: bool = False
+    # The checks of tool calls that auto mode has asked for.
+    safeguards: Iterable[str] = ()
     model: str = ""
     context_tokens: int = 0
     on_end: Callable[[bool], None] = lambda delivered: None
@@ -170,15 +172,23 @@ def _message(answer: Answer, content: list[dict[str, Any]]) -> dict[str, Any]:
 def _events(answer: Answer) -> Iterator[dict[str, Any]]:
     message = _message(answer, [])
     yield {"type": "message_start", "message": {**message, "stop_reason": None}}
-    stop_reason = "end_turn"
+    calls = []
     for index, block in enumerate(answer.blocks):
         for event in _block_events(block):
             yield {**event, "index": index}
         if isinstance(block, ToolUse):
-            stop_reason = "tool_use"
-    delta = {"stop_reason": stop_reason, "stop_sequence": None}
+            calls.append(block.id)
+    stop_reason = "tool_use" if calls else "end_turn"
+    delta: dict[str, object] = {"stop_reason": stop_reason, "stop_sequence": None}
+    if answer.safeguards:
+        delta["safeguard_results"] = [_passed(check, calls) for check in answer.safeguards]
     yield {"type": "message_delta", "delta": delta, "usage": message["usage"]}
     yield {"type": "message_stop"}
+
+
+def _passed(check: str, calls: list[str]) -> dict[str, Any]:
+    verdicts = {call: {"type": "evaluated", "outcome": "not_flagged"} for call in calls}
+    return {"type": check, "status": {"type": "available", "tool_uses": verdicts}}
 
 
 def _block_events(block: Block) -> Iterator[dict[str, Any]]:
