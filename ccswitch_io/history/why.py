@@ -77,6 +77,8 @@ def explanation(path: Path, word: str, at_ms: int, now: State | None) -> dict[st
         "account": (live or session).account if session else word,
         "verdict": verdict,
         "doubts": explain.proof(state, live) if live else None,
+        # They can hold what a person typed, so the log has none.
+        "losses": [],
         "ranking": [row._asdict() for row in explain.ranked(state, live)],
         "last_move": past.move and _with_ranking(past.move),
         "decisions": [_as_json(decision) for decision in past.decisions],

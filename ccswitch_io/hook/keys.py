@@ -6,7 +6,7 @@ import os
 import time
 
 from ccswitch_io.hook import owner
-from ccswitch_io.ipc import keypress, mailbox, spawn
+from ccswitch_io.ipc import keypress, losses, mailbox, spawn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ def note(launch: str, payload: Object) -> None:
     match payload["hook_event_name"]:
         case "UserPromptSubmit":
             if "key_ms" in keypress.collect(launch, terminal, at_a_prompt=True):
+                losses.pass_by(launch)
                 spawn.aside(lambda: _keep_what_comes_back(launch))
         case "PermissionRequest":
             registry = f"{watched['config_dir']}/sessions/{owner.caller()}.json"

@@ -8,7 +8,7 @@ import time
 from ccswitch_core import hook_rules
 from ccswitch_io.hook import keys, meter
 from ccswitch_io.hook.settings_files import Watched
-from ccswitch_io.ipc import mailbox, objects, spawn, ticks
+from ccswitch_io.ipc import losses, mailbox, objects, spawn, ticks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,6 +33,9 @@ def render(launch: str, raw: bytes, payload: Object, hint: Object) -> bytes:
     notices = _STOPPED if _tick_has_stopped(launch, hint) else b""
     if change := files.new_route():
         notices += f"ccswitch: changed settings wait for a restart, since {change}\n".encode()
+    if losses.are_new(launch):
+        command = f"ccswitch why {mailbox.ids_of(launch)['session']}"
+        notices += f"ccswitch: a move lost or changed something; run `{command}`\n".encode()
     return _joined(line, notices)
 
 

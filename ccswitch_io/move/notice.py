@@ -1,4 +1,4 @@
-"""What the person is told after a move: why it was made, and all that it could not carry over."""
+"""What the person is told after a move of all that it could not carry over."""
 
 import re
 from collections.abc import Iterator
@@ -18,13 +18,13 @@ SCREENS_KEPT = 100
 _ATTACHED = re.compile(r"\[(Pasted text|Image|\.\.\.Truncated text) #\d+")
 
 
-def of(home: Home, old: Path, state: State, intent: Respawn, seen: Look) -> str:
+def losses(home: Home, old: Path, state: State, intent: Respawn, seen: Look) -> list[str]:
     """`state` has the last look in it."""
     doubts = kill_proof.doubts(state, state.sessions[intent.session])
-    said = [f"ccswitch: {intent.why}.", *_about_the_draft(home, old, intent, seen)]
-    if losses := [doubt.loss for doubt in doubts if doubt.loss]:
-        said.append(f"Not carried over: {'; '.join(losses)}.")
-    return " ".join(said)
+    said = [*_about_the_draft(home, old, intent, seen)]
+    if lost := [doubt.loss for doubt in doubts if doubt.loss]:
+        said.append(f"Not carried over: {'; '.join(lost)}.")
+    return said
 
 
 def _about_the_draft(home: Home, old: Path, intent: Respawn, seen: Look) -> Iterator[str]:

@@ -31,7 +31,7 @@ from ccswitch_io.client import (
 )
 from ccswitch_io.client.locate import transcript_of
 from ccswitch_io.errors import Exit, Problem, describe, printable, reported
-from ccswitch_io.ipc import mailbox
+from ccswitch_io.ipc import losses, mailbox
 from ccswitch_io.keeper import terminal
 from ccswitch_io.keeper.main import VARIABLE as FROM_KEEPER
 from ccswitch_io.move import aftermath, brief, checks, keys
@@ -179,8 +179,10 @@ def _prepare(ready: Ready, handover: Handover, taken: keys.Taken, *, killed: boo
         _announce(folder, record, handover, tuple(cut.agents))
         stopped = "You pressed Esc or Ctrl-C, so the turn was not continued."
         unsure = f"Its permission mode could not be read, so it is now in {mode} mode."
-        told = [handover.notice, *cut.told, unsure if guessed else ""]
-        _tell(folder, *told, stopped if cut.prompt and not prompt else "", taken.report)
+        lost = [*handover.losses, *cut.told, unsure if guessed else ""]
+        lost += [stopped if cut.prompt and not prompt else "", taken.report]
+        losses.add(str(folder), losses.of(str(old)) if losses.are_new(str(old)) else [])
+        _tell(folder, handover.notice, lost)
     # A session that has said nothing has no transcript, and only `--session-id` brings it back.
     which = ["--resume" if path else "--session-id", handover.conversation]
     flags = flags._replace(plain=(prompt,) if prompt else ())
@@ -209,10 +211,11 @@ def _announce(folder: Path, record: Record, handover: Handover, agents: tuple[st
     spool.put(launches.home_of(folder, record), Launched(launch=launch, account=handover.account))
 
 
-def _tell(folder: Path, *sentences: str) -> None:
+def _tell(folder: Path, opening: str, lost: list[str]) -> None:
     """The person, through the new client's first hook."""
-    notice = {"systemMessage": printable(" ".join(filter(None, sentences)))}
+    notice = {"systemMessage": printable(" ".join(filter(None, (opening, *lost))))}
     files.replace(folder / mailbox.NOTICE, json.dumps(notice).encode())
+    losses.add(str(folder), [*map(printable, lost)])
 
 
 def _become(ready: Ready, handover: Handover, argv: list[str]) -> NoReturn:
@@ -240,7 +243,7 @@ def _hold_keys(ready: Ready, *, prompted: bool) -> None:
         return registry.read(config_dir, told or pid, at_ms) is not None
 
     def show(report: str) -> None:
-        _tell(folder, files.read_object(folder / mailbox.NOTICE).get("systemMessage", ""), report)
+        _tell(folder, files.read_object(folder / mailbox.NOTICE).get("systemMessage", ""), [report])
 
     is_ready = (folder / mailbox.FIRST_PROMPT).exists if prompted else is_up
     with contextlib.suppress(OSError):

@@ -75,6 +75,8 @@ class Handover:
     # The subagents that were at work, and what else the model is to be told.
     agents: list[str] = field(factory=list)
     notes: list[str] = field(factory=list, repr=False)
+    # What the person is to be told after the notice.
+    losses: list[str] = field(factory=list)
     # Whether a key may have come in this launch, and since its last prompt.
     touched: bool = False
     keys_since_prompt: bool = False

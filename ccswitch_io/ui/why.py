@@ -12,8 +12,10 @@ from ccswitch_core.state import State
 from ccswitch_core.units import FULL, percent
 from ccswitch_io.errors import Exit
 from ccswitch_io.history import naming, times, why
+from ccswitch_io.ipc import losses
 from ccswitch_io.loop.step import peek
 from ccswitch_io.move import look
+from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.ui import output
 
@@ -37,6 +39,9 @@ def run(args: Namespace) -> int:
     if (at_ms := times.parse(args.at, end=True)) is None:
         now = _looked_at(home, args.subject)
         found = why.explanation(home.log, args.subject, now.now_ms, now)
+        if session := now.sessions.get(found["session"]):
+            launch = launches.folder_of(home, session.id, session.launch.number)
+            found["losses"] = losses.of(str(launch))
     else:
         found = why.explanation(home.log, args.subject, at_ms, None)
     if args.json:
@@ -72,6 +77,9 @@ def _as_text(found: dict[str, Any]) -> Iterator[str]:
         yield f"Account {found['account']}, at {_local(found['at'])}"
     yield output.wrapped(found["verdict"])
     yield from _ranking(found["ranking"])
+    if found["losses"]:
+        yield "\nWhat a move lost or changed"
+        yield from map(output.wrapped, found["losses"])
     if found["doubts"]:
         yield from _proof(found["doubts"])
     if move := found["last_move"]:

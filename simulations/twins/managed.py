@@ -1,5 +1,6 @@
 """The twin that runs through ccswitch, and whose account is filled under it."""
 
+import json
 import re
 import time
 
@@ -24,6 +25,7 @@ _YOUNG_MS = 2000
 # The client's entry keeps whatever it wrote last.
 _STANDING_STILL = ("suspended", "editing")
 _NOTICE = re.compile(r"ccswitch: .*(?:\n {2,}\S.*)*")
+_POINTER = re.compile(r"run `ccswitch why (\w+)`")
 _NOTICE_ON_DISK = re.compile(r'"content":"(ccswitch: [^"]*)"')
 
 
@@ -31,6 +33,7 @@ class Managed(Twin):
     def __init__(self, rig: Rig) -> None:
         super().__init__(rig)
         self.told: set[str] = set()
+        self._followed: list[str] = []
 
     def command(self) -> list[str]:
         self.rig.add_accounts(*ACCOUNTS)
@@ -106,7 +109,12 @@ class Managed(Twin):
 
     def note_what_was_said(self) -> None:
         """Its notices, as the person sees them. They may have scrolled away by the next look."""
-        for said in _NOTICE.findall(self.pane.screen(history=True)):
+        shown = self.pane.screen(history=True)
+        for said in _NOTICE.findall(shown):
             self.told.add(" ".join(said.split()))
+        if (pointer := _POINTER.search(shown)) and self._followed != (moves := self.moves):
+            self._followed = moves
+            found = self.rig.ccswitch("why", pointer[1], "--json").stdout
+            self.told.update(json.loads(found)["losses"])
         for path in self.rig.client.folder.glob("projects/*/*.jsonl"):
             self.told.update(_NOTICE_ON_DISK.findall(path.read_text()))

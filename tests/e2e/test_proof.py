@@ -45,6 +45,30 @@ def told(rig, pane, words):
     rig.wait(lambda: words in " ".join(pane.screen().split()), f"a notice with {words!r}")
 
 
+def test_a_loss_is_named_in_the_focus_view_too_until_the_person_is_back(rig):
+    pane = start(rig)
+    idle_turn(rig, pane)
+    pane.submit("/focus")
+    pane.wait_for("Focus view enabled")
+    pane.type("half a thought")
+    pane.wait_for("half a thought")
+    # The second move loses nothing, and nobody has seen what the first did.
+    for count in (1, 2):
+        rig.ccswitch("move", pane.id, "--force")
+        moved(rig, pane, count)
+        told(rig, pane, "a move lost or changed something; run `ccswitch why")
+    (saved,) = re.findall(r"/\S+\.txt", rig.ccswitch("why", pane.id).stdout)
+    assert "half a thought" in Path(saved).read_text()
+
+    def is_back():
+        idle_turn(rig, pane)
+        # A client's first keys are taken for its terminal's answers.
+        return poll(lambda: "lost or changed" not in pane.screen(), 2)
+
+    rig.wait(is_back, "the status line to let it go")
+    assert saved in json.loads(rig.ccswitch("why", pane.id, "--json").stdout)["losses"][0]
+
+
 def test_a_teammate_in_a_pane_is_not_managed_and_its_errors_are_not_ours(rig):
     rig.client.settings(env=TEAMS, teammateMode="tmux")
     pane = start(rig)
