@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 _ESCAPE = re.compile(r"\x1b\[([0-9;:]*)m|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)")
 _RULE = re.compile(r"\s*─{3,}.*─\s*")
-_BANNER = re.compile(r"[█▌─] +Claude Code v\d")
+# A draft and a footer are indented, but for the pointer of a list.
+_AT_THE_MARGIN = re.compile(r"[^\s─❯]")
 _CURSOR_FIRST = re.compile(r"\xa0(\x1b\[[0-9;]*m)*\x1b\[7m")
 _MODES = {
     "plan mode on": "plan",
@@ -37,6 +38,8 @@ def read(screen: str, *, untouched: bool = False, cursor: tuple[int, int] | None
     lines, solid = plain(screen).split("\n"), _without_hints(screen).split("\n")
     rules = [n for n, line in enumerate(lines) if _RULE.fullmatch(line)]
     for top, bottom in reversed(list(pairwise(rules))):
+        if any(map(_AT_THE_MARGIN.match, lines[top + 2 :])):
+            break  # a move or a Ctrl-Z left this behind, and more was drawn after it
         sign = lines[top + 1].rstrip(" ")[:2]
         if sign in ("❯\xa0", "!\xa0", "❯", "!"):
             typed = "\n".join([solid[top + 1][2:], *solid[top + 2 : bottom]]).strip()
@@ -44,8 +47,6 @@ def read(screen: str, *, untouched: bool = False, cursor: tuple[int, int] | None
             if untouched and (cursor == (2, top + 1) if cursor else drawn):
                 typed = ""
             footer = "\n".join(lines[bottom + 1 :])
-            if _BANNER.search(footer):
-                break  # an earlier client left this box behind
             mode = next((mode for words, mode in _MODES.items() if words in footer), None)
             return Screen(f"!{typed}" if sign[0] == "!" else typed, mode)
     return Screen(None, None)

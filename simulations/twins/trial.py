@@ -48,7 +48,9 @@ def run(steps: Sequence[str], plant: str | None = None) -> Result:
         except _Over as over:
             return Result(pair.managed.moves, cut_short=str(over))
         except _Differ as differ:
-            screens = f"{one.report()}\n{other.report()}"
+            saved = sorted(other.ccswitch_home.glob("screens/*"))
+            copies = (f"--- {path.name}\n{path.read_text().rstrip()}" for path in saved)
+            screens = "\n".join([one.report(), other.report(), *copies])
             return Result(pair.managed.moves, differ.args[0], f"{differ.args[1]}\n{screens}")
         except AssertionError as stuck:
             return Result(pair.managed.moves, "progress", str(stuck))

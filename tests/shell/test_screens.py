@@ -8,6 +8,7 @@ from ccswitch_io.ipc import screen
 from tests.shell.support import SAMPLES
 
 DRAFT = "half typed draft"
+BANNER = " ▐▛███▛█   Claude Code v2.1.358\n▝▜██████▀  Sonnet 5.6\n"
 
 
 def shown(name):
@@ -56,14 +57,19 @@ def test_the_mode_comes_from_the_footer_and_not_from_the_conversation():
 @pytest.mark.parametrize(
     ("below", "expected"),
     [
-        (" ▐▛███▛█   Claude Code v2.1.358\n  Showing detailed transcript", (None, None)),
-        (" ▐▛███▜▌   Claude Code v2.1.257\n Do you want to proceed?", (None, None)),
-        ("╭─── Claude Code v2.1.257 ───╮", (None, None)),
+        (f"{BANNER}  Showing detailed transcript", (None, None)),
+        (f"{BANNER}────\n Do you want to proceed?", (None, None)),
+        ("Claude Code has been suspended.\n$", (None, None)),
         ("  my status line · Claude Code v2.1.358", (DRAFT, "default")),
+        ("  ● main\n❯ ◯ general-purpose", (DRAFT, "default")),
     ],
 )
-def test_a_box_that_an_earlier_client_left_on_the_screen_is_not_read(below, expected):
+def test_a_box_that_was_left_behind_on_the_screen_is_not_read(below, expected):
     assert screen.read(f"{shown('draft')}\n{below}") == expected
+
+
+def test_what_was_drawn_over_a_box_after_ctrl_z_is_no_draft():
+    assert screen.read(f"────\n❯\xa0{BANNER}● reply\n────\n  ❯ 1. Stop and wait").draft is None
 
 
 @given(st.lists(st.sampled_from(["─────", "\n", "❯\xa0", "!", "x", "\x1b[2m", "\x1b[38m", "\x1b"])))
