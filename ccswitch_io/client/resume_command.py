@@ -62,7 +62,7 @@ def mode(witnesses: Sequence[str | None], *, touched: bool) -> tuple[str | None,
     seen = list(filter(None, witnesses))
     if not set(seen) <= set(MODES) or (touched and not seen):
         return MODES[0], True
-    return min(seen, key=MODES.index, default=None), False
+    return min(seen, key=MODES.index, default=None), len(set(seen)) > 1
 
 
 def _with_mode(kept: Arguments, wanted: str) -> Arguments:

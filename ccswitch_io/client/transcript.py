@@ -130,9 +130,15 @@ def mentioning(path: Path, start: int, words: re.Pattern[bytes]) -> Iterator[Fie
         yield from (objects.loads(line) for line in lines if words.search(line))
 
 
-def permission_mode(path: Path) -> str | None:
-    """A change of mode is written at the next prompt, or when the client exits."""
-    return _latest(path, "permissionMode")
+def permission_mode(path: Path, *, exited: bool = False) -> str | None:
+    """Each prompt has its mode, and some rows have nothing else.
+
+    As it exits, an interactive client adds such a row, unless the last of them is still right. So
+    once it has `exited`, that row counts, whatever a later prompt says.
+    """
+    rows = backwards(path, 0, path.stat().st_size) if exited else ()
+    last = next((row for row in rows if row.get("type") == "permission-mode"), {})
+    return as_text(last.get("permissionMode")) or _latest(path, "permissionMode")
 
 
 def working_folder(path: Path) -> str | None:

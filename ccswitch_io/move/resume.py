@@ -153,7 +153,8 @@ def _prepare(ready: Ready, handover: Handover, taken: keys.Taken, *, killed: boo
     # From the old launch's record, so that a second try starts where the first did.
     before = resume_command.in_folder(launches.record(old) or record, record.folder)
     unwritten = killed and handover.keys_since_prompt
-    written = transcript.permission_mode(path) if path and not unwritten else None
+    exited = not (killed or record.headless)
+    written = transcript.permission_mode(path, exited=exited) if path and not unwritten else None
     mode, guessed = resume_command.mode([handover.screen_mode, written], touched=handover.touched)
     flags = resume_command.flags(before, old, path, mode)
     record = replace(

@@ -60,7 +60,8 @@ def test_a_brief_of_any_length_arrives_whole_in_parts_that_the_client_accepts(tm
     [
         ([None, None], False, (None, False)),
         ([None, None], True, ("plan", True)),
-        (["bypassPermissions", "acceptEdits"], True, ("acceptEdits", False)),
+        (["bypassPermissions", "acceptEdits"], True, ("acceptEdits", True)),
+        (["auto", "auto"], True, ("auto", False)),
         (["auto", "nextYearsMode"], False, ("plan", True)),
     ],
 )
