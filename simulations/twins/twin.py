@@ -82,6 +82,10 @@ class Twin:
         x, y = map(int, place.split())
         return screen.read(text, untouched=True, cursor=(x, y))
 
+    def _drawn(self) -> str:
+        """By this client. The classic screen keeps the last words of the one before it."""
+        return self.pane.screen().rpartition("Resume this session with")[2]
+
     @property
     def entry(self) -> Json:
         """The client's own record. Only a client that is killed leaves one behind."""
@@ -169,19 +173,19 @@ class Twin:
     def clear_the_way(self) -> bool:
         """Gets back to an empty input box. False if the client has ended, or will not show one."""
         for _ in range(8):
-            status, draft = self.status, self.shown().draft
+            status, draft, text = self.status, self.shown().draft, self._drawn()
             if status == "ended":
                 return False
             if status == "suspended":
                 self.give([Type("fg"), Press("Enter")], 0)
-            elif "in the editor" in self.pane.screen() and draft is None:
+            elif "in the editor" in text and draft is None:
                 self.give([Press("Enter")], 0)
-            elif status == "waiting" or draft is None or _OVERLAY.search(self.pane.screen()):
+            elif status == "waiting" or draft is None or _OVERLAY.search(text):
                 self.give([Press("Escape")], 0)
             elif draft:
                 self.give([Press("BSpace" if draft == "!" else "C-c")], 0)
             else:
                 # This hint covers the mode.
-                self.rig.wait(lambda: "again to exit" not in self.pane.screen(), "the footer")
+                self.rig.wait(lambda: "again to exit" not in self._drawn(), "the footer")
                 return True
         return False
