@@ -160,6 +160,7 @@ class Found(StrEnum):
     ADDED_FOLDER = "added-folder"
     UNTRUSTED = "untrusted"
     LEFT_WORKTREE = "left-worktree"
+    REWOUND = "rewound"
     GRANT = "grant"
     JOB = "job"
     EXITING = "exiting"

@@ -70,6 +70,11 @@ _FINDINGS: dict[Found, tuple[Claim, Force, str, str | None]] = {
         "a resume would take it from {} back to its worktree",
         "your /cd to {}, since a resume goes back to its worktree",
     ),
+    Found.REWOUND: (
+        *(_BACK, Force.EARLY),
+        "a resume would bring back the turns that you rewound",
+        "your rewind to the first prompt, so the turns that it removed are back",
+    ),
     Found.GRANT: (
         *(_BACK, Force.EARLY),
         "it was given a permission for this session only",

@@ -16,7 +16,7 @@ from ccswitch_core.state import Session
 from ccswitch_io.adapters import processes, ps
 from ccswitch_io.adapters.ps import Job
 from ccswitch_io.adapters.tmux import PaneInfo, Tmux
-from ccswitch_io.client import background, choices, resume_command, transcript
+from ccswitch_io.client import background, choices, resume_command, rewinds, transcript
 from ccswitch_io.client.locate import registry_entry, transcript_of
 from ccswitch_io.errors import Problem
 from ccswitch_io.ipc import mailbox, screen
@@ -121,6 +121,8 @@ def _findings(folder: Path, session: Session, record: Record) -> Iterator[Findin
         path = transcript_of(folder, record, conversation)
         if background.lost_jobs(folder, path):
             yield Finding(what=Found.JOB)
+        if path and rewinds.would_be_undone(path, record.own_rows_from(conversation)):
+            yield Finding(what=Found.REWOUND)
         entry = registry_entry(session, folder, record)
         worktree = transcript.worktree(path) if path else None
         if worktree and entry and entry.folder and entry.folder != worktree.folder:

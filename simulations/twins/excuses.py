@@ -13,6 +13,7 @@ _OWNED_UP = (
     ("its shell is no longer in", ("shell's folder",), ("cd in a tool",)),
     ("a stashed draft", ("input box",), ("ctrl+s", "during stash")),
     ("a /rewind", ("history", "messages"), REWINDS),
+    ("rewind to the first prompt", ("history", "messages"), REWINDS),
     ("back to its worktree", ("folder", "shell's folder", "added folders"), ("/cd",)),
     ("use /add-dir again", ("added folders",), ("/add-dir", "--add-dir")),
     ("for this session only", ("client", "mode", "input box"), ("read outside",)),

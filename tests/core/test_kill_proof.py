@@ -59,6 +59,7 @@ CASES = {
     "a folder for this session": (finds(Found.ADDED_FOLDER, "seen"), FORCED_ONES),
     "an untrusted folder": (finds(Found.UNTRUSTED, "seen"), {"heal", "now", "force"}),
     "a grant for this session": (finds(Found.GRANT, "seen"), FORCED_ONES),
+    "a rewind to the start": (finds(Found.REWOUND, "seen"), FORCED_ONES),
     "a /cd out of a worktree": (finds(Found.LEFT_WORKTREE, "seen"), FORCED_ONES),
     "a job from before /clear": (finds(Found.JOB, "seen"), FORCED_ONES),
     "exiting": (finds(Found.EXITING, "seen"), set()),

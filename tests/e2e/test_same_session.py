@@ -140,6 +140,40 @@ def test_the_mode_of_an_earlier_launch_does_not_come_back(rig):
     assert "could not be read" not in pane.screen()
 
 
+def regret_a_turn(rig, pane):
+    idle_turn(rig, pane, "drill say regretted")
+    pane.submit("/rewind")
+    for shown, key in (("❯ (current)", "Up"), ("  (current)", "Enter"), ("Never mind", "Enter")):
+        pane.wait_for(shown)
+        pane.keys(key)
+    rig.wait(lambda: pane.draft() == "drill say regretted", "the prompt back in its box")
+    pane.keys("C-u")
+    assert "drill say regretted" not in idle_turn(rig, pane).user_texts
+
+
+def test_a_rewind_stays_made(rig):
+    pane = start(rig)
+    idle_turn(rig, pane)
+    regret_a_turn(rig, pane)
+    move(rig, pane)
+    assert "drill say regretted" not in idle_turn(rig, pane).user_texts
+
+
+def test_a_rewind_that_a_resume_would_undo_holds_a_polite_move_and_a_heal_names_it(rig):
+    pane = start(rig)
+    regret_a_turn(rig, pane)
+    idle_turn(rig, pane, "drill say kept")
+    regret_a_turn(rig, pane)
+    heat(rig, "alpha")
+    stays(rig, "unproved")
+    rig.api["alpha"].use_5h = 1.0
+    pane.submit("drill say again")
+    rig.wait(lambda: rig.api.finished(account="beta"), "the heal")
+    assert "drill say regretted" in rig.api.finished(account="beta")[0].user_texts
+    assert "your rewind to the first prompt" in rig.ccswitch("why", pane.id).stdout
+    move(rig, pane)
+
+
 def test_auto_mode_goes_on_unasked_after_a_heal(rig):
     pane = start(rig, "--permission-mode", "auto")
     idle_turn(rig, pane)
