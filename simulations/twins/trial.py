@@ -101,6 +101,9 @@ class _Pair:
             if act in catalogue.REWINDS and self.managed.was_continued:
                 answer = "Escape"  # one list has a continue prompt that the other lacks
             self._clear_the_way()
+            if act == "write" and self.plain.shown().mode == "plan":
+                # "Allow all edits" would leave the rule for Bash set aside, until a restart.
+                answer = answer.removeprefix("Down ")
             self.both(lambda twin: twin.give(runs.inputs(act), n))
             self.both(lambda twin: twin.answer(answer))
             self.managed.tick_at_a_silent_wall()
