@@ -8,6 +8,7 @@ from simulations.twins.catalogue import REWINDS
 
 _BACKGROUND = re.compile(r"its background work \((.*?)\)")
 _SAVED = re.compile(r"What you had typed is in (/\S+\.txt)")
+_MEMORY = re.compile(r"projects/[\w-]+/memory")
 # What the words excuse, and the steps without which there was nothing of the kind to lose.
 _OWNED_UP = (
     ("its shell is no longer in", ("shell's folder",), ("cd in a tool",)),
@@ -29,6 +30,8 @@ def is_owned_up(aspect: str, theirs: object, ours: object, told: str, steps: lis
         return True
     if aspect == "mode" and theirs is None:
         return True  # something covers it, and it is compared once that has gone
+    if aspect == "system prompt" and re.search("/clear.*/cd", " ".join(steps)):
+        return _MEMORY.sub("", str(theirs)) == _MEMORY.sub("", str(ours))
     if aspect == "input box" and isinstance(theirs, str):
         saved = "".join(Path(name).read_text() for name in _SAVED.findall(told))
         if theirs and _squeezed(theirs) in _squeezed(saved):
