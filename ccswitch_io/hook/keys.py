@@ -51,10 +51,12 @@ def keep_draft(launch: str) -> bool:
     if not (terminal := watched.get("terminal")):
         return False
     keys, path = keypress.collect(launch, terminal), f"{launch}/{mailbox.SCREEN}"
-    wanted = watched.get("capture") and "key_ms" in keys and mailbox.read(path).get("keys") != keys
-    if not (wanted and (shown := _box(watched["capture"]))):
+    # What was taken for the terminal's answers may have been typed.
+    key_ms = keys.get("key_ms") or keys.get("forgot_ms")
+    wanted = watched.get("capture") and mailbox.read(path).get("keys") != keys
+    if not (key_ms and wanted and (shown := _box(watched["capture"]))):
         return False
-    is_drawn = mailbox.now_ms() - keys["key_ms"] > _DRAW_MS
+    is_drawn = mailbox.now_ms() - key_ms > _DRAW_MS
     mailbox.write(path, {"keys": keys if is_drawn else None, "screen": shown})
     return True
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from ccswitch_io.drill.sandbox.waiting import poll
+from ccswitch_io.ipc import mailbox
 from tests.e2e.fleet import (
     client_of,
     finished_on,
@@ -132,9 +133,9 @@ def test_what_the_person_chose_is_carried_and_what_cannot_be_is_named(rig):
     pane.wait_for("Moved to")
     pane.submit(tool("Read", file_path=str(outside / "file")))
     pane.wait_for("during this session")
-    # A dialog takes no key in its first moments.
-    rig.wait(lambda: "❯ 2." in pane.screen() or pane.keys("Down"), "the choice")
-    pane.keys("Enter")
+    rig.wait(lambda: pane.keys("Down") or poll(lambda: "❯ 2." in pane.screen(), 5), "the choice")
+    # A dialog takes no answer in its first moments.
+    rig.wait(lambda: pane.keys("Enter") or poll(lambda: "❯ 2." not in pane.screen(), 2), "a yes")
     pane.wait_status("idle")
     assert "sonnet" in idle_turn(rig, pane, "drill fail 529 -> fail 529 -> fail 529").model
     rig.client.settings(model="haiku")
@@ -201,15 +202,24 @@ def test_an_editor_a_command_and_a_stash_each_show_that_someone_is_at_it(rig):
     assert "continue" not in idle_turn(rig, pane).user_texts
 
 
-def test_a_draft_behind_the_walls_menu_is_saved_and_the_session_healed(rig):
+@pytest.mark.parametrize("taken_for_answers", [False, True])
+def test_a_draft_behind_the_walls_menu_is_saved_and_the_session_healed(rig, taken_for_answers):
     pane = start(rig)
+    rig.ccswitch("pause")
     pane.submit(f"drill sh {WAIT} -> say healed")
     pane.wait_for("Running")
     pane.type("half a thought")
     rig.wait(lambda: pane.draft() == "half a thought", "the draft")
+    if taken_for_answers:
+        (keys,) = rig.ccswitch_home.glob(f"launches/*/{mailbox.KEYS}")
+        read_ns = Path(pane.show("#{pane_tty}")).stat().st_atime_ns
+        mailbox.write(str(keys), {"forgot_ms": mailbox.now_ms(), "read_ns": read_ns})
+        keys.with_name(mailbox.SCREEN).unlink(missing_ok=True)
     rig.api["alpha"].use_5h = 1.0
     (rig.work / "go").touch()
-    assert "someone is typing" in stays(rig, "typed-input")["why"]
+    rig.wait(lambda: pane.draft() is None, "the menu")
+    rig.ccswitch("resume")
+    rig.tick()
     finished_on(rig, "beta", pane.conversation)
     saved = re.search(r"typed is in (\S+)", " ".join(pane.screen().split()))[1]
     assert "half a thought" in Path(saved).read_text()
