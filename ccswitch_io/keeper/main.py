@@ -230,6 +230,7 @@ class Keeper:
                 f"{self.order['launch']}/{mailbox.STDERR}", os.O_WRONLY | os.O_CREAT, 0o600
             )
             told = {
+                "pid": os.getpid(),
                 "own_group": self.own_group,
                 "modes": self.first_modes,
                 "stderr": stderr.fileno(),

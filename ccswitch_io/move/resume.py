@@ -140,12 +140,16 @@ def _take_over(ready: Ready, handover: Handover) -> NoReturn:
         os.setpgid(0, 0)
         for giver in (front, os.getpgid(os.getppid())):
             terminal.hand_over(giver or 0, os.getpid())
-    argv = _prepare(ready, handover, taken, killed=time.monotonic() - asked_s >= PATIENCE_S)
+    # If the keeper has been killed, the parent is by now a process that never ends.
+    keeper = told.get("pid") or os.getppid()
+    argv = _prepare(ready, handover, taken, keeper, killed=time.monotonic() - asked_s >= PATIENCE_S)
     terminal.set_modes(told["modes"])
     _become(ready, handover, argv)
 
 
-def _prepare(ready: Ready, handover: Handover, taken: keys.Taken, *, killed: bool) -> list[str]:
+def _prepare(
+    ready: Ready, handover: Handover, taken: keys.Taken, keeper: int, *, killed: bool
+) -> list[str]:
     """Only now, since the client writes a change of mode as it ends, and the queue is final."""
     folder, record, checked = ready
     old = launches.before(folder)
@@ -177,7 +181,7 @@ def _prepare(ready: Ready, handover: Handover, taken: keys.Taken, *, killed: boo
                 prompt = f"{prompt}\n\n{brief.pointer(folder)}"
         settings_path = start.write_settings(folder, record, checked.route, checked.config)
     with contextlib.suppress(OSError):
-        _announce(folder, record, handover, tuple(cut.agents))
+        _announce(folder, record, handover, keeper, tuple(cut.agents))
         stopped = "You pressed Esc or Ctrl-C, so the turn was not continued."
         unsure = f"Its permission mode could not be read, so it is now in {mode} mode."
         lost = [*handover.losses, *cut.told, unsure if guessed else ""]
@@ -196,13 +200,15 @@ def _hooks_are_off(ready: Ready, handover: Handover) -> bool:
     return bool(turned_off) or (handover.old.kept and none_ran)
 
 
-def _announce(folder: Path, record: Record, handover: Handover, agents: tuple[str, ...]) -> None:
+def _announce(
+    folder: Path, record: Record, handover: Handover, keeper: int, agents: tuple[str, ...]
+) -> None:
     launches.write(folder, record)
     launch = replace(
         handover.old,
         number=handover.old.number + 1,
-        pid=os.getppid(),
-        birth=processes.birth(os.getppid()) or 0,
+        pid=keeper,
+        birth=processes.birth(keeper) or 0,
         at_ms=now_ms(),
         folder=record.folder,
         conversation=handover.conversation,

@@ -1,9 +1,14 @@
 """A short `bin/dev soak`."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+import psutil
 
 from simulations.benchmarks import soak
 from simulations.benchmarks.soak import Trial
+from tests.e2e.fleet import gate, heat, idle_turn
 
 TRIALS = [
     Trial("polite", "tick", 22),
@@ -19,3 +24,22 @@ def test_a_session_survives_sigkill_of_the_tick_a_step_its_successor_or_its_keep
     with ThreadPoolExecutor(len(TRIALS)) as pool:
         places = list(pool.map(soak.run, TRIALS))
     assert [place and place.split(":")[0] for place in places] == [t.victim for t in TRIALS]
+
+
+def test_a_successor_that_outlives_its_keeper_for_a_moment_leaves_no_session_behind(rig):
+    plan, saboteur = rig.root / "sabotage", Path(soak.__file__).with_name("saboteur")
+    rig.add_accounts("alpha", "beta")
+    pane = rig.shell(env={"PYTHONPATH": str(saboteur), "SABOTAGE": str(plan)})
+    pane.run(gate())
+    idle_turn(rig, pane)
+    (keeper,) = psutil.Process(pane.pid).children()
+    with ExitStack() as held:
+        # The guard ends the keeper's children only once its pipe has closed.
+        for fd in Path(f"/proc/{keeper.pid}/fd").iterdir():
+            if fd.is_fifo():
+                held.enter_context(fd.open("wb"))
+        plan.write_text("keeper 7")
+        heat(rig, "alpha")
+        pane.wait_for("moving to beta")
+    assert not psutil.pid_exists(keeper.pid)
+    rig.wait(lambda: rig.tick() and not rig.status()["sessions"], "the session to end")
