@@ -27,7 +27,8 @@ def birth(pid: int) -> int | None:
     """What tells this process from a later one with its pid. None if it is not running."""
     try:
         process = psutil.Process(pid)
-        if process.status() == psutil.STATUS_ZOMBIE:
+        # Linux says so from the end of the first thread, but tells the parent only after the last.
+        if process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1:
             return None
         return round(_started_s(process) * 100)
     except psutil.ZombieProcess:

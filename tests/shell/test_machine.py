@@ -52,6 +52,21 @@ def test_on_macos_a_session_outlives_a_change_of_the_clock(monkeypatch, by_s):
     assert not processes.is_running(os.getpid(), born + 100 * abs(by_s))
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux calls such a process a zombie")
+def test_a_process_runs_until_its_parent_can_collect_it(rig):
+    script = (
+        "import ctypes, os, threading\n"
+        "threading.Thread(target=lambda: (os.read(0, 1), os._exit(0))).start()\n"
+        "ctypes.CDLL(None).pthread_exit(None)"
+    )
+    child = rig.spawn(sys.executable, "-c", script)
+    rig.wait(lambda: psutil.Process(child.pid).status() == psutil.STATUS_ZOMBIE, "its first thread")
+    assert processes.birth(child.pid) is not None
+    child.stdin.close()
+    rig.wait(lambda: processes.birth(child.pid) is None, "its last thread")
+    assert child.poll() == 0
+
+
 def test_on_macos_doctor_says_what_notifications_need(rig, cli, monkeypatch):
     Managers(rig.bin)
     monkeypatch.setattr(sys, "platform", "darwin")
