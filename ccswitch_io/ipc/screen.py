@@ -9,6 +9,7 @@ _RULE = re.compile(r"\s*─{3,}.*─\s*")
 # A draft and a footer are indented, but for the pointer of a list.
 _AT_THE_MARGIN = re.compile(r"[^\s─❯]")
 _CURSOR_FIRST = re.compile(r"\xa0(\x1b\[[0-9;]*m)*\x1b\[7m")
+_STASHED = re.compile(r"draft stashed *\n *─{3,}.*\n[❯!]")
 _MODES = {
     "plan mode on": "plan",
     "don't ask on": "dontAsk",
@@ -50,6 +51,10 @@ def read(screen: str, *, untouched: bool = False, cursor: tuple[int, int] | None
             mode = next((mode for words, mode in _MODES.items() if words in footer), None)
             return Screen(f"!{typed}" if sign[0] == "!" else typed, mode)
     return Screen(None, None)
+
+
+def has_a_stash(screen: str) -> bool:
+    return bool(_STASHED.search(plain(screen)))
 
 
 def _without_hints(screen: str) -> str:

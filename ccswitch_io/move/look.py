@@ -140,6 +140,8 @@ def _of_person(folder: Path, session: Session, record: Record, info: PaneInfo | 
     )
     if info is None:
         return Look(Pane.UNSEEN, keys=keys)
+    if not keys.last_ms and screen.has_a_stash(shown):
+        keys = keys._replace(last_ms=session.launch.at_ms)  # the terminal has missed them
     draft = screen.read(shown, untouched=keys.show and not keys.last_ms, cursor=info.cursor).draft
     if draft and not keys.show:
         keys = keys._replace(last_ms=max(keys.last_ms, person.draft_changed_ms(folder, draft)))

@@ -175,6 +175,14 @@ def test_a_session_in_the_home_folder_leaves_only_from_a_wall_since_a_resume_ask
     finished_on(rig, "beta", conversation)
 
 
+def take_the_keys_for_answers(rig, pane):
+    """As happens to those of a client's first seconds."""
+    (keys,) = rig.ccswitch_home.glob(f"launches/*/{mailbox.KEYS}")
+    read_ns = Path(pane.show("#{pane_tty}")).stat().st_atime_ns
+    mailbox.write(str(keys), {"forgot_ms": mailbox.now_ms(), "read_ns": read_ns})
+    keys.with_name(mailbox.SCREEN).unlink(missing_ok=True)
+
+
 def test_an_editor_a_command_and_a_stash_each_show_that_someone_is_at_it(rig):
     program(rig, "editor", f"#!/bin/sh\n{WAIT}; rm go\n")
     pane = start(rig, env={"EDITOR": "editor"})
@@ -187,9 +195,11 @@ def test_an_editor_a_command_and_a_stash_each_show_that_someone_is_at_it(rig):
     pane.type("a thought")
     rig.wait(lambda: pane.draft() == "a thought", "the draft")
     pane.keys("C-s")
-    rig.wait(lambda: pane.draft() == "", "the stash")
+    pane.wait_for("draft stashed")
+    take_the_keys_for_answers(rig, pane)
     heat(rig, "alpha")
-    rig.wait(lambda: "a key since" in doubts(rig, pane, "nobody-at-it"), "the key")
+    rig.wait(lambda: "a key since" in doubts(rig, pane, "nobody-at-it"), "the stash")
+    rig.wait(lambda: pane.keys("End") or "is typing" in doubts(rig, pane, "nobody-at-it"), "a key")
     pane.keys("!")
     pane.submit(f"touch began; {WAIT}")
     rig.wait((rig.work / "began").exists, "the command")
@@ -211,10 +221,7 @@ def test_a_draft_behind_the_walls_menu_is_saved_and_the_session_healed(rig, take
     pane.type("half a thought")
     rig.wait(lambda: pane.draft() == "half a thought", "the draft")
     if taken_for_answers:
-        (keys,) = rig.ccswitch_home.glob(f"launches/*/{mailbox.KEYS}")
-        read_ns = Path(pane.show("#{pane_tty}")).stat().st_atime_ns
-        mailbox.write(str(keys), {"forgot_ms": mailbox.now_ms(), "read_ns": read_ns})
-        keys.with_name(mailbox.SCREEN).unlink(missing_ok=True)
+        take_the_keys_for_answers(rig, pane)
     rig.api["alpha"].use_5h = 1.0
     (rig.work / "go").touch()
     rig.wait(lambda: pane.draft() is None, "the menu")

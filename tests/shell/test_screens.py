@@ -59,6 +59,8 @@ def test_the_mode_comes_from_the_footer_and_not_from_the_conversation():
     [
         (f"{BANNER}  Showing detailed transcript", (None, None)),
         (f"{BANNER}────\n Do you want to proceed?", (None, None)),
+        (" ▐▛███▜▌   Claude Code v2.1.257\n▝▜█████▛▘\n Do you want to proceed?", (None, None)),
+        ("╭─── Claude Code v2.1.257 ───╮", (None, None)),
         ("Claude Code has been suspended.\n$", (None, None)),
         ("  my status line · Claude Code v2.1.358", (DRAFT, "default")),
         ("  ● main\n❯ ◯ general-purpose", (DRAFT, "default")),
