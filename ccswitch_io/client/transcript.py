@@ -136,9 +136,8 @@ def permission_mode(path: Path, *, exited: bool = False) -> str | None:
     As it exits, an interactive client adds such a row, unless the last of them is still right. So
     once it has `exited`, that row counts, whatever a later prompt says.
     """
-    rows = backwards(path, 0, path.stat().st_size) if exited else ()
-    last = next((row for row in rows if row.get("type") == "permission-mode"), {})
-    return as_text(last.get("permissionMode")) or _latest(path, "permissionMode")
+    at_exit = _latest(path, "permissionMode", of_type="permission-mode") if exited else None
+    return at_exit or _latest(path, "permissionMode")
 
 
 def working_folder(path: Path) -> str | None:
@@ -146,8 +145,9 @@ def working_folder(path: Path) -> str | None:
     return _latest(path, "cwd")
 
 
-def _latest(path: Path, key: str) -> str | None:
-    found = (fields.get(key) for fields in backwards(path, 0, path.stat().st_size))
+def _latest(path: Path, key: str, of_type: str | None = None) -> str | None:
+    newest = backwards(path, 0, path.stat().st_size)
+    found = (fields.get(key) for fields in newest if of_type in (None, fields.get("type")))
     return next(filter(None, map(as_text, found)), None)
 
 

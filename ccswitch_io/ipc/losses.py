@@ -28,6 +28,12 @@ def add(launch: str, sentences: list[str]) -> None:
         mailbox.write(_path(launch), {"said": said, "until_ms": mailbox.now_ms() + _POINTED_TO_MS})
 
 
+def carry(old: str, launch: str) -> None:
+    """Those that the person has not been back for."""
+    if are_new(old):
+        add(launch, of(old))
+
+
 def pass_by(launch: str) -> None:
     """The person has been back."""
     if are_new(launch):

@@ -126,6 +126,8 @@ def _from_keeper() -> dict[str, Any]:
 
 def _take_over(ready: Ready, handover: Handover) -> NoReturn:
     old, told = launches.before(ready.folder), _from_keeper()
+    # The parent is another process once the keeper has been killed. Older keepers give no pid.
+    keeper = told.get("pid") or os.getppid()
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTTIN, signal.SIGTTOU})
     ending, front = _old_processes(old, handover), terminal.front()
     if told["own_group"] and front and ending:
@@ -138,10 +140,9 @@ def _take_over(ready: Ready, handover: Handover) -> NoReturn:
         raise Problem(f"the old client (pid {handover.old_client_pid}) will not exit", Exit.FAILED)
     if told["own_group"]:
         os.setpgid(0, 0)
-        for giver in (front, os.getpgid(os.getppid())):
+        # A keeper that gives its client a group leads one itself.
+        for giver in (front, keeper):
             terminal.hand_over(giver or 0, os.getpid())
-    # If the keeper has been killed, the parent is by now a process that never ends.
-    keeper = told.get("pid") or os.getppid()
     argv = _prepare(ready, handover, taken, keeper, killed=time.monotonic() - asked_s >= PATIENCE_S)
     terminal.set_modes(told["modes"])
     _become(ready, handover, argv)
@@ -186,7 +187,7 @@ def _prepare(
         unsure = f"Its permission mode could not be read, so it is now in {mode} mode."
         lost = [*handover.losses, *cut.told, unsure if guessed else ""]
         lost += [stopped if cut.prompt and not prompt else "", taken.report]
-        losses.add(str(folder), losses.of(str(old)) if losses.are_new(str(old)) else [])
+        losses.carry(str(old), str(folder))
         _tell(folder, handover.notice, lost)
     # A session that has said nothing has no transcript, and only `--session-id` brings it back.
     which = ["--resume" if path else "--session-id", handover.conversation]

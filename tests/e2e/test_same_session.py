@@ -112,6 +112,15 @@ def test_bypass_mode_is_kept_only_while_the_user_keeps_it(rig):
     assert "bypass" not in pane.screen().splitlines()[-1]
 
 
+def assert_that_a_hidden_plan_mode_is_read(rig, pane):
+    pane.keys("?")
+    rig.wait(lambda: "plan mode on" not in pane.screen(), "the help over the footer")
+    rig.ccswitch("move", pane.id, "--now", "--force")
+    pane.wait_for("plan mode on")
+    pane.wait_for("ccswitch: ")
+    assert "could not be read" not in " ".join(pane.screen().split())
+
+
 def test_a_return_to_an_earlier_mode_is_kept_though_the_last_prompt_was_in_another(rig):
     pane = start(rig, "--permission-mode", "plan")
     idle_turn(rig, pane)
@@ -120,11 +129,7 @@ def test_a_return_to_an_earlier_mode_is_kept_though_the_last_prompt_was_in_anoth
     idle_turn(rig, pane)
     pane.submit("/plan")
     pane.wait_for("plan mode on")
-    pane.keys("?")
-    rig.wait(lambda: "plan mode on" not in pane.screen(), "the help over the footer")
-    rig.ccswitch("move", pane.id, "--now", "--force")
-    pane.wait_for("plan mode on")
-    assert "could not be read" not in pane.screen()
+    assert_that_a_hidden_plan_mode_is_read(rig, pane)
 
 
 def test_the_mode_of_an_earlier_launch_does_not_come_back(rig):
@@ -133,11 +138,7 @@ def test_the_mode_of_an_earlier_launch_does_not_come_back(rig):
     pane.submit("/exit")
     rig.wait(lambda: not rig.status()["sessions"], "the exit")
     pane = start(rig, "--resume", conversation, "--permission-mode", "plan")
-    pane.keys("?")
-    rig.wait(lambda: "plan mode on" not in pane.screen(), "the help over the footer")
-    rig.ccswitch("move", pane.id, "--now", "--force")
-    pane.wait_for("plan mode on")
-    assert "could not be read" not in pane.screen()
+    assert_that_a_hidden_plan_mode_is_read(rig, pane)
 
 
 def regret_a_turn(rig, pane):
