@@ -51,6 +51,10 @@ class Route(NamedTuple):
         way = cls.of(record.env, record.folder, given, json.loads(record.settings))
         return way._replace(taken_out=record.keys)
 
+    def with_prompt(self, prompt: str | None) -> "Route":
+        plain = (prompt,) if prompt else ()
+        return self._replace(given=self.given and self.given._replace(plain=plain))
+
     @property
     def address(self) -> str:
         """Managed settings aside: the client applies those over ours, if it applies them at all."""

@@ -146,6 +146,7 @@ def _watch(launch: Path, record: Record, route: Route, guarded: list[str]) -> No
         "guarded": guarded,
         "terminal": record.terminal,
         "capture": _capture(record),
+        "prompt_given": bool(route.given and (route.given.plain or route.given.doubtful)),
         "model": (named.env[_MODEL] if named else None) or sources.setting(route.sources, "model"),
     }
     files.replace(launch / mailbox.WATCH, json.dumps(watch).encode())

@@ -25,6 +25,9 @@ def note(launch: str, payload: Object) -> None:
         return
     match payload["hook_event_name"]:
         case "UserPromptSubmit":
+            is_first = not os.path.exists(f"{launch}/{mailbox.FIRST_PROMPT}")
+            if not (is_first and watched.get("prompt_given")):
+                keypress.end_answers(launch)
             if "key_ms" in keypress.collect(launch, terminal, at_a_prompt=True):
                 losses.pass_by(launch)
                 spawn.aside(lambda: _keep_what_comes_back(launch))

@@ -6,6 +6,7 @@ and whether a prompt has followed that key (`prompted`). The hooks and the look 
 
 from __future__ import annotations
 
+import fcntl
 import os
 import time
 
@@ -13,6 +14,8 @@ from ccswitch_io.ipc import mailbox, spawn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import BinaryIO
+
     from ccswitch_io.ipc.objects import Object
 
 # Linux moves the time only in steps of this long, so it is set back by more than that.
@@ -29,6 +32,13 @@ def _path(launch: str) -> str:
     return f"{launch}/{mailbox.KEYS}"
 
 
+def _alone(launch: str) -> BinaryIO:
+    """Locked until closed. One process would take another's setting back for an old key."""
+    lock = open(f"{_path(launch)}.lock", "ab")  # noqa: SIM115 (the caller closes it)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    return lock
+
+
 def _set_back(launch: str, terminal: str, known: Object) -> Object:
     os.utime(terminal, ns=(time.time_ns() - _BACK_NS, os.stat(terminal).st_mtime_ns))
     known = {**known, "read_ns": os.stat(terminal).st_atime_ns}
@@ -39,25 +49,31 @@ def _set_back(launch: str, terminal: str, known: Object) -> Object:
 def begin(launch: str, terminal: str, *, used: bool) -> None:
     """Called when the input box is known to be empty. With `used`, keys have come before."""
     try:
-        _set_back(launch, terminal, {"used": used})
+        with _alone(launch):
+            _set_back(launch, terminal, {"used": used})
     except OSError:
         return  # the screen is then the only witness
 
 
 def collect(launch: str, terminal: str, *, at_a_prompt: bool = False) -> Object:
     """The file, with any new key noted in it. Empty if the terminal's keys are not watched."""
-    if not (known := mailbox.read(_path(launch))):
-        return {}
     try:
-        if (read_ns := os.stat(terminal).st_atime_ns) != known["read_ns"]:
-            # More keys may have followed within the step, so it counts as late as it could be.
-            step_end_ms = (read_ns // 10**6 // _STEP_MS + 1) * _STEP_MS
-            key = {"key_ms": min(step_end_ms, mailbox.now_ms()), "prompted": at_a_prompt}
-            return _set_back(launch, terminal, key)
-        if at_a_prompt and not known.get("prompted"):
-            mailbox.write(_path(launch), known := {**known, "prompted": True})
+        with _alone(launch):
+            return _collect(launch, terminal, at_a_prompt=at_a_prompt)
     except OSError:
         return {}
+
+
+def _collect(launch: str, terminal: str, *, at_a_prompt: bool) -> Object:
+    if not (known := mailbox.read(_path(launch))):
+        return {}
+    if (read_ns := os.stat(terminal).st_atime_ns) != known["read_ns"]:
+        # More keys may have followed within the step, so it counts as late as it could be.
+        step_end_ms = (read_ns // 10**6 // _STEP_MS + 1) * _STEP_MS
+        key = {"key_ms": min(step_end_ms, mailbox.now_ms()), "prompted": at_a_prompt}
+        return _set_back(launch, terminal, key)
+    if at_a_prompt and not known.get("prompted"):
+        mailbox.write(_path(launch), known := {**known, "prompted": True})
     return known
 
 
@@ -68,10 +84,13 @@ def pass_over_answers(launch: str, terminal: str) -> None:
         started_s = drawn_s = last_s = time.monotonic()
         limit_s, answered = drawn_s + _DRAW_S, False
         while (now_s := time.monotonic()) < min(limit_s, drawn_s + _ANSWERS_END_S):
-            known = mailbox.read(_path(launch))
-            if os.stat(terminal).st_atime_ns != known["read_ns"] or "key_ms" in known:
-                _set_back(launch, terminal, {"forgot_ms": mailbox.now_ms()})
-                last_s, answered = now_s, True
+            with _alone(launch):
+                if os.path.exists(f"{launch}/{mailbox.ANSWERED}"):
+                    return
+                known = mailbox.read(_path(launch))
+                if os.stat(terminal).st_atime_ns != known["read_ns"] or "key_ms" in known:
+                    _set_back(launch, terminal, {"forgot_ms": mailbox.now_ms()})
+                    last_s, answered = now_s, True
             # A machine that is slow to draw is as slow between two answers.
             pause_s = _ANSWERS_PAUSE_S + drawn_s - started_s
             # It asks as it first draws, which is when the status line first runs.
@@ -82,6 +101,11 @@ def pass_over_answers(launch: str, terminal: str) -> None:
             time.sleep(_POLL_S)
 
     spawn.aside(forget)
+
+
+def end_answers(launch: str) -> None:
+    """Called at a typed prompt. The answers were ahead of its keys, so what follows is typed."""
+    mailbox.write(f"{launch}/{mailbox.ANSWERED}", {})
 
 
 def pass_over_dialog(launch: str, terminal: str, registry: str) -> None:
@@ -99,7 +123,8 @@ def pass_over_dialog(launch: str, terminal: str, registry: str) -> None:
             time.sleep(_POLL_S)
         while is_open() and os.path.exists(terminal) and os.path.exists(_path(launch)):
             time.sleep(_DIALOG_POLL_S)
-        _set_back(launch, terminal, before)
+        with _alone(launch):
+            _set_back(launch, terminal, before)
 
     if before:
         spawn.aside(forget)

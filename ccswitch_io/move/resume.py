@@ -180,7 +180,8 @@ def _prepare(
             brief.leave(folder, cut.agents, cut.notes)
             if prompt and (cut.agents or cut.notes) and _hooks_are_off(ready, handover):
                 prompt = f"{prompt}\n\n{brief.pointer(folder)}"
-        settings_path = start.write_settings(folder, record, checked.route, checked.config)
+        route = checked.route.with_prompt(prompt)
+        settings_path = start.write_settings(folder, record, route, checked.config)
     with contextlib.suppress(OSError):
         _announce(folder, record, handover, keeper, tuple(cut.agents))
         stopped = "You pressed Esc or Ctrl-C, so the turn was not continued."

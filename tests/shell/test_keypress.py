@@ -3,13 +3,14 @@
 import json
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from ccswitch_io.client import registry
 from ccswitch_io.drill.sandbox.waiting import TIMEOUT_S, poll
 from ccswitch_io.hook import keys
-from ccswitch_io.ipc import mailbox
+from ccswitch_io.ipc import mailbox, spawn
 from ccswitch_io.move import person
 from ccswitch_io.store.launches import Record
 
@@ -71,6 +72,28 @@ def test_a_key_straight_after_a_prompt_counts_and_a_look_does_not_use_it_up(desk
     assert desk.keys.last_ms == desk.keys.last_ms > 0
 
 
+@pytest.mark.parametrize(
+    ("given", "prompts", "counts"),
+    [(False, 0, False), (False, 1, True), (True, 1, False), (True, 2, True)],
+)
+def test_a_typed_prompt_ends_the_time_in_which_input_is_the_terminals_answers(
+    desk, monkeypatch, given, prompts, counts
+):
+    """With `given`, the first prompt is from the command line, and may precede the answers."""
+    aside, watch = [], f"{desk.folder}/{mailbox.WATCH}"
+    monkeypatch.setattr(spawn, "aside", aside.append)
+    mailbox.write(watch, mailbox.read(watch) | {"prompt_given": given})
+    (desk.folder / mailbox.CLIENT).unlink()
+    desk.hook("SessionStart")
+    (desk.folder / mailbox.METER).touch()
+    for _ in range(prompts):
+        desk.prompt(by_a_person=False)
+        (desk.folder / mailbox.FIRST_PROMPT).touch()
+    desk.press()
+    aside[0]()
+    assert (desk.keys.last_ms > 0) == counts
+
+
 def test_a_terminal_that_a_typed_prompt_did_not_move_is_not_believed(desk):
     desk.prompt(by_a_person=True)
     assert not desk.keys.show
@@ -91,6 +114,15 @@ def test_a_key_that_is_found_late_counts_from_the_latest_that_it_could_be(desk):
     pressed_s = time.time() - 100
     os.utime(desk.record.terminal, (pressed_s, pressed_s))
     assert 0 <= desk.keys.last_ms / 1000 - pressed_s <= 8
+
+
+def test_looks_that_find_one_key_at_once_agree_on_when_it_came(desk):
+    with ThreadPoolExecutor(4) as pool:
+        for _ in range(100):
+            before_ms = mailbox.now_ms()
+            desk.press()
+            (found_ms,) = set(pool.map(lambda _: desk.keys.last_ms, range(4)))
+            assert found_ms >= before_ms - 1000
 
 
 def test_with_no_sign_of_keys_a_draft_is_as_old_as_its_last_change(tmp_path):
