@@ -5,9 +5,10 @@ from attrs import evolve as replace
 from ccswitch_core.facts import Reading, Window
 from ccswitch_core.fold import caps
 from ccswitch_core.fold.windows import FIVE_HOURS, WEEK, used
-from ccswitch_core.state import Account, Fault
+from ccswitch_core.hook_rules import REFRESH_S
+from ccswitch_core.state import Account, Fault, Run
 from ccswitch_core.tuning import Tuning
-from ccswitch_core.units import FULL, HOUR
+from ccswitch_core.units import FULL, HOUR, SECOND
 
 EARLIER_KEPT = 3
 RECENT_KEPT = 4
@@ -125,10 +126,13 @@ def _same_reset(one_ms: int | None, other_ms: int | None, tuning: Tuning) -> boo
     return one_ms is None or other_ms is None or abs(one_ms - other_ms) <= tuning.same_reset_ms
 
 
-def is_lower(account: Account, reading: Reading) -> bool:
+def only_seems_to_fall(account: Account, run: Run, reading: Reading, tuning: Tuning) -> bool:
+    """A figure is dated as the status line runs: after a dialog, and for a subagent on a timer."""
     known, at_ms = account.reading or reading, reading.at_ms
+    timer_ms = REFRESH_S * SECOND + tuning.status_line_lag_ms
+    late = run.behind_dialog or (bool(run.agents) and 0 <= at_ms - known.at_ms < timer_ms)
     pairs = ((known.five_hour, reading.five_hour), (known.week, reading.week))
-    return any(used(new, at_ms) < used(old, at_ms) for old, new in pairs)
+    return late and any(used(new, at_ms) < used(old, at_ms) for old, new in pairs)
 
 
 def fits(account: Account, reading: Reading, tuning: Tuning) -> bool:

@@ -102,8 +102,7 @@ def _metered(state: State, session: Session, event: on.Metered) -> State:
     account = state.account(session.account)
     fits = meter.fits(account, event.reading, state.tuning) or not state.policy.probe
     misfit_ms = session.run.misfit_ms if fits or session.run.misfit else state.now_ms
-    # Such a reading is dated when the dialog closes, so it would pass for a fall.
-    stale = session.run.behind_dialog and meter.is_lower(account, event.reading)
+    stale = meter.only_seems_to_fall(account, session.run, event.reading, state.tuning)
     session = session.with_run(
         reading=event.reading, misfit=not fits, misfit_ms=misfit_ms, behind_dialog=False
     )

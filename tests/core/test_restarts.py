@@ -113,6 +113,21 @@ def test_a_session_whose_hooks_have_died_is_interrupted_in_the_end(fleet):
     assert fleet.last_move.moment is Moment.ANY
 
 
+@pytest.mark.parametrize(("seconds", "used_bp"), [(2, 9300), (5, 9300), (7, 1000)])
+def test_a_subagents_figure_that_waited_for_the_status_lines_timer_is_no_fall(
+    fleet, seconds, used_bp
+):
+    client = fleet.start("alpha").prompt().start_tool().start_agent("helper")
+    fleet.set("alpha", 10)
+    old = fleet.reading("alpha", status_line=True)
+    fleet.wait(120 * SECOND)
+    fleet.set("alpha", 93)
+    fleet.wait(seconds * SECOND)
+    client.report(replace(old, at_ms=fleet.now))
+    client.shows(Activity.BUSY)
+    assert fleet.state.account("alpha").reading.five_hour.used_bp == used_bp
+
+
 def test_a_figure_that_a_dialog_kept_from_the_status_line_is_no_fall(fleet):
     client = fleet.start("alpha").prompt().start_tool().shows(Activity.DIALOG)
     old = fleet.reading("alpha", status_line=True)
