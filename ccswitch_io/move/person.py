@@ -63,7 +63,9 @@ def editor(client: int) -> str | None:
         terminal = process.terminal()
         for child in process.children() if terminal else ():
             with contextlib.suppress(psutil.NoSuchProcess, FileNotFoundError, PermissionError):
-                if child.terminal() == terminal and _input_of(child.pid) == terminal:
+                # Between fork and exec, any child is a copy of the client, with its input.
+                is_other = child.terminal() == terminal and child.cmdline() != process.cmdline()
+                if is_other and _input_of(child.pid) == terminal:
                     return child.name()
     return None
 

@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -123,6 +125,27 @@ def test_looks_that_find_one_key_at_once_agree_on_when_it_came(desk):
             desk.press()
             (found_ms,) = set(pool.map(lambda _: desk.keys.last_ms, range(4)))
             assert found_ms >= before_ms - 1000
+
+
+@pytest.mark.parametrize(("runs", "found"), [("pass", None), ("os.execlp('cat', 'cat')", "cat")])
+def test_a_child_is_an_editor_only_once_it_runs_its_own_program(desk, runs, found):
+    """Until then every child has the client's input, a hook or a tool too."""
+    script = f"""import os
+os.login_tty(os.open({desk.record.terminal!r}, os.O_RDWR))
+if os.fork() == 0:
+    os.write(1, b"forked\\n")
+    {runs}
+    os.read(0, 1)
+else:
+    os.wait()"""
+    with subprocess.Popen([sys.executable, "-c", script]) as client:
+        try:
+            assert os.read(desk.keyboard, 100).startswith(b"forked")
+            if found:
+                poll(lambda: person.editor(client.pid), TIMEOUT_S)
+            assert person.editor(client.pid) == found
+        finally:
+            os.write(desk.keyboard, b"\x04")
 
 
 def test_with_no_sign_of_keys_a_draft_is_as_old_as_its_last_change(tmp_path):
