@@ -25,15 +25,18 @@ class Clients:
     def __init__(self) -> None:
         self._known: dict[Path, dict[str, list[int]]] = {}
 
-    def others(self, session: Session, folder: Path, record: Record) -> bool:
-        """Whether another live client has the session's conversation."""
+    def others(self, session: Session, folder: Path, record: Record, managed: set[int]) -> bool:
+        """Whether another live client has the session's conversation.
+
+        The `managed` clients are known to have it, whatever the registry says.
+        """
         config_dir = environment.config_dir(record.env, record.folder)
         if config_dir not in self._known:
             self._known[config_dir] = {}
             for pid in registry.pids(config_dir):
                 if entry := registry.read(config_dir, pid, 0):
                     self._known[config_dir].setdefault(entry.conversation, []).append(pid)
-        pids = self._known[config_dir].get(session.conversation or "", [])
+        pids = managed.union(self._known[config_dir].get(session.conversation or "", []))
         # A client under a wrapper may be there by a pid that no hook has named.
         own = launches.client_pid(folder, session.launch, record)
         others = [pid for pid in pids if pid != own and _is_alive(config_dir, pid)]

@@ -74,7 +74,8 @@ class Survey:
             transcript_of(folder, record, conversation),
             record.own_rows_from(conversation),
         )
-        shared = not record.headless and self.clients.others(session, folder, record)
+        managed = set(self._others_with(session))
+        shared = not record.headless and self.clients.others(session, folder, record, managed)
         own = None
         if path:
             own = examine.own_turns(session, folder, path, entry, shared=shared)
@@ -89,6 +90,14 @@ class Survey:
         if path and own is not None and not transcript.ends_in_own_turn(path, start, since_ms, own):
             found.append(Finding(what=Found.OTHERS_TURN))
         self.take([on.Examined(session=name, launch=session.launch.number, findings=tuple(found))])
+
+    def _others_with(self, session: Session) -> Iterator[int]:
+        """The clients of the other sessions that have its conversation."""
+        for other in self.state.sessions.values():
+            if other.conversation == session.conversation and other.id != session.id:
+                folder = launches.folder_of(self.home, other.id, other.launch.number)
+                if record := launches.record(folder):
+                    yield launches.client_pid(folder, other.launch, record)
 
     def _transcripts(
         self, session: Session, conversation: str, path: Path, start: int, own: set[str] | None

@@ -84,10 +84,32 @@ def test_a_teammate_in_a_pane_is_not_managed_and_its_errors_are_not_ours(rig):
     assert status["sessions"][0]["conversation"] == pane.conversation
 
 
+def misregister(rig, pane, conversation="2a409848-96a7-4733-a616-1df9a429c491"):
+    """As the client now and then does itself, when it starts with `--continue`."""
+    pane.wait_for("5h ")
+    entry = pane.registry()
+    path = rig.client.folder / f"sessions/{entry['pid']}.json"
+    mailbox.write(str(path), entry | {"sessionId": conversation})
+
+
+@pytest.mark.parametrize("cleared", [False, True])
+def test_a_wrong_conversation_in_the_registry_is_not_the_one_resumed(rig, cleared):
+    pane = start(rig)
+    first = conversation = idle_turn(rig, pane).conversation
+    if cleared:
+        pane.submit("/clear")
+        conversation = idle_turn(rig, pane).conversation
+    misregister(rig, pane, *[first] * cleared)
+    heat(rig, "alpha")
+    moved(rig, pane)
+    assert idle_turn(rig, pane).conversation == conversation
+
+
 def test_of_two_clients_on_one_conversation_only_the_one_at_the_wall_is_healed(rig):
     first = start(rig, account="beta")
     conversation = idle_turn(rig, first).conversation
     second = start(rig, "--continue")
+    misregister(rig, second)
     rig.api["alpha"].use_5h = 1.0
     second.submit("drill sh echo once >>ran")
     rig.wait(lambda: ran(rig), "the heal")
