@@ -50,5 +50,6 @@ def install_in(site):
     """A copy that can be changed or removed, and the variable that leads to it."""
     for package in (ccswitch_core, ccswitch_io):
         source = Path(package.__file__).parent
-        shutil.copytree(source, site / source.name, copy_function=shutil.copy)
+        # A running session's hook may make a `__pycache__` there meanwhile.
+        shutil.copytree(source, site / source.name, copy_function=shutil.copy, dirs_exist_ok=True)
     return {"PYTHONPATH": str(site)}
