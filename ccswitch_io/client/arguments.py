@@ -76,6 +76,9 @@ class Arguments(NamedTuple):
     def plus(self, name: str, *values: str) -> "Arguments":
         return self._replace(flags=(*self.flags, Flag.of(name, *values)))
 
+    def with_prompt(self, prompt: str | None) -> "Arguments":
+        return self._replace(plain=(prompt,) if prompt else ())
+
     @property
     def words(self) -> list[str]:
         """`--` keeps a variadic flag from swallowing the prompt."""

@@ -52,8 +52,7 @@ class Route(NamedTuple):
         return way._replace(taken_out=record.keys)
 
     def with_prompt(self, prompt: str | None) -> "Route":
-        plain = (prompt,) if prompt else ()
-        return self._replace(given=self.given and self.given._replace(plain=plain))
+        return self._replace(given=self.given and self.given.with_prompt(prompt))
 
     @property
     def address(self) -> str:

@@ -105,7 +105,8 @@ def pass_over_answers(launch: str, terminal: str) -> None:
 
 def end_answers(launch: str) -> None:
     """Called at a typed prompt. The answers were ahead of its keys, so what follows is typed."""
-    mailbox.write(f"{launch}/{mailbox.ANSWERED}", {})
+    if not os.path.exists(mark := f"{launch}/{mailbox.ANSWERED}"):
+        mailbox.write(mark, {})
 
 
 def pass_over_dialog(launch: str, terminal: str, registry: str) -> None:

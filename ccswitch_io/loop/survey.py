@@ -74,8 +74,9 @@ class Survey:
             transcript_of(folder, record, conversation),
             record.own_rows_from(conversation),
         )
-        managed = set(self._others_with(session))
-        shared = not record.headless and self.clients.others(session, folder, record, managed)
+        shared = not record.headless and self.clients.others(
+            session, folder, record, set(self._others_with(session))
+        )
         own = None
         if path:
             own = examine.own_turns(session, folder, path, entry, shared=shared)

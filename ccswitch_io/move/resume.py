@@ -192,7 +192,7 @@ def _prepare(
         _tell(folder, handover.notice, lost)
     # A session that has said nothing has no transcript, and only `--session-id` brings it back.
     which = ["--resume" if path else "--session-id", handover.conversation]
-    flags = flags._replace(plain=(prompt,) if prompt else ())
+    flags = flags.with_prompt(prompt)
     return [record.command[0], *which, "--settings", settings_path, *flags.words]
 
 
