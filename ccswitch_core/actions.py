@@ -68,6 +68,8 @@ class Reason(StrEnum):
     WEDGE = "wedge"
     TOKEN_REFUSED = "token-refused"
     RESET = "reset"
+    POOL = "outside-pool"
+    LOST = "lost"
     # Why it is not.
     FINE = "fine"
     NO_ACCOUNT = "no-account"
@@ -100,6 +102,7 @@ class Reason(StrEnum):
     HOURLY_LIMIT = "hourly-limit"
     INCURABLE = "incurable"
     UNKNOWN_ERROR = "unknown-error"
+    RUNNING = "already-running"
     # Why a move failed.
     NOT_DISPATCHED = "not-dispatched"
     RELAUNCH_FAILED = "relaunch-failed"
@@ -230,6 +233,27 @@ class MoveFailed:
 
 
 @frozen(kw_only=True)
+class Restore:
+    """Open a window for a lost session. What runs there asks for an account, as a gate does."""
+
+    TAG: ClassVar = "restore"
+    session: str
+    launch: int
+    conversation: str
+    reason: Reason
+    why: str = field(metadata=WORDING)
+    prompt: bool
+    cut_agents: tuple[str, ...] = ()
+
+
+@frozen(kw_only=True)
+class RestoreFailed:
+    TAG: ClassVar = "restore-failed"
+    session: str
+    why: str = field(metadata=WORDING)
+
+
+@frozen(kw_only=True)
 class Stay:
     """The choice not to act, logged once for each change of reason."""
 
@@ -264,7 +288,17 @@ class Resolve:
 
 SessionAction = Inspect | Hold | Release | Park | Respawn | MoveProved | Stay
 Action = (
-    Probe | Place | Refuse | MoveConfirmed | MoveFailed | WakeAt | Notify | Resolve | SessionAction
+    Probe
+    | Place
+    | Refuse
+    | MoveConfirmed
+    | MoveFailed
+    | Restore
+    | RestoreFailed
+    | WakeAt
+    | Notify
+    | Resolve
+    | SessionAction
 )
 # These are done once they are in the log, and in the hints that follow from it.
-OnlyLogged = Place | Refuse | Hold | Release | Park | MoveProved | MoveFailed | Stay
+OnlyLogged = Place | Refuse | Hold | Release | Park | MoveProved | MoveFailed | RestoreFailed | Stay

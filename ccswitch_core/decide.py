@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from ccswitch_core.actions import Action, Hold, MoveProved, Probe, Release, Stay, WakeAt
 from ccswitch_core.events import Event, PlaceRequested, Tick
 from ccswitch_core.evolve import evolve, fold
-from ccswitch_core.rules import alerts, heal, open_move, order, placement, probes
+from ccswitch_core.rules import alerts, heal, open_move, order, placement, probes, restore
 from ccswitch_core.rules.plan import Plan
 from ccswitch_core.state import Phase, Proof, Session, State
 
 # Logged with each batch. Raise it when the same events would give other actions, wording aside.
-RULES_VERSION = 4
+RULES_VERSION = 5
 
 
 def decide(state: State, events: Sequence[Event]) -> list[Action]:
@@ -22,6 +22,8 @@ def decide(state: State, events: Sequence[Event]) -> list[Action]:
     for event in events:
         if isinstance(event, PlaceRequested):
             decision.take(placement.place(decision.state, event))
+    for name in restore.in_order(decision.state):
+        decision.follow(restore.plan(decision.state, decision.state.restorable[name]))
     decision.take(alerts.tell(decision.state))
     decision.take(_next_step(decision.state, decision.reviews))
     return decision.actions
@@ -46,9 +48,10 @@ class _Decision:
             self.reviews.append(plan.review_ms)
 
 
-def _urgency(session: Session) -> tuple[bool, int, str]:
-    """Stopped sessions get the room first, and then the ones that are cheapest to move."""
-    return session.run.turn.phase is not Phase.FAILED, session.context_tokens, session.id
+def _urgency(session: Session) -> tuple[int, bool, int, str]:
+    """Within a priority, stopped sessions get the room first, and then the cheapest to move."""
+    working = session.run.turn.phase is not Phase.FAILED
+    return session.priority.rank, working, session.context_tokens, session.id
 
 
 def _attend(decision: _Decision, name: str) -> None:

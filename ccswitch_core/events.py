@@ -10,12 +10,15 @@ from ccswitch_core.facts import (
     Finding,
     Hook,
     Launch,
+    Loss,
     Pane,
+    Priority,
     Process,
     Reading,
     Request,
     Row,
     Task,
+    TmuxWindow,
 )
 from ccswitch_core.marks import DURATION, INSTANT
 from ccswitch_core.policy import Policy
@@ -79,6 +82,8 @@ class PlaceRequested:
     launch: Launch
     account: str | None = None
     final: bool = False
+    # The launch is the next of a lost session.
+    restores: bool = False
 
 
 @frozen(kw_only=True)
@@ -99,6 +104,15 @@ class Gone:
     launch: int
     pid: int | None = None
     status: int | None = None
+    lost: Loss | None = None
+
+
+@frozen(kw_only=True)
+class WindowSeen:
+    TAG: ClassVar = "window"
+    session: str
+    launch: int
+    window: TmuxWindow
 
 
 @frozen(kw_only=True)
@@ -258,6 +272,37 @@ class Pinned:
 
 
 @frozen(kw_only=True)
+class Prioritised:
+    TAG: ClassVar = "priority"
+    session: str
+    priority: Priority
+
+
+@frozen(kw_only=True)
+class RestoreRequested:
+    TAG: ClassVar = "restore-requested"
+    session: str
+
+
+@frozen(kw_only=True)
+class Reopened:
+    """The outcome of a `Restore`: its window is there or, with a `problem`, no client can start."""
+
+    TAG: ClassVar = "reopened"
+    session: str
+    problem: str | None = None
+
+
+@frozen(kw_only=True)
+class Forgotten:
+    """A lost session is no longer wanted, or its conversation has been `resumed` by hand."""
+
+    TAG: ClassVar = "forgotten"
+    session: str
+    resumed: bool = False
+
+
+@frozen(kw_only=True)
 class MoveRequested:
     TAG: ClassVar = "move-requested"
     session: str
@@ -292,6 +337,7 @@ class Unknown:
 
 SessionEvent = (
     Gone
+    | WindowSeen
     | Metered
     | Hooked
     | ErrorPrinted
@@ -316,6 +362,10 @@ Event = (
     | Dismissed
     | Paused
     | Pinned
+    | Prioritised
+    | RestoreRequested
+    | Reopened
+    | Forgotten
     | MoveRequested
     | MoveWithdrawn
     | Checkpoint

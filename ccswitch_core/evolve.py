@@ -11,7 +11,7 @@ from ccswitch_core.actions import Action, Reason
 from ccswitch_core.assess.activity import stoppage
 from ccswitch_core.assess.conditions import is_stuck
 from ccswitch_core.events import Event
-from ccswitch_core.fold import accounts, clock_shift, observations, sessions, told
+from ccswitch_core.fold import accounts, clock_shift, observations, restorable, sessions, told
 from ccswitch_core.state import Proof, Session, State
 from ccswitch_core.units import DAY
 
@@ -28,9 +28,11 @@ def evolve(state: State, entry: Event | Action) -> State:
     if isinstance(entry, do.SessionAction):
         session = state.sessions.get(entry.session)
         return state.with_session(_acted(state, session, entry)) if session else state
+    if isinstance(entry, restorable.Entry):
+        return restorable.followed(state, entry)
     match entry:
         case on.Clock():
-            return clock_shift.advanced(state, entry.now_ms)
+            return restorable.expired(clock_shift.advanced(state, entry.now_ms))
         case on.Tick():
             return _ticked(state)
         case on.PolicySet():
@@ -48,7 +50,7 @@ def evolve(state: State, entry: Event | Action) -> State:
             return accounts.token_checked(state, entry)
         case on.Launched() | do.Place():
             return sessions.launched(state, entry.launch, entry.account)
-        case on.Pinned() | on.MoveRequested() | on.MoveWithdrawn():
+        case on.Pinned() | on.Prioritised() | on.MoveRequested() | on.MoveWithdrawn():
             return sessions.steered(state, entry)
         case do.MoveConfirmed():
             return sessions.move_confirmed(state, entry)

@@ -31,6 +31,41 @@ class Reading:
     rejected_until_ms: int | None = field(default=None, metadata=RESET)
 
 
+class Priority(StrEnum):
+    """In the order in which sessions get room."""
+
+    HIGH = "high"
+    NORMAL = "normal"
+    LOW = "low"
+
+    @property
+    def rank(self) -> int:
+        return [*Priority].index(self)
+
+
+class Loss(StrEnum):
+    """What ended a session that nobody quit or closed."""
+
+    TMUX = "tmux-died"
+    REBOOT = "reboot"
+
+
+@frozen(kw_only=True)
+class TmuxWindow:
+    session: str
+    name: str
+    index: int
+    # The same for the panes of one window, and for no window of another server.
+    key: str = ""
+    # tmux names it after whatever runs in it.
+    automatic: bool = False
+
+    @property
+    def label(self) -> str:
+        """As tmux itself takes a target."""
+        return f"{self.session}:{self.index if self.automatic else self.name}"
+
+
 @frozen(kw_only=True)
 class Launch:
     """One client of a session. A move ends a launch and starts the next."""
@@ -55,6 +90,19 @@ class Launch:
     headless: bool = False
     # The subagents that the resumed model was told to continue.
     awaited: tuple[str, ...] = ()
+    window: TmuxWindow | None = None
+    # What the gate was asked for. The operator can change the last two: see `Session`.
+    pool: str | None = None
+    priority: Priority = Priority.NORMAL
+    pinned: bool = False
+    # Real paths, of which the first that is in a pool decides. With none, `folder` does.
+    origins: tuple[str, ...] = ()
+    # The conversation that its command line resumes.
+    resumes: str | None = None
+    # A script waits for its end.
+    scripted: bool = False
+    # What limits it, that a restore could not set up again.
+    confined: str | None = None
 
 
 @frozen(kw_only=True)

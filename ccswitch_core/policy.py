@@ -24,6 +24,14 @@ class AccountPolicy:
 
 
 @frozen(kw_only=True)
+class Pool:
+    accounts: tuple[str, ...] = ()
+    # Real paths. Each stands for all below it too.
+    folders: tuple[str, ...] = ()
+    exclusive: bool = False
+
+
+@frozen(kw_only=True)
 class Policy:
     switch_at_bp: int = 8000
     switch_hard_at_bp: int = 9000
@@ -39,6 +47,9 @@ class Policy:
     probe_every_ms: int = field(default=60_000, metadata=DURATION)
     full_probe_every_ms: int = field(default=600_000, metadata=DURATION)
     accounts: dict[str, AccountPolicy] = field(factory=dict)
+    pools: dict[str, Pool] = field(factory=dict)
+    # With `auto`, the tick restores lost sessions.
+    restore: str = "ask"
     tuning: Tuning = field(factory=Tuning)
 
     def of(self, account: str) -> AccountPolicy:

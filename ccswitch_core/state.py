@@ -6,13 +6,15 @@ from typing import Any
 from attrs import evolve as replace
 from attrs import field, frozen
 
-from ccswitch_core.actions import Hold, MoveKind, Reason, Respawn
+from ccswitch_core.actions import Hold, MoveKind, Reason, Respawn, Restore
 from ccswitch_core.facts import (
     Activity,
     Boundary,
     Finding,
     Launch,
+    Loss,
     Pane,
+    Priority,
     Process,
     Reading,
     Request,
@@ -235,6 +237,7 @@ class Session:
     # The error rows that have capped an account or refused its token, so that none does twice.
     charged: tuple[str, ...] = ()
     pinned: bool = False
+    priority: Priority = Priority.NORMAL
     request: Request | None = None
     # What the log last said of it. This explains, and no rule or alert goes by it.
     reason: Reason = Reason.FINE
@@ -251,7 +254,13 @@ class Session:
 
     @property
     def label(self) -> str:
-        return f"{self.id} in pane {self.launch.pane}" if self.launch.pane else self.id
+        """Its one name for a person: `7f8d9ca8 fix-login (main:api %3, in app)`."""
+        launch = self.launch
+        window = launch.window.label if launch.window else None
+        terminal = " ".join(filter(None, [window, launch.pane]))
+        folder = f"in {launch.folder.rpartition('/')[2] or launch.folder}"
+        where = ", ".join(filter(None, [terminal, folder]))
+        return f"{' '.join(filter(None, [self.id, self.name]))} ({where})"
 
     def with_run(self, **changes: Any) -> "Session":
         return replace(self, run=replace(self.run, **changes))
@@ -269,6 +278,24 @@ class Lost:
 
 
 @frozen(kw_only=True)
+class Restorable:
+    """A lost session. This stays until a client has its conversation again."""
+
+    # As it last was.
+    session: Session
+    cause: Loss
+    at_ms: int = field(metadata=INSTANT)
+    asked: bool = False
+    # The try that is under way, and whether its window is known to be there.
+    intent: Restore | None = None
+    tried_ms: int = field(default=0, metadata=INSTANT)
+    opened: bool = False
+    tries: int = 0
+    # Why the last restore failed. Only the operator starts another.
+    problem: str | None = field(default=None, metadata=WORDING)
+
+
+@frozen(kw_only=True)
 class LeftOut:
     """Subagents that a move ended, and that the model did not continue even when reminded."""
 
@@ -282,7 +309,9 @@ class State:
     policy: Policy = field(factory=Policy)
     accounts: dict[str, Account] = field(factory=dict)
     sessions: dict[str, Session] = field(factory=dict)
+    # Those whose relaunch failed, and those that went with tmux or the machine.
     lost: dict[str, Lost] = field(factory=dict)
+    restorable: dict[str, Restorable] = field(factory=dict)
     # By session. It outlasts the session, since a headless job ends with that very turn.
     left_out: dict[str, LeftOut] = field(factory=dict)
     tick_ms: int = field(default=0, metadata=INSTANT)

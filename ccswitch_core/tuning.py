@@ -5,7 +5,7 @@ The config file cannot set them. A program that uses the core can.
 
 from attrs import frozen
 
-from ccswitch_core.units import HOUR, MINUTE, SECOND
+from ccswitch_core.units import DAY, HOUR, MINUTE, SECOND
 
 
 @frozen(kw_only=True)
@@ -152,6 +152,12 @@ class Tuning:
     # A resume of a context this large, and unused for this long, may stop at "Resume from summary".
     summary_tokens: int = 100_000
     summary_idle_ms: int = HOUR
+
+    # Lost sessions.
+
+    restorable_ms: int = 7 * DAY
+    # A restore whose window never reaches the gate is given up after this many tries.
+    restore_tries: int = 2
 
     # Probes.
 

@@ -54,6 +54,7 @@ def test_the_example_of_the_python_api_prints_what_it_says():
 def test_every_config_key_is_documented():
     page = (ROOT / "docs/configuration.md").read_text()
     keys = config_file.POLICY_KEYS | config_file.SHELL_KEYS | config_file.ACCOUNT_KEYS
+    keys |= config_file.POOL_KEYS
     assert [key for key in keys if f"`{key}`" not in page] == []
 
 

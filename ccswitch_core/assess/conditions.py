@@ -2,7 +2,15 @@
 
 from ccswitch_core.assess.activity import activity, has_stopped
 from ccswitch_core.assess.holds import agents_held
-from ccswitch_core.assess.tiers import Tier, api_rejects, is_open, on_overage, tier
+from ccswitch_core.assess.pools import accounts_for
+from ccswitch_core.assess.tiers import (
+    Tier,
+    api_rejects,
+    is_left_to_others,
+    is_open,
+    on_overage,
+    tier,
+)
 from ccswitch_core.facts import Activity
 from ccswitch_core.fold import meter
 from ccswitch_core.fold.windows import is_full
@@ -34,8 +42,9 @@ def is_stuck(state: State, session: Session) -> bool:
     """Stopped or past its hard line, while an account has room."""
     if not (is_stopped(state, session) or is_past_hard_line(state, session)):
         return False
-    names = state.policy.accounts
-    return any(is_open(state, n) and tier(state, n, session.model) < Tier.HARD for n in names)
+    names = (name for name in accounts_for(state, session.launch) if is_open(state, name))
+    tiers = (tier(state, name, session.model) for name in names)
+    return any(t < Tier.HARD and not is_left_to_others(session.priority, t) for t in tiers)
 
 
 def is_overdue(state: State, session: Session) -> bool:

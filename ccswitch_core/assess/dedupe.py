@@ -36,6 +36,8 @@ def _is_news_of(state: State, session: Session, event: on.SessionEvent) -> bool:
     match event:
         case on.Gone():
             return not run.gone or event.status is not None
+        case on.WindowSeen():
+            return event.window != session.launch.window
         case on.Metered():
             return _meter_is_news(state, session, event)
         case on.RegistrySeen():

@@ -7,9 +7,9 @@ from ccswitch_core.state import Phase, Run, State
 
 def hold_deadline(state: State, run: Run, boundary: Boundary) -> int:
     """When a waiting hook lets go, if the move has not come."""
-    parked_agent = run.hold and run.hold.parking and boundary.agent
+    parking = run.hold and run.hold.parking
     usual_ms = state.policy.hard_grace_ms + state.tuning.hold_slack_ms
-    limit_ms = state.tuning.parked_hold_ms if parked_agent else usual_ms
+    limit_ms = state.tuning.parked_hold_ms if parking else usual_ms
     return max(boundary.since_ms, run.hold_ms) + limit_ms
 
 

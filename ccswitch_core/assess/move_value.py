@@ -2,8 +2,10 @@
 
 from ccswitch_core.assess import burn
 from ccswitch_core.assess.forecast import HORIZON_MS, lasts
+from ccswitch_core.assess.pools import accounts_for
 from ccswitch_core.assess.ranking import better, live_on, move_cost, owed
 from ccswitch_core.assess.tiers import Tier, api_rejects, caps, tier
+from ccswitch_core.facts import Priority
 from ccswitch_core.fold.windows import used
 from ccswitch_core.state import Session, State
 from ccswitch_core.units import FULL, HOUR
@@ -12,7 +14,8 @@ from ccswitch_core.units import FULL, HOUR
 def worthwhile(state: State, session: Session, own: Tier) -> list[str]:
     """The better accounts to which a move is worth its cost, best first."""
     found = better(state, session, own)
-    if not found or own is Tier.OVERAGE:
+    # A low session would otherwise park.
+    if not found or own is Tier.OVERAGE or session.priority is Priority.LOW:
         return found
     if own is Tier.CAPPED:
         return lasting(state, session, found)
@@ -25,7 +28,10 @@ def needed(state: State, session: Session, found: list[str]) -> list[str]:
     pace_bp = burn.pace(state, session.account)
     if not pace_bp or burn.overshoot(state, session.account):
         return found
-    ahead = sum(_leaves_before(other, session) for other in state.sessions.values())
+    ahead = sum(
+        _leaves_before(other, session) and found[0] in accounts_for(state, other.launch)
+        for other in state.sessions.values()
+    )
     here_ms = lasts(state, session.account, "hard", pace_bp, more=-ahead)
 
     def carries(name: str, count: int) -> bool:
@@ -45,8 +51,12 @@ def needed(state: State, session: Session, found: list[str]) -> list[str]:
 
 def _leaves_before(other: Session, session: Session) -> bool:
     free = not (other.run.agents or other.pinned or other.launch.fixed)
-    cheaper = (other.context_tokens, other.id) < (session.context_tokens, session.id)
-    return other.counted_on == session.account and free and cheaper
+    return other.counted_on == session.account and free and _in_line(other) < _in_line(session)
+
+
+def _in_line(session: Session) -> tuple[int, int, str]:
+    """Where sessions compete for room: by priority, and then the cheapest to move."""
+    return session.priority.rank, session.context_tokens, session.id
 
 
 def lasting(state: State, session: Session, found: list[str]) -> list[str]:

@@ -1,7 +1,9 @@
 """The parts of a `why` that several rules share."""
 
+from collections.abc import Iterable
+
 from ccswitch_core.assess.tiers import first_to_free, on_overage
-from ccswitch_core.facts import UNMANAGED
+from ccswitch_core.facts import UNMANAGED, Priority
 from ccswitch_core.fold.windows import used
 from ccswitch_core.state import WHOLE, State
 from ccswitch_core.units import moment, percent, span
@@ -29,8 +31,13 @@ def figures(state: State, name: str) -> str:
     return f"{name} ({', '.join(parts) or 'no reading'})"
 
 
-def when_one_frees(state: State, model: str | None = None) -> tuple[int | None, str]:
-    first = first_to_free(state, model)
+def when_one_frees(
+    state: State,
+    names: Iterable[str],
+    model: str | None = None,
+    priority: Priority = Priority.NORMAL,
+) -> tuple[int | None, str]:
+    first = first_to_free(state, names, model, priority)
     if first is None:
         return None, "no reset is in sight"
     at_ms, name = first

@@ -1,9 +1,11 @@
 """Ranks accounts, for a new session and for one that must leave its own."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from ccswitch_core.assess.tiers import Tier, is_open, is_stale, tier
+from ccswitch_core.assess.pools import accounts_for, is_outside, is_pinned
+from ccswitch_core.assess.tiers import Tier, is_left_to_others, is_open, is_stale, tier
 from ccswitch_core.facts import Request
 from ccswitch_core.fold.windows import used
 from ccswitch_core.state import Session, State
@@ -18,13 +20,13 @@ class Rank(NamedTuple):
     live: int
 
 
-def ranking(state: State, model: str | None = None) -> list[Rank]:
-    """Every account that is open to sessions. Each placement already chosen counts."""
+def ranking(state: State, names: Iterable[str], model: str | None = None) -> list[Rank]:
+    """Those of the accounts that are open to sessions. Each placement already chosen counts."""
     live = Counter(session.counted_on for session in state.sessions.values())
     ranks = []
-    for name, own in state.policy.accounts.items():
+    for name in names:
         if is_open(state, name):
-            reading = state.account(name).reading
+            reading, own = state.account(name).reading, state.policy.of(name)
             figure = used(reading.five_hour or reading.week, state.now_ms) if reading else 0
             score = figure + live[name] * state.policy.reserve_bp * 100 // own.size_pct
             ranks.append(Rank(tier(state, name, model), score, name, live[name]))
@@ -53,12 +55,17 @@ def owed(state: State, name: str) -> int:
 
 def better(state: State, session: Session, than: Tier) -> list[str]:
     """Other accounts, best first, that are in a lower tier and stay there after the move."""
-    if session.pinned:
+    if is_pinned(state, session):
         return []
-    found = [name for name in state.policy.accounts if _is_better(state, session, name, than)]
+    names = accounts_for(state, session.launch)
+    found = [name for name in names if _is_better(state, session, name, than)]
     if len(found) < 2:
         return found
-    return [rank.account for rank in ranking(state, session.model) if rank.account in found]
+    return [rank.account for rank in ranking(state, found, session.model)]
+
+
+def _suits(session: Session, found: Tier, under: Tier) -> bool:
+    return found < under and not is_left_to_others(session.priority, found)
 
 
 def _is_better(state: State, session: Session, name: str, than: Tier) -> bool:
@@ -66,26 +73,28 @@ def _is_better(state: State, session: Session, name: str, than: Tier) -> bool:
     # What is owed takes a pass over every session, so it is counted last.
     return (
         name != session.account
-        and tier(state, name, session.model, extra_bp) < than
+        and _suits(session, tier(state, name, session.model, extra_bp), than)
         and is_open(state, name)
-        and tier(state, name, session.model, extra_bp + owed(state, name)) < than
+        and _suits(session, tier(state, name, session.model, extra_bp + owed(state, name)), than)
     )
 
 
 def can_stay(state: State, session: Session, under: Tier = Tier.CAPPED) -> bool:
     """Whether its own account would take the session back."""
-    return is_open(state, session.account) and tier(state, session.account, session.model) < under
+    allowed = is_open(state, session.account) and not is_outside(state, session)
+    return allowed and _suits(session, tier(state, session.account, session.model), under)
 
 
-def unknown(state: State, model: str | None) -> list[str]:
-    """The open accounts that have no reading to go by."""
-    stale = (name for name in state.policy.accounts if is_stale(state, name))
-    return [n for n in stale if is_open(state, n) and tier(state, n, model) is Tier.UNKNOWN]
+def unknown(state: State, session: Session) -> list[str]:
+    """The open accounts of its pool that have no reading to go by."""
+    stale = (name for name in accounts_for(state, session.launch) if is_stale(state, name))
+    return [n for n in stale if is_open(state, n) and tier(state, n, session.model) is Tier.UNKNOWN]
 
 
 def as_requested(state: State, session: Session, request: Request) -> list[str]:
-    """The operator may choose any account that is not capped, better or not."""
-    usable = [r.account for r in ranking(state, session.model) if r.tier is not Tier.CAPPED]
+    """The operator may choose any account of its pool that is not capped, better or not."""
+    ranks = ranking(state, accounts_for(state, session.launch), session.model)
+    usable = [rank.account for rank in ranks if rank.tier is not Tier.CAPPED]
     if request.to:
         return [request.to] if request.to in usable else []
     return [name for name in usable if name != session.account]

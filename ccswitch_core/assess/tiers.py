@@ -1,7 +1,9 @@
 """How hot an account is: the worst line that it has crossed in any window."""
 
+from collections.abc import Iterable
 from enum import IntEnum
 
+from ccswitch_core.facts import Priority
 from ccswitch_core.fold.windows import FIVE_HOURS, used
 from ccswitch_core.policy import Lines
 from ccswitch_core.state import WHOLE, Cap, State
@@ -88,7 +90,14 @@ def is_open(state: State, name: str) -> bool:
     return state.policy.of(name).enabled and not unreadable
 
 
-def frees_at(state: State, name: str, model: str | None = None) -> int | None:
+def is_left_to_others(priority: Priority, found: Tier) -> bool:
+    """A low session stops at the polite line, and leaves the rest of the window to the others."""
+    return priority is Priority.LOW and found not in (Tier.NONE, Tier.UNKNOWN)
+
+
+def frees_at(
+    state: State, name: str, model: str | None = None, priority: Priority = Priority.NORMAL
+) -> int | None:
     """When waiting takes the account under its hard lines. None if waiting does nothing."""
     account, now_ms = state.account(name), state.now_ms
     if account.refused_ms is not None or not state.policy.of(name).enabled:
@@ -96,18 +105,21 @@ def frees_at(state: State, name: str, model: str | None = None) -> int | None:
     times = [cap.until_ms for cap in caps(state, name, model)]
     if reading := account.reading:
         # A capped account is of use as soon as it is under its refuse lines.
-        capped = tier(state, name, model) is Tier.CAPPED
+        capped, low = tier(state, name, model) is Tier.CAPPED, priority is Priority.LOW
         for window, lines in (
             (reading.five_hour, state.policy.five_hour_lines(name)),
             (reading.week, state.policy.weekly_lines(name)),
         ):
-            if window and used(window, now_ms) >= (lines.refuse if capped else lines.hard):
+            line_bp = lines.refuse if capped else lines.hard
+            if window and used(window, now_ms) >= (lines.polite if low else line_bp):
                 times.append(window.resets_ms or 0)
         times.append(_overage_ends(state, name) or 0)
     latest_ms = max(times, default=0)
     return latest_ms if latest_ms > now_ms else None
 
 
-def first_to_free(state: State, model: str | None = None) -> tuple[int, str] | None:
-    times = ((frees_at(state, name, model), name) for name in state.policy.accounts)
+def first_to_free(
+    state: State, names: Iterable[str], model: str | None, priority: Priority
+) -> tuple[int, str] | None:
+    times = ((frees_at(state, name, model, priority), name) for name in names)
     return min(((at_ms, name) for at_ms, name in times if at_ms), default=None)

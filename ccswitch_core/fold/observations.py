@@ -6,7 +6,7 @@ from attrs import evolve as replace
 
 from ccswitch_core import events as on
 from ccswitch_core.facts import UNNAMED, Activity, Hook
-from ccswitch_core.fold import caps, meter, subagents
+from ccswitch_core.fold import caps, meter, restorable, subagents
 from ccswitch_core.fold.api_errors import classify
 from ccswitch_core.fold.clock_shift import is_ahead, redated
 from ccswitch_core.fold.models import family
@@ -28,6 +28,9 @@ def observe(state: State, event: on.SessionEvent) -> State:
     if event.launch != session.launch.number:
         return state
     match event:
+        case on.WindowSeen():
+            launch = replace(session.launch, window=event.window)
+            return state.with_session(replace(session, launch=launch))
         case on.Metered():
             return _metered(state, session, event)
         case on.TranscriptSeen():
@@ -70,9 +73,9 @@ def _dispatched(session: Session, event: on.Dispatched) -> Session:
 
 def _with_running(state: State, session: Session) -> State:
     """A conversation that runs again, in whichever session, is no longer lost."""
-    if state.lost and session.run.started:
+    if (state.lost or state.restorable) and session.run.started:
         lost = {k: v for k, v in state.lost.items() if v.conversation != session.conversation}
-        state = replace(state, lost=lost)
+        state = restorable.running_again(replace(state, lost=lost), session)
     return state.with_session(session)
 
 
@@ -83,9 +86,9 @@ def _gone(state: State, session: Session, event: on.Gone) -> State:
         return state.with_session(session.with_run(gone=True, exit_status=event.status))
     if event.launch != launch.number or event.pid not in (None, launch.pid):
         return state
-    if move:
+    if move and not event.lost:
         return state.with_session(session.with_run(gone=True))
-    return state.without_session(session)
+    return restorable.ended(state, session, event.lost)
 
 
 def _metered(state: State, session: Session, event: on.Metered) -> State:

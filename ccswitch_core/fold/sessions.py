@@ -9,20 +9,24 @@ from ccswitch_core.facts import Launch
 from ccswitch_core.fold.accounts import token_read
 from ccswitch_core.fold.clock_shift import begun
 from ccswitch_core.fold.models import family
-from ccswitch_core.state import Lost, Move, Proof, Session, Spent, State
+from ccswitch_core.state import Lost, Move, Proof, Restorable, Run, Session, Spent, State
 from ccswitch_core.units import DAY
 
 
 def launched(state: State, launch: Launch, account: str) -> State:
     launch, run = begun(state, launch)
     session = state.sessions.get(launch.session)
-    if session is None:
+    if session is None and (known := state.restorable.get(launch.session)):
+        session = _restored(known, launch, account, run)
+    elif session is None:
         session = Session(
             launch=launch,
             account=account,
             conversation=launch.conversation,
             model=family(launch.model),
             run=run,
+            pinned=launch.pinned,
+            priority=launch.priority,
         )
     elif launch.number < session.launch.number or _is_repeat(launch, session.launch):
         return state
@@ -49,14 +53,36 @@ def launched(state: State, launch: Launch, account: str) -> State:
     return replace(state, lost=lost).with_session(session)
 
 
+def _restored(known: Restorable, launch: Launch, account: str, run: Run) -> Session:
+    old, prompted = known.session, known.intent is not None and known.intent.prompt
+    return Session(
+        launch=launch,
+        account=account,
+        conversation=old.conversation,
+        name=old.name,
+        model=old.model,
+        context_tokens=old.context_tokens,
+        run=replace(run, awaited=launch.awaited),
+        proof=Proof.DUE if prompted else Proof.NOT_DUE,
+        owes=prompted,
+        spent=old.spent,
+        pinned=old.pinned,
+        priority=old.priority,
+    )
+
+
 def _is_repeat(new: Launch, known: Launch) -> bool:
     return (new.number, new.pid) == (known.number, known.pid)
 
 
-def steered(state: State, event: on.Pinned | on.MoveRequested | on.MoveWithdrawn) -> State:
+def steered(
+    state: State, event: on.Pinned | on.Prioritised | on.MoveRequested | on.MoveWithdrawn
+) -> State:
     session = state.sessions.get(event.session)
     if session is None:
         return state
+    if isinstance(event, on.Prioritised):
+        return state.with_session(replace(session, priority=event.priority))
     if isinstance(event, on.MoveRequested):
         return state.with_session(replace(session, request=event.request))
     if isinstance(event, on.MoveWithdrawn):

@@ -3,13 +3,14 @@
 from typing import NamedTuple
 
 from ccswitch_core.actions import Reason
+from ccswitch_core.assess import pools
 from ccswitch_core.assess.phrases import figures
 from ccswitch_core.assess.ranking import live_on, ranking
 from ccswitch_core.assess.tiers import Tier, frees_at, tier
 from ccswitch_core.fold.windows import used
 from ccswitch_core.present.status import account_status
-from ccswitch_core.rules import kill_proof, order
-from ccswitch_core.state import Session, State
+from ccswitch_core.rules import kill_proof, order, restore
+from ccswitch_core.state import Restorable, Session, State
 from ccswitch_core.units import FULL, percent, span
 
 # `why --json` prints these, so they never change.
@@ -35,9 +36,11 @@ class Row(NamedTuple):
 
 
 def ranked(state: State, session: Session | None = None) -> list[Row]:
-    ranks = ranking(state, session.model if session else None)
+    """For a session, only the accounts of its pool."""
+    names = pools.accounts_for(state, session.launch) if session else state.policy.accounts
+    ranks = ranking(state, names, session.model if session else None)
     rows = [_row(state, r.account, _TIERS[r.tier], r.score_bp / FULL) for r in ranks]
-    closed = sorted(state.policy.accounts.keys() - {rank.account for rank in ranks})
+    closed = sorted(set(names) - {rank.account for rank in ranks})
     return rows + [_row(state, name, account_status(state, name), None) for name in closed]
 
 
@@ -59,6 +62,13 @@ def session(state: State, session: Session) -> str:
         return plan.why
     stays = f"it stays, since {_against_lines(state, session.account, session.model)}"
     return "; ".join(filter(None, [stays, why_unmovable(state, session)]))
+
+
+def lost(state: State, known: Restorable) -> str:
+    plan = restore.plan(state, known)
+    ago = span(state.now_ms - known.at_ms)
+    then = plan.why or "it is about to be restored"
+    return f"it was found lost {ago} ago, since {restore.CAUSES[known.cause]}; {then}"
 
 
 def why_unmovable(state: State, session: Session) -> str | None:
@@ -83,10 +93,13 @@ def account(state: State, name: str) -> str:
     said = _against_lines(state, name, None)
     if until_ms := frees_at(state, name):
         said += f"; it frees in {span(until_ms - state.now_ms)}"
-    ranks = [r.account for r in ranking(state) if r.tier is not Tier.CAPPED]
+    pool = pools.owner(state.policy, name)
+    names = pools.accounts_of(state.policy, pool)
+    ranks = [r.account for r in ranking(state, names) if r.tier is not Tier.CAPPED]
     if name not in ranks:
         return f"{said}; it takes no new session"
-    return f"{said}; it ranks {ranks.index(name) + 1} of {len(ranks)} for a new session"
+    place = f"{ranks.index(name) + 1} of {len(ranks)}"
+    return f"{said}; it ranks {place} for a new session{pools.of_pool(pool)}"
 
 
 def _against_lines(state: State, name: str, model: str | None) -> str:

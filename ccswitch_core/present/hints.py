@@ -7,7 +7,7 @@ from ccswitch_core.assess.activity import is_parked
 from ccswitch_core.assess.conditions import is_stopped
 from ccswitch_core.assess.holds import hold_deadline
 from ccswitch_core.assess.tiers import Tier, tier
-from ccswitch_core.facts import Boundary, Window
+from ccswitch_core.facts import Boundary, Priority, Window
 from ccswitch_core.fold.windows import used
 from ccswitch_core.policy import Lines
 from ccswitch_core.present.outlook import TICK_STOPPED_MS
@@ -67,6 +67,7 @@ def hint(state: State, session: Session) -> Hint:
         own.five_hour if own else None,
         lines,
         request_bp,
+        session.priority,
     )
     return Hint(
         account=name,
@@ -78,6 +79,7 @@ def hint(state: State, session: Session) -> Hint:
             own.week if own else None,
             state.policy.weekly_lines(name),
             request_bp // tuning.windows_in_a_week,
+            session.priority,
         ),
         hold=run.hold is not None,
         wake_on_hook=_hooks_matter(state, session),
@@ -94,6 +96,8 @@ def _hooks_matter(state: State, session: Session) -> bool:
     run = session.run
     if session.move or run.inspect_ms or run.hold or run.awaited:
         return True
+    if session.id in state.restorable:
+        return True  # the next in line waits for its start
     wait = order.plan(state, session).wait
     if wait is Wait.FOR_ROOM:
         finishing = run.agents and tier(state, session.account, session.model) is Tier.CAPPED
@@ -111,20 +115,26 @@ def _with_subagents(window: WindowHint, lines: Lines, tuning: Tuning) -> WindowH
 
 
 def _window(
-    state: State, shared: Window | None, own: Window | None, lines: Lines, request_bp: int
+    state: State,
+    shared: Window | None,
+    own: Window | None,
+    lines: Lines,
+    request_bp: int,
+    priority: Priority,
 ) -> WindowHint:
     """The lines ahead of what the core has already seen, so that each is reported once."""
     known_bp = used(shared, state.now_ms)
     own_is_newer = own and shared and own.resets_ms != shared.resets_ms
     seen_bp = max(known_bp, used(own, state.now_ms) if own_is_newer else 0)
+    stops = lines if priority is Priority.LOW else lines[1:]
     return WindowHint(
         used_bp=known_bp if shared else None,
         resets_ms=shared.resets_ms if shared else None,
         wake_bp=min((line for line in lines if line > seen_bp), default=None),
-        ask_bp=min((line for line in lines[1:] if line > seen_bp), default=None),
+        ask_bp=min((line for line in stops if line > seen_bp), default=None),
         request_bp=request_bp,
         first_wake_bp=lines.polite,
-        first_ask_bp=lines.hard,
+        first_ask_bp=stops[0],
     )
 
 

@@ -1,5 +1,6 @@
 """Where things are heading if they go on as they are. It is shown, and decides nothing."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ccswitch_core.assess.tiers import Tier, frees_at, is_open, tier
@@ -66,20 +67,21 @@ def time_to_line(state: State, name: str) -> int | None:
     return min(times, default=None)
 
 
-def time_to_dry(state: State) -> int | None:
-    """Until the fleet's present burn has used all the room that there is.
+def time_to_dry(state: State, among: Iterable[str] | None = None) -> int | None:
+    """Until the present burn has used all the room of these accounts, or of all.
 
-    The 5-hour windows and the weeks are each taken as one pool, weighted by size, to which a
+    The 5-hour windows and the weeks are each taken as one store, weighted by size, to which a
     reset gives back what that account has used. None if both last as long as their windows.
     """
-    names = [name for name in state.policy.accounts if is_open(state, name)]
+    among = state.policy.accounts if among is None else among
+    names = [name for name in among if is_open(state, name)]
     if names and all(tier(state, name) is Tier.CAPPED for name in names):
         return 0
-    times = (_pool_lasts(state, names, length_ms) for length_ms in (FIVE_HOURS, WEEK))
+    times = (_room_lasts(state, names, length_ms) for length_ms in (FIVE_HOURS, WEEK))
     return min((left_ms for left_ms in times if left_ms is not None), default=None)
 
 
-def _pool_lasts(state: State, names: list[str], length_ms: int) -> int | None:
+def _room_lasts(state: State, names: list[str], length_ms: int) -> int | None:
     room = burn_rate = 0
     refills = []
     for name in names:

@@ -7,16 +7,13 @@ for it only supplies the cause. So a new reason to stay is reported without any 
 from collections.abc import Iterator
 
 from ccswitch_core.actions import Action, Notify, Reason, Resolve
-from ccswitch_core.assess import conditions
-from ccswitch_core.assess.phrases import figures, when_one_frees
-from ccswitch_core.assess.ranking import ranking
-from ccswitch_core.assess.tiers import Tier, on_overage, tier
-from ccswitch_core.rules import brakes, kill_proof, order
+from ccswitch_core.assess import conditions, pools
+from ccswitch_core.assess.tiers import on_overage
+from ccswitch_core.fold import restorable
+from ccswitch_core.rules import brakes, kill_proof, order, restore, room
 from ccswitch_core.rules.plan import Plan, Wait
 from ccswitch_core.state import Proof, Session, State
 from ccswitch_core.units import span
-
-ALL_SPENT = "all-spent"
 
 # Its key and its message.
 Alert = tuple[str, str]
@@ -51,18 +48,6 @@ def current(state: State) -> dict[str, str]:
     return {key: text for key, text in found.items() if key not in state.dismissed}
 
 
-def ending(state: State, key: str) -> Notify | None:
-    """What to tell the operator when this alert has ended, if anything."""
-    if key != ALL_SPENT:
-        return None
-    best = next((rank for rank in ranking(state) if rank.tier is not Tier.CAPPED), None)
-    if best is None:
-        return None
-    return Notify(
-        key="room-again", message=f"there is room again on {figures(state, best.account)}"
-    )
-
-
 def _troubled(state: State) -> list[tuple[Session, Plan]]:
     return [
         (session, Plan() if session.move else order.plan(state, session))
@@ -72,7 +57,8 @@ def _troubled(state: State) -> list[tuple[Session, Plan]]:
 
 
 def _alerts(state: State, troubled: list[tuple[Session, Plan]]) -> dict[str, str]:
-    found = dict([*_of_accounts(state), *_of_room(state, troubled), *_of_host(state)])
+    found = dict([*_of_accounts(state), *room.alerts(state, troubled), *_of_host(state)])
+    found.update([*_of_lost(state), *_of_pools(state)])
     for name, lost in state.lost.items():
         found[f"{Reason.RELAUNCH_FAILED}:{name}"] = lost.message
     for name, left in state.left_out.items():
@@ -150,32 +136,24 @@ def _of_host(state: State) -> Iterator[Alert]:
         )
 
 
-def _of_room(state: State, troubled: list[tuple[Session, Plan]]) -> Iterator[Alert]:
-    """One alert stands for all the sessions that wait for room."""
-    told, names = ALL_SPENT in state.alerts, _enabled(state)
-    waiting = [session for session, plan in troubled if plan.wait is Wait.FOR_ROOM]
-    # The alert ends only once a stopped session has been sent to the room that seems to be there.
-    leaving = [session for session, plan in troubled if told and plan.reason is None]
-    stranded = any(
-        conditions.is_stopped(state, session) and not conditions.is_resuming(session)
-        for session in (*waiting, *leaving)
-    )
-    # A person who tries again at the wall has not found room either.
-    retrying = any(tier(state, each.account, each.model) is Tier.CAPPED for each in waiting)
-    best = min((tier(state, name) for name in names), default=Tier.NONE)
-    if stranded or (told and retrying) or (best is Tier.CAPPED and (state.sessions or told)):
-        yield ALL_SPENT, f"no account has room; {when_one_frees(state)[1]}"
-    elif hot := [each for each in waiting if conditions.is_past_hard_line(state, each)]:
-        accounts = " and ".join(dict.fromkeys(figures(state, each.account) for each in hot))
-        yield (
-            Reason.NOWHERE.value,
-            f"sessions stay on {accounts}, past the hard line, since no account is better; "
-            f"{when_one_frees(state)[1]}",
-        )
-    elif Reason.NOWHERE.value in state.alerts and best >= Tier.HARD:
-        # It stays while no account has room, or each short session would raise it anew.
-        when = when_one_frees(state)[1]
-        yield Reason.NOWHERE.value, f"every account is past its hard line; {when}"
+def _of_lost(state: State) -> Iterator[Alert]:
+    lost = state.restorable.values()
+    if causes := dict.fromkeys(restore.CAUSES[each.cause] for each in lost):
+        count = "1 session was" if len(lost) == 1 else f"{len(lost)} sessions were"
+        plans = (restore.plan(state, each) for each in lost)
+        waits = any(plan.reason and plan.wait is Wait.FOR_PERSON for plan in plans)
+        then = "see: ccswitch restore" if waits else "ccswitch is restoring what was lost"
+        yield restorable.ALERT, f"{count} lost when {' and '.join(causes)}; {then}"
+    for name, each in state.restorable.items():
+        if each.problem:
+            yield f"restore-failed:{name}", f"{each.session.label} was not restored: {each.problem}"
+
+
+def _of_pools(state: State) -> Iterator[Alert]:
+    for name, pool in state.policy.pools.items():
+        # A slip of the pen here would leave the account that was meant open to every session.
+        if unknown := [each for each in pool.accounts if each not in state.policy.accounts]:
+            yield f"pool-account:{name}", f"pool {name} names {unknown[0]}, which is no account"
 
 
 def _of_wait(state: State, session: Session, plan: Plan) -> Iterator[Alert]:
@@ -232,6 +210,12 @@ def _of_overage(state: State, session: Session, plan: Plan) -> Iterator[Alert]:
 
 def _of_account_in_use(state: State, session: Session) -> Iterator[Alert]:
     """Signs that the session does not work on the account that it was given."""
+    if outside := pools.breach(state, session.launch, session.account):
+        plan = Plan() if session.move else order.plan(state, session)
+        key = f"{Reason.POOL}:{session.id}"
+        # One that leaves at once needs nobody.
+        if key in state.alerts or plan.reason not in (None, Reason.AWAITING_BOUNDARY):
+            yield key, f"{session.label}: {plan.why or outside}"
     if conditions.is_astray(state, session):
         yield (
             f"wrong-account:{session.id}",

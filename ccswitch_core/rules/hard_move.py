@@ -23,7 +23,8 @@ def within_grace(state: State, session: Session, move: MoveProposal) -> Plan:
         short = all((doubt.until_ms or soon_ms + 1) <= soon_ms for doubt in doubts)
         return replace(brakes.wait_out(state, session, doubts[0], move.why), hold=short)
     waiting = stagger.wait_in_line(state, session, move)
-    if waiting and tier(state, session.account, session.model) <= Tier.HARD:
+    may_go_on = tier(state, session.account, session.model) <= Tier.HARD
+    if waiting and may_go_on and move.reason is not Reason.POOL:
         return waiting  # with no hold, so it works on until its turn comes
     found = _moment_or_wait(state, session.run, move)
     if isinstance(found, Moment):

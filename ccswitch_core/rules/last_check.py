@@ -9,6 +9,7 @@ from ccswitch_core.assess.activity import (
     only_stop_hooks_run,
 )
 from ccswitch_core.assess.holds import at_boundary
+from ccswitch_core.assess.pools import breach
 from ccswitch_core.facts import Activity
 from ccswitch_core.rules import kill_proof
 from ccswitch_core.state import Phase, Session, State
@@ -24,6 +25,8 @@ def objection(state: State, intent: Respawn) -> str | None:
         return "the move is no longer wanted"
     if state.now_ms - session.move.at_ms > state.tuning.kill_within_ms:
         return "the checks took too long"
+    if outside := breach(state, session.launch, intent.to):
+        return outside
     same = not session.run.gone and session.conversation == intent.conversation
     if not (same and _moment_holds(state, session, intent)):
         return "the session went on before the restart"

@@ -24,7 +24,9 @@ def follow(state: State, session: Session, move: Move) -> Plan:
         return _failed(session, Reason.NEEDS_YOU, why)
     if not run.gone and not move.dispatched:
         return _failed(session, Reason.NOT_DISPATCHED, "nothing was killed: no restart was made")
-    by_hand = f"ccswitch exec -- claude --resume {shlex.quote(move.intent.conversation)}"
+    pool = ["--pool", session.launch.pool] if session.launch.pool else []
+    resume = ["claude", "--resume", move.intent.conversation]
+    by_hand = shlex.join(["ccswitch", "exec", *pool, "--", *resume])
     why = (
         f"it did not start again on {move.intent.to}; its terminal shows how to resume it. Or, in "
         f"{session.launch.folder} and with the flags that it had: {by_hand}"

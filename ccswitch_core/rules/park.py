@@ -1,4 +1,7 @@
-"""With nowhere to go: run on to the refuse line, park at a boundary, and wake at the first room."""
+"""With nowhere to go: run on to the refuse line, park at a boundary, and wake at the first room.
+
+A low session parks at the polite line, and one that is outside its pool at once.
+"""
 
 from attrs import evolve as replace
 
@@ -7,9 +10,10 @@ from ccswitch_core.assess import move_value
 from ccswitch_core.assess.activity import activity, is_parked, mid_turn, park_overridden
 from ccswitch_core.assess.holds import held
 from ccswitch_core.assess.phrases import figures, when_one_frees
+from ccswitch_core.assess.pools import accounts_for, is_outside, is_pinned, of_pool, pool_of
 from ccswitch_core.assess.ranking import better, can_stay, unknown
-from ccswitch_core.assess.tiers import Tier, frees_at, tier
-from ccswitch_core.facts import Activity
+from ccswitch_core.assess.tiers import Tier, frees_at, is_left_to_others, tier
+from ccswitch_core.facts import Activity, Priority
 from ccswitch_core.rules import brakes, probes
 from ccswitch_core.rules.plan import MoveProposal, Plan, Wait, brief_wait
 from ccswitch_core.rules.prepare import prepare_move
@@ -22,27 +26,37 @@ def nowhere_better(state: State, session: Session, move: MoveProposal) -> Plan |
         return None
     own = tier(state, session.account, session.model)
     # An unread account is no better than a polite one until a probe says so.
-    unread = (name for name in unknown(state, session.model) if probes.needs_rereading(state, name))
+    unread = (name for name in unknown(state, session) if probes.needs_rereading(state, name))
     looks = tuple(Probe(account=name) for name in unread)
     stay = replace(wait_for_room(state, session, move.why), actions=looks)
     if passed_over := better(state, session, own):
         names = " or ".join(figures(state, name) for name in passed_over[:2])
         stay = replace(stay, why=f"{move.why}, but a move to {names} would gain too little")
-    used_up = own is Tier.CAPPED and move.reason is not Reason.TOKEN_REFUSED
-    # A headless job would end at a park, as if it had finished.
+    if move.reason is Reason.TOKEN_REFUSED:
+        return stay
+    if move.reason is Reason.POOL or is_left_to_others(session.priority, own):
+        return _at_next_boundary(state, session, stay)
+    used_up = own is Tier.CAPPED
     parks = used_up and state.policy.park and not (session.pinned or session.launch.headless)
-    return at_refuse_line(state, session, stay) if parks else stay
+    return _at_refuse_line(state, session, stay) if parks else stay
 
 
-def at_refuse_line(state: State, session: Session, stay: Plan) -> Plan:
-    """Hold the session, and end its turn once the main thread has reached a boundary."""
+def _at_refuse_line(state: State, session: Session, stay: Plan) -> Plan:
     run = session.run
-    if park_overridden(state, run):
-        return replace(stay, reason=Reason.OVERRIDDEN, why=f"{stay.why}; a person said to go on")
-    waits_for_agents = run.agents and not mid_turn(state, run)
+    waits_for_agents = run.agents and not (mid_turn(state, run) or park_overridden(state, run))
     if waits_for_agents and move_value.subagents_may_finish(state, session.account):
         return stay
-    if activity(state, session) is Activity.BUSY and None in held(state, run):
+    return _at_next_boundary(state, session, stay)
+
+
+def _at_next_boundary(state: State, session: Session, stay: Plan) -> Plan:
+    """Hold the session, and end its turn once the main thread has reached a boundary."""
+    run = session.run
+    if park_overridden(state, run) and not is_outside(state, session):
+        return replace(stay, reason=Reason.OVERRIDDEN, why=f"{stay.why}; a person said to go on")
+    # A headless job would end with its turn, as if it had finished, so it is only held.
+    ends_turn = not session.launch.headless and activity(state, session) is Activity.BUSY
+    if ends_turn and None in held(state, run):
         park = Park(
             session=session.id, reason=Reason.NOWHERE, why=stay.why, until_ms=stay.review_ms
         )
@@ -85,10 +99,13 @@ def wait_for_room(
     state: State, session: Session, cause: str, reason: Reason = Reason.NOWHERE
 ) -> Plan:
     """Stay until the first account frees or, if the session is pinned, until its own does."""
-    if session.pinned:
+    if is_pinned(state, session):
         why = f"{cause}, but it is pinned there (ccswitch unpin {session.id})"
-        own_ms = frees_at(state, session.account, session.model)
+        own_ms = frees_at(state, session.account, session.model, session.priority)
         return Plan(reason=Reason.PINNED, why=why, review_ms=own_ms)
-    at_ms, when = when_one_frees(state, session.model)
-    why = f"{cause}, and no account is better; {when}"
+    pool, low = pool_of(state.policy, session.launch), session.priority is Priority.LOW
+    names = accounts_for(state, session.launch)
+    at_ms, when = when_one_frees(state, names, session.model, session.priority)
+    lack = "has room for a session of low priority" if low else "is better"
+    why = f"{cause}, and no account{of_pool(pool)} {lack}; {when}"
     return Plan(reason=reason, why=why, wait=Wait.FOR_ROOM, review_ms=at_ms)

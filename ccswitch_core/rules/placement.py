@@ -4,20 +4,31 @@ from collections.abc import Sequence
 
 from ccswitch_core.actions import Action, Place, Probe, Reason, Refuse
 from ccswitch_core.assess.phrases import figures, when_one_frees
+from ccswitch_core.assess.pools import accounts_for, breach, of_pool, pool_of
 from ccswitch_core.assess.ranking import Rank, ranking
-from ccswitch_core.assess.tiers import Tier, is_open, tier
+from ccswitch_core.assess.tiers import Tier, is_left_to_others, is_open, tier
 from ccswitch_core.events import PlaceRequested
+from ccswitch_core.facts import Launch
 from ccswitch_core.fold.models import family
-from ccswitch_core.rules import probes
+from ccswitch_core.rules import probes, restore
 from ccswitch_core.state import State
 
 
 def place(state: State, request: PlaceRequested) -> list[Action]:
     """A `Place`, a `Refuse`, or neither while the readings that it needs are on their way."""
+    launch, model = request.launch, family(request.launch.model)
+    names, known = accounts_for(state, launch), state.restorable.get(launch.session)
+    if request.restores:
+        if known is None:
+            return [_objection(launch, Reason.RUNNING, "it is no longer lost")]
+        if doubled := restore.would_double(state, known):
+            return [_objection(launch, Reason.RUNNING, doubled)]
+        names, model = restore.accounts(state, known), known.session.model
+    if broken := _breaks_its_pool(state, request):
+        return [_objection(launch, Reason.POOL, broken)]
     if request.account:
         return _place_as_asked(state, request, request.account)
-    model = family(request.launch.model)
-    ranks = ranking(state, model)
+    ranks = ranking(state, names, model)
     usable = [rank for rank in ranks if rank.tier is not Tier.CAPPED]
     if not request.final:
         # Unknown accounts are all read at once. Otherwise the first one read would get every
@@ -25,7 +36,31 @@ def place(state: State, request: PlaceRequested) -> list[Action]:
         unknown = [rank for rank in usable if rank.tier is Tier.UNKNOWN]
         if (reads := _read_first(state, usable[:1] + unknown or ranks)) is not None:
             return reads
-    return [_place_on(state, request, usable[0]) if usable else _refuse(state, request, model)]
+    return [
+        _place_on(state, request, usable[0]) if usable else _refuse(state, launch, names, model)
+    ]
+
+
+def _breaks_its_pool(state: State, request: PlaceRequested) -> str | None:
+    """Why no wait for room would help."""
+    policy, launch = state.policy, request.launch
+    pool, names = pool_of(policy, launch), accounts_for(state, launch)
+    if pool is not None and pool not in policy.pools:
+        return f"there is no pool named {pool}; the pools are: {', '.join(policy.pools) or 'none'}"
+    if request.account and (outside := breach(state, launch, request.account)):
+        return f"{outside}; it may use: {', '.join(names) or 'no account'}"
+    if names or not policy.accounts:
+        return None
+    if pool is not None:
+        return f"pool {pool} has no account (ccswitch config set pools.{pool}.accounts NAME)"
+    return (
+        f"{launch.folder} is in no pool, and every account is in an exclusive one; "
+        f"choose one with --pool: {', '.join(policy.pools)}"
+    )
+
+
+def _objection(launch: Launch, reason: Reason, why: str) -> Refuse:
+    return Refuse(session=launch.session, reason=reason, why=why)
 
 
 def _read_first(state: State, ranks: Sequence[Rank]) -> list[Action] | None:
@@ -40,13 +75,18 @@ def _read_first(state: State, ranks: Sequence[Rank]) -> list[Action] | None:
 
 
 def _place_on(state: State, request: PlaceRequested, best: Rank) -> Place:
-    account = figures(state, best.account)
+    account, launch = figures(state, best.account), request.launch
+    pool, warning = pool_of(state.policy, launch), None
+    if is_left_to_others(launch.priority, best.tier):
+        warning = f"the best account is {account}, where a session of low priority waits for room"
+    elif best.tier >= Tier.HARD:
+        warning = f"the best account is {account}"
     return Place(
         launch=request.launch,
         account=best.account,
         reason=Reason.BEST_RANKED,
-        why=f"{account} ranks first, with {best.live} live",
-        warning=f"the best account is {account}" if best.tier >= Tier.HARD else None,
+        why=f"{account} ranks first{f' in pool {pool}' if pool else ''}, with {best.live} live",
+        warning=warning,
     )
 
 
@@ -65,20 +105,20 @@ def _place_as_asked(state: State, request: PlaceRequested, name: str) -> list[Ac
     ]
 
 
-def _refuse(state: State, request: PlaceRequested, model: str | None) -> Refuse:
-    until_ms, when = when_one_frees(state, model)
-    notes = [when] if until_ms else []
-    for name, own in state.policy.accounts.items():
+def _refuse(state: State, launch: Launch, names: Sequence[str], model: str | None) -> Refuse:
+    until_ms, when = when_one_frees(state, names, model)
+    notes, pool = [when] if until_ms else [], pool_of(state.policy, launch)
+    for name in names:
         account = state.account(name)
-        if not own.enabled:
+        if not state.policy.of(name).enabled:
             notes.append(f"{name} is disabled (ccswitch account enable {name})")
         elif account.refused_ms is not None:
             notes.append(f"{name}'s token was refused (ccswitch account add {name} --replace)")
         elif not is_open(state, name):
             notes.append(f"{name}'s token cannot be read: {account.token_problem}")
     return Refuse(
-        session=request.launch.session,
+        session=launch.session,
         reason=Reason.NO_ACCOUNT,
-        why="no account has room: " + "; ".join(notes or [when]),
+        why=f"no account{of_pool(pool)} has room: " + "; ".join(notes or [when]),
         until_ms=until_ms,
     )

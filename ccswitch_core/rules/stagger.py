@@ -1,5 +1,7 @@
 """Spaces out the sessions that go to one account, so that together they do not swamp it."""
 
+from collections.abc import Iterable
+
 from ccswitch_core.actions import MoveKind, Reason
 from ccswitch_core.assess.ranking import move_cost, owed
 from ccswitch_core.assess.tiers import Tier, tier
@@ -43,13 +45,18 @@ def wakes(state: State, session: Session, move: MoveProposal, to: str) -> int:
     """At a reset only a few clients start at a time."""
     if move.kind is not MoveKind.WAKE:
         return 0
-    waking = sorted(
+    waking = (
         other.spent[-1].at_ms
         for other in _restarted_on(state, to, besides=session)
         if other.move and other.spent[-1].kind is MoveKind.WAKE
     )
-    at_once = state.tuning.wakes_at_once
-    return waking[-at_once] + state.tuning.wake_gap_ms if len(waking) >= at_once else 0
+    return after(state, waking)
+
+
+def after(state: State, starting: Iterable[int]) -> int:
+    """When one more client may follow those that are starting, given when each began."""
+    began, at_once = sorted(starting), state.tuning.wakes_at_once
+    return began[-at_once] + state.tuning.wake_gap_ms if len(began) >= at_once else 0
 
 
 def _restarted_on(state: State, account: str, *, besides: Session) -> list[Session]:

@@ -1,4 +1,4 @@
-"""A session that still works, on an account that is past a line or disabled."""
+"""A session that still works, on an account that is past a line, disabled or not of its pool."""
 
 from attrs import evolve as replace
 
@@ -7,9 +7,10 @@ from ccswitch_core.assess import burn, move_value
 from ccswitch_core.assess.activity import activity
 from ccswitch_core.assess.conditions import is_past_hard_line
 from ccswitch_core.assess.phrases import figures
+from ccswitch_core.assess.pools import breach, is_outside
 from ccswitch_core.assess.ranking import better
 from ccswitch_core.assess.tiers import Tier, tier
-from ccswitch_core.facts import Activity
+from ccswitch_core.facts import Activity, Priority
 from ccswitch_core.rules import brakes, hard_move, park, polite_move
 from ccswitch_core.rules.plan import MoveProposal, Plan, Wait
 from ccswitch_core.state import Session, State
@@ -17,7 +18,7 @@ from ccswitch_core.state import Session, State
 
 def leave(state: State, session: Session) -> Plan | None:
     own = tier(state, session.account, session.model)
-    if state.policy.of(session.account).enabled:
+    if state.policy.of(session.account).enabled and not is_outside(state, session):
         if own in (Tier.NONE, Tier.UNKNOWN):
             return None
         if own is Tier.POLITE and (stay := reset_comes_first(state, session)):
@@ -27,9 +28,10 @@ def leave(state: State, session: Session) -> Plan | None:
         _braked(state, session, move)
         or park.nowhere_better(state, session, move)
         or at_hard_line(state, session, move)
-        or brakes.large_and_cold(state, session, move.why)
+        or _large_and_cold(state, session, move)
         or in_a_burst(state, session, move)
         or ahead_of_hard_line(state, session, move)
+        or out_of_the_way(state, session, move)
         or polite_move.when_idle(state, session, move)
     )
 
@@ -43,7 +45,8 @@ def reset_comes_first(state: State, session: Session) -> Plan | None:
 
 
 def at_hard_line(state: State, session: Session, move: MoveProposal) -> Plan | None:
-    if is_past_hard_line(state, session) and activity(state, session) is Activity.BUSY:
+    urgent = is_past_hard_line(state, session) or move.reason is Reason.POOL
+    if urgent and activity(state, session) is Activity.BUSY:
         return hard_move.within_grace(state, session, move)
     return None
 
@@ -60,6 +63,21 @@ def ahead_of_hard_line(state: State, session: Session, move: MoveProposal) -> Pl
     if _is_rising(state, session, move) and move_value.hard_line_is_near(state, session.account):
         return hard_move.if_nothing_is_lost(state, session, _for_burn(move))
     return None
+
+
+def out_of_the_way(state: State, session: Session, move: MoveProposal) -> Plan | None:
+    """A low session does not spend the rest of its turn on what is left for the others."""
+    if _is_rising(state, session, move) and session.priority is Priority.LOW:
+        why = f"{move.why}, and it has low priority"
+        return hard_move.if_nothing_is_lost(
+            state, session, replace(move, kind=MoveKind.HARD_SWITCH, why=why)
+        )
+    return None
+
+
+def _large_and_cold(state: State, session: Session, move: MoveProposal) -> Plan | None:
+    """Outside its pool, even the request that would warm it is one too many."""
+    return None if move.reason is Reason.POOL else brakes.large_and_cold(state, session, move.why)
 
 
 def _is_rising(state: State, session: Session, move: MoveProposal) -> bool:
@@ -90,7 +108,9 @@ def _braked(state: State, session: Session, move: MoveProposal) -> Plan | None:
 def _proposal(state: State, session: Session, own: Tier) -> MoveProposal:
     kind, account = MoveKind.DEFERRED_RESTART, figures(state, session.account)
     draining = not state.policy.of(session.account).enabled
-    if state.account(session.account).refused_ms is not None:
+    if outside := breach(state, session.launch, session.account):
+        reason, why, draining, own = Reason.POOL, outside, True, Tier.CAPPED
+    elif state.account(session.account).refused_ms is not None:
         kind, reason, why = MoveKind.AUTH_HEAL, Reason.TOKEN_REFUSED, f"{account} takes no requests"
     elif own >= Tier.HARD:
         reason, why = Reason.HARD_LINE, f"{account} is past its hard line"

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ccswitch_io.base import commands
@@ -21,9 +21,12 @@ class Tmux(NamedTuple):
     program: str
     socket: str
 
-    def run(self, *args: str, timeout_s: float = TIMEOUT_S) -> str:
+    def run(
+        self, *args: str, timeout_s: float = TIMEOUT_S, env: Mapping[str, str] | None = None
+    ) -> str:
         # Without -u, tmux under launchd's empty locale turns some characters into `_`.
-        done = commands.run([self.program, "-u", "-S", self.socket, *args], timeout_s=timeout_s)
+        argv = [self.program, "-u", "-S", self.socket, *args]
+        done = commands.run(argv, timeout_s=timeout_s, env=env)
         if done.returncode:
             raise Problem(f"tmux: {done.stderr.decode(errors='replace').strip()}", Exit.FAILED)
         return done.stdout.decode(errors="replace")

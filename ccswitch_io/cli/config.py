@@ -7,7 +7,7 @@ from ccswitch_io.errors import Exit, printable
 from ccswitch_io.store.home import Home
 from ccswitch_io.ui import output
 
-_KEY = "such as switch_at, or accounts.NAME.size"
+_KEY = "such as switch_at, accounts.NAME.size or pools.NAME.folders"
 
 
 def register(commands: Commands) -> None:
@@ -26,6 +26,7 @@ def register(commands: Commands) -> None:
         examples="""
             ccswitch config set switch_at 0.75
             ccswitch config set accounts.work.size 4
+            ccswitch config set pools.work.accounts work,team
         """,
     )
     parser.add_argument("key", metavar="KEY", help=_KEY)

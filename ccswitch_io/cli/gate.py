@@ -6,6 +6,9 @@ from ccswitch_io.cli.parser import Args, Commands, add
 from ccswitch_io.errors import Exit, Problem
 from ccswitch_io.store.home import Home
 
+PRIORITIES = ("low", "normal", "high")
+PRIORITY_HELP = "with nowhere better, low parks at the polite line; high gets room first"
+
 
 def register(commands: Commands) -> None:
     parser = add(
@@ -19,10 +22,14 @@ def register(commands: Commands) -> None:
         examples="""
             ccswitch exec -- claude
             ccswitch exec --account work -- claude --model opus
+            ccswitch exec --pool work --priority low -- claude
             ccswitch exec --wait -- claude -p 'summarise the changes'
         """,
     )
     parser.add_argument("--account", metavar="NAME", help="start on this one; it may still move")
+    parser.add_argument("--pool", metavar="NAME", help="default: the one that holds this folder")
+    parser.add_argument("--priority", choices=PRIORITIES, default="normal", help=PRIORITY_HELP)
+    parser.add_argument("--pin", action="store_true", help="never move it to another account")
     parser.add_argument("--wait", action="store_true", help="if no account has room, wait for one")
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="-- CMD", help="what to run")
     add(
@@ -46,6 +53,10 @@ def _exec(args: Args) -> int:
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not command:
         raise Problem("exec needs a command, as in: ccswitch exec -- claude")
+    if args.pool == "":
+        raise Problem("--pool needs a name")
+    from ccswitch_core.facts import Priority
     from ccswitch_io.launch import gate
 
-    gate.run(Home.locate(), command, args.account, args.wait)
+    wishes = gate.Wishes(args.account, args.pool, Priority(args.priority), args.pin, args.wait)
+    gate.run(Home.locate(), command, wishes)

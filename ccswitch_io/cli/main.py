@@ -18,6 +18,7 @@ _GROUPS = (
     "seeing",
     "history",
     "steering",
+    "restore",
     "config",
     "drills",
     "completion",

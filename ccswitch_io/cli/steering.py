@@ -2,12 +2,13 @@
 
 from functools import partial
 
+from ccswitch_io.cli.gate import PRIORITIES, PRIORITY_HELP
 from ccswitch_io.cli.parser import Args, Commands, Parser, add
 from ccswitch_io.errors import Exit, Problem, printable
 from ccswitch_io.store.home import Home
 from ccswitch_io.ui import output
 
-_SESSION = "a pane such as %%3, the start of an id, or a name"
+_SESSION = "its name, tmux window, pane (%%3) or the start of its id"
 
 
 def register(commands: Commands) -> None:
@@ -38,6 +39,15 @@ def register(commands: Commands) -> None:
         run = partial(_pin, name == "pin")
         parser = add(commands, name, summary, run, examples=f"ccswitch {name} %3")
         parser.add_argument("session", metavar="SESSION", help=_SESSION)
+    parser = add(
+        commands,
+        "priority",
+        "say how much a session matters when room is scarce",
+        _priority,
+        examples="ccswitch priority %3 low",
+    )
+    parser.add_argument("session", metavar="SESSION", help=_SESSION)
+    parser.add_argument("level", choices=PRIORITIES, help=PRIORITY_HELP)
     details = "Meters are still read, and new sessions are still placed."
     add(commands, "pause", "move no session until `resume`", partial(_pause, True), details=details)
     add(
@@ -102,7 +112,17 @@ def _pin(pinned: bool, args: Args) -> int:
     from ccswitch_io.operate import steering
 
     session = steering.set_pinned(Home.locate(), args.session, pinned)
-    print(f"{session.label} {f'stays on {session.account}' if pinned else 'may move again'}.")
+    outcome = f"stays on {session.account}" if pinned else "may move again"
+    print(printable(f"{session.label} {outcome}."))
+    return Exit.OK
+
+
+def _priority(args: Args) -> int:
+    from ccswitch_core.facts import Priority
+    from ccswitch_io.operate import steering
+
+    session = steering.set_priority(Home.locate(), args.session, Priority(args.level))
+    print(printable(f"{session.label} has {args.level} priority."))
     return Exit.OK
 
 

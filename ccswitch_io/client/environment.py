@@ -10,6 +10,8 @@ TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 SESSION, ACCOUNT, LAUNCH = "CCSWITCH_SESSION", "CCSWITCH_ACCOUNT", "CCSWITCH_LAUNCH"
 # Whether the user gave a `--settings`, which `adopt` must know if the state was deleted.
 HAS_SETTINGS = "CCSWITCH_HAS_SETTINGS"
+# The `--pool` that it was given, for the same reason.
+POOL = "CCSWITCH_ASKED_POOL"
 # What `--bare` sets.
 BARE = "CLAUDE_CODE_SIMPLE"
 CLOUDS = (
@@ -51,8 +53,14 @@ def without_credentials(env: Mapping[str, str]) -> dict[str, str]:
 
 def without_session(env: Mapping[str, str]) -> dict[str, str]:
     """A launch from one session's tool is not that session."""
-    told = (SESSION, ACCOUNT, LAUNCH, HAS_SETTINGS)
+    told = (SESSION, ACCOUNT, LAUNCH, HAS_SETTINGS, POOL)
     return {name: value for name, value in env.items() if name not in told}
+
+
+def tmux_server(env: Mapping[str, str]) -> int | None:
+    """Its pid."""
+    _, pid, *_ = [*env.get("TMUX", "").rsplit(",", 2), ""]
+    return int(pid) if pid.isdecimal() else None
 
 
 def config_dir(env: Mapping[str, str], folder: str) -> Path:

@@ -10,7 +10,6 @@ from attrs import evolve as replace
 from ccswitch_io.base.files import read_object
 from ccswitch_io.client import arguments, choices
 from ccswitch_io.client.arguments import Arguments, Flag
-from ccswitch_io.client.registry import Entry
 from ccswitch_io.client.transcript import Worktree
 from ccswitch_io.hook import lifecycle
 from ccswitch_io.ipc import mailbox
@@ -94,14 +93,14 @@ def in_folder(record: Record, folder: str) -> Record:
     return replace(record, folder=folder, command=[program, *words], env=env)
 
 
-def where_it_works(record: Record, worktree: Worktree | None, entry: Entry | None) -> str:
-    """Once resumed. `/cd` and a worktree show in the registry, and `cd` in a tool does not."""
-    return (worktree or entry or record).folder or record.folder
+def where_it_works(record: Record, worktree: Worktree | None, reported: str | None) -> str:
+    """Once resumed. The folder that the client has `reported` follows `/cd`, and not a tool's."""
+    return (worktree.folder if worktree else reported) or record.folder
 
 
-def folder_now(record: Record, worktree: Worktree | None, entry: Entry | None) -> str:
+def folder_now(record: Record, worktree: Worktree | None, reported: str | None) -> str:
     """Where to start it."""
-    works_in = where_it_works(record, worktree, entry)
+    works_in = where_it_works(record, worktree, reported)
     if works_in == os.path.realpath(record.folder):
         return record.folder
     # The client goes back into a worktree that it had entered, with the settings of where it was.
@@ -112,7 +111,8 @@ def folder_now(record: Record, worktree: Worktree | None, entry: Entry | None) -
 def by_hand(record: Record, conversation: str | None, settings: Path | None) -> str:
     """With the session's flags and settings, since a bare `--resume` drops its restrictions."""
     kept = arguments.parse(record.command[1:]).without(arguments.FIRST_LAUNCH_ONLY | {"--settings"})
-    words = ["ccswitch", "exec", "--", record.command[0], "--resume", *filter(None, [conversation])]
+    words = ["ccswitch", "exec", *(["--pool", record.pool] if record.pool else []), "--"]
+    words += [record.command[0], "--resume", *filter(None, [conversation])]
     words += [*(["--settings", str(settings)] if settings else []), *kept._replace(plain=()).words]
     return f"cd {shlex.quote(record.folder)} && {shlex.join(words)}"
 

@@ -29,6 +29,7 @@ def variables(folder: Path, record: Record, account: str, token: str) -> dict[st
         environment.ACCOUNT: account,
         environment.LAUNCH: str(folder),
         environment.HAS_SETTINGS: str(int(record.settings != "{}")),
+        **({environment.POOL: record.pool} if record.pool else {}),
     }
 
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from attrs import field, frozen
 
-from ccswitch_core.policy import AccountPolicy, Lines, Policy
+from ccswitch_core.policy import AccountPolicy, Lines, Policy, Pool
 from ccswitch_io.base import files
-from ccswitch_io.config import tokens, values
+from ccswitch_io.config import pools, tokens, values
 from ccswitch_io.errors import Problem, describe, without_tokens
 from ccswitch_io.store.home import Home
 
@@ -53,6 +53,7 @@ POLICY_KEYS = {
     "probe": Key("probe", values.switch),
     "probe_every_s": Key("probe_every_ms", values.interval),
     "full_probe_every_s": Key("full_probe_every_ms", values.interval),
+    "restore": Key("restore", values.restore),
 }
 SHELL_KEYS = {
     "probe_model": Key("probe_model", values.text),
@@ -69,6 +70,13 @@ ACCOUNT_KEYS = {
     # A line of 0 sends an account's sessions away as soon as another is better.
     **{name: Key(f"{name}_bp", values.share) for name in _FIVE_HOUR + _WEEKLY},
 }
+POOL_KEYS = {
+    "accounts": Key("accounts", values.names),
+    "folders": Key("folders", values.folders),
+    "exclusive": Key("exclusive", values.switch),
+}
+# The tables that hold a table for each name.
+GROUPS = {"accounts": ACCOUNT_KEYS, "pools": POOL_KEYS}
 
 
 def load(home: Home) -> Config:
@@ -143,10 +151,14 @@ def _syntax(text: str, error: tomllib.TOMLDecodeError) -> str:
 
 
 def from_table(table: Mapping[str, Any], stored: Iterable[str]) -> Config:
-    tables = table.get("accounts", {})
-    if not isinstance(tables, dict) or not all(isinstance(own, dict) for own in tables.values()):
-        raise Problem("each account needs a table of its own, such as [accounts.work]")
-    top = _fields({k: v for k, v in table.items() if k != "accounts"}, POLICY_KEYS | SHELL_KEYS, "")
+    tables = _group(table, "accounts")
+    top = _fields({k: v for k, v in table.items() if k not in GROUPS}, POLICY_KEYS | SHELL_KEYS, "")
+    top["pools"] = pools.checked(
+        {
+            name: Pool(**_fields(own, POOL_KEYS, f"pools.{name}."))
+            for name, own in _group(table, "pools").items()
+        }
+    )
     shell = {key.field: top.pop(key.field) for key in SHELL_KEYS.values() if key.field in top}
     accounts, commands, known = {}, {}, set(stored)
     for name in sorted(known | set(tables)):
@@ -165,14 +177,22 @@ def from_table(table: Mapping[str, Any], stored: Iterable[str]) -> Config:
     )
 
 
+def _group(table: Mapping[str, Any], group: str) -> dict[str, dict[str, Any]]:
+    tables = table.get(group, {})
+    if not isinstance(tables, dict) or not all(isinstance(own, dict) for own in tables.values()):
+        raise Problem(f"each {group[:-1]} needs a table of its own, such as [{group}.work]")
+    return tables
+
+
 def _fields(table: Mapping[str, Any], keys: Mapping[str, Key], prefix: str) -> dict[str, Any]:
     return dict(read_key(name, value, keys, prefix) for name, value in table.items())
 
 
 def key_path(dotted: str) -> list[str]:
-    """`accounts.NAME.KEY` or `KEY`. An account's name may have dots of its own."""
-    name, _, key = dotted.removeprefix("accounts.").rpartition(".")
-    return ["accounts", name, key] if dotted.startswith("accounts.") and name else [dotted]
+    """`KEY`, `accounts.NAME.KEY` or `pools.NAME.KEY`. A name may have dots of its own."""
+    group, _, rest = dotted.partition(".")
+    name, _, key = rest.rpartition(".")
+    return [group, name, key] if group in GROUPS and name else [dotted]
 
 
 def check_key(name: str, keys: Mapping[str, Key], prefix: str) -> None:
@@ -196,12 +216,14 @@ def _suggestion(name: str, keys: Mapping[str, Key]) -> str:
     from difflib import get_close_matches
 
     if name in POLICY_KEYS or name in SHELL_KEYS:
-        return "; it belongs above the first [accounts.NAME] table"
+        return "; it belongs above the first [accounts.NAME] or [pools.NAME] table"
     if name in ACCOUNT_KEYS:
         return "; it belongs in an [accounts.NAME] table"
+    if name in POOL_KEYS and name not in GROUPS:
+        return "; it belongs in a [pools.NAME] table"
     if name == "token":
         return "; a token never goes in this file, but to: ccswitch account add NAME"
-    close = get_close_matches(name.lower(), [*keys, "accounts"], n=1)
+    close = get_close_matches(name.lower(), [*keys, *GROUPS], n=1)
     return f"; did you mean {close[0]}?" if close else ""
 
 

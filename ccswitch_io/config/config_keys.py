@@ -17,7 +17,7 @@ def _written(field: str, value: Any) -> Any:
     """The inverse of a key's reader."""
     if scale := _SCALES.get(field.rpartition("_")[2]):
         return value // scale if value % scale == 0 else value / scale
-    return value
+    return list(value) if isinstance(value, tuple) else value
 
 
 def table(home: Home) -> dict[str, Any]:
@@ -28,7 +28,12 @@ def table(home: Home) -> dict[str, Any]:
         for source, keys in sources
         for name, key in keys.items()
     }
-    return general | {"accounts": {n: _own(settings, n) for n in settings.policy.accounts}}
+    accounts = {name: _own(settings, name) for name in settings.policy.accounts}
+    pools = {
+        name: {key: _written(key, getattr(pool, key)) for key in config_file.POOL_KEYS}
+        for name, pool in settings.policy.pools.items()
+    }
+    return general | {"accounts": accounts} | ({"pools": pools} if pools else {})
 
 
 def _own(settings: Config, account: str) -> dict[str, Any]:
@@ -55,11 +60,8 @@ def _present(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _keys(path: list[str]) -> dict[str, config_file.Key]:
-    keys = (
-        config_file.ACCOUNT_KEYS
-        if len(path) > 1
-        else config_file.POLICY_KEYS | config_file.SHELL_KEYS
-    )
+    general = config_file.POLICY_KEYS | config_file.SHELL_KEYS
+    keys = config_file.GROUPS[path[0]] if len(path) > 1 else general
     config_file.check_key(path[-1], keys, "".join(f"{part}." for part in path[:-1]))
     return keys
 
@@ -71,6 +73,8 @@ def get(home: Home, dotted: str) -> Any:
     fields = table(home)
     if len(path) == 1:
         return fields[dotted]
+    if path[0] == "pools":
+        return fields.get("pools", {}).get(path[1], {}).get(path[2])
     config_file.load(home).check_account(path[1])
     return fields["accounts"][path[1]].get(path[2], fields.get(path[2]))
 
@@ -80,9 +84,12 @@ def put(home: Home, dotted: str, text: str | None) -> None:
     path = config_file.key_path(dotted)
     keys = _keys(path)
     # A command for its token is what makes an account that has no stored one.
-    if len(path) > 1 and path[2] != "token_command":
+    if path[0] == "accounts" and path[2] != "token_command":
         config_file.in_force(home)[0].check_account(path[1])
     if text is not None and without_tokens(text) != text:
         raise Problem("a token never goes in the config, but to: ccswitch account add NAME")
     value = None if text is None else _written(*config_file.read_key(path[-1], text, keys))
+    if path[0] == "pools" and path[2] == "accounts":
+        for name in value or ():
+            config_file.in_force(home)[0].check_account(name)
     config_edit.put(home, path, value)

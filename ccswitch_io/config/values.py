@@ -2,6 +2,8 @@
 
 import ipaddress
 import math
+import re
+import tomllib
 from urllib.parse import urlsplit
 
 from ccswitch_core.units import DAY, FULL, SECOND
@@ -107,3 +109,35 @@ def is_loopback(url: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def restore(value: object) -> str:
+    word = value.strip().lower() if isinstance(value, str) else ""
+    if word not in ("ask", "auto"):
+        raise ValueError('"ask" or "auto"')
+    return word
+
+
+def _listed(value: object, gap: str, expected: str) -> tuple[str, ...]:
+    """A list or, as `config set` gives it, a text in which `gap` parts the items."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        try:
+            value = tomllib.loads(f"list = {value}")["list"]
+        except tomllib.TOMLDecodeError:
+            raise ValueError(expected) from None
+    items = re.split(gap, value) if isinstance(value, str) else value
+    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+        raise ValueError(expected)
+    return tuple(dict.fromkeys(filter(None, (item.strip() for item in items))))
+
+
+def names(value: object) -> tuple[str, ...]:
+    return _listed(value, r"[,\s]", 'a list of account names, such as ["work", "team"]')
+
+
+def folders(value: object) -> tuple[str, ...]:
+    expected = 'a list of folders that start with / or ~/ and have no *, such as ["~/work"]'
+    found = _listed(value, r",\s*(?=[/~])", expected)
+    if not all(re.fullmatch(r"~|~?/[^*\0]*", folder) for folder in found):
+        raise ValueError(expected)
+    return found

@@ -2,7 +2,8 @@
 
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
-from ccswitch_core.facts import Reading
+from ccswitch_core.facts import Loss, Reading
+from ccswitch_core.rules import restore
 from ccswitch_core.units import percent
 from ccswitch_io.base.clock import rfc3339
 from ccswitch_io.errors import printable
@@ -42,6 +43,16 @@ def _decision(entry: Entry) -> str | None:
             return entry.why + (f", for pane {entry.launch.pane}" if entry.launch.pane else "")
         case do.Respawn() | do.Stay() | do.Park() | do.Refuse() | do.MoveFailed():
             return entry.why
+        case do.Restore() | do.RestoreFailed():
+            return entry.why
+        case on.Gone(lost=Loss() as cause):
+            return f"it was lost when {restore.CAUSES[cause]}"
+        case on.Reopened(problem=str() as problem):
+            return f"it was not restored: {problem}"
+        case on.Forgotten():
+            return "it was resumed by hand" if entry.resumed else "it will not be restored"
+        case on.Prioritised():
+            return f"it has {entry.priority} priority"
         case do.MoveConfirmed():
             return f"it has started on {entry.account}"
         case do.Notify():

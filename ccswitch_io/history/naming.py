@@ -1,5 +1,6 @@
-"""Finds the session that a person means: by pane, by the start of an id, or by name."""
+"""Finds the session that a person means: by any part of its label, or the start of an id."""
 
+import os
 from collections.abc import Iterable
 
 from ccswitch_core.state import Session
@@ -7,16 +8,24 @@ from ccswitch_io.errors import Problem
 
 
 def _is_called(session: Session, word: str) -> bool:
-    return word in (session.launch.pane, session.id, session.conversation, session.name)
+    window = session.launch.window
+    places = (window.label, f"{window.session}:{window.index}") if window else ()
+    return word in (session.launch.pane, session.id, session.conversation, session.name, *places)
+
+
+def _is_in(session: Session, word: str) -> bool:
+    window = session.launch.window
+    return word in (window.name if window else None, os.path.basename(session.launch.folder))
 
 
 def answers_to(session: Session, word: str) -> bool:
     ids = (session.id, session.conversation or "")
-    return _is_called(session, word) or (bool(word) and any(each.startswith(word) for each in ids))
+    loosely = _is_in(session, word) or any(each.startswith(word) for each in ids)
+    return _is_called(session, word) or (bool(word) and loosely)
 
 
 def candidates(sessions: Iterable[Session], word: str) -> list[Session]:
-    """A whole name wins over the start of an id."""
+    """A whole name wins over a folder, a window's bare name and the start of an id."""
     found = [session for session in sessions if answers_to(session, word)]
     return [session for session in found if _is_called(session, word)] or found
 

@@ -11,9 +11,9 @@ from ccswitch_core.decide import decide
 from ccswitch_core.events import Event, PaneSeen, PolicySet, Probed
 from ccswitch_core.evolve import fold
 from ccswitch_core.facts import Pane
-from ccswitch_core.policy import Policy
+from ccswitch_core.policy import Policy, Pool
 from ccswitch_core.state import State
-from ccswitch_io.config import config_file
+from ccswitch_io.config import config_file, pools
 from ccswitch_io.errors import Problem
 from ccswitch_io.history import lines
 from ccswitch_io.history.steps import Step
@@ -32,6 +32,7 @@ class Changes:
     def __init__(self, settings: Sequence[str]) -> None:
         self._general: dict[str, Any] = {}
         self._own: dict[str, dict[str, Any]] = {}
+        self._pools: dict[str, dict[str, Any]] = {}
         for setting in settings:
             key, equals, value = (part.strip() for part in setting.partition("="))
             if not equals:
@@ -39,15 +40,16 @@ class Changes:
             *table, name = config_file.key_path(key)
             if name in config_file.SHELL_KEYS or name == "token_command":
                 raise Problem(f"{key} plays no part in a decision")
-            keys = config_file.ACCOUNT_KEYS if table else config_file.POLICY_KEYS
+            keys = config_file.GROUPS[table[0]] if table else config_file.POLICY_KEYS
             field, parsed = config_file.read_key(
                 name, value.strip("\"'"), keys, key.removesuffix(name)
             )
-            (self._own.setdefault(table[1], {}) if table else self._general)[field] = parsed
+            group = self._pools if table[:1] == ["pools"] else self._own
+            (group.setdefault(table[1], {}) if table else self._general)[field] = parsed
         self._applied: tuple[Policy, Policy] | None = None
 
     def __bool__(self) -> bool:
-        return bool(self._general or self._own)
+        return bool(self._general or self._own or self._pools)
 
     def to(self, policy: Policy) -> Policy:
         if self._applied is None or self._applied[0] is not policy:
@@ -56,7 +58,10 @@ class Changes:
                 new = {k: v for k, v in self._own[name].items() if k.endswith("_bp")}
                 rest = {k: v for k, v in self._own[name].items() if k not in new}
                 accounts[name] = replace(accounts[name], lines=accounts[name].lines | new, **rest)
+            tried = {n: replace(policy.pools.get(n, Pool()), **k) for n, k in self._pools.items()}
             changed = replace(policy, accounts=accounts, **self._general)
+            if tried:
+                changed = replace(changed, pools=pools.checked(policy.pools | tried))
             config_file.check_lines(changed)
             self._applied = policy, changed
         return self._applied[1]

@@ -30,6 +30,7 @@ def take(launch: str, payload: Object) -> tuple[Object, bool]:
         **old,
         **chosen,
         "first": old.get("first", chosen),
+        "folder": _text(as_object(payload.get("workspace")).get("project_dir")),
         "conversation": _text(payload.get("session_id")),
         "api_ms": _whole(as_object(payload.get("cost")).get("total_api_duration_ms")),
         "context_tokens": _context_tokens(context),

@@ -41,7 +41,7 @@ def project_root(folder: str, home: str) -> str:
         if root == (root := os.path.dirname(root)):
             return folder
     try:
-        root = _main_checkout(root)
+        root = main_checkout(root)
         entries = filter(os.path.lexists, (root, f"{root}/.git", f"{root}/.claude"))
         own = all(os.lstat(entry).st_uid == os.getuid() for entry in entries)
     except OSError:
@@ -49,7 +49,7 @@ def project_root(folder: str, home: str) -> str:
     return root if own and root != os.path.realpath(home) else folder
 
 
-def _main_checkout(root: str) -> str:
+def main_checkout(root: str) -> str:
     """A worktree's `.git` is a file that leads back to it. A submodule's does not."""
     if os.path.isfile(f"{root}/.git"):
         own = os.path.join(root, _line(f"{root}/.git").removeprefix("gitdir: "))

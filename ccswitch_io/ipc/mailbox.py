@@ -28,6 +28,8 @@ LOSSES = "losses.json"
 BRIEF = "brief.json"
 BRIEF_PART = "brief-part-"
 AWAITED = "awaited.json"
+# From the keeper, once the session is over:
+END = "end.json"
 # From the hooks:
 CLIENT = "client.json"
 FIRST_PROMPT = "first-prompt.json"

@@ -16,7 +16,7 @@ import sys
 import time
 
 from ccswitch_io.ipc import mailbox, spawn
-from ccswitch_io.keeper import signals, terminal
+from ccswitch_io.keeper import ending, signals, terminal
 from ccswitch_io.keeper.output import Output, channel
 
 TYPE_CHECKING = False
@@ -92,12 +92,12 @@ class Keeper:
     # Signals and job control
 
     def _pass_on(self, number: int, *, reached: bool) -> None:
-        ending = signals.ends_us(number)
-        if ending:
+        ends = signals.ends_us(number)
+        if ends:
             self.ending_until_s = time.monotonic() + _ENDING_S
             self.code = self.code if self.client or self.owes_a_shell else -number
         if not (reached or (number == signal.SIGTSTP and signals.was_continued())):
-            for pid in self._children() if ending else filter(None, [self.client]):
+            for pid in self._children() if ends else filter(None, [self.client]):
                 signals.send(pid, number)
 
     def _client_stopped(self, client: int, number: int) -> None:
@@ -164,7 +164,10 @@ class Keeper:
             terminal.hand_over(group, os.getpgrp())
         if self.code == -signal.SIGKILL and self._is_unstarted() and self._try_again():
             return
-        if self.told_to_end or not 0 <= self.code < 128:
+        by_itself = not self.told_to_end and 0 <= self.code < 128
+        hung_up = self.first_modes is not None and terminal.modes() is None
+        ending.note(self.launch, by_itself=by_itself and not hung_up)
+        if not by_itself:
             # Someone has ended it, so no move may bring it back.
             self.takes_orders = False
             self._dismiss_successor()

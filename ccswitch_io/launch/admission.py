@@ -5,7 +5,7 @@ import time
 
 from attrs import evolve as replace
 
-from ccswitch_core.actions import Action, Place, Probe, Refuse
+from ccswitch_core.actions import Action, Place, Probe, Reason, Refuse
 from ccswitch_core.events import (
     Clock,
     Event,
@@ -44,6 +44,8 @@ def admit(
         request = PlaceRequested(launch=replace(launch, at_ms=now_ms()), account=account)
         verdict = _ask(home, config, request, unreadable)
         if isinstance(verdict, Refuse):
+            if verdict.reason is not Reason.NO_ACCOUNT:
+                raise Problem(verdict.why)
             if not wait:
                 raise Problem(verdict.why, Exit.NO_ROOM)
             if told != (told := [verdict.until_ms]):
@@ -68,7 +70,7 @@ def admit(
 
 def _ask(home: Home, config: Config, request: PlaceRequested, news: list[Event]) -> Place | Refuse:
     try:
-        return _through_the_log(home, request, news)
+        return through_the_log(home, request, news)
     except (Problem, OSError) as error:
         say(f"{describe(error)}; starting on the best account that is known")
     clock: list[Event] = [Clock(now_ms=now_ms()), PolicySet(policy=config.policy)]
@@ -81,7 +83,7 @@ def _ask(home: Home, config: Config, request: PlaceRequested, news: list[Event])
     return verdict
 
 
-def _through_the_log(home: Home, request: PlaceRequested, news: list[Event]) -> Place | Refuse:
+def through_the_log(home: Home, request: PlaceRequested, news: list[Event]) -> Place | Refuse:
     deadline = time.monotonic() + READINGS_S
     while True:
         request = replace(request, final=time.monotonic() > deadline)

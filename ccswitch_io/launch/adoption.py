@@ -15,7 +15,7 @@ from ccswitch_io.client.sources import Settings
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Exit, Problem
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.launch import description
+from ccswitch_io.launch import description, origins
 from ccswitch_io.launch.strays import Stray
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
@@ -38,6 +38,7 @@ def enrol(home: Home, config: Config, stray: Stray) -> Launch:
     own = _own_settings(home, stray, given, folder, env)
     route = Route.of(env, folder, given, own)
     record = description.record(home, words[start:], own, route, terminal)
+    record = origins.noted(record, env.get(environment.POOL), env)
     if keeper := stray.keeper:
         if keeper.state != str(home.state):
             other = f"it belongs to the ccswitch in {keeper.state}"

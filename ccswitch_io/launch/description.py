@@ -17,6 +17,7 @@ from ccswitch_io.client.route import Route
 from ccswitch_io.client.sources import Settings
 from ccswitch_io.hook.settings_files import is_set
 from ccswitch_io.ipc.objects import as_name
+from ccswitch_io.loop import places
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record
@@ -84,18 +85,29 @@ def launch(pid: int, record: Record, given: Arguments | None, *, kept: bool) -> 
         pane=pane if has_pane else None,
         kept=kept,
         headless=record.headless,
+        pool=record.pool,
+        origins=tuple(record.origins),
+        scripted=bool(record.script),
     )
     if given is None:
         return replace(first, fixed="it is not Claude Code")
     return replace(
         first,
         conversation=as_name(given.last("--session-id")),
+        resumes=None if given.has("--fork-session") else _resumed(given),
+        window=places.window_of(record, first.pane),
         model=given.last("--model"),
         fixed=next(_why_fixed(record, first, given), None),
         resume_dialog=None
         if record.headless
         else settings.resume_dialog(given, record.env, record.folder),
     )
+
+
+def _resumed(given: Arguments) -> str | None:
+    """Only an id, since any other word is a search, and may be the person's own text."""
+    value = given.last("-r", "--resume") or ""
+    return value if re.fullmatch(r"[0-9a-f-]{36}", value) else None
 
 
 def _why_fixed(record: Record, first: Launch, given: Arguments) -> Iterator[str]:

@@ -3,11 +3,11 @@
 import os
 import shutil
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from attrs import evolve as replace
 
-from ccswitch_core.facts import Launch
+from ccswitch_core.facts import Launch, Priority
 from ccswitch_io.adapters import processes
 from ccswitch_io.client import arguments, endpoint, environment, program, settings, start, trust
 from ccswitch_io.client.route import Route
@@ -15,13 +15,21 @@ from ccswitch_io.config import config_file
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Exit, Problem, describe, say
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.launch import description, keeping
+from ccswitch_io.launch import description, keeping, origins, surroundings
 from ccswitch_io.launch.admission import admit
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 
 
-def run(home: Home, command: Sequence[str], account: str | None, wait: bool) -> NoReturn:
+class Wishes(NamedTuple):
+    account: str | None = None
+    pool: str | None = None
+    priority: Priority = Priority.NORMAL
+    pin: bool = False
+    wait: bool = False
+
+
+def run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
     given = arguments.parse(command[1:]) if arguments.is_client(command[0]) else None
     if given and (given.starts_no_session or program.passed(os.environ)):
         start.become(command, os.environ)
@@ -30,14 +38,20 @@ def run(home: Home, command: Sequence[str], account: str | None, wait: bool) -> 
     route = Route.of(os.environ, os.getcwd(), given, own)
     in_force = endpoint.of(home, settings_now, route.sources)
     if cause := route.no_token(in_force):
-        _run_untouched(command, account, cause)
+        _run_untouched(command, wishes, cause)
     if broken:
         raise Problem(broken)
-    _check(settings_now, command[0], account)
+    _check(settings_now, command[0], wishes.account)
     terminal = os.ttyname(1) if os.isatty(1) else None
-    record = replace(description.record(home, command, own, route, terminal), waits=wait)
-    launch = description.launch(os.getpid(), record, given, kept=given is not None)
-    placed, token = admit(home, settings_now, launch, account, wait)
+    record = replace(description.record(home, command, own, route, terminal), waits=wishes.wait)
+    record = surroundings.noted(origins.noted(record, wishes.pool, os.environ))
+    launch = replace(
+        description.launch(os.getpid(), record, given, kept=given is not None),
+        priority=wishes.priority,
+        pinned=wishes.pin,
+        confined=surroundings.confinement(record),
+    )
+    placed, token = admit(home, settings_now, launch, wishes.account, wishes.wait)
     launch = placed.launch
     folder = launches.folder_of(home, launch.session, launch.number)
     for warning in settings.warnings(route, in_force):
@@ -71,9 +85,10 @@ def _limit(launch: Launch) -> str | None:
     return dialog and f"this session will be moved only from a wall: {dialog}"
 
 
-def _run_untouched(command: Sequence[str], account: str | None, cause: str) -> NoReturn:
-    if account is not None:
-        raise Problem(f"this launch cannot use --account {account}: {cause}")
+def _run_untouched(command: Sequence[str], wishes: Wishes, cause: str) -> NoReturn:
+    for flag, name in (("--account", wishes.account), ("--pool", wishes.pool)):
+        if name is not None:
+            raise Problem(f"this launch cannot use {flag} {name}: {cause}")
     say(f"this launch gets no token and is not managed: {cause}")
     env = environment.without_session(os.environ)
     # A gate further up may have left one here.

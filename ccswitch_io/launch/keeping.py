@@ -22,6 +22,7 @@ def fork(folder: Path, record: Record, output_manner: str | None) -> None:
     own_group = not record.headless and terminal.is_whole_job()
     modes = None if record.headless else terminal.modes()
     plan = {"launch": str(folder), "own_group": own_group, "modes": modes}
+    plan |= {"shell": True} if record.shell else {}
     if output_manner:
         reader, writer = output.channel()
         plan |= {"output": output_manner, "pipe": reader}

@@ -11,7 +11,7 @@ from ccswitch_core import actions as do
 from ccswitch_core.actions import Action
 from ccswitch_core.events import Event, PaneSeen, Probed, TokenChecked
 from ccswitch_core.facts import Pane
-from ccswitch_core.rules import alerts
+from ccswitch_core.rules import room
 from ccswitch_core.state import State
 from ccswitch_io.client import endpoint
 from ccswitch_io.config import tokens
@@ -105,6 +105,10 @@ def _jobs(home: Home, outcome: Outcome, action: Action) -> Iterator[Job]:
 
             observe = partial(_observe, home, action.session)
             yield Job(partial(dispatch.dispatch, home, config, action, observe), DISPATCH_S)
+        case do.Restore():
+            from ccswitch_io.move import reopen
+
+            yield Job(partial(reopen.reopen, home, outcome.state, action), DISPATCH_S)
         case do.Notify():
             from ccswitch_io.adapters import notify
             from ccswitch_io.move import look
@@ -113,7 +117,7 @@ def _jobs(home: Home, outcome: Outcome, action: Action) -> Iterator[Job]:
             for delivery in notify.deliveries(action, config.notify_command, servers):
                 yield Job(delivery, NOTIFY_S)
         case do.Resolve():
-            if note := alerts.ending(outcome.state, action.key):
+            if note := room.ending(outcome.state, action.key):
                 yield from _jobs(home, outcome, note)
         case do.WakeAt():
             folders = str(home.state), str(home.config_dir)

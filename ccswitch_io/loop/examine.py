@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import psutil
@@ -30,17 +30,23 @@ class Clients:
 
         The `managed` clients are known to have it, whatever the registry says.
         """
+        # A client under a wrapper may be there by a pid that no hook has named.
+        own = launches.client_pid(folder, session.launch, record)
+        others = self.having(session.conversation or "", record, managed, besides=own)
+        return len(others) > (session.run.registry is None and not session.run.hook_ms)
+
+    def having(
+        self, conversation: str, record: Record, managed: Iterable[int] = (), besides: int = 0
+    ) -> list[int]:
+        """The live clients that have the conversation."""
         config_dir = environment.config_dir(record.env, record.folder)
         if config_dir not in self._known:
             self._known[config_dir] = {}
             for pid in registry.pids(config_dir):
                 if entry := registry.read(config_dir, pid, 0):
                     self._known[config_dir].setdefault(entry.conversation, []).append(pid)
-        pids = managed.union(self._known[config_dir].get(session.conversation or "", []))
-        # A client under a wrapper may be there by a pid that no hook has named.
-        own = launches.client_pid(folder, session.launch, record)
-        others = [pid for pid in pids if pid != own and _is_alive(config_dir, pid)]
-        return len(others) > (session.run.registry is None and not session.run.hook_ms)
+        pids = {*managed, *self._known[config_dir].get(conversation, [])}
+        return [pid for pid in pids if pid != besides and _is_alive(config_dir, pid)]
 
 
 def _is_alive(config_dir: Path, pid: int) -> bool:

@@ -4,6 +4,8 @@ import contextlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from attrs import evolve as replace
+
 from ccswitch_core import events as on
 from ccswitch_core.assess.dedupe import is_news, is_watched
 from ccswitch_core.events import Event
@@ -17,7 +19,7 @@ from ccswitch_io.client import transcript
 from ccswitch_io.client.locate import registry_entry, transcript_of
 from ccswitch_io.client.registry import Entry
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.loop import examine
+from ccswitch_io.loop import examine, loss
 from ccswitch_io.store import codec, launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record
@@ -33,7 +35,8 @@ class Survey:
         self.clients = examine.Clients()
 
     def take(self, events: Iterable[Event]) -> None:
-        for event in events:
+        for told in events:
+            event = self._explained(told) if isinstance(told, on.Gone) else told
             if is_news(self.state, event):
                 self.events.append(event)
                 self.state = evolve(self.state, event)
@@ -49,7 +52,31 @@ class Survey:
             with contextlib.suppress(processes.Unreadable):
                 if lost.pane and not processes.is_running(lost.pane.pid, lost.pane.birth):
                     self.take([on.PaneClosed(session=name)])
+        for name in self.state.restorable.keys() - self.state.sessions.keys():
+            if only in (None, name) and self._was_resumed(name):
+                self.take([on.Forgotten(session=name, resumed=True)])
         self.take([on.Health(part="processes", problem=problem)])
+
+    def _explained(self, gone: on.Gone) -> on.Gone:
+        """If it was lost, a last look at its transcript shows how far its turn had come."""
+        session = self.state.sessions.get(gone.session)
+        if session is None or session.launch.number != gone.launch:
+            return gone
+        folder = launches.folder_of(self.home, session.id, gone.launch)
+        record, conversation, lost = launches.record(folder), session.conversation, None
+        with contextlib.suppress(OSError, processes.Unreadable):
+            lost = loss.cause(folder, session.launch, record) if record else None
+            if lost and record and conversation:
+                path = transcript_of(folder, record, conversation)
+                start = record.own_rows_from(conversation)
+                self.take([_seen(session, conversation, path, start)] if path else [])
+        return replace(gone, lost=lost)
+
+    def _was_resumed(self, name: str) -> bool:
+        known = self.state.restorable[name]
+        folder = launches.folder_of(self.home, name, known.session.launch.number)
+        record = launches.record(folder)
+        return record is not None and loss.was_resumed(folder, known, record, self.clients)
 
     def _look_at(self, session: Session) -> None:
         launch = session.launch

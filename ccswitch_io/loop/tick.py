@@ -23,7 +23,7 @@ from ccswitch_io.config import config_file, token_age
 from ccswitch_io.errors import Exit, Problem, printable, reported, say
 from ccswitch_io.history import lines
 from ccswitch_io.ipc import ticks
-from ccswitch_io.loop import effects
+from ccswitch_io.loop import effects, places
 from ccswitch_io.loop.step import peek, step
 from ccswitch_io.store import diagnostics
 from ccswitch_io.store.home import Home
@@ -76,7 +76,10 @@ def _one_pass(home: Home, tick: Tick, dry_run: bool) -> int:
         if dry_run:
             actions = _rehearse(home, tick)
         else:
-            actions = effects.settle(home, step(home, [_token_ages(home), tick]))
+            outcome = step(home, [_token_ages(home), tick])
+            actions = effects.settle(home, outcome)
+            if moved := list(places.changes(home, outcome.state)):
+                actions += effects.settle(home, step(home, moved))
     except Exception:
         diagnostics.note(home, "the tick failed", exc_info=True)
         raise

@@ -2,10 +2,9 @@
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ccswitch_core.actions import Force, Respawn
 from ccswitch_core.facts import UNNAMED
 from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms
@@ -14,27 +13,26 @@ from ccswitch_io.errors import without_tokens
 from ccswitch_io.hook.resumed import HOW_TO_CONTINUE, as_context, listing
 from ccswitch_io.hook.tasks import WAKE_UP
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.store.launches import Record
 
 _OPENING = "ccswitch restarted this session. Any MCP servers have restarted, and lost their state."
 # The client shows the model only the start of a hook's answer that has over 10,000 characters.
 _PART = 4500
 
 
-def notes(
-    intent: Respawn, old: Path, path: Path | None, record: Record, since_ms: int
+def unread(old: Path) -> list[str]:
+    """The model has not seen the last brief if no prompt has come since."""
+    return list(files.read_object(old / mailbox.BRIEF).get("notes", []))
+
+
+def cut_work(
+    old: Path, path: Path | None, start: int, since_ms: int, cut_shells: Iterable[str]
 ) -> Iterator[str]:
     """Read before the kill, since a client that is ending writes that its shells have ended."""
-    # The model has not seen the last brief if no prompt has come since.
-    yield from files.read_object(old / mailbox.BRIEF).get("notes", [])
-    if intent.force is Force.POLITE:
-        return
-    start = record.own_rows_from(intent.conversation)
     found = background.running_shells(path, start, since_ms) if path else {}
     listed = files.read_object(old / mailbox.TASKS).get("tasks", [])
     commands = {task.get("id"): task.get("command") for task in listed}
     shells = [f"- in {shell.folder}: {shell.command}" for shell in found.values()]
-    others = (task for task in intent.cut_shells if task not in (*found, UNNAMED))
+    others = (task for task in cut_shells if task not in (*found, UNNAMED))
     shells += [f"- {commands.get(task) or f'task {task}'}" for task in others]
     if shells:
         opening = "These background shells were stopped. Start again those that are still needed:"

@@ -36,6 +36,11 @@ class Checked(NamedTuple):
 
 def check(folder: Path, record: Record, account: str) -> Checked:
     """Leaves this process in the session's folder."""
+    config, route = check_all_but_the_token(folder, record)
+    return Checked(config, route, token(folder, record, config, account))
+
+
+def check_all_but_the_token(folder: Path, record: Record) -> tuple[Config, Route]:
     if lack := _lack(record.folder):
         raise Problem(f"its folder {lack}: {record.folder}")
     os.chdir(record.folder)
@@ -48,11 +53,15 @@ def check(folder: Path, record: Record, account: str) -> Checked:
     config, _ = config_file.in_force(home)
     if cause := route.no_token(endpoint.of(home, config, route.sources)):
         raise Problem(f"it may no longer have a token: {cause}")
+    return config, route
+
+
+def token(folder: Path, record: Record, config: Config, account: str) -> str:
+    home = launches.home_of(folder, record)
     try:
-        token = tokens.read(home, account, config.token_commands.get(account), record.env)
+        return tokens.read(home, account, config.token_commands.get(account), record.env)
     except Problem as problem:
         raise NoToken(f"where the session runs, {problem}") from None
-    return Checked(config, route, token)
 
 
 def _lack(path: str) -> str | None:

@@ -73,8 +73,9 @@ class _Dispatch:
         entry = registry_entry(session, self.old, record)
         path = transcript_of(self.old, record, self.intent.conversation)
         worktree = transcript.worktree(path) if path else None
-        self.works_in = resume_command.where_it_works(record, worktree, entry)
-        folder = resume_command.folder_now(record, worktree, entry)
+        reported = entry.folder if entry else None
+        self.works_in = resume_command.where_it_works(record, worktree, reported)
+        folder = resume_command.folder_now(record, worktree, reported)
         record = resume_command.in_folder(record, folder)
         for name in (mailbox.HANDOVER, mailbox.VERDICT):
             (self.new / name).unlink(missing_ok=True)
@@ -132,7 +133,10 @@ class _Dispatch:
         path = transcript_of(self.old, record, intent.conversation)
         if launch.headless and not path:
             raise Problem("its conversation is not on disk")
-        notes = [*brief.notes(intent, self.old, path, record, launch.at_ms)]
+        notes = brief.unread(self.old)
+        if intent.force is not Force.POLITE:
+            start = record.own_rows_from(intent.conversation)
+            notes += brief.cut_work(self.old, path, start, launch.at_ms, intent.cut_shells)
         seen = look.at(self.old, session, record)
         state = fold(self.observe(), [seen.as_event(launch), Clock(now_ms=now_ms())])
         if objection := last_check.objection(state, intent):

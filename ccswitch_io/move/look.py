@@ -1,8 +1,6 @@
 """Looks at a session's terminal: is the client in front, and is anyone at it?"""
 
 import contextlib
-import os
-import re
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +11,7 @@ import psutil
 from ccswitch_core.events import Event, PaneSeen
 from ccswitch_core.facts import Finding, Found, Launch, Pane
 from ccswitch_core.state import Session
-from ccswitch_io.adapters import processes, ps
+from ccswitch_io.adapters import processes, ps, shells
 from ccswitch_io.adapters.ps import Job
 from ccswitch_io.adapters.tmux import PaneInfo, Tmux
 from ccswitch_io.client import background, choices, resume_command, rewinds, transcript
@@ -27,8 +25,6 @@ from ccswitch_io.store.launches import Record
 
 # A whole fleet may be looked at in one round, and each look runs three programs.
 _AT_ONCE = threading.Semaphore(8)
-_SHELL = re.compile(r"(ba|z|da|a|k|mk|c|tc|fi|elvi|xon|pw)?sh[-\d.]*|nu")
-_INTERACTIVE = re.compile(r"-[il]+|--(login|interactive|norc|noprofile|no-rcs|no-config)|-f")
 
 
 class Look(NamedTuple):
@@ -127,7 +123,8 @@ def _findings(folder: Path, session: Session, record: Record) -> Iterator[Findin
         worktree = transcript.worktree(path) if path else None
         if worktree and entry and entry.folder and entry.folder != worktree.folder:
             yield Finding(what=Found.LEFT_WORKTREE, name=entry.folder)
-        again = resume_command.in_folder(record, resume_command.folder_now(record, worktree, entry))
+        start_in = resume_command.folder_now(record, worktree, entry.folder if entry else None)
+        again = resume_command.in_folder(record, start_in)
         yield from choices.not_carried(folder, again, path, record.own_rows_from(conversation))
 
 
@@ -161,13 +158,8 @@ def _would_end_others(jobs: list[Job], client: int) -> bool:
         return True
     # A shell at its prompt gives each command a group of its own, and a script does not.
     in_its_job = any(job.foreground and job.pid in above for job in jobs)
-    return in_its_job or len(above) > 1 or not all(map(_is_a_prompt, above))
-
-
-def _is_a_prompt(pid: int) -> bool:
-    """An interactive shell, or the script that release 0.1 left in the place of one."""
-    name, *words = processes.command_line(pid) or [""]
-    if words and words[0].endswith("/ccswitch_io/pane.sh"):
-        return True
-    is_shell = _SHELL.fullmatch(os.path.basename(name).lstrip("-"))
-    return bool(is_shell) and all(map(_INTERACTIVE.fullmatch, words))
+    return (
+        in_its_job
+        or len(above) > 1
+        or not all(shells.is_a_prompt(processes.command_line(p)) for p in above)
+    )

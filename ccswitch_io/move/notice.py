@@ -21,17 +21,17 @@ _ATTACHED = re.compile(r"\[(Pasted text|Image|\.\.\.Truncated text) #\d+")
 def losses(home: Home, old: Path, state: State, intent: Respawn, seen: Look) -> list[str]:
     """`state` has the last look in it."""
     doubts = kill_proof.doubts(state, state.sessions[intent.session])
-    said = [*_about_the_draft(home, old, intent, seen)]
+    said = [*about_the_draft(home, old, seen, prompted=intent.prompt)]
     if lost := [doubt.loss for doubt in doubts if doubt.loss]:
         said.append(f"Not carried over: {'; '.join(lost)}.")
     return said
 
 
-def _about_the_draft(home: Home, old: Path, intent: Respawn, seen: Look) -> Iterator[str]:
+def about_the_draft(home: Home, old: Path, seen: Look, *, prompted: bool) -> Iterator[str]:
     shown, draft = seen.screen, seen.draft
     if draft is None and (earlier := files.read_object(old / mailbox.SCREEN).get("screen")):
         shown, draft = earlier, screen.read(earlier, untouched=not seen.keys.last_ms).draft
-    if shown and (intent.prompt or draft):
+    if shown and (prompted or draft):
         home.screens.mkdir(mode=0o700, exist_ok=True)
         saved = home.screens / f"{old.name}.txt"
         files.replace(saved, without_tokens(screen.plain(shown)).encode())

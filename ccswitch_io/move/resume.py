@@ -10,8 +10,9 @@ import os
 import signal
 import sys
 import time
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 from attrs import evolve as replace
 
@@ -21,20 +22,16 @@ from ccswitch_io.adapters import processes
 from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.client import (
-    choices,
     environment,
     registry,
-    resume_command,
-    sources,
-    start,
-    transcript,
 )
-from ccswitch_io.client.locate import transcript_of
-from ccswitch_io.errors import Exit, Problem, describe, printable, reported
-from ccswitch_io.ipc import losses, mailbox
+from ccswitch_io.errors import Exit, Problem, describe, reported
+from ccswitch_io.ipc import mailbox
 from ccswitch_io.keeper import terminal
 from ccswitch_io.keeper.main import VARIABLE as FROM_KEEPER
-from ccswitch_io.move import aftermath, brief, checks, keys
+from ccswitch_io.move import checks, keys, relaunch
+from ccswitch_io.move.aftermath import Cut
+from ccswitch_io.move.relaunch import Ready
 from ccswitch_io.store import launches, spool
 from ccswitch_io.store.launches import Handover, Record
 
@@ -43,12 +40,6 @@ PATIENCE_S = 10
 HANDOVER_S = 20
 # The dispatcher's last look is good for this long.
 FRESH_MS = 2000
-
-
-class Ready(NamedTuple):
-    folder: Path
-    record: Record
-    checked: checks.Checked
 
 
 def main() -> int:
@@ -143,69 +134,14 @@ def _take_over(ready: Ready, handover: Handover) -> NoReturn:
         # A keeper that gives its client a group leads one itself.
         for giver in (front, keeper):
             terminal.hand_over(giver or 0, os.getpid())
-    argv = _prepare(ready, handover, taken, keeper, killed=time.monotonic() - asked_s >= PATIENCE_S)
+    killed = time.monotonic() - asked_s >= PATIENCE_S
+    announce = partial(_announce, ready.folder, handover, keeper)
+    argv = relaunch.prepare(ready, handover, taken, killed=killed, announce=announce)
     terminal.set_modes(told["modes"])
-    _become(ready, handover, argv)
+    relaunch.become(ready, handover, argv)
 
 
-def _prepare(
-    ready: Ready, handover: Handover, taken: keys.Taken, keeper: int, *, killed: bool
-) -> list[str]:
-    """Only now, since the client writes a change of mode as it ends, and the queue is final."""
-    folder, record, checked = ready
-    old = launches.before(folder)
-    path = transcript_of(old, record, handover.conversation)
-    # From the old launch's record, so that a second try starts where the first did.
-    before = resume_command.in_folder(launches.record(old) or record, record.folder)
-    unwritten = killed and handover.keys_since_prompt
-    exited = not (killed or record.headless)
-    written = transcript.permission_mode(path, exited=exited) if path and not unwritten else None
-    mode, guessed = resume_command.mode([handover.screen_mode, written], touched=handover.touched)
-    flags = resume_command.flags(before, old, path, mode)
-    record = replace(
-        record,
-        command=[record.command[0], *flags.words],
-        settings=json.dumps(json.loads(record.settings) | choices.settings(old)),
-        resumed=handover.conversation,
-        resumed_bytes=path.stat().st_size if path else 0,
-        child=processes.own(),
-        terminal=None if record.headless else os.ttyname(terminal.FD),
-    )
-    cut = aftermath.read(path, before, handover, checked.config.continue_prompt)
-    prompt = None if taken.said_stop else cut.prompt
-    # If the disk has just filled, the old file still has the user's own settings.
-    settings_path = str(launches.settings_of(old))
-    with contextlib.suppress(OSError):
-        if cut.prompt or cut.notes or cut.agents:
-            brief.leave(folder, cut.agents, cut.notes)
-            if prompt and (cut.agents or cut.notes) and _hooks_are_off(ready, handover):
-                prompt = f"{prompt}\n\n{brief.pointer(folder)}"
-        route = checked.route.with_prompt(prompt)
-        settings_path = start.write_settings(folder, record, route, checked.config)
-    with contextlib.suppress(OSError):
-        _announce(folder, record, handover, keeper, tuple(cut.agents))
-        stopped = "You pressed Esc or Ctrl-C, so the turn was not continued."
-        unsure = f"Its permission mode could not be read, so it is now in {mode} mode."
-        lost = [*handover.losses, *cut.told, unsure if guessed else ""]
-        lost += [stopped if cut.prompt and not prompt else "", taken.report]
-        losses.carry(str(old), str(folder))
-        _tell(folder, handover.notice, lost)
-    # A session that has said nothing has no transcript, and only `--session-id` brings it back.
-    which = ["--resume" if path else "--session-id", handover.conversation]
-    flags = flags.with_prompt(prompt)
-    return [record.command[0], *which, "--settings", settings_path, *flags.words]
-
-
-def _hooks_are_off(ready: Ready, handover: Handover) -> bool:
-    none_ran = not (launches.before(ready.folder) / mailbox.CLIENT).exists()
-    turned_off = sources.setting(ready.checked.route.sources, "disableAllHooks")
-    return bool(turned_off) or (handover.old.kept and none_ran)
-
-
-def _announce(
-    folder: Path, record: Record, handover: Handover, keeper: int, agents: tuple[str, ...]
-) -> None:
-    launches.write(folder, record)
+def _announce(folder: Path, handover: Handover, keeper: int, record: Record, cut: Cut) -> None:
     launch = replace(
         handover.old,
         number=handover.old.number + 1,
@@ -215,48 +151,9 @@ def _announce(
         folder=record.folder,
         conversation=handover.conversation,
         kept=True,
-        awaited=agents,
+        awaited=tuple(cut.agents),
     )
     spool.put(launches.home_of(folder, record), Launched(launch=launch, account=handover.account))
-
-
-def _tell(folder: Path, opening: str, lost: list[str]) -> None:
-    """The person, through the new client's first hook."""
-    notice = {"systemMessage": printable(" ".join(filter(None, (opening, *lost))))}
-    files.replace(folder / mailbox.NOTICE, json.dumps(notice).encode())
-    losses.add(str(folder), [*map(printable, lost)])
-
-
-def _become(ready: Ready, handover: Handover, argv: list[str]) -> NoReturn:
-    folder, record, checked = ready
-    if not os.isatty(0):
-        # The first client has taken the prompt from it.
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    if not record.headless:
-        prompted = "--" in argv and not argv[-1].startswith("/compact")
-        _hold_keys(ready, prompted=prompted and not _hooks_are_off(ready, handover))
-    signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    start.become(argv, start.variables(folder, record, handover.account, checked.token))
-
-
-def _hold_keys(ready: Ready, *, prompted: bool) -> None:
-    folder, record, _ = ready
-    config_dir, pid, at_ms = (
-        environment.config_dir(record.env, record.folder),
-        os.getpid(),
-        now_ms(),
-    )
-
-    def is_up() -> bool:
-        told = files.read_object(folder / mailbox.CLIENT).get("pid")
-        return registry.read(config_dir, told or pid, at_ms) is not None
-
-    def show(report: str) -> None:
-        _tell(folder, files.read_object(folder / mailbox.NOTICE).get("systemMessage", ""), [report])
-
-    is_ready = (folder / mailbox.FIRST_PROMPT).exists if prompted else is_up
-    with contextlib.suppress(OSError):
-        keys.hold_until(is_ready, is_up, show)
 
 
 if __name__ == "__main__":

@@ -3,11 +3,20 @@
 import os
 from collections.abc import Sequence
 
+from ccswitch_core.assess import pools
 from ccswitch_core.assess.phrases import figures
 from ccswitch_core.assess.ranking import as_requested
 from ccswitch_core.assess.tiers import Tier, tier
-from ccswitch_core.events import Dismissed, Event, Launched, MoveRequested, Paused, Pinned
-from ccswitch_core.facts import UNMANAGED, Request
+from ccswitch_core.events import (
+    Dismissed,
+    Event,
+    Launched,
+    MoveRequested,
+    Paused,
+    Pinned,
+    Prioritised,
+)
+from ccswitch_core.facts import UNMANAGED, Priority, Request
 from ccswitch_core.present import explain
 from ccswitch_core.rules import alerts
 from ccswitch_core.state import Session, State
@@ -33,8 +42,17 @@ def set_paused(home: Home, paused: bool) -> None:
 
 
 def set_pinned(home: Home, word: str, pinned: bool) -> Session:
-    session = naming.one(peek(home).state.sessions.values(), word)
+    state = peek(home).state
+    session = naming.one(state.sessions.values(), word)
+    if pinned and (outside := pools.breach(state, session.launch, session.account)):
+        raise Problem(f"{session.label} cannot be pinned: {outside}")
     _tell(home, [Pinned(session=session.id, pinned=pinned)])
+    return session
+
+
+def set_priority(home: Home, word: str, priority: Priority) -> Session:
+    session = naming.one(peek(home).state.sessions.values(), word)
+    _tell(home, [Prioritised(session=session.id, priority=priority)])
     return session
 
 
@@ -89,9 +107,12 @@ def adopt(home: Home, stray: Stray, request: Request) -> str:
 
 
 def _check_room(state: State, session: Session, request: Request) -> None:
+    if request.to and (outside := pools.breach(state, session.launch, request.to)):
+        raise Problem(f"{session.label} cannot go there: {outside}")
     if not as_requested(state, session, request):
+        pool = pools.of_pool(pools.pool_of(state.policy, session.launch))
         why = f"{figures(state, request.to)} takes no session" if request.to else None
-        raise Problem(why or "no other account has room", Exit.NO_ROOM)
+        raise Problem(why or f"no other account{pool} has room", Exit.NO_ROOM)
 
 
 def _ask(home: Home, name: str, events: Sequence[Event]) -> str:

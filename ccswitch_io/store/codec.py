@@ -8,7 +8,7 @@ import attrs
 
 from ccswitch_core.actions import Action, MoveKind, Respawn
 from ccswitch_core.events import Event, Unknown
-from ccswitch_core.policy import AccountPolicy, Policy
+from ccswitch_core.policy import AccountPolicy, Policy, Pool
 from ccswitch_core.tuning import Tuning
 from ccswitch_io.store.checkpoint import REQUIRED, SCHEMA
 
@@ -111,7 +111,7 @@ def _converter() -> "Converter":
     )
     # A policy is written in full, so that a later change of a default cannot change the past.
     converter.register_unstructure_hook_factory(
-        lambda cls: cls in (Policy, AccountPolicy, Tuning),
+        lambda cls: cls in (Policy, AccountPolicy, Pool, Tuning),
         lambda cls: make_dict_unstructure_fn(cls, converter, _cattrs_omit_if_default=False),
     )
     converter.register_structure_hook_func(SCHEMA.__contains__, _only_from(dict, _from_checkpoint))

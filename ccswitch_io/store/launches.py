@@ -1,7 +1,8 @@
 """A folder for each launch: what a relaunch needs, and what its hooks and the step tell each other.
 
 The record holds the shell's environment, which may hold secrets. That is why it is here, in a
-private folder that is removed soon after the launch ends, and not in the log.
+private folder that is removed soon after the launch ends, and not in the log. That of a lost
+session stays for as long as it can be restored.
 """
 
 import contextlib
@@ -9,7 +10,7 @@ import fcntl
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,7 +18,7 @@ from attrs import asdict, field, frozen
 
 from ccswitch_core.facts import Boundary, Launch, Process
 from ccswitch_core.present.hints import hint
-from ccswitch_core.state import State
+from ccswitch_core.state import Session, State
 from ccswitch_io.base import files
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.store import codec
@@ -27,6 +28,18 @@ _T = TypeVar("_T")
 # The keeper still needs the record for a moment after its client has ended.
 LINGER_S = 600
 SETTINGS_KEPT = 1000
+
+
+@frozen(kw_only=True)
+class Limits:
+    """What a process has from its parent, and a restore must set up again."""
+
+    umask: int
+    nice: int
+    # Soft and hard, by name. -1 is no limit.
+    resources: dict[str, list[int]]
+    # Empty if it may use them all.
+    cpus: list[int] = field(factory=list)
 
 
 @frozen(kw_only=True)
@@ -52,6 +65,13 @@ class Record:
     headless: bool = False
     # Its gate was given `--wait`.
     waits: bool = False
+    # As in `Launch`, for a launch from one of this session's tools and for a resume by hand.
+    pool: str | None = None
+    origins: list[str] = field(factory=list)
+    limits: Limits | None = None
+    # The command of the script that started it, or else the shell at whose prompt it was typed.
+    script: list[str] = field(factory=list, repr=False)
+    typed_in: str | None = None
 
     def own_rows_from(self, conversation: str) -> int:
         """The offset in that conversation's transcript from which this launch wrote."""
@@ -157,12 +177,15 @@ def publish(home: Home, state: State) -> None:
 
 def sweep(home: Home, before: State, after: State) -> None:
     """Remove the folders of launches that ended a while ago."""
-    live = _names(after)
-    for name in _names(before) - live:
+    live, lost = _names(after.sessions.values()), _lost(after)
+    for name in _names(before.sessions.values()) - live:
         with contextlib.suppress(FileNotFoundError):
             _retire(home, home.launches / name)
+    kept, let_go = live | lost, _lost(before)
     for entry in os.scandir(home.launches):
-        if entry.name not in live and files.is_older(Path(entry), LINGER_S):
+        if entry.name not in kept and (
+            entry.name in let_go or files.is_older(Path(entry), LINGER_S)
+        ):
             shutil.rmtree(entry, ignore_errors=True)
 
 
@@ -177,5 +200,9 @@ def _retire(home: Home, folder: Path) -> None:
         files.prune(home.settings, SETTINGS_KEPT)
 
 
-def _names(state: State) -> set[str]:
-    return {f"{session.id}.{session.launch.number}" for session in state.sessions.values()}
+def _names(sessions: Iterable[Session]) -> set[str]:
+    return {f"{session.id}.{session.launch.number}" for session in sessions}
+
+
+def _lost(state: State) -> set[str]:
+    return _names(known.session for known in state.restorable.values())

@@ -49,6 +49,8 @@ class Effects:
                 return INSPECT_MS, lambda: [self._look(process)]
             case do.Respawn():
                 return CHECKS_MS, partial(self._dispatch, action)
+            case do.Restore():
+                raise AssertionError("this world loses no session")
             case do.WakeAt():
                 self._step_at(action.at_ms)
             case do.Notify() | do.Resolve() | do.MoveConfirmed():

@@ -6,7 +6,7 @@ from ccswitch_core import actions as do
 from ccswitch_core import events as on
 from ccswitch_core.facts import Activity, Hook, Pane
 from ccswitch_core.policy import AccountPolicy, Policy
-from ccswitch_core.rules import alerts
+from ccswitch_core.rules import alerts, room
 from ccswitch_core.units import HOUR, MINUTE, SECOND
 from tests.core import rows
 from tests.core.fleet import Fleet
@@ -133,7 +133,7 @@ def test_all_spent_outlasts_the_last_session_and_its_end_is_announced():
     )
     fleet.wait(HOUR, ticking=True)
     assert fleet.did(do.Resolve)[-1].key == "all-spent"
-    assert "room again on alpha (5h 0%" in alerts.ending(fleet.state, "all-spent").message
+    assert "room again on alpha (5h 0%" in room.ending(fleet.state, "all-spent").message
 
 
 def test_probes_that_keep_failing_are_told_and_tried_though_no_reading_is_due(fleet, client):

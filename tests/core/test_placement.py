@@ -60,7 +60,7 @@ def test_unknown_accounts_rank_after_polite_ones_and_before_hard_ones():
     fleet = Fleet({"capped": 108, "hard": 91, "unread": 0, "polite": 85, "fine": 79}, read=False)
     fleet.broken["unread"] = 500
     fleet.tick()
-    order = [rank.account for rank in ranking(fleet.state)]
+    order = [rank.account for rank in ranking(fleet.state, fleet.five_hour)]
     assert order == ["fine", "polite", "unread", "hard", "capped"]
 
 
@@ -147,7 +147,7 @@ def test_an_account_that_was_asked_for_is_given_with_a_warning_if_spent():
 def test_no_5h_window_is_usable_and_ranked_and_moved_on_the_week():
     fleet = Fleet({"alpha": 30, "ultra": None})
     fleet.set("ultra", None, week=40)
-    assert [rank.score_bp for rank in ranking(fleet.state)] == [3000, 4000]
+    assert [rank.score_bp for rank in ranking(fleet.state, fleet.five_hour)] == [3000, 4000]
     client = fleet.start("ultra").meter(None, week=94)
     assert fleet.moves == []
     client.meter(None, week=95)

@@ -58,7 +58,8 @@ def test_every_field_of_release_01s_checkpoint_is_read():
 def test_it_is_written_back_with_nothing_lost():
     entry, fields = log.parse(LINE)
     written = json.loads(json.dumps(codec.encode(entry)))
-    del written["state"]["policy"]["tuning"]
+    for newer in ("tuning", "pools", "restore"):
+        del written["state"]["policy"][newer]
     assert written["state"] == fields["state"]
 
 

@@ -171,7 +171,7 @@ def test_a_newer_checkpoint_stops_the_step_and_is_left_alone(home, cli):
 def test_a_launchs_file_with_a_newer_field_is_read(scratch, name):
     frozen, read = FIXTURES / "format-1/launch", getattr(launches, name)
     text = (frozen / f"{name}.json").read_text()
-    newer = re.sub(r'\{(?="(config_dir|old|session)")', '{"pool": ["work"], ', text)
+    newer = re.sub(r'\{(?="(config_dir|old|session)")', '{"colours": ["red"], ', text)
     (scratch.tmp / f"{name}.json").write_text(newer)
     assert read(scratch.tmp) == read(frozen) is not None
 

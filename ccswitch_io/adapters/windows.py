@@ -1,0 +1,83 @@
+"""The names of a tmux server's windows, and a window opened again under such names."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+
+from ccswitch_core.facts import TmuxWindow
+from ccswitch_io.adapters.tmux import TIMEOUT_S, Tmux
+from ccswitch_io.errors import Exit, Problem
+
+# A window that ccswitch has opened says which it stands for, so that the other panes can join it.
+_MARK = "@ccswitch-window"
+# tmux allows no colon in a session's name.
+_COLUMNS = (
+    "#{pane_id} #{pane_tty} #{pid}#{window_id} #{window_index} #{automatic-rename} "
+    "#{session_name}:#{window_name}"
+)
+_ROW = re.compile(r"(%\d+) (\S*) (\S+) (\d+) (\w*) ([^:]*):(.*)")
+_NAME_KEPT = 200
+
+
+def listed(tmux: Tmux, timeout_s: float = TIMEOUT_S) -> dict[tuple[str, str], TmuxWindow]:
+    """By pane and terminal: a pane's id alone may be another server's."""
+    found: dict[tuple[str, str], TmuxWindow] = {}
+    listing = tmux.run("list-panes", "-a", "-F", _COLUMNS, timeout_s=timeout_s)
+    for row in filter(None, map(_ROW.fullmatch, listing.split("\n"))):
+        pane, tty, key, index, renames, session, name = row.groups()
+        automatic = renames in ("1", "on")
+        window = TmuxWindow(
+            session=session[:_NAME_KEPT],
+            name="" if automatic else name[:_NAME_KEPT],
+            index=int(index),
+            key=key,
+            automatic=automatic,
+        )
+        # A window may be linked into several sessions.
+        found.setdefault((pane, tty), window)
+    return found
+
+
+def reopen(tmux: Tmux, window: TmuxWindow, argv: Sequence[str], env: Mapping[str, str]) -> None:
+    """A pane that runs `argv`. A server that has to be started gets `env`."""
+    # A reboot empties /tmp.
+    os.makedirs(os.path.dirname(tmux.socket), mode=0o700, exist_ok=True)
+    rows = _rows(tmux)
+    command = ["--", *map(_literal, argv)]
+    for _, own, _, mark, _ in rows:
+        if mark == window.key != "":
+            tmux.run("split-window", "-d", "-t", own, *command, ";", "selectl", "-t", own, "tiled")
+            return
+    options = ["-d", "-P", "-F", "#{window_id} #{window_index}", "-c", _named(env.get("HOME", "/"))]
+    options += [] if window.automatic else ["-n", _named(window.name)]
+    theirs = [row for row in rows if row[4] == window.session]
+    if theirs:
+        made = tmux.run("new-window", "-t", f"{theirs[0][0]}:", *options, *command)
+    else:
+        made = tmux.run("new-session", "-s", _named(window.session), *options, *command, env=env)
+    own, index = made.split()
+    tmux.run("set-option", "-w", "-t", own, _MARK, window.key)
+    if str(window.index) not in (index, *(row[2] for row in theirs)):
+        session = tmux.run("display-message", "-p", "-t", own, "#{session_id}").strip()
+        tmux.run("move-window", "-d", "-s", own, "-t", f"{session}:{window.index}")
+
+
+def _rows(tmux: Tmux) -> list[list[str]]:
+    columns = f"#{{session_id}} #{{window_id}} #{{window_index}} #{{{_MARK}}} #{{session_name}}"
+    try:
+        listing = tmux.run("list-windows", "-a", "-F", columns)
+    except Problem as problem:
+        if "tmux: " not in str(problem):
+            raise Problem("tmux does not answer", Exit.FAILED) from None
+        return []  # there is no server, or it has no session
+    return [line.split(" ", 4) for line in listing.split("\n") if line]
+
+
+def _literal(word: str) -> str:
+    """tmux takes a final semicolon for the end of the command."""
+    return word[:-1] + r"\;" if word.endswith(";") else word
+
+
+def _named(name: str) -> str:
+    """tmux expands a name as a format, which could run a command."""
+    return _literal(name.replace("#", "##"))

@@ -1,0 +1,191 @@
+"""What runs in a restored session's pane: `restoring LAUNCH_FOLDER`, with the lost launch's folder.
+
+It is a gate for a conversation that exists, and so it does not fail open: only the log can say that
+no other pane has got there first. Until it has its account it writes nothing.
+"""
+
+import contextlib
+import os
+import shutil
+import sys
+import time
+from pathlib import Path
+from typing import NoReturn
+
+from attrs import evolve as replace
+
+from ccswitch_core.actions import Reason, Refuse, Restore
+from ccswitch_core.events import Event, Gone, PlaceRequested, Reopened
+from ccswitch_core.facts import Launch, Pane
+from ccswitch_core.rules.restore import CAUSES
+from ccswitch_core.state import Restorable
+from ccswitch_io.adapters import processes
+from ccswitch_io.base.clock import now_ms
+from ccswitch_io.base.files import as_text, read_object
+from ccswitch_io.client import resume_command, transcript
+from ccswitch_io.client.locate import transcript_of
+from ccswitch_io.errors import Exit, Problem, describe, reported
+from ccswitch_io.ipc import mailbox, screen, spawn
+from ccswitch_io.launch import admission, keeping, surroundings
+from ccswitch_io.loop import places
+from ccswitch_io.loop.examine import Clients
+from ccswitch_io.loop.step import peek
+from ccswitch_io.move import aftermath, brief, checks, keys, notice, relaunch, reopen
+from ccswitch_io.move.look import Look
+from ccswitch_io.store import launches, spool
+from ccswitch_io.store.home import Home
+from ccswitch_io.store.launches import Handover, Record
+
+# The old client's own SessionEnd hooks get this long.
+PATIENCE_S = 15
+_POLL_S = 0.05
+_OF_THE_PANE = ("TMUX", "TMUX_PANE", "TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION")
+
+
+def main() -> int:
+    old = Path(sys.argv[1])
+    if (record := launches.record(old)) is None:
+        return Exit.OK  # it has been restored, or forgotten
+    home, name = launches.home_of(old, record), mailbox.ids_of(str(old))["session"]
+    undone: list[Event] = []
+    try:
+        state = peek(home, only=name).state
+        known = state.restorable.get(name)
+        if known and known.intent and name not in state.sessions:
+            _Restoring(home, old, record, known, known.intent).run(undone)
+    except (Problem, OSError, processes.Unreadable) as error:
+        for event in (*undone, Reopened(session=name, problem=describe(error))):
+            spool.put(home, event)
+        spawn.step_for(str(old))
+        raise Problem(describe(error), Exit.FAILED) from None
+    return Exit.OK
+
+
+class _Restoring:
+    def __init__(
+        self, home: Home, old: Path, record: Record, known: Restorable, intent: Restore
+    ) -> None:
+        self.home, self.old, self.before = home, old, record
+        self.known, self.intent = known, intent
+        self.new = launches.folder_of(home, intent.session, intent.launch + 1)
+
+    def run(self, undone: list[Event]) -> None:
+        """Returns only if the core does not want it started here."""
+        self._await_old_client()
+        path = transcript_of(self.old, self.before, self.intent.conversation)
+        if path is None and self.known.session.run.transcript_size:
+            raise Problem("its conversation is no longer on disk")
+        worktree = transcript.worktree(path) if path else None
+        told = as_text(read_object(self.old / mailbox.METER).get("folder"))
+        folder = resume_command.folder_now(self.before, worktree, told)
+        record = _in_this_pane(resume_command.in_folder(self.before, folder))
+        config, route = checks.check_all_but_the_token(self.new, record)
+        if record.limits:
+            surroundings.set_up(record.limits)
+        handover = self._handover(path, config.continue_prompt)
+        works_in = resume_command.where_it_works(self.before, worktree, told)
+        handover = replace(handover, works_in=works_in)
+        cut = aftermath.read(path, self.before, handover, config.continue_prompt)
+        request = PlaceRequested(launch=self._launch(record, tuple(cut.agents)), restores=True)
+        verdict = admission.through_the_log(self.home, request, [])
+        if isinstance(verdict, Refuse):
+            if verdict.reason is Reason.POOL:
+                raise Problem(verdict.why)
+            return
+        undone.append(Gone(session=self.intent.session, launch=request.launch.number))
+        token = checks.token(self.new, record, config, verdict.account)
+        ready = relaunch.Ready(self.new, record, checks.Checked(config, route, token))
+        self._start(ready, replace(handover, account=verdict.account))
+
+    def _await_old_client(self) -> None:
+        """Its keeper may have gone first, and two clients must never write one conversation."""
+        old = launches.process(self.known.session.launch, self.before)
+        deadline = time.monotonic() + PATIENCE_S
+        while processes.is_running(old.pid, old.birth) or self._is_open_in_old_client():
+            if time.monotonic() > deadline:
+                raise Problem(f"its old client (pid {old.pid}) is still running")
+            time.sleep(_POLL_S)
+
+    def _is_open_in_old_client(self) -> bool:
+        pid = launches.client_pid(self.old, self.known.session.launch, self.before)
+        return pid in Clients().having(self.intent.conversation, self.before)
+
+    def _was_killed(self) -> bool:
+        """Only a client that was given the time to end has written its mode."""
+        pid = launches.client_pid(self.old, self.known.session.launch, self.before)
+        return not (self.old / f"{mailbox.ENDING}{pid}").exists()
+
+    def _handover(self, path: Path | None, continue_prompt: str) -> Handover:
+        session, intent = self.known.session, self.intent
+        start = self.before.own_rows_from(intent.conversation)
+        cut = brief.cut_work(self.old, path, start, session.launch.at_ms, session.run.shells)
+        # The status line keeps the screen after each key, which may have changed the mode.
+        shown = read_object(self.old / mailbox.SCREEN).get("screen") if self._was_killed() else ""
+        return Handover(
+            old=session.launch,
+            old_client_pid=launches.client_pid(self.old, session.launch, self.before),
+            conversation=intent.conversation,
+            account=session.account,
+            prompt=continue_prompt if intent.prompt else None,
+            notice=f"ccswitch: this session is back; it was lost when {CAUSES[self.known.cause]}.",
+            screen_mode=screen.read(shown or "").mode,
+            at_ms=self.known.at_ms,
+            agents=list(intent.cut_agents),
+            notes=[*brief.unread(self.old), *cut],
+        )
+
+    def _launch(self, record: Record, awaited: tuple[str, ...]) -> Launch:
+        old, own, pane = self.known.session.launch, processes.own(), record.env.get("TMUX_PANE")
+        return replace(
+            old,
+            number=old.number + 1,
+            pid=own.pid,
+            birth=own.birth,
+            at_ms=now_ms(),
+            folder=record.folder,
+            pane=pane,
+            window=old.window or places.window_of(record, pane),
+            conversation=self.intent.conversation,
+            kept=True,
+            awaited=awaited,
+            scripted=False,
+            confined=None,
+        )
+
+    def _start(self, ready: relaunch.Ready, handover: Handover) -> NoReturn:
+        # An earlier try may have left its marks there.
+        shutil.rmtree(self.new, ignore_errors=True)
+        launches.write(self.new, ready.record)
+        lost = [*notice.about_the_draft(self.home, self.old, Look(Pane.UNSEEN), prompted=False)]
+        if handover.old.scripted:
+            lost.append("The script that had started it does not go on.")
+        if handover.old.confined:
+            lost.append(f"It no longer runs {handover.old.confined}.")
+        keeping.fork(self.new, ready.record, None)
+        handover = replace(handover, losses=lost)
+        argv = relaunch.prepare(ready, handover, keys.Taken(), killed=self._was_killed())
+        relaunch.become(ready, handover, argv)
+
+
+def _in_this_pane(record: Record) -> Record:
+    env = {name: value for name, value in record.env.items() if name not in _OF_THE_PANE}
+    env |= {name: os.environ[name] for name in _OF_THE_PANE if name in os.environ}
+    with contextlib.suppress(KeyError):
+        if not os.path.exists(env["SSH_AUTH_SOCK"]):
+            env["SSH_AUTH_SOCK"] = os.environ["SSH_AUTH_SOCK"]
+    tmux = reopen.server(record)
+    return replace(
+        record,
+        env=env,
+        tmux=tmux.program,
+        socket=tmux.socket,
+        terminal=os.ttyname(1),
+        # When the client ends, the person is back at a prompt, as they would have been.
+        shell=record.shell or record.typed_in,
+        script=[],
+        child=None,
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(reported(main))

@@ -1,0 +1,53 @@
+"""Tells a session that was lost from one that was quit or closed, and sees when it runs again."""
+
+import contextlib
+from pathlib import Path
+
+import psutil
+
+from ccswitch_core.facts import Launch, Loss
+from ccswitch_core.state import Restorable
+from ccswitch_io.adapters import processes
+from ccswitch_io.base.files import read_object
+from ccswitch_io.client import environment, transcript
+from ccswitch_io.client.locate import transcript_of
+from ccswitch_io.ipc import mailbox
+from ccswitch_io.keeper import ending
+from ccswitch_io.loop.examine import Clients
+from ccswitch_io.store import launches
+from ccswitch_io.store.launches import Record
+
+# A client that has lost its keeper may go on writing for this long, as it ends.
+_ENDING_MS = 15_000
+
+
+def cause(folder: Path, launch: Launch, record: Record) -> Loss | None:
+    """Of a launch that has ended. A keeper that was killed has left no word."""
+    how = read_object(folder / mailbox.END).get("how")
+    if how == ending.QUIT:
+        return None
+    # A machine that shuts down may end a client just before it ends tmux.
+    if psutil.boot_time() * 1000 > launch.at_ms:
+        return Loss.REBOOT
+    gone = how == ending.WITH_TMUX or (how is None and _server_is_gone(launch, record))
+    return Loss.TMUX if gone and launch.pane else None
+
+
+def _server_is_gone(launch: Launch, record: Record) -> bool:
+    if (pid := environment.tmux_server(record.env)) is None:
+        return False
+    born = processes.birth(pid)
+    return born is None or born > launch.birth
+
+
+def was_resumed(folder: Path, known: Restorable, record: Record, clients: Clients) -> bool:
+    """By a client that ccswitch does not manage: one that runs now, or has come and gone."""
+    session, conversation = known.session, known.session.conversation or ""
+    old = launches.client_pid(folder, session.launch, record)
+    if clients.having(conversation, record, besides=old):
+        return True
+    with contextlib.suppress(OSError):
+        path, since_ms = transcript_of(folder, record, conversation), known.at_ms + _ENDING_MS
+        if path and path.stat().st_mtime * 1000 > since_ms:
+            return transcript.last_turn_ms(path) > since_ms
+    return False

@@ -1,0 +1,136 @@
+"""Starts a conversation's next client, once the last has gone: for a move, and for a restore."""
+
+import contextlib
+import json
+import os
+import signal
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+from attrs import evolve as replace
+
+from ccswitch_io.adapters import processes
+from ccswitch_io.base import files
+from ccswitch_io.base.clock import now_ms
+from ccswitch_io.client import (
+    choices,
+    environment,
+    registry,
+    resume_command,
+    sources,
+    start,
+    transcript,
+)
+from ccswitch_io.client.locate import transcript_of
+from ccswitch_io.errors import printable
+from ccswitch_io.ipc import losses, mailbox
+from ccswitch_io.keeper import terminal
+from ccswitch_io.move import aftermath, brief, checks, keys
+from ccswitch_io.store import launches
+from ccswitch_io.store.launches import Handover, Record
+
+
+class Ready(NamedTuple):
+    folder: Path
+    record: Record
+    checked: checks.Checked
+
+
+def prepare(
+    ready: Ready,
+    handover: Handover,
+    taken: keys.Taken,
+    *,
+    killed: bool,
+    announce: Callable[[Record, aftermath.Cut], None] = lambda *_: None,
+) -> list[str]:
+    """Only now, since the client writes a change of mode as it ends, and the queue is final."""
+    folder, record, checked = ready
+    old = launches.before(folder)
+    path = transcript_of(old, record, handover.conversation)
+    # From the old launch's record, so that a second try starts where the first did.
+    before = resume_command.in_folder(launches.record(old) or record, record.folder)
+    unwritten = killed and handover.keys_since_prompt
+    exited = not (killed or record.headless)
+    written = transcript.permission_mode(path, exited=exited) if path and not unwritten else None
+    mode, guessed = resume_command.mode([handover.screen_mode, written], touched=handover.touched)
+    flags = resume_command.flags(before, old, path, mode)
+    record = replace(
+        record,
+        command=[record.command[0], *flags.words],
+        settings=json.dumps(json.loads(record.settings) | choices.settings(old)),
+        resumed=handover.conversation,
+        resumed_bytes=path.stat().st_size if path else 0,
+        child=processes.own(),
+        terminal=None if record.headless else os.ttyname(terminal.FD),
+    )
+    cut = aftermath.read(path, before, handover, checked.config.continue_prompt)
+    prompt = None if taken.said_stop else cut.prompt
+    # If the disk has just filled, the old file still has the user's own settings.
+    settings_path = str(launches.settings_of(old))
+    with contextlib.suppress(OSError):
+        if cut.prompt or cut.notes or cut.agents:
+            brief.leave(folder, cut.agents, cut.notes)
+            if prompt and (cut.agents or cut.notes) and _hooks_are_off(ready, handover):
+                prompt = f"{prompt}\n\n{brief.pointer(folder)}"
+        route = checked.route.with_prompt(prompt)
+        settings_path = start.write_settings(folder, record, route, checked.config)
+    with contextlib.suppress(OSError):
+        launches.write(folder, record)
+        announce(record, cut)
+        stopped = "You pressed Esc or Ctrl-C, so the turn was not continued."
+        unsure = f"Its permission mode could not be read, so it is now in {mode} mode."
+        lost = [*handover.losses, *cut.told, unsure if guessed else ""]
+        lost += [stopped if cut.prompt and not prompt else "", taken.report]
+        losses.carry(str(old), str(folder))
+        _tell(folder, handover.notice, lost)
+    # A session that has said nothing has no transcript, and only `--session-id` brings it back.
+    which = ["--resume" if path else "--session-id", handover.conversation]
+    flags = flags.with_prompt(prompt)
+    return [record.command[0], *which, "--settings", settings_path, *flags.words]
+
+
+def _hooks_are_off(ready: Ready, handover: Handover) -> bool:
+    none_ran = not (launches.before(ready.folder) / mailbox.CLIENT).exists()
+    turned_off = sources.setting(ready.checked.route.sources, "disableAllHooks")
+    return bool(turned_off) or (handover.old.kept and none_ran)
+
+
+def _tell(folder: Path, opening: str, lost: list[str]) -> None:
+    """The person, through the new client's first hook."""
+    notice = {"systemMessage": printable(" ".join(filter(None, (opening, *lost))))}
+    files.replace(folder / mailbox.NOTICE, json.dumps(notice).encode())
+    losses.add(str(folder), [*map(printable, lost)])
+
+
+def become(ready: Ready, handover: Handover, argv: list[str]) -> NoReturn:
+    folder, record, checked = ready
+    if not os.isatty(0):
+        # The first client has taken the prompt from it.
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    if not record.headless:
+        prompted = "--" in argv and not argv[-1].startswith("/compact")
+        _hold_keys(ready, prompted=prompted and not _hooks_are_off(ready, handover))
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    start.become(argv, start.variables(folder, record, handover.account, checked.token))
+
+
+def _hold_keys(ready: Ready, *, prompted: bool) -> None:
+    folder, record, _ = ready
+    config_dir, pid, at_ms = (
+        environment.config_dir(record.env, record.folder),
+        os.getpid(),
+        now_ms(),
+    )
+
+    def is_up() -> bool:
+        told = files.read_object(folder / mailbox.CLIENT).get("pid")
+        return registry.read(config_dir, told or pid, at_ms) is not None
+
+    def show(report: str) -> None:
+        _tell(folder, files.read_object(folder / mailbox.NOTICE).get("systemMessage", ""), [report])
+
+    is_ready = (folder / mailbox.FIRST_PROMPT).exists if prompted else is_up
+    with contextlib.suppress(OSError):
+        keys.hold_until(is_ready, is_up, show)
