@@ -84,6 +84,12 @@ class Tuning:
     # With nowhere to go, subagents may run past the refuse line, up to this.
     subagents_finish_bp: int = 9900
 
+    # This long before a reset a low session may go on to the hard line, and then to just short
+    # of the refuse line, at which the others would park too.
+    leftovers_ms: int = HOUR
+    last_leftovers_ms: int = 15 * MINUTE
+    kept_back_bp: int = 150
+
     # Staggering.
 
     # A large context is cached again at once, so the meter must show one before the next arrives.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from attrs import asdict
 
-from simulations import compare, tables
+from simulations import compare, priorities, tables
 from simulations.policies import OURS, POLICIES, SWAP, UNPARKED
 from simulations.scenarios import SCENARIOS
 from simulations.summary import Results
@@ -20,6 +20,9 @@ def main() -> None:
         parser.error("--seeds must be 1 or more")
     names = [name for name in SCENARIOS if name in (args.scenario or SCENARIOS)]
     seeds = compare.seeds(args.seeds, held_out=args.held_out)
+    if args.priorities:
+        print(priorities.report(seeds))
+        return
     results = Results(compare.run(names, _policies(args.policy), seeds))
     if not results.runs:
         parser.error("there is nothing to run")
@@ -56,6 +59,9 @@ def _parser() -> argparse.ArgumentParser:
         )
     parser.add_argument("--seeds", type=int, default=20, help="for each scenario (default: 20)")
     parser.add_argument("--held-out", action="store_true", help="use the seeds kept from tuning")
+    parser.add_argument(
+        "--priorities", action="store_true", help="instead, measure what priorities gain and cost"
+    )
     parser.add_argument("--json", action="store_true", help="print each run, and draw no plot")
     parser.add_argument(
         "--plot", type=Path, default=Path("build/simulation.png"), help="(default: %(default)s)"

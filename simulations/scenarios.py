@@ -1,4 +1,4 @@
-"""The eight scenarios of the comparison. Each turns a seed into a script."""
+"""The scenarios: eight for the comparison, and one for priorities. Each makes a seed a script."""
 
 from collections.abc import Callable
 from random import Random
@@ -17,6 +17,9 @@ USUAL = Habits()
 HEAVY = Habits(think_ms=Spread(45 * SECOND, 1.3, HOUR), fan_share=0.2)
 # Tasks that are left to run by themselves.
 LONG = Habits(requests=Spread(40, 1.2, 600), fan_share=0.3)
+# The same, with a queue of tasks in place of a person.
+UNATTENDED = replace(LONG, think_ms=Spread(5 * SECOND, 0.5, MINUTE))
+INTERACTIVE, BATCH = "s00", 6
 
 
 class _Draw:
@@ -132,6 +135,14 @@ def fortnight(seed: str) -> Script:
             times = from_ms + draw.between(0, 10 * MINUTE), from_ms + 2 * HOUR
             sessions.append(demand.session(f"s{spell:02}{n}", seed, habits, *times))
     return draw.script([_short_week(draw, name) for name in NAMES[:3]], sessions)
+
+
+def shared(seed: str, batch: int) -> Script:
+    """A person's session of high priority and `batch` low ones, on 2 accounts for 10 hours."""
+    draw = _Draw(seed, 10 * HOUR)
+    accounts, person = draw.accounts(2, 0.6), replace(draw.session(0, USUAL), priority="high")
+    queue = [replace(draw.session(n + 1, UNATTENDED), priority="low") for n in range(batch)]
+    return draw.script(accounts, [person, *queue])
 
 
 def _short_week(draw: _Draw, name: str) -> AccountScript:

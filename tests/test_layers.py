@@ -21,7 +21,7 @@ LAYERS = {
         launch ui operate drill cli __main__,tick,worker,landing""",
     "ccswitch_io.drill": """standin,sandbox,interrupts rig,evidence stage session demo,fleet_e2e""",
     "simulations": """world scenarios,metrics,shell,benchmarks,twins baselines,properties policies
-        compare summary targets tables plot __main__""",
+        compare,priorities summary targets tables plot __main__""",
 }
 
 

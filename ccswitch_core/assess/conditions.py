@@ -6,12 +6,11 @@ from ccswitch_core.assess.pools import accounts_for
 from ccswitch_core.assess.tiers import (
     Tier,
     api_rejects,
-    is_left_to_others,
     is_open,
     on_overage,
     tier,
 )
-from ccswitch_core.facts import Activity
+from ccswitch_core.facts import Activity, Priority
 from ccswitch_core.fold import meter
 from ccswitch_core.fold.windows import is_full
 from ccswitch_core.state import Phase, Proof, Session, State
@@ -43,8 +42,8 @@ def is_stuck(state: State, session: Session) -> bool:
     if not (is_stopped(state, session) or is_past_hard_line(state, session)):
         return False
     names = (name for name in accounts_for(state, session.launch) if is_open(state, name))
-    tiers = (tier(state, name, session.model) for name in names)
-    return any(t < Tier.HARD and not is_left_to_others(session.priority, t) for t in tiers)
+    under = Tier.POLITE if session.priority is Priority.LOW else Tier.HARD
+    return any(tier(state, name, session.model) < under for name in names)
 
 
 def is_overdue(state: State, session: Session) -> bool:

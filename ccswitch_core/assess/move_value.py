@@ -3,9 +3,8 @@
 from ccswitch_core.assess import burn
 from ccswitch_core.assess.forecast import HORIZON_MS, lasts
 from ccswitch_core.assess.pools import accounts_for
-from ccswitch_core.assess.ranking import better, live_on, move_cost, owed
+from ccswitch_core.assess.ranking import better, live_on, move_cost, must_yield, owed
 from ccswitch_core.assess.tiers import Tier, api_rejects, caps, tier
-from ccswitch_core.facts import Priority
 from ccswitch_core.fold.windows import used
 from ccswitch_core.state import Session, State
 from ccswitch_core.units import FULL, HOUR
@@ -13,9 +12,10 @@ from ccswitch_core.units import FULL, HOUR
 
 def worthwhile(state: State, session: Session, own: Tier) -> list[str]:
     """The better accounts to which a move is worth its cost, best first."""
+    if must_yield(state, session):
+        return better(state, session, Tier.CAPPED)  # it would otherwise park
     found = better(state, session, own)
-    # A low session would otherwise park.
-    if not found or own is Tier.OVERAGE or session.priority is Priority.LOW:
+    if not found or own is Tier.OVERAGE:
         return found
     if own is Tier.CAPPED:
         return lasting(state, session, found)

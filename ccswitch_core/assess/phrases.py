@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from ccswitch_core.assess.tiers import first_to_free, on_overage
+from ccswitch_core.assess.priority import frees_at
+from ccswitch_core.assess.tiers import on_overage
 from ccswitch_core.facts import UNMANAGED, Priority
 from ccswitch_core.fold.windows import used
 from ccswitch_core.state import WHOLE, State
@@ -37,7 +38,8 @@ def when_one_frees(
     model: str | None = None,
     priority: Priority = Priority.NORMAL,
 ) -> tuple[int | None, str]:
-    first = first_to_free(state, names, model, priority)
+    times = ((frees_at(state, name, model, priority), name) for name in names)
+    first = min(((at_ms, name) for at_ms, name in times if at_ms), default=None)
     if first is None:
         return None, "no reset is in sight"
     at_ms, name = first

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ccswitch_core.assess.pools import accounts_for, is_outside, is_pinned
-from ccswitch_core.assess.tiers import Tier, is_left_to_others, is_open, is_stale, tier
+from ccswitch_core.assess.priority import is_left_to_others
+from ccswitch_core.assess.tiers import Tier, is_open, is_stale, tier
 from ccswitch_core.facts import Request
 from ccswitch_core.fold.windows import used
 from ccswitch_core.state import Session, State
@@ -64,8 +65,9 @@ def better(state: State, session: Session, than: Tier) -> list[str]:
     return [rank.account for rank in ranking(state, found, session.model)]
 
 
-def _suits(session: Session, found: Tier, under: Tier) -> bool:
-    return found < under and not is_left_to_others(session.priority, found)
+def _suits(state: State, session: Session, name: str, under: Tier, extra_bp: int = 0) -> bool:
+    found = tier(state, name, session.model, extra_bp)
+    return found < under and not is_left_to_others(state, name, session.priority, found)
 
 
 def _is_better(state: State, session: Session, name: str, than: Tier) -> bool:
@@ -73,16 +75,22 @@ def _is_better(state: State, session: Session, name: str, than: Tier) -> bool:
     # What is owed takes a pass over every session, so it is counted last.
     return (
         name != session.account
-        and _suits(session, tier(state, name, session.model, extra_bp), than)
+        and _suits(state, session, name, than, extra_bp)
         and is_open(state, name)
-        and _suits(session, tier(state, name, session.model, extra_bp + owed(state, name)), than)
+        and _suits(state, session, name, than, extra_bp + owed(state, name))
     )
 
 
 def can_stay(state: State, session: Session, under: Tier = Tier.CAPPED) -> bool:
     """Whether its own account would take the session back."""
     allowed = is_open(state, session.account) and not is_outside(state, session)
-    return allowed and _suits(session, tier(state, session.account, session.model), under)
+    return allowed and _suits(state, session, session.account, under)
+
+
+def must_yield(state: State, session: Session) -> bool:
+    """It has low priority, and the room on its own account is for the others."""
+    own = tier(state, session.account, session.model)
+    return is_left_to_others(state, session.account, session.priority, own)
 
 
 def unknown(state: State, session: Session) -> list[str]:

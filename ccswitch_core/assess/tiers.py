@@ -1,9 +1,7 @@
 """How hot an account is: the worst line that it has crossed in any window."""
 
-from collections.abc import Iterable
 from enum import IntEnum
 
-from ccswitch_core.facts import Priority
 from ccswitch_core.fold.windows import FIVE_HOURS, used
 from ccswitch_core.policy import Lines
 from ccswitch_core.state import WHOLE, Cap, State
@@ -90,14 +88,7 @@ def is_open(state: State, name: str) -> bool:
     return state.policy.of(name).enabled and not unreadable
 
 
-def is_left_to_others(priority: Priority, found: Tier) -> bool:
-    """A low session stops at the polite line, and leaves the rest of the window to the others."""
-    return priority is Priority.LOW and found not in (Tier.NONE, Tier.UNKNOWN)
-
-
-def frees_at(
-    state: State, name: str, model: str | None = None, priority: Priority = Priority.NORMAL
-) -> int | None:
+def frees_at(state: State, name: str, model: str | None = None) -> int | None:
     """When waiting takes the account under its hard lines. None if waiting does nothing."""
     account, now_ms = state.account(name), state.now_ms
     if account.refused_ms is not None or not state.policy.of(name).enabled:
@@ -105,21 +96,13 @@ def frees_at(
     times = [cap.until_ms for cap in caps(state, name, model)]
     if reading := account.reading:
         # A capped account is of use as soon as it is under its refuse lines.
-        capped, low = tier(state, name, model) is Tier.CAPPED, priority is Priority.LOW
+        capped = tier(state, name, model) is Tier.CAPPED
         for window, lines in (
             (reading.five_hour, state.policy.five_hour_lines(name)),
             (reading.week, state.policy.weekly_lines(name)),
         ):
-            line_bp = lines.refuse if capped else lines.hard
-            if window and used(window, now_ms) >= (lines.polite if low else line_bp):
+            if window and used(window, now_ms) >= (lines.refuse if capped else lines.hard):
                 times.append(window.resets_ms or 0)
         times.append(_overage_ends(state, name) or 0)
     latest_ms = max(times, default=0)
     return latest_ms if latest_ms > now_ms else None
-
-
-def first_to_free(
-    state: State, names: Iterable[str], model: str | None, priority: Priority
-) -> tuple[int, str] | None:
-    times = ((frees_at(state, name, model, priority), name) for name in names)
-    return min(((at_ms, name) for at_ms, name in times if at_ms), default=None)

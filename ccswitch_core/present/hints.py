@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from ccswitch_core.assess import burn
+from ccswitch_core.assess import burn, priority
 from ccswitch_core.assess.activity import is_parked
 from ccswitch_core.assess.conditions import is_stopped
 from ccswitch_core.assess.holds import hold_deadline
@@ -60,14 +60,14 @@ def hint(state: State, session: Session) -> Hint:
     shared, own = state.account(name).reading, run.reading
     known = own is not None and burn.rate_bp_per_hour(state, name) is not None
     request_bp = tuning.known_request_bp if known else tuning.unread_request_bp
-    lines = state.policy.five_hour_lines(name)
+    lines, low = state.policy.five_hour_lines(name), session.priority is Priority.LOW
     five_hour = _window(
         state,
         shared.five_hour if shared else None,
         own.five_hour if own else None,
         lines,
         request_bp,
-        session.priority,
+        (lines.polite, priority.last_line_bp(state, name)) if low else (),
     )
     return Hint(
         account=name,
@@ -79,7 +79,7 @@ def hint(state: State, session: Session) -> Hint:
             own.week if own else None,
             state.policy.weekly_lines(name),
             request_bp // tuning.windows_in_a_week,
-            session.priority,
+            (state.policy.weekly_lines(name).polite,) if low else (),
         ),
         hold=run.hold is not None,
         wake_on_hook=_hooks_matter(state, session),
@@ -120,21 +120,21 @@ def _window(
     own: Window | None,
     lines: Lines,
     request_bp: int,
-    priority: Priority,
+    also_stops_at: tuple[int, ...],
 ) -> WindowHint:
     """The lines ahead of what the core has already seen, so that each is reported once."""
     known_bp = used(shared, state.now_ms)
     own_is_newer = own and shared and own.resets_ms != shared.resets_ms
     seen_bp = max(known_bp, used(own, state.now_ms) if own_is_newer else 0)
-    stops = lines if priority is Priority.LOW else lines[1:]
+    stops = (*also_stops_at, lines.hard, lines.refuse)
     return WindowHint(
         used_bp=known_bp if shared else None,
         resets_ms=shared.resets_ms if shared else None,
-        wake_bp=min((line for line in lines if line > seen_bp), default=None),
+        wake_bp=min((line for line in (lines.polite, *stops) if line > seen_bp), default=None),
         ask_bp=min((line for line in stops if line > seen_bp), default=None),
         request_bp=request_bp,
         first_wake_bp=lines.polite,
-        first_ask_bp=stops[0],
+        first_ask_bp=min(stops),
     )
 
 

@@ -11,8 +11,9 @@ from ccswitch_core.assess.activity import activity, is_parked, mid_turn, park_ov
 from ccswitch_core.assess.holds import held
 from ccswitch_core.assess.phrases import figures, when_one_frees
 from ccswitch_core.assess.pools import accounts_for, is_outside, is_pinned, of_pool, pool_of
-from ccswitch_core.assess.ranking import better, can_stay, unknown
-from ccswitch_core.assess.tiers import Tier, frees_at, is_left_to_others, tier
+from ccswitch_core.assess.priority import frees_at
+from ccswitch_core.assess.ranking import better, can_stay, must_yield, unknown
+from ccswitch_core.assess.tiers import Tier, tier
 from ccswitch_core.facts import Activity, Priority
 from ccswitch_core.rules import brakes, probes
 from ccswitch_core.rules.plan import MoveProposal, Plan, Wait, brief_wait
@@ -34,7 +35,7 @@ def nowhere_better(state: State, session: Session, move: MoveProposal) -> Plan |
         stay = replace(stay, why=f"{move.why}, but a move to {names} would gain too little")
     if move.reason is Reason.TOKEN_REFUSED:
         return stay
-    if move.reason is Reason.POOL or is_left_to_others(session.priority, own):
+    if move.reason is Reason.POOL or must_yield(state, session):
         return _at_next_boundary(state, session, stay)
     used_up = own is Tier.CAPPED
     parks = used_up and state.policy.park and not (session.pinned or session.launch.headless)

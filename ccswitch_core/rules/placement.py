@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from ccswitch_core.actions import Action, Place, Probe, Reason, Refuse
 from ccswitch_core.assess.phrases import figures, when_one_frees
 from ccswitch_core.assess.pools import accounts_for, breach, of_pool, pool_of
+from ccswitch_core.assess.priority import is_left_to_others
 from ccswitch_core.assess.ranking import Rank, ranking
-from ccswitch_core.assess.tiers import Tier, is_left_to_others, is_open, tier
+from ccswitch_core.assess.tiers import Tier, is_open, tier
 from ccswitch_core.events import PlaceRequested
 from ccswitch_core.facts import Launch
 from ccswitch_core.fold.models import family
@@ -77,7 +78,7 @@ def _read_first(state: State, ranks: Sequence[Rank]) -> list[Action] | None:
 def _place_on(state: State, request: PlaceRequested, best: Rank) -> Place:
     account, launch = figures(state, best.account), request.launch
     pool, warning = pool_of(state.policy, launch), None
-    if is_left_to_others(launch.priority, best.tier):
+    if is_left_to_others(state, best.account, launch.priority, best.tier):
         warning = f"the best account is {account}, where a session of low priority waits for room"
     elif best.tier >= Tier.HARD:
         warning = f"the best account is {account}"

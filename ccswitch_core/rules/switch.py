@@ -8,9 +8,9 @@ from ccswitch_core.assess.activity import activity
 from ccswitch_core.assess.conditions import is_past_hard_line
 from ccswitch_core.assess.phrases import figures
 from ccswitch_core.assess.pools import breach, is_outside
-from ccswitch_core.assess.ranking import better
+from ccswitch_core.assess.ranking import better, must_yield
 from ccswitch_core.assess.tiers import Tier, tier
-from ccswitch_core.facts import Activity, Priority
+from ccswitch_core.facts import Activity
 from ccswitch_core.rules import brakes, hard_move, park, polite_move
 from ccswitch_core.rules.plan import MoveProposal, Plan, Wait
 from ccswitch_core.state import Session, State
@@ -67,7 +67,7 @@ def ahead_of_hard_line(state: State, session: Session, move: MoveProposal) -> Pl
 
 def out_of_the_way(state: State, session: Session, move: MoveProposal) -> Plan | None:
     """A low session does not spend the rest of its turn on what is left for the others."""
-    if _is_rising(state, session, move) and session.priority is Priority.LOW:
+    if _is_rising(state, session, move) and must_yield(state, session):
         why = f"{move.why}, and it has low priority"
         return hard_move.if_nothing_is_lost(
             state, session, replace(move, kind=MoveKind.HARD_SWITCH, why=why)

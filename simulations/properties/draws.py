@@ -41,6 +41,16 @@ POLICY = line(
     probe="yes yes yes no",
     probe_every="60s 60s 20s 180s",
     auto_continue="no yes",
+    restore="ask auto",
+)
+# One inside the other, and each with a spare account that the end of a run adds.
+POOLS: st.SearchStrategy[list[str]] = st.just([]) | st.tuples(
+    line("pool work", words("alpha,spare2 alpha,beta,spare2"), "/work", exclusive="yes no"),
+    line("pool side", words("gamma,spare3 gamma,delta,spare3"), "/work/side", exclusive="no yes"),
+).map(list)
+WHO = line(
+    folder="/project /work/app /work/app /work/side/app /workshop",
+    priority="normal normal normal low high",
 )
 ACCOUNT = line(
     words("0% 2% 5% 40% 70% 78% 88% 96% 100%"),

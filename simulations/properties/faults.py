@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import TypeVar
 
-from ccswitch_core.actions import Action, Inspect, Probe, Respawn, WakeAt
+from ccswitch_core.actions import Action, Inspect, Probe, Respawn, Restore, WakeAt
 from ccswitch_core.events import Hooked
 from ccswitch_core.facts import Pane
 from simulations.properties.truth import Truth
@@ -14,6 +14,7 @@ _T = TypeVar("_T")
 JAM = "a resume needs servers.json, which is gone"
 CRASH_POINTS: dict[str, type] = {
     "respawn": Respawn,
+    "restore": Restore,
     "probe": Probe,
     "inspect": Inspect,
     "wake-at": WakeAt,
@@ -34,7 +35,7 @@ class Armed(Faults):
         self.crash_points: deque[type] = deque()
         self.lost_ticks: deque[bool] = deque()
         self.panes: deque[Pane] = deque()
-        self.silenced: set[str] = set()
+        self._truth.silenced.clear()
 
     def strike(self) -> None:
         self.struck_ms = self._time.now
@@ -43,9 +44,9 @@ class Armed(Faults):
         return self._next(self.hooks, 1)
 
     def silent(self, session: str) -> bool:
-        if session in self.silenced:
+        if session in self._truth.silenced:
             self.strike()
-        return session in self.silenced
+        return session in self._truth.silenced
 
     def probe(self, account: str) -> ProbeFate:
         return self._next(self.probes, ProbeFate.ANSWERED)

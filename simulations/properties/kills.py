@@ -1,4 +1,4 @@
-"""What must hold of every kill, judged by the session as it was at that moment."""
+"""What must hold of every kill and start, judged by the session as it was at that moment."""
 
 from ccswitch_core.actions import MoveKind, Respawn
 from simulations.properties.broken import Broken, Property
@@ -24,7 +24,7 @@ def check(truth: Truth, session: Session) -> Respawn:
 def _intent(truth: Truth, session: Session) -> Dated:
     name, kills = session.name, truth.kills[session.name]
     dated = next((each for each in reversed(truth.intents) if each.intent.session == name), None)
-    if dated is None or dated.intent.launch != len(kills) + 1:
+    if dated is None or dated.intent.launch != len(kills) + truth.restores[name] + 1:
         raise Broken(Property.INTENT, f"{name} was killed with no intent for that launch")
     if truth.felt_ms - dated.felt_ms > INTENT_LASTS_MS and not truth.time.skew_ms:
         raise Broken(Property.INTENT, f"{name} was killed for an old intent: {dated.intent.why}")
@@ -66,6 +66,23 @@ def _check_work_kept(session: Session, intent: Respawn) -> None:
     rescue = intent.kind in (*_CAPPED, MoveKind.WAKE)
     if rescue and session.main.doing in (Doing.STREAMING, Doing.TOOL):
         raise Broken(Property.WORK_KEPT, f"{session.name} was at work: {intent.why}")
+
+
+def check_start(truth: Truth, session: Session, account: str, *, prompt: bool) -> None:
+    """Every request of a client goes to the account that it started on."""
+    name = session.name
+    if not truth.may_use(session, account):
+        pool = truth.pool_of(session)
+        raise Broken(Property.POOL, f"{name} started on {account}, and its pool is {pool}")
+    if session.main:
+        raise Broken(Property.ONE_CLIENT, f"{name} got a second client")
+    if name in truth.lost:
+        truth.lost.remove(name)
+        truth.asked_back.discard(name)
+        truth.restores[name] += 1
+        if prompt != bool(session.todo):
+            what = "was done, and told to go on" if prompt else "lost its turn"
+            raise Broken(Property.WORK_KEPT, f"{name} {what} in a restore")
 
 
 def _check_limits(truth: Truth, intent: Respawn) -> None:

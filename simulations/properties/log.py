@@ -4,6 +4,7 @@ import json
 from typing import TypeVar, cast
 
 from ccswitch_core.actions import MoveConfirmed, MoveFailed, Place, Respawn
+from ccswitch_core.events import Gone
 from ccswitch_core.evolve import fold
 from ccswitch_core.state import State
 from ccswitch_io.store import codec
@@ -30,6 +31,9 @@ class Log:
         self._check_replay(batch)
 
     def _check_one_move(self, batch: Batch) -> None:
+        self._open -= {
+            each.session for each in batch.events if isinstance(each, Gone) and each.lost
+        }
         for action in batch.actions:
             if isinstance(action, MoveConfirmed | MoveFailed):
                 self._open.discard(action.session)

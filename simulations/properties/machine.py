@@ -12,8 +12,10 @@ from simulations.properties.draws import (
     PAUSE,
     PICK,
     POLICY,
+    POOLS,
     SHARE,
     SHELL_FAULT,
+    WHO,
     WORK,
     WORLD_FAULT,
     Start,
@@ -40,17 +42,24 @@ class Fleet(RuleBasedStateMachine):
         self._opened = 0
         self._failed = self._faulty = False
 
-    @initialize(lines=LINES, policy=POLICY, start=HERD | ANY_START)
-    def fleet(self, lines: str, policy: str, start: Start) -> None:
-        self.play(f"lines {lines}", policy)
+    @initialize(lines=LINES, policy=POLICY, start=HERD | ANY_START, pools=POOLS, who=WHO)
+    def fleet(self, lines: str, policy: str, start: Start, pools: list[str], who: str) -> None:
+        self.play(f"lines {lines}", policy, *pools)
         accounts = zip(ACCOUNTS, (start.first, *start.others), strict=False)
         self.play(*(f"account {name} {own}" for name, own in accounts))
-        self.open(start.sessions, start.work, start.on)
+        self.open(start.sessions, start.work, start.on, who, "")
         self.play(start.pause)
 
     @precondition(lambda self: len(self.trial.world.sessions) < MOST_SESSIONS)
-    @rule(count=st.integers(1, 3), work=WORK, on=st.none() | PICK)
-    def open(self, count: int, work: str, on: int | None) -> None:
+    @rule(
+        count=st.integers(1, 3),
+        work=WORK,
+        on=st.none() | PICK,
+        who=WHO,
+        pool=words("- - work side"),
+    )
+    def open(self, count: int, work: str, on: int | None, who: str, pool: str) -> None:
+        work += f" {who}" + f" pool={pool}" * (pool in self.trial.truth.policy.pools)
         names = " ".join(f"s{self._opened + n + 1}" for n in range(count))
         self._opened += count
         self.play(f"open {names} {work}" + ("" if on is None else f" on={self._account(on)}"))
@@ -98,6 +107,17 @@ class Fleet(RuleBasedStateMachine):
         if lift:
             self.play("resume" if verb == "pause" else f"un{verb} {name}")
 
+    @precondition(lambda self: self.trial.world.sessions)
+    @rule(which=PICK, level=words("low high normal"), share=SHARE, pause=PAUSE)
+    def priority_changes(self, which: int, level: str, share: str, pause: str) -> None:
+        names = list(self.trial.world.sessions)
+        self.play(f"prioritise {names[which % len(names)]} {level}")
+        self.burst(which, share, pause)
+
+    @rule(asks=st.integers(0, 2), pause=PAUSE, between=PAUSE)
+    def tmux_dies(self, asks: int, pause: str, between: str) -> None:
+        self.play("kill-tmux", pause, *["restore", between] * asks)
+
     @precondition(lambda self: self._faulty)
     @rule()
     def calm(self) -> None:
@@ -107,7 +127,9 @@ class Fleet(RuleBasedStateMachine):
     def teardown(self) -> None:
         """Every run ends with no faults and with room, so that recovery is always demanded."""
         if self.steps and not self._failed:
-            self.play("calm", "wait 3m", "account spare size=20", "wait 8m")
+            spares = ("spare", "spare2", "spare3") if self.trial.truth.policy.pools else ("spare",)
+            self.play("calm", "wait 3m", *["restore"] * bool(self.trial.truth.lost))
+            self.play(*(f"account {name} size=20" for name in spares), "wait 8m")
 
     def play(self, *steps: str) -> None:
         for step in steps:

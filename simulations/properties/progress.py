@@ -32,15 +32,18 @@ class Progress:
         # For each session, how long it has been so, by the reason that the log gave meanwhile.
         self._stuck: dict[str, Counter[Reason | None]] = defaultdict(Counter)
         self._spending: dict[tuple[str, int], Counter[Reason | None]] = defaultdict(Counter)
+        self._crowding: Counter[str] = Counter()
 
     def look(self, *, calm: bool) -> None:
         if not calm:
             self._stuck.clear()
             self._spending.clear()
+            self._crowding.clear()
             return
         for session in self.truth.world.sessions.values():
             self._check_recovery(session)
             self._check_hard_line(session)
+            self._check_priority(session)
 
     def _check_recovery(self, session: Session) -> None:
         truth, name = self.truth, session.name
@@ -66,6 +69,27 @@ class Progress:
             overdue_ms = self._overdue_ms(session, self._spending[launch])
             if streaming and overdue_ms > policy.probe_every_ms + policy.hard_grace_ms:
                 raise Broken(Property.HARD_LINE, self._story(session, "still spends", rooms[0]))
+
+    def _check_priority(self, session: Session) -> None:
+        """With no account to go to, a low session leaves the rest of its own to the others."""
+        truth, policy, name = self.truth, self.truth.policy, session.name
+        if name not in truth.low:
+            return
+        accounts = (each for each in truth.world.accounts if truth.may_use(session, each))
+        excused = truth.obstacles(name) or truth.reasons.get(name) is Reason.OVERRIDDEN
+        known = policy.probe and shows(session, policy.switch_at_bp, policy.weekly_switch_at_bp)
+        if excused or self._is_braked(session) or not (known and all(map(self._is_kept, accounts))):
+            self._crowding.pop(name, None)
+        elif Doing.STREAMING in doings(session):
+            self._crowding[name] += LOOK_MS
+            if self._crowding[name] > DUE_MS + policy.probe_every_ms:
+                raise Broken(Property.PRIORITY, f"{name} is low, and spends past the polite line")
+
+    def _is_kept(self, account: str) -> bool:
+        """Past its polite line, with more than leftovers to come."""
+        figures, policy = self.truth.figures(account), self.truth.policy
+        far = figures.five_hour_resets_ms - self.truth.time.now > policy.tuning.leftovers_ms
+        return far and (figures.five_hour or 0) >= share(policy.switch_at_bp) + ROUNDING
 
     def _overdue_ms(self, session: Session, waited: Counter[Reason | None]) -> int:
         """Counts this look. A wait that the log states is excused, for as long as it may last."""

@@ -12,7 +12,7 @@ from simulations.world.threads import Doing
 
 # The alerts that the operator's own doing, or the session's set-up, must bear out.
 _OBSTACLES = ("pinned", "paused", "unmovable")
-_FOR_THE_FLEET = {"all-spent", "nowhere-better"}
+_FOR_A_POOL = {"all-spent", "nowhere-better"}
 
 
 class Reports:
@@ -40,26 +40,31 @@ class Reports:
         false = {kind for kind in told if not self._is_true(kind, session)}
         faults = [f"has the alert {kind}, which is not so" for kind in sorted(false)]
         explained, rooms = told - false - {"overage"}, truth.rooms(session)
+        if session.name in truth.lost:
+            return [] if "sessions-lost" in truth.told else ["is lost, unreported"]
         if is_stuck(session) and rooms and not explained:
             faults.append("is stopped unreported, while an account has room")
-        if self._cannot_leave(session) and not (explained or (not rooms and self._fleet_is_told())):
+        # A low session that has no room is left out of the alerts.
+        covered = not rooms and (self._pool_is_told(session) or session.name in truth.low)
+        if self._cannot_leave(session) and not (explained or covered):
             faults.append("is past its hard line, unable to leave and unreported")
         if self._is_billed(session) and Doing.HELD not in doings(session) and "overage" not in told:
             faults.append("spends overage unreported")
         return faults
 
-    def _fleet_is_told(self) -> bool:
-        return not _FOR_THE_FLEET.isdisjoint(self.truth.told)
+    def _pool_is_told(self, session: Session) -> bool:
+        pool = self.truth.pool_of(session)
+        return any((f"{kind}:{pool}" if pool else kind) in self.truth.told for kind in _FOR_A_POOL)
 
     def _cannot_leave(self, session: Session) -> bool:
         """From when its own meter shows the line. One that waits for a tool can still leave."""
         truth, policy = self.truth, self.truth.policy
-        if not (
-            session.busy and shows(session, policy.switch_hard_at_bp, policy.weekly_hard_at_bp)
-        ):
+        hot = shows(session, policy.switch_hard_at_bp, policy.weekly_hard_at_bp)
+        if not (session.busy and hot) or session.name in truth.silenced:
             return False
         others = (each for each in truth.world.accounts.values() if each is not session.account)
-        if not any(truth.policy.of(each.name).enabled for each in others):
+        usable = (each.name for each in others if truth.may_use(session, each.name))
+        if not any(truth.policy.of(name).enabled for name in usable):
             return True
         obstacles = truth.obstacles(session.name)
         return bool(

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from attrs import evolve as replace
 
-from ccswitch_core.events import Paused, Pinned, TokenChecked
-from ccswitch_core.facts import Pane
-from ccswitch_core.policy import AccountPolicy
+from ccswitch_core.events import Paused, Pinned, Prioritised, RestoreRequested, TokenChecked
+from ccswitch_core.facts import Pane, Priority
+from ccswitch_core.policy import AccountPolicy, Pool
 from simulations.properties.broken import Broken, Property
 from simulations.properties.faults import CRASH_POINTS
 from simulations.properties.trial import Trial
@@ -51,9 +51,10 @@ def policy(
     probe: Flag = True,
     probe_every: Span = MINUTE,
     auto_continue: Flag = False,
+    restore: str = "ask",
 ) -> None:
     _set(trial, reserve_bp=_bp(reserve), hard_grace_ms=grace, max_heals_per_day=heals)
-    _set(trial, park=park, probe=probe, probe_every_ms=probe_every)
+    _set(trial, park=park, probe=probe, probe_every_ms=probe_every, restore=restore)
     trial.shell.auto_continue = auto_continue
 
 
@@ -87,6 +88,13 @@ def account(
 
 
 @verb
+def pool(trial: Trial, name: str, accounts: str, folder: str, *, exclusive: Flag = False) -> None:
+    """`accounts` are joined by commas."""
+    own = Pool(accounts=tuple(accounts.split(",")), folders=(folder,), exclusive=exclusive)
+    _set(trial, pools={**trial.truth.policy.pools, name: own})
+
+
+@verb
 def open_(
     trial: Trial,
     *names: str,
@@ -100,6 +108,9 @@ def open_(
     context: int = 50_000,
     agents: int = 0,
     outside_tmux: Flag = False,
+    folder: str = "/project",
+    pool: str = "",
+    priority: str = "normal",
 ) -> None:
     """With `agents`, each turn starts by fanning out."""
     request = Request(points, stream, tool, context)
@@ -107,10 +118,10 @@ def open_(
     fan_out = (request._replace(tool_ms=0, agents=(task,) * agents),) if agents else ()
     work = (Turn(think, fan_out + (request,) * requests),) * turns
     trial.truth.outside_tmux.update(names if outside_tmux else ())
+    trial.truth.low.update(names if priority == "low" else ())
     for name in names:
-        trial.open(
-            SessionScript(name=name, turns=work, opens_ms=0, closes_ms=0, account=on or None)
-        )
+        script = SessionScript(name=name, turns=work, opens_ms=0, closes_ms=0, account=on or None)
+        trial.open(replace(script, folder=folder, pool=pool or None, priority=priority))
 
 
 @verb
@@ -139,21 +150,43 @@ def enable(trial: Trial, account: str) -> None:
     trial.enable(account, enabled=True)
 
 
+@verb
+def prioritise(trial: Trial, session: str, level: Priority) -> None:
+    if session in trial.shell.survey().state.sessions:
+        (trial.truth.low.add if level is Priority.LOW else trial.truth.low.discard)(session)
+        trial.shell.step([Prioritised(session=session, priority=level)])
+
+
+@verb
+def kill_tmux(trial: Trial) -> None:
+    for session in trial.world.sessions.values():
+        if session.main and session.name not in trial.truth.outside_tmux:
+            trial.lose(session)
+
+
+@verb
+def restore(trial: Trial) -> None:
+    """`ccswitch restore --all`."""
+    trial.truth.asked_back |= trial.truth.lost
+    trial.shell.step([RestoreRequested(session=name) for name in sorted(trial.truth.lost)])
+
+
 # What keeps a session where it is.
 
 
 @verb
 def pin(trial: Trial, session: str) -> None:
     """One that still waits at the gate has no name to pin it by."""
-    if trial.world.sessions[session].account:
+    if trial.world.sessions[session].account and session not in trial.truth.lost:
         trial.truth.pinned.add(session)
         trial.shell.step([Pinned(session=session, pinned=True)])
 
 
 @verb
 def unpin(trial: Trial, session: str) -> None:
-    trial.truth.pinned.discard(session)
-    trial.shell.step([Pinned(session=session, pinned=False)])
+    if session not in trial.truth.lost:
+        trial.truth.pinned.discard(session)
+        trial.shell.step([Pinned(session=session, pinned=False)])
 
 
 @verb
@@ -191,7 +224,7 @@ def double_hooks(trial: Trial, count: int) -> None:
 
 @verb
 def silence(trial: Trial, session: str) -> None:
-    trial.faults.silenced.add(session)
+    trial.truth.silenced.add(session)
 
 
 @verb
@@ -265,6 +298,8 @@ def calm(trial: Trial) -> None:
         clock(trial, -trial.time.skew_ms)
     if "failed-resumes" in trial.truth.told:
         resume(trial)
+    if any(key.startswith("restore-failed") for key in trial.truth.told):
+        restore(trial)
 
 
 # What a scenario asks for beyond the properties.

@@ -52,6 +52,14 @@ class Trial:
     def killing(self, session: Session) -> None:
         self._ping_pong.check(session, kills.check(self.truth, session))
 
+    def lose(self, session: Session) -> None:
+        """It goes with tmux, which is no kill of ccswitch's."""
+        process = self.shell.current[session.name]
+        process.lost, process.killed = process.transcript(), True
+        Session.kill(session)
+        session.take_stock()
+        self.truth.lost.add(session.name)
+
     def _logged(self, batch: Batch) -> None:
         self.batches.append(batch)
         self._log.check(batch, self.shell.state)
@@ -72,6 +80,11 @@ class _Watched(Session):
     def __init__(self, trial: Trial, script: SessionScript) -> None:
         super().__init__(trial.world, script)
         self._trial = trial
+
+    def start(self, account: str, *, prompt: bool = False) -> None:
+        if not self.closed:
+            kills.check_start(self._trial.truth, self, account, prompt=prompt)
+        super().start(account, prompt=prompt)
 
     def kill(self) -> None:
         self._trial.killing(self)

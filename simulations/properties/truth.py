@@ -3,7 +3,8 @@
 The core's state and helpers are left out, so that a mistake there cannot excuse itself.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from pathlib import PurePath
 from typing import NamedTuple
 
 from ccswitch_core import actions as do
@@ -37,6 +38,13 @@ class Truth:
         self.refused: set[str] = set()
         # From the world: each session's kills, with the intents that they carried out.
         self.kills: dict[str, list[Dated]] = defaultdict(list)
+        # The sessions that went with tmux and have not started again, and those asked back.
+        self.lost: set[str] = set()
+        self.asked_back: set[str] = set()
+        self.restores: Counter[str] = Counter()
+        self.low: set[str] = set()
+        # Those whose hooks and status line do not run.
+        self.silenced: set[str] = set()
         # What keeps sessions where they are. A jam counts the tries that it has stopped.
         self.paused = False
         self.pinned: set[str] = set()
@@ -92,8 +100,27 @@ class Truth:
             "pinned": session in self.pinned,
             "unmovable": session in self.outside_tmux,
             "not-dispatched": session in self.jammed,
+            "sessions-lost": session in self.lost and not self._is_wanted_back(session),
         }
         return {kind for kind, holds in found.items() if holds}
+
+    def _is_wanted_back(self, session: str) -> bool:
+        return session in self.asked_back or self.policy.restore == "auto"
+
+    def pool_of(self, session: Session) -> str | None:
+        script, pools = session.script, self.policy.pools
+        folder = PurePath(script.folder)
+        for above in (folder, *folder.parents):
+            for name, pool in pools.items():
+                if str(above) in pool.folders:
+                    return script.pool or name
+        return script.pool
+
+    def may_use(self, session: Session, account: str) -> bool:
+        pools = self.policy.pools
+        if own := self.pool_of(session):
+            return account in pools[own].accounts
+        return not any(pool.exclusive and account in pool.accounts for pool in pools.values())
 
     def was_jammed(self, session: str) -> bool:
         """Twice, since one failure may be chance."""
@@ -117,7 +144,7 @@ class Truth:
     def has_room(self, name: str, session: Session) -> bool:
         """Well under its polite lines, even if every context there had to be cached again."""
         account, policy, figures = self.world.accounts[name], self.policy, self.figures(name)
-        if account.revoked or not policy.of(name).enabled:
+        if account.revoked or not (policy.of(name).enabled and self.may_use(session, name)):
             return False
         tokens = sum(each.context_tokens for each in {session, *self.on(name), *self._due(name)})
         cost = AMPLE + tokens * session.script.recache_points_per_token / account.window_points

@@ -10,7 +10,8 @@ from ccswitch_core.evolve import evolve
 from ccswitch_core.facts import Reading, Window
 from ccswitch_core.rules import last_check
 from simulations.shell.faults import ProbeFate, RespawnFate
-from simulations.shell.machine import Machine
+from simulations.shell.gate import Restoring
+from simulations.shell.machine import STEP_START_MS, Machine
 from simulations.shell.process import Process
 from simulations.world.accounts import Figures
 from simulations.world.timeline import SECOND
@@ -50,7 +51,7 @@ class Effects:
             case do.Respawn():
                 return CHECKS_MS, partial(self._dispatch, action)
             case do.Restore():
-                raise AssertionError("this world loses no session")
+                return INSPECT_MS, partial(self._reopen, action)
             case do.WakeAt():
                 self._step_at(action.at_ms)
             case do.Notify() | do.Resolve() | do.MoveConfirmed():
@@ -60,6 +61,10 @@ class Effects:
             case _:
                 assert_never(action)
         return None
+
+    def _reopen(self, intent: do.Restore) -> list[on.Event]:
+        self.time.after(STEP_START_MS, Restoring(self.shell, intent).ask)
+        return [on.Reopened(session=intent.session)]
 
     def _step_at(self, at_ms: int) -> None:
         if self.shell.published.wake_ms != at_ms:

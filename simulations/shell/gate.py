@@ -4,7 +4,7 @@ from functools import partial
 
 from attrs import evolve as replace
 
-from ccswitch_core.actions import Place, Refuse
+from ccswitch_core.actions import Place, Reason, Refuse, Restore
 from ccswitch_core.events import Clock, PlaceRequested
 from ccswitch_core.evolve import fold
 from ccswitch_core.rules import placement
@@ -32,6 +32,8 @@ class Gate:
         match next((each for each in actions if isinstance(each, Place | Refuse)), None):
             case Place(account=account):
                 self.session.start(account)
+            case Refuse(reason=Reason.POOL):
+                self.shell.world.close(self.session)
             case Refuse() as refusal:
                 self._wait(refusal)
             case _:
@@ -54,3 +56,25 @@ class Gate:
                 self._wait(refusal)
             case _:
                 self.ask()
+
+
+class Restoring:
+    """The gate in a restored session's pane. It does not wait for room."""
+
+    def __init__(self, shell: Machine, intent: Restore) -> None:
+        self.shell, self.time, self.intent = shell, shell.time, intent
+        self.session = shell.processes[intent.session, intent.launch].session
+        self.since_ms = self.time.now
+
+    def ask(self) -> None:
+        if self.session.closed:
+            return
+        launch = self.shell.launch_of(self.session, self.intent.launch + 1)
+        final = self.time.now - self.since_ms > READINGS_MS
+        actions = self.shell.step([PlaceRequested(launch=launch, final=final, restores=True)])
+        match next((each for each in actions if isinstance(each, Place | Refuse)), None):
+            case Place(account=account):
+                self.shell.enrol(Process(self.session, launch))
+                self.session.start(account, prompt=self.intent.prompt)
+            case None:
+                self.time.after(READINGS_POLL_MS, self.ask)

@@ -1,10 +1,11 @@
 """What the gate, the hooks and the effects share: the state, the spool and the processes."""
 
 from collections.abc import Sequence
+from itertools import count
 
 from ccswitch_core.actions import Action
 from ccswitch_core.events import Clock, Event, PolicySet
-from ccswitch_core.facts import Launch
+from ccswitch_core.facts import Launch, Priority
 from ccswitch_core.policy import Policy
 from ccswitch_core.state import State
 from simulations.shell.faults import Faults
@@ -27,6 +28,7 @@ class Machine(Manager):
         self.processes: dict[tuple[str, int], Process] = {}
         self.current: dict[str, Process] = {}
         self._step_pending = False
+        self._pids = count(1)
 
     def step(self, events: Sequence[Event] = ()) -> list[Action]:
         raise NotImplementedError
@@ -48,20 +50,26 @@ class Machine(Manager):
             self.time.after(STEP_START_MS, self._pending_step)
 
     def spawn(self, session: Session, number: int) -> Process:
-        pid = len(self.processes) + 1
-        launch = Launch(
+        return self.enrol(Process(session, self.launch_of(session, number)))
+
+    def enrol(self, process: Process) -> Process:
+        self.processes[process.name, process.number] = self.current[process.name] = process
+        return process
+
+    def launch_of(self, session: Session, number: int) -> Launch:
+        pid, script = next(self._pids), session.script
+        return Launch(
             session=session.name,
             number=number,
             pid=pid,
             birth=pid,
             at_ms=self.time.local_ms,
-            folder="/project",
+            folder=script.folder,
             pane=f"%{session.name}",
             fixed=self.faults.fixed(session.name),
+            pool=script.pool,
+            priority=Priority(script.priority),
         )
-        process = Process(session, launch)
-        self.processes[session.name, number] = self.current[session.name] = process
-        return process
 
     def _pending_step(self) -> None:
         self._step_pending = False

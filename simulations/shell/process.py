@@ -19,6 +19,8 @@ class Process:
         self.name, self.number = launch.session, launch.number
         self.conversation = f"talk-{launch.session}"
         self.killed = False
+        # If it went with tmux: its transcript as it left it.
+        self.lost: on.TranscriptSeen | None = None
         # As in the real hook's meter file, and its count of the requests since the last reading.
         self.meter: dict[str, Any] = {}
         self.unread = 1

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 
+from attrs import evolve as replace
+
 from ccswitch_core import events as on
 from ccswitch_core.assess.dedupe import is_news
 from ccswitch_core.evolve import evolve
-from ccswitch_core.facts import Hook
+from ccswitch_core.facts import Hook, Loss
 from ccswitch_core.state import State
 from simulations.shell.process import Process
 
@@ -32,7 +34,8 @@ class Survey:
     def _look_at(self, process: Process) -> None:
         name = process.name
         if not process.running:
-            self.take([on.Gone(session=name, launch=process.number, pid=process.launch.pid)])
+            gone = on.Gone(session=name, launch=process.number, pid=process.launch.pid)
+            self.take([process.lost, replace(gone, lost=Loss.TMUX)] if process.lost else [gone])
             return
         self.take(process.witnesses())
         for session, agent in self._failed_agents:

@@ -34,6 +34,10 @@ class SessionScript:
     closes_ms: int
     # The account that the person asks for at the start, if any.
     account: str | None = None
+    # As the person starts it. Only ccswitch heeds these.
+    folder: str = "/project"
+    pool: str | None = None
+    priority: str = "normal"
     recache_points_per_token: float = 3 / 200_000
     restart_ms: int = 700
 

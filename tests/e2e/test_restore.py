@@ -65,7 +65,9 @@ def pane_of(rig, target):
 
 def clients_with(rig, conversation):
     entries = rig.client.registry().items()
-    return [p for p, e in entries if e["sessionId"] == conversation and any(map(running, family(p)))]
+    return [
+        p for p, e in entries if e["sessionId"] == conversation and any(map(running, family(p)))
+    ]
 
 
 def quit_client(rig, pane):

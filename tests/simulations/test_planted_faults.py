@@ -8,7 +8,7 @@ from attrs import evolve as replace
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
 from ccswitch_core.decide import decide
-from ccswitch_core.facts import Hook
+from ccswitch_core.facts import Hook, Priority
 from simulations.properties import scenario
 from simulations.properties.broken import Broken, Property
 from simulations.properties.search import report, search
@@ -72,6 +72,7 @@ NO_HARD_LINE = with_policy(
     weekly_refuse_at_bp=NEVER_BP,
 )
 NO_HEAL_LIMIT = with_policy(max_heals_per_day=1000)
+NO_POOLS = with_policy(pools={})
 HEAL_WAITS_FOR_STOP = with_respawns(only_at_stop)
 
 WALL = [
@@ -101,13 +102,16 @@ def broken_by(planted, steps):
         pytest.param(NO_HARD_LINE, Property.HARD_LINE, id="no-hard-line"),
         pytest.param(NO_HEAL_LIMIT, Property.LIMITS, id="no-heal-limit"),
         pytest.param(HEAL_WAITS_FOR_STOP, Property.RECOVERY, id="heal-waits-for-stop"),
+        pytest.param(NO_POOLS, Property.POOL, id="no-pools"),
         pytest.param(SILENT, Property.REPORTED, id="silent"),
     ],
 )
 def test_random_fleets_find_a_planted_fault(planted, which):
     failed = search(seed=1, runs=300, decide=planted, shrink=False)
     assert failed
-    assert broken_by(planted, failed.steps) is which
+    # A session at its heal limit counts as recovered only if the operator has been told.
+    also = Property.RECOVERY if planted is SILENT else None
+    assert broken_by(planted, failed.steps) in (which, also)
 
 
 def test_a_failure_is_printed_as_a_shorter_scenario_that_shows_it():
@@ -159,6 +163,34 @@ def test_an_alert_that_is_missing_or_gives_a_false_cause_is_caught(kind, instead
     with pytest.raises(Broken, match=Property.REPORTED) as caught:
         scenario.play(saved("sessions-that-cannot-leave"), planted)
     assert (instead or "unreported") in str(caught.value)
+
+
+def test_a_low_session_that_is_taken_for_a_normal_one_is_caught():
+    def planted(state, events):
+        alike = {k: replace(v, priority=Priority.NORMAL) for k, v in state.sessions.items()}
+        return decide(replace(state, sessions=alike), events)
+
+    assert broken_by(planted, saved("low-priority")) is Property.PRIORITY
+
+
+def test_a_restore_that_drops_the_turn_is_caught():
+    def planted(state, events):
+        actions = decide(state, events)
+        return [replace(a, prompt=False) if isinstance(a, do.Restore) else a for a in actions]
+
+    assert broken_by(planted, saved("pools-and-a-dead-tmux")) is Property.WORK_KEPT
+
+
+def test_a_gate_that_lets_a_second_restore_in_is_caught():
+    def planted(state, events):
+        asks = (
+            replace(e, restores=False) if isinstance(e, on.PlaceRequested) else e for e in events
+        )
+        return decide(state, list(asks))
+
+    twice = ["account alpha", "open s1", "wait 1m", "kill-tmux", "restore", "restore", "wait 1m"]
+    scenario.play(twice)
+    assert broken_by(planted, twice) is Property.ONE_CLIENT
 
 
 def test_a_kill_with_no_intent_is_caught():
