@@ -6,6 +6,7 @@ from ccswitch_core.assess import burn, priority
 from ccswitch_core.assess.activity import is_parked
 from ccswitch_core.assess.conditions import is_stopped
 from ccswitch_core.assess.holds import hold_deadline
+from ccswitch_core.assess.ranking import must_yield
 from ccswitch_core.assess.tiers import Tier, tier
 from ccswitch_core.facts import Boundary, Priority, Window
 from ccswitch_core.fold.windows import used
@@ -98,6 +99,8 @@ def _hooks_matter(state: State, session: Session) -> bool:
         return True
     if session.id in state.restorable:
         return True  # the next in line waits for its start
+    if must_yield(state, session):
+        return True  # it may have been placed past its line, and is held only once it has started
     wait = order.plan(state, session).wait
     if wait is Wait.FOR_ROOM:
         finishing = run.agents and tier(state, session.account, session.model) is Tier.CAPPED

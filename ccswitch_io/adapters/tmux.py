@@ -11,6 +11,10 @@ from ccswitch_io.errors import Exit, Problem, printable
 TIMEOUT_S = 5
 
 
+class Refused(Problem):
+    """tmux has answered, with an error."""
+
+
 class PaneInfo(NamedTuple):
     pid: int
     tty: str
@@ -28,7 +32,7 @@ class Tmux(NamedTuple):
         argv = [self.program, "-u", "-S", self.socket, *args]
         done = commands.run(argv, timeout_s=timeout_s, env=env)
         if done.returncode:
-            raise Problem(f"tmux: {done.stderr.decode(errors='replace').strip()}", Exit.FAILED)
+            raise Refused(f"tmux: {done.stderr.decode(errors='replace').strip()}", Exit.FAILED)
         return done.stdout.decode(errors="replace")
 
     def pane(self, pane: str) -> PaneInfo | None:

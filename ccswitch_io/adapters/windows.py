@@ -1,12 +1,12 @@
 """The names of a tmux server's windows, and a window opened again under such names."""
 
+import contextlib
 import os
 import re
 from collections.abc import Mapping, Sequence
 
 from ccswitch_core.facts import TmuxWindow
-from ccswitch_io.adapters.tmux import TIMEOUT_S, Tmux
-from ccswitch_io.errors import Exit, Problem
+from ccswitch_io.adapters.tmux import TIMEOUT_S, Refused, Tmux
 
 # A window that ccswitch has opened says which it stands for, so that the other panes can join it.
 _MARK = "@ccswitch-window"
@@ -42,33 +42,42 @@ def reopen(tmux: Tmux, window: TmuxWindow, argv: Sequence[str], env: Mapping[str
     """A pane that runs `argv`. A server that has to be started gets `env`."""
     # A reboot empties /tmp.
     os.makedirs(os.path.dirname(tmux.socket), mode=0o700, exist_ok=True)
+    try:
+        _open(tmux, window, argv, env)
+    except Refused:
+        # A pane that has just ended may have taken its window, or the server, with it.
+        _open(tmux, window, argv, env)
+
+
+def _open(tmux: Tmux, window: TmuxWindow, argv: Sequence[str], env: Mapping[str, str]) -> None:
     rows = _rows(tmux)
     command = ["--", *map(_literal, argv)]
     for _, own, _, mark, _ in rows:
         if mark == window.key != "":
-            tmux.run("split-window", "-d", "-t", own, *command, ";", "selectl", "-t", own, "tiled")
+            tmux.run("split-window", "-d", "-t", own, *command)
+            with contextlib.suppress(Refused):
+                tmux.run("select-layout", "-t", own, "tiled")
             return
-    options = ["-d", "-P", "-F", "#{window_id} #{window_index}", "-c", _named(env.get("HOME", "/"))]
+    options = ["-d", "-P", "-F", "#{session_id} #{window_id} #{window_index}"]
+    options += ["-c", _named(env.get("HOME", "/"))]
     options += [] if window.automatic else ["-n", _named(window.name)]
     theirs = [row for row in rows if row[4] == window.session]
     if theirs:
         made = tmux.run("new-window", "-t", f"{theirs[0][0]}:", *options, *command)
     else:
         made = tmux.run("new-session", "-s", _named(window.session), *options, *command, env=env)
-    own, index = made.split()
-    tmux.run("set-option", "-w", "-t", own, _MARK, window.key)
-    if str(window.index) not in (index, *(row[2] for row in theirs)):
-        session = tmux.run("display-message", "-p", "-t", own, "#{session_id}").strip()
-        tmux.run("move-window", "-d", "-s", own, "-t", f"{session}:{window.index}")
+    session, own, index = made.split()
+    with contextlib.suppress(Refused):
+        tmux.run("set-option", "-w", "-t", own, _MARK, window.key)
+        if str(window.index) not in (index, *(row[2] for row in theirs)):
+            tmux.run("move-window", "-d", "-s", own, "-t", f"{session}:{window.index}")
 
 
 def _rows(tmux: Tmux) -> list[list[str]]:
     columns = f"#{{session_id}} #{{window_id}} #{{window_index}} #{{{_MARK}}} #{{session_name}}"
     try:
         listing = tmux.run("list-windows", "-a", "-F", columns)
-    except Problem as problem:
-        if "tmux: " not in str(problem):
-            raise Problem("tmux does not answer", Exit.FAILED) from None
+    except Refused:
         return []  # there is no server, or it has no session
     return [line.split(" ", 4) for line in listing.split("\n") if line]
 

@@ -1,5 +1,6 @@
 """The client's command line: what it asks for, and what of it a resume must keep."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
@@ -68,6 +69,12 @@ class Arguments(NamedTuple):
 
     def last(self, *names: str) -> str | None:
         return next(reversed(self.values(*names)), None)
+
+    @property
+    def resumed(self) -> str | None:
+        """Only a conversation's id: any other word is a search, and the person's own text."""
+        value = self.last("-r", "--resume") or ""
+        return value if re.fullmatch(r"[0-9a-f-]{36}", value) else None
 
     def without(self, names: Iterable[str]) -> "Arguments":
         unwanted = set(names)

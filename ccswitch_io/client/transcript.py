@@ -145,6 +145,12 @@ def working_folder(path: Path) -> str | None:
     return _latest(path, "cwd")
 
 
+def first_folder(path: Path) -> str | None:
+    with path.open("rb") as file:
+        found = (objects.loads(line).get("cwd") for line in file.read(_HEAD_BYTES).splitlines())
+        return next(filter(None, map(as_text, found)), None)
+
+
 def _latest(path: Path, key: str, of_type: str | None = None) -> str | None:
     newest = backwards(path, 0, path.stat().st_size)
     found = (fields.get(key) for fields in newest if of_type in (None, fields.get("type")))

@@ -94,7 +94,7 @@ def launch(pid: int, record: Record, given: Arguments | None, *, kept: bool) -> 
     return replace(
         first,
         conversation=as_name(given.last("--session-id")),
-        resumes=None if given.has("--fork-session") else _resumed(given),
+        resumes=None if given.has("--fork-session") else given.resumed,
         window=places.window_of(record, first.pane),
         model=given.last("--model"),
         fixed=next(_why_fixed(record, first, given), None),
@@ -102,12 +102,6 @@ def launch(pid: int, record: Record, given: Arguments | None, *, kept: bool) -> 
         if record.headless
         else settings.resume_dialog(given, record.env, record.folder),
     )
-
-
-def _resumed(given: Arguments) -> str | None:
-    """Only an id, since any other word is a search, and may be the person's own text."""
-    value = given.last("-r", "--resume") or ""
-    return value if re.fullmatch(r"[0-9a-f-]{36}", value) else None
 
 
 def _why_fixed(record: Record, first: Launch, given: Arguments) -> Iterator[str]:

@@ -1,24 +1,39 @@
 """What decides a new session's pool: where its folder really is, and what started it."""
 
+import contextlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
 
 from attrs import evolve as replace
 
-from ccswitch_io.client import environment
+from ccswitch_io.client import arguments, environment, transcript
 from ccswitch_io.hook.settings_files import main_checkout
 from ccswitch_io.store import launches
 from ccswitch_io.store.launches import Record
 
 
 def noted(record: Record, pool: str | None, env: Mapping[str, str]) -> Record:
-    """A launch from a session's tool is that session's work, even in a scratch folder."""
+    """A folder that is in no pool does not free work that began in one.
+
+    So a resumed conversation's folder counts next, and then that of a session whose tool this is.
+    """
     above = env.get(environment.LAUNCH) if "CLAUDECODE" in env else None
     parent = launches.record(Path(above)) if above else None
-    origins = [*_of_folder(record.folder), *(parent.origins if parent else ())]
+    origins = [*_of_folder(record.folder), *_of_conversation(record)]
+    origins += parent.origins if parent else []
     pool = pool or (parent.pool if parent else None)
     return replace(record, pool=pool, origins=list(dict.fromkeys(origins)))
+
+
+def _of_conversation(record: Record) -> list[str]:
+    conversation = arguments.parse(record.command[1:]).resumed
+    config_dir = environment.config_dir(record.env, record.folder)
+    with contextlib.suppress(OSError):
+        path = transcript.find(config_dir, record.folder, conversation) if conversation else None
+        if folder := transcript.first_folder(path) if path else None:
+            return _of_folder(folder)
+    return []
 
 
 def _of_folder(folder: str) -> list[str]:
