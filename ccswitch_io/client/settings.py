@@ -17,8 +17,8 @@ from ccswitch_io.client.route import KEY_HELPER, Route, shown
 from ccswitch_io.client.sources import Scope, Settings
 from ccswitch_io.errors import Problem, describe
 from ccswitch_io.hook import lifecycle, statusline
-from ccswitch_io.ipc import mailbox, spawn
-from ccswitch_io.store import launches
+from ccswitch_io.ipc import mailbox
+from ccswitch_io.store import installation, launches
 from ccswitch_io.store.launches import Record
 
 HOOK_TIMEOUT_S = 10
@@ -27,6 +27,10 @@ _HOOKS = (
     *("PostToolBatch", "ConfigChange", "PreModelSwitch", "PostModelSwitch", "PermissionRequest"),
 )
 _MODEL = "ANTHROPIC_MODEL"
+# Keeps the client from reporting a hook that was held for a move as failed.
+_TRAP = "trap 'exit 0' TERM HUP"
+# Linux takes no argument over 128 KiB.
+_COMMAND_BYTES = 96 * 1024
 # The client must not give up on a boundary before the hold's own deadline.
 BOUNDARY_TIMEOUT_S = Tuning().parked_hold_ms // SECOND + 600
 _AGENT_VIEW, _NO_AGENT_VIEW = "disableAgentView", "CLAUDE_CODE_DISABLE_AGENT_VIEW"
@@ -75,11 +79,8 @@ def _anchored(settings: Settings, root: Path) -> Settings:
 def write(launch: Path, record: Record, route: Route, auto_continue: bool) -> Path:
     """Merge our hooks into the user's `--settings`, in a private file of the launch."""
     own = json.loads(record.settings)
-    this = shlex.join(spawn.command(str(launch)))
-    latest = shlex.join(spawn.installed(mailbox.state_of(str(launch)), "hook", str(launch)))
     # If ccswitch is uninstalled under a running session, exit status 2 would block its turns.
-    # The trap keeps the client from reporting a hook that was held for a move as failed.
-    command = f"trap 'exit 0' TERM HUP; {this} || {latest} || true"
+    command = f"{_TRAP}; {installation.hook(launch)} || true"
     hooks = dict(own.get("hooks", {}))
     for name in _HOOKS:
         timeout_s = BOUNDARY_TIMEOUT_S if name == "PostToolBatch" else HOOK_TIMEOUT_S
@@ -100,7 +101,7 @@ def write(launch: Path, record: Record, route: Route, auto_continue: bool) -> Pa
         **_agent_view(route),
         **own,
         "hooks": hooks,
-        "statusLine": _status_line(launch, own, route, command),
+        "statusLine": _status_line(launch, own, route),
         KEY_HELPER: "",
         "env": {**as_object(own.get("env")), **fixed},
     }
@@ -159,13 +160,27 @@ def _capture(record: Record) -> list[str] | None:
     return [record.tmux, "-u", "-S", record.socket, "capture-pane", "-p", "-e", "-t", pane]
 
 
-def _status_line(launch: Path, own: Settings, route: Route, command: str) -> Settings:
+def _status_line(launch: Path, own: Settings, route: Route) -> Settings:
     """Ours replaces theirs, so ours runs theirs: the one in `--settings`, or else in a file."""
     if flagged := as_object(own.get("statusLine")):
         files.replace(launch / mailbox.OWN_STATUS_LINE, json.dumps(flagged).encode())
     theirs = as_object(sources.setting(route.sources, "statusLine"))
     refresh_s = min(statusline.interval_s(theirs) or REFRESH_S, REFRESH_S)
+    command = _status_command(launch, statusline.command_of(theirs))
     return {**theirs, "type": "command", "command": command, "refreshInterval": refresh_s}
+
+
+def _status_command(launch: Path, theirs: str | None) -> str:
+    """Theirs is spelt out in it, since the session may outlive ccswitch and all of its files.
+
+    A hook that has read its input exits 0, so the shell runs theirs only with the input unread.
+    """
+    ours, quoted = installation.hook(launch), shlex.quote(theirs or "")
+    # The client could not start a command with either fault, and ours would be lost with it.
+    if not theirs or "\0" in theirs or len(quoted.encode(errors="replace")) > _COMMAND_BYTES:
+        return f"{_TRAP}; {ours} || true"
+    # The hook finds theirs through that folder.
+    return f"{_TRAP}; [ -d {shlex.quote(str(launch))} ] && {ours} || exec /bin/sh -c {quoted}"
 
 
 def warnings(route: Route, in_force: str) -> Iterator[str]:

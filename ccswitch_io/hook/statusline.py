@@ -52,6 +52,11 @@ def _joined(line: bytes, notices: bytes) -> bytes:
     return (line.rstrip(b"\n") + b"\n" if line and notices else line) + notices
 
 
+def command_of(own: Object) -> str | None:
+    command = own.get("command")
+    return command if isinstance(command, str) and command else None
+
+
 def interval_s(own: Object) -> float | None:
     every_s = own.get("refreshInterval")
     return every_s if isinstance(every_s, int | float) and every_s > 0 else None
@@ -88,17 +93,17 @@ def parked_until(hint: Object) -> str:
 def _users_line(launch: str, files: Watched, raw: bytes, payload: Object) -> bytes | None:
     """Their command may be slow, so our timer runs it no more often than the client would have."""
     own = mailbox.read(f"{launch}/{mailbox.OWN_STATUS_LINE}") or files.status_line()
-    if not (isinstance(own.get("command"), str) and own["command"]):
+    if not (command := command_of(own)):
         return None
     path = f"{launch}/shown.json"
     shown, now_ms = mailbox.read(path), mailbox.now_ms()
     cost = {**objects.as_object(payload.get("cost")), "total_duration_ms": 0}
-    cause = [{**payload, "cost": cost}, os.environ.get("COLUMNS"), own["command"]]
+    cause = [{**payload, "cost": cost}, os.environ.get("COLUMNS"), command]
     every_s = interval_s(own)
     due = every_s and not 0 <= now_ms - shown.get("at_ms", 0) < every_s * 900
     if shown.get("cause") == cause and not due:
         return bytes.fromhex(shown["output"])
-    output = _run(own["command"], raw)
+    output = _run(command, raw)
     try:
         mailbox.write(path, {"cause": cause, "at_ms": now_ms, "output": output.hex()})
     except OSError:

@@ -3,6 +3,7 @@
 import os
 import shlex
 import sys
+from pathlib import Path
 
 from ccswitch_io.base import files
 from ccswitch_io.ipc import mailbox, spawn
@@ -19,6 +20,17 @@ def python() -> list[str]:
 def is_there() -> str:
     """A shell's test that this installation has not been removed."""
     return f"[ -x {shlex.quote(sys.executable)} ] && [ -f {shlex.quote(spawn.command()[-1])} ]"
+
+
+def hook(launch: Path) -> str:
+    """A shell's call of this installation's hook, or else of the latest one's.
+
+    With neither there it fails, prints nothing and leaves its input unread.
+    """
+    this = shlex.join(spawn.command(str(launch)))
+    latest = spawn.installed(mailbox.state_of(str(launch)), "hook", str(launch))
+    elsewhere = f"[ -f {shlex.quote(latest[1])} ] && {shlex.join(latest)}"
+    return f"{{ {is_there()} && {this} || {{ {elsewhere}; }}; }}"
 
 
 def publish(home: Home) -> None:
