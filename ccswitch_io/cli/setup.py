@@ -1,4 +1,4 @@
-"""`init`, `service`, `shim` and `doctor`."""
+"""`init`, `service`, `shim`, `doctor` and `uninstall`."""
 
 import argparse
 import sys
@@ -27,6 +27,7 @@ def register(commands: Commands) -> None:
         """,
     )
     add_json(doctor)
+    _register_uninstall(commands)
 
 
 def _register_init(commands: Commands) -> None:
@@ -103,6 +104,26 @@ def _register_shim(commands: Commands) -> None:
         "or else a folder of ccswitch's",
     )
     add(verbs, "uninstall", "remove the shim", _uninstall_shim, examples="ccswitch shim uninstall")
+
+
+def _register_uninstall(commands: Commands) -> None:
+    parser = add(
+        commands,
+        "uninstall",
+        "remove the service and the shim, and say what is left to do",
+        _uninstall_all,
+        details="It deletes what was kept to restore lost sessions. It keeps tokens, config and "
+        "log, ends no session and edits no shell file. It is safe to run again. Exits 1 if a part "
+        "failed.",
+        examples="ccswitch uninstall\nccswitch uninstall --purge",
+    )
+    parser.add_argument("--purge", action="store_true", help="delete tokens, config and log too")
+
+
+def _uninstall_all(args: Args) -> int:
+    from ccswitch_io.operate.uninstall import command
+
+    return command.run(Home.locate(), purge=args.purge)
 
 
 def _install_shim(args: Args) -> int:

@@ -15,7 +15,7 @@ from ccswitch_io.store.home import Home
 from ccswitch_io.ui.output import short_path, wrapped
 
 LOOP = "keep `ccswitch-tick --loop` running instead, for example in a tmux window"
-_MANAGERS: dict[str, Manager] = {"launchd": Launchd(), "systemd": Systemd()}
+MANAGERS: dict[str, Manager] = {"launchd": Launchd(), "systemd": Systemd()}
 
 
 def is_installed(manager: Manager) -> bool:
@@ -24,8 +24,8 @@ def is_installed(manager: Manager) -> bool:
 
 def choose(name: str | None) -> Manager:
     """The one that is named, or that has the job, or else this system's own. None is called."""
-    own = _MANAGERS[name or ("launchd" if sys.platform == "darwin" else "systemd")]
-    return own if name else next(filter(is_installed, [own, *_MANAGERS.values()]), own)
+    own = MANAGERS[name or ("launchd" if sys.platform == "darwin" else "systemd")]
+    return own if name else next(filter(is_installed, [own, *MANAGERS.values()]), own)
 
 
 def definition(home: Home, manager: Manager) -> bytes:
@@ -69,6 +69,13 @@ def _tell_withheld() -> None:
 
 
 def uninstall(home: Home, manager: Manager) -> None:
+    kept = "Tokens, config and log are kept."
+    found = remove(home, manager)
+    print(f"Removed the {manager.name} job. {kept}" if found else "No service is installed.")
+
+
+def remove(home: Home, manager: Manager) -> bool:
+    """Whether it had the job."""
     # Its definition may have been deleted by hand, which leaves a loaded job running.
     found, absence = is_installed(manager), manager.absence()
     if not absence and (found or manager.standing().loaded):
@@ -78,7 +85,6 @@ def uninstall(home: Home, manager: Manager) -> None:
         manager.remove()
     # Without this file, a tick that no longer comes is not reported as stopped.
     (home.state / mailbox.TICKED).unlink(missing_ok=True)
-    kept = "Tokens, config and log are kept."
-    print(f"Removed the {manager.name} job. {kept}" if found else "No service is installed.")
     if found and absence:
         say(f"{manager.name} was not told ({absence}), so it may run the job until you log out")
+    return found

@@ -27,6 +27,11 @@ def installed(home: Home) -> list[Path]:
     return list(dict.fromkeys(Path(path) for path in places if _is_ours(path)))
 
 
+def own_folder(home: Home) -> Path:
+    """Where it goes if no folder of the user's will do."""
+    return home.state / "bin"
+
+
 def _is_ours(path: str | Path) -> bool:
     return _OURS in (program.script(str(path)) or "")
 
@@ -35,7 +40,7 @@ def install(home: Home, folder: Path | None = None) -> Path:
     if not (client := program.find("claude", os.environ)):
         raise Problem("there is no `claude` on PATH; install Claude Code first", Exit.NOT_FOUND)
     earlier = installed(home)
-    places = (*earlier, *_ahead_of(client), home.state / "bin" / "claude")
+    places = (*earlier, *_ahead_of(client), own_folder(home) / "claude")
     path = folder.expanduser().absolute() / "claude" if folder else places[0]
     if os.path.lexists(path) and not _is_ours(path):
         raise Problem(f"{path} is another program, and was left alone; choose another --dir")
@@ -88,20 +93,28 @@ def is_current(path: Path) -> bool:
     return installation.is_there() in (program.script(str(path)) or "")
 
 
+def path_lines(folder: Path) -> dict[str, str]:
+    """For each kind of shell, the line that puts that folder first on PATH."""
+    quoted = shlex.quote(str(folder))
+    return {
+        "sh": f'export PATH={quoted}:"$PATH"',
+        "csh": f'setenv PATH {quoted}:"$PATH"',
+        "fish": f"fish_add_path --move --path {quoted}",
+    }
+
+
 def path_line(path: Path) -> tuple[str, str]:
     """The line that puts it first on PATH, and a file that login shells and tmux read too."""
-    shell, folder = Path(os.environ.get("SHELL", "")).name, shlex.quote(str(path.parent))
+    shell, lines = Path(os.environ.get("SHELL", "")).name, path_lines(path.parent)
     if shell == "fish":
-        return f"fish_add_path --move --path {folder}", "~/.config/fish/config.fish"
+        return lines["fish"], "~/.config/fish/config.fish"
     if shell in ("csh", "tcsh"):
-        return f'setenv PATH {folder}:"$PATH"', f"~/.{shell}rc"
+        return lines["csh"], f"~/.{shell}rc"
     read_by_bash = (
         name for name in (".bash_profile", ".bash_login") if (Path.home() / name).exists()
     )
     profile = ".zprofile" if shell == "zsh" else next(read_by_bash, ".profile")
-    return f'export PATH={folder}:"$PATH"', f"~/{profile}" + (
-        f" and ~/.{shell}rc" if shell in ("bash", "zsh") else ""
-    )
+    return lines["sh"], f"~/{profile}" + (f" and ~/.{shell}rc" if shell in ("bash", "zsh") else "")
 
 
 def explain(path: Path) -> None:

@@ -1,0 +1,1 @@
+"""`ccswitch uninstall`: the way out."""

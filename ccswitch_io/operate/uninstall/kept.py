@@ -1,0 +1,48 @@
+"""Lets go of the environments that are kept for lost and ended sessions. No tick will do it now."""
+
+import shlex
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from attrs import evolve as replace
+
+from ccswitch_core.events import Forgotten
+from ccswitch_core.state import Session
+from ccswitch_io.base import files
+from ccswitch_io.client import resume_command
+from ccswitch_io.loop import effects
+from ccswitch_io.loop.step import step
+from ccswitch_io.store import launches
+from ccswitch_io.store.home import Home
+
+
+def way_back(home: Home, lost: Session, *, settings_stay: bool) -> str | None:
+    """A command that resumes it with no ccswitch. None rather than one with fewer restrictions."""
+    folder = launches.folder_of(home, lost.id, lost.launch.number)
+    if (record := launches.record(folder)) is None:
+        return None
+    settings = None if record.settings == "{}" else launches.settings_of(folder)
+    if settings and not settings_stay:
+        return None
+    gated = resume_command.by_hand(replace(record, pool=None), lost.conversation, settings)
+    cd = f"cd {shlex.quote(record.folder)} && "
+    return cd + gated.removeprefix(f"{cd}ccswitch exec -- ")
+
+
+def forget(home: Home, lost: Sequence[Session]) -> None:
+    if lost:
+        effects.hand_over(home, step(home, [Forgotten(session=each.id) for each in lost]).actions)
+
+
+def delete(folder: Path) -> None:
+    """The client's own "resume with" line names its settings, so those stay, without our hooks."""
+    record, settings = launches.record(folder), launches.settings_of(folder)
+    try:
+        if record and settings.exists():
+            files.replace(settings, record.settings.encode())
+    finally:
+        # A step may be removing it too.
+        shutil.rmtree(folder, ignore_errors=True)
+        if folder.exists():
+            shutil.rmtree(folder)
