@@ -117,7 +117,9 @@ def _register_uninstall(commands: Commands) -> None:
         "failed.",
         examples="ccswitch uninstall\nccswitch uninstall --purge",
     )
-    parser.add_argument("--purge", action="store_true", help="delete tokens, config and log too")
+    parser.add_argument(
+        "--purge", action="store_true", help="delete tokens, config and log too, if no session runs"
+    )
 
 
 def _uninstall_all(args: Args) -> int:

@@ -94,16 +94,20 @@ def _leave_sessions(home: Home, found: Census, parts: Parts, *, purge: bool) -> 
     if not purges:
         with parts.attempt("note that in the log"):
             kept.forget(home, found.lost)
-    deleted = 0
-    for folder in found.ended:
-        with parts.attempt(f"delete {_shown(folder)}"):
-            kept.delete(folder)
-            deleted += 1
-    if deleted:
+    if deleted := _delete_launches(found.ended, parts):
         tell(
             f"Deleted {counted(deleted, 'saved environment')} of lost or ended sessions. "
             "Those may hold secrets, and no tick would remove them now."
         )
+
+
+def _delete_launches(folders: list[Path], parts: Parts) -> int:
+    deleted = 0
+    for folder in folders:
+        with parts.attempt(f"delete {_shown(folder)}"):
+            kept.delete(folder)
+            deleted += 1
+    return deleted
 
 
 def _tell_live(home: Home, found: Census) -> None:
@@ -127,9 +131,11 @@ def _purge(home: Home, parts: Parts) -> None:
     target = home.config.resolve() if home.config.is_symlink() else None
     # Under the lock no session can start.
     with locked(home.lock, LOCK_S) if own_files.was_used(home) else contextlib.nullcontext():
-        if census.take(home).live:
-            raise Problem("the sessions above still use these files. Quit them first.")
+        if (found := census.take(home)).live:
+            raise Problem("running sessions still use these files. Quit them first.")
         paths, failed = list(own_files.files(home)), parts.failed
+        # A session may have ended since the first look.
+        _delete_launches(found.ended, parts)
         for path in paths:
             with parts.attempt(f"delete {_shown(path)}"):
                 path.unlink(missing_ok=True)
@@ -151,9 +157,10 @@ def _tell_files(home: Home, *, purge: bool) -> None:
     if not folders:
         tell("Nothing of ccswitch's is left.")
     elif not there:
-        tell(f"Other files are kept in {' and '.join(map(_shown, folders))}.")
-    if folders and not purge:
-        tell("To delete ccswitch's: ccswitch uninstall --purge")
+        tell(f"Other files stay in {' and '.join(map(_shown, folders))}.")
+    if not purge and any(own_files.files(home)):
+        tell("To delete all that ccswitch has made:")
+        _verbatim("ccswitch uninstall --purge")
 
 
 def _tell_shell_lines(home: Home, shims: list[Path]) -> None:
