@@ -108,10 +108,13 @@ def folder_now(record: Record, worktree: Worktree | None, reported: str | None) 
     return worktree.origin if worktree and entered else works_in
 
 
-def by_hand(record: Record, conversation: str | None, settings: Path | None) -> str:
+def by_hand(
+    record: Record, conversation: str | None, settings: Path | None, *, gated: bool = True
+) -> str:
     """With the session's flags and settings, since a bare `--resume` drops its restrictions."""
     kept = arguments.parse(record.command[1:]).without(arguments.FIRST_LAUNCH_ONLY | {"--settings"})
-    words = ["ccswitch", "exec", *(["--pool", record.pool] if record.pool else []), "--"]
+    pool = ["--pool", record.pool] if record.pool else []
+    words = ["ccswitch", "exec", *pool, "--"] if gated else []
     words += [record.command[0], "--resume", *filter(None, [conversation])]
     words += [*(["--settings", str(settings)] if settings else []), *kept._replace(plain=()).words]
     return f"cd {shlex.quote(record.folder)} && {shlex.join(words)}"

@@ -82,6 +82,6 @@ def test_a_new_user_follows_the_readme_from_an_empty_home_to_uninstall(rig, sour
     assert "1 session" in shown("ccswitch status")
     assert "work (5h 85%, week 0%) is past its polite line" in shown("ccswitch why %3")
     assert "deferred-restart" in shown("ccswitch report")
-    shown("ccswitch service uninstall")
+    shown("ccswitch uninstall")
     assert not managers.loaded()
     assert (rig.client.folder / "settings.json").read_bytes() == own_settings

@@ -1,11 +1,8 @@
 """Lets go of the environments that are kept for lost and ended sessions. No tick will do it now."""
 
-import shlex
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-
-from attrs import evolve as replace
 
 from ccswitch_core.events import Forgotten
 from ccswitch_core.state import Session
@@ -25,9 +22,7 @@ def way_back(home: Home, lost: Session, *, settings_stay: bool) -> str | None:
     settings = None if record.settings == "{}" else launches.settings_of(folder)
     if settings and not settings_stay:
         return None
-    gated = resume_command.by_hand(replace(record, pool=None), lost.conversation, settings)
-    cd = f"cd {shlex.quote(record.folder)} && "
-    return cd + gated.removeprefix(f"{cd}ccswitch exec -- ")
+    return resume_command.by_hand(record, lost.conversation, settings, gated=False)
 
 
 def forget(home: Home, lost: Sequence[Session]) -> None:
