@@ -90,7 +90,7 @@ def _register_metrics(commands: Commands) -> None:
 
 def _status(args: Args) -> int:
     from ccswitch_io.launch import strays
-    from ccswitch_io.ui import status
+    from ccswitch_io.ui import status, status_text
 
     home = Home.locate()
     state, asleep_ms = status.current(home), ticks.asleep_ms(str(home.state))
@@ -101,7 +101,8 @@ def _status(args: Args) -> int:
             {**status.as_json(state, asleep_ms), "unmanaged": len(adoptable) + guests}
         )
     else:
-        print("\n".join(status.as_text(state, asleep_ms, len(adoptable), guests)))
+        shown = status_text.lines(state, output.columns(), asleep_ms, len(adoptable), guests)
+        print("\n".join(shown))
     return Exit.OK
 
 

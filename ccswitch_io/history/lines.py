@@ -11,6 +11,18 @@ from ccswitch_io.history import times
 from ccswitch_io.store import codec
 from ccswitch_io.store.codec import Entry
 
+# For the entries whose own words do not say what was done.
+_VERBS: dict[type, str] = {
+    do.Place: " was placed",
+    do.Refuse: " was refused",
+    do.Stay: " stays",
+    do.Park: " parks",
+    do.MoveFailed: " was not moved",
+    do.Restore: " is being restored",
+    do.RestoreFailed: " was not restored",
+    on.MoveRequested: " was asked to move",
+}
+
 
 def session_of(entry: Entry) -> str | None:
     if isinstance(entry, do.Place | on.Launched | on.PlaceRequested):
@@ -20,13 +32,28 @@ def session_of(entry: Entry) -> str | None:
     return getattr(entry, "session", None)
 
 
-def text(entry: Entry, *, detail: bool = False) -> str | None:
-    """None for housekeeping. With `detail`, readings and holds count too."""
+def text(entry: Entry, *, detail: bool = False, label: str | None = None) -> str | None:
+    """None for housekeeping. With `detail`, readings and holds count too.
+
+    The session's `label`, if one is given, stands in place of its id.
+    """
     said = _decision(entry) or (_detail(entry) if detail else None)
     if said is None:
         return None
-    subject = None if isinstance(entry, do.Notify) else session_of(entry)
+    if isinstance(entry, do.Place) and entry.launch.pane and not label:
+        said += f", for pane {entry.launch.pane}"
+    subject = None if isinstance(entry, do.Notify) else label or session_of(entry)
     return f"{codec.tag(entry)}{f' {subject}' if subject else ''}: {said}"
+
+
+def sentence(entry: Entry, label: str | None) -> str | None:
+    """A decision with no code in it. None for the end of an alert, which has only its key."""
+    said = _decision(entry)
+    if said is None or isinstance(entry, do.Resolve | on.Dismissed):
+        return None
+    if isinstance(entry, do.Notify) or (subject := label or session_of(entry)) is None:
+        return said
+    return f"{subject}{_VERBS.get(type(entry), '')}: {said}"
 
 
 def dated(at_ms: int, line: str) -> str:
@@ -39,9 +66,7 @@ def as_json(seq: int, at_ms: int, entry: Entry, line: str) -> dict[str, object]:
 
 def _decision(entry: Entry) -> str | None:
     match entry:
-        case do.Place():
-            return entry.why + (f", for pane {entry.launch.pane}" if entry.launch.pane else "")
-        case do.Respawn() | do.Stay() | do.Park() | do.Refuse() | do.MoveFailed():
+        case do.Place() | do.Respawn() | do.Stay() | do.Park() | do.Refuse() | do.MoveFailed():
             return entry.why
         case do.Restore() | do.RestoreFailed():
             return entry.why

@@ -4,14 +4,15 @@ import contextlib
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
+from ccswitch_core.state import State
 from ccswitch_core.units import SECOND
 from ccswitch_io.base import files
-from ccswitch_io.history import lines
+from ccswitch_io.history import labels, lines
 from ccswitch_io.history.timeline import Item
 from ccswitch_io.store import archive, log
 
@@ -80,7 +81,18 @@ class Follower:
         self._count, self._seq = 10_000, max([upto, *(item.seq for item in found)])
         return found
 
-    def __iter__(self) -> Iterator[Item]:
+    def __iter__(self) -> Iterator[list[Item]]:
         while True:
-            yield from self.news()
+            if news := self.news():
+                yield news
             time.sleep(FOLLOW_S)
+
+
+def labelled(items: Sequence[Item], path: Path, state: State) -> list[Item]:
+    """With each session as it is called now, or as it last was if it has ended."""
+    names = [lines.session_of(item.entry) or "" for item in items]
+    found = {name: session.label for name in names if (session := labels.known(name, state))}
+    # An alert may be about one of these instead.
+    others = {"", *state.policy.accounts, *state.policy.pools}
+    found |= labels.last_of(set(names) - found.keys() - others, _backwards(path))
+    return [item._replace(label=found.get(n)) for item, n in zip(items, names, strict=True)]

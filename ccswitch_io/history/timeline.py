@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ccswitch_core import actions as do
-from ccswitch_core.state import Session
-from ccswitch_io.history import lines, naming
+from ccswitch_io.history import labels, lines, naming
 from ccswitch_io.history.steps import Step
 from ccswitch_io.store.codec import Entry
 
@@ -16,10 +15,7 @@ class Focus(NamedTuple):
 
     def covers(self, step: Step, entry: Entry) -> bool:
         name = lines.session_of(entry) or ""
-        states = (step.seen, step.after, step.before)
-        session: Session | None = next(
-            (s.sessions[name] for s in states if name in s.sessions), None
-        )
+        session = labels.known(name, step.seen, step.after, step.before)
         if self.session and not (session and naming.answers_to(session, self.session)):
             return False
         named = (getattr(entry, "account", None), getattr(entry, "to", None), name)
@@ -30,7 +26,26 @@ class Item(NamedTuple):
     seq: int
     at_ms: int
     entry: Entry
+    # With the session's bare id, as JSON has it.
     line: str
+    label: str | None = None
+
+    def as_text(self) -> str:
+        named = lines.text(self.entry, detail=True, label=self.label)
+        return lines.dated(self.at_ms, named or self.line)
+
+    def as_json(self) -> dict[str, object]:
+        return lines.as_json(self.seq, self.at_ms, self.entry, self.line) | {"label": self.label}
+
+
+def label_in(step: Step, entry: Entry) -> str | None:
+    """Of the entry's session, as it was called then."""
+    name = lines.session_of(entry)
+    session = labels.known(name, step.after, step.seen, step.before)
+    # One that was refused is in no state.
+    asking = (found for event in step.batch.events if (found := labels.launched(event)))
+    session = session or next((each for each in asking if each.id == name), None)
+    return session.label if session else None
 
 
 def items(steps: Iterable[Step], focus: Focus) -> Iterator[Item]:
@@ -40,4 +55,4 @@ def items(steps: Iterable[Step], focus: Focus) -> Iterator[Item]:
         for seq, entry in enumerate(entries, start=step.batch.first_seq):
             line = lines.text(entry, detail=any(focus))
             if line and not isinstance(entry, do.Probe) and focus.covers(step, entry):
-                yield Item(seq, step.at_ms, entry, line)
+                yield Item(seq, step.at_ms, entry, line, label_in(step, entry))

@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 from ccswitch_core.facts import Request
 from ccswitch_io.errors import Exit, Problem, printable, say
-from ccswitch_io.launch.strays import Stray, find
 from ccswitch_io.loop.step import peek
-from ccswitch_io.operate import steering
+from ccswitch_io.operate import steering, unmanaged
+from ccswitch_io.operate.unmanaged import Client
 from ccswitch_io.store.home import Home
 from ccswitch_io.ui import output
 
 
 def run(home: Home, words: Sequence[str], request: Request, *, every: bool, as_json: bool) -> int:
-    strays = find(home, peek(home).state)
-    chosen = {stray for stray in strays if every and (stray.pane or stray.keeper)}
-    chosen.update(_one(strays, word) for word in words)
+    clients = unmanaged.find(home, peek(home).state)
+    chosen = {stray for stray, _ in clients if every and (stray.pane or stray.keeper)}
+    chosen.update(_one(clients, word).stray for word in words)
     if as_json:
-        output.print_json({"clients": [stray.as_json() for stray in strays]})
+        output.print_json({"clients": list(map(_as_json, clients))})
     elif not chosen:
-        print("\n".join(_listing(strays)))
+        print("\n".join(_listing(clients)))
     code = Exit.OK
     for stray in sorted(chosen):
         try:
@@ -29,18 +29,24 @@ def run(home: Home, words: Sequence[str], request: Request, *, every: bool, as_j
     return code
 
 
-def _one(strays: Sequence[Stray], word: str) -> Stray:
-    found = [stray for stray in strays if stray.answers_to(word)]
+def _one(clients: Sequence[Client], word: str) -> Client:
+    """As with sessions, a name wins over a folder."""
+    found = [c for c in clients if c.stray.answers_to(word) or word in c.parts[:-1]]
+    found = found or [client for client in clients if word and word == client.parts[-1]]
     if len(found) != 1:
         many = "more than one" if found else "no"
         raise Problem(f"{many} unmanaged client is called {word}; `ccswitch adopt` lists them")
     return found[0]
 
 
-def _listing(strays: Sequence[Stray]) -> list[str]:
-    rows = [
-        (s.pane or "not in tmux", f"pid {s.pid}", s.name or "", output.short_path(s.folder))
-        for s in strays
-    ]
-    hint = "To take one over: ccswitch adopt PANE" if rows else "There is no client to adopt."
-    return [*output.table(rows, indent=""), hint]
+def _as_json(client: Client) -> dict[str, object]:
+    window = client.window and client.window.label
+    return client.stray.as_json() | {"window": window, "label": client.label}
+
+
+def _listing(clients: Sequence[Client]) -> list[str]:
+    if not clients:
+        return ["There is no client to adopt."]
+    notes = ["" if client.stray.pane else " is not in tmux" for client in clients]
+    shown = [output.wrapped(c.label + n, "", "  ") for c, n in zip(clients, notes, strict=True)]
+    return [*shown, "To take one over: ccswitch adopt SESSION"]

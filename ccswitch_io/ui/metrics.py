@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from ccswitch_core.assess import pools
+from ccswitch_core.facts import Priority
 from ccswitch_core.fold.windows import used
 from ccswitch_core.present import outlook
 from ccswitch_core.present.status import (
@@ -17,6 +19,7 @@ from ccswitch_core.state import State
 from ccswitch_core.units import FULL, HOUR, SECOND
 from ccswitch_io import __version__
 from ccswitch_io.errors import printable
+from ccswitch_io.ui.status import live_in, lost, pools_in_use
 
 PREFIX = "ccswitch_"
 HELP = {
@@ -25,6 +28,8 @@ HELP = {
     "paused": "1 while moves are paused.",
     "fleet_dry_in_seconds": "Time until the present burn has used all room, if it will.",
     "sessions": "Live sessions in each state.",
+    "priority_sessions": "Live sessions of each priority.",
+    "lost_sessions": "Sessions that went with tmux or the machine, and are not restored.",
     "alerts": "Conditions that need a person, by kind.",
     "account_state": "1 for the state that the account is in, and 0 for the others.",
     "account_sessions": "Live sessions on the account.",
@@ -33,6 +38,11 @@ HELP = {
     "account_reading_timestamp_seconds": "When the account was last read.",
     "account_burn_ratio_per_second": "Recent rise in use of the 5-hour window, else of the week.",
     "account_line_in_seconds": "Time until the present burn reaches the next line, if it will.",
+}
+POOL_HELP = {
+    "pool_account": "1 for each account that the pool's sessions may use.",
+    "pool_sessions": "Live sessions in the pool.",
+    "pool_dry_in_seconds": "Time until the present burn has used the pool's room, if it will.",
 }
 
 
@@ -47,8 +57,9 @@ def lines(state: State) -> Iterator[str]:
     samples = [
         *_fleet(state),
         *(s for name in state.policy.accounts for s in _account(state, name)),
+        *(s for pool in pools_in_use(state) for s in _pool(state, pool)),
     ]
-    for name, text in HELP.items():
+    for name, text in (HELP | POOL_HELP if state.policy.pools else HELP).items():
         yield f"# HELP {PREFIX}{name} {text}"
         yield f"# TYPE {PREFIX}{name} gauge"
         yield from (_line(s) for s in samples if s.name == name and s.value is not None)
@@ -76,8 +87,20 @@ def _fleet(state: State) -> Iterator[Sample]:
     counts = Counter(session_status(state, session) for session in state.sessions.values())
     for status in SessionStatus:
         yield Sample("sessions", {"state": status}, counts[status])
+    priorities = Counter(session.priority for session in state.sessions.values())
+    for priority in Priority:
+        yield Sample("priority_sessions", {"priority": priority}, priorities[priority])
+    yield Sample("lost_sessions", {}, len(lost(state)))
     for kind, count in Counter(key.partition(":")[0] for key in alerts.current(state)).items():
         yield Sample("alerts", {"kind": kind}, count)
+
+
+def _pool(state: State, pool: str | None) -> Iterator[Sample]:
+    """No pool can have the empty name, so that stands for the sessions outside them all."""
+    own, names = {"pool": pool or ""}, pools.accounts_of(state.policy, pool)
+    yield from (Sample("pool_account", own | {"account": name}, 1) for name in names)
+    yield Sample("pool_sessions", own, live_in(state, pool))
+    yield Sample("pool_dry_in_seconds", own, _seconds(outlook.time_to_dry(state, names)))
 
 
 def _account(state: State, name: str) -> Iterator[Sample]:

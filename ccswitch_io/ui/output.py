@@ -3,10 +3,11 @@
 import json
 import os
 import sys
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
 from ccswitch_io.errors import printable
+from ccswitch_io.ui import flow
+from ccswitch_io.ui.flow import width_of
 
 # Fields may be added within a version. None is removed, renamed or given another meaning.
 JSON_VERSION = 1
@@ -24,36 +25,26 @@ def stream_json(key: str, items: Iterable[object], **fields: object) -> None:
     print("\n]}")
 
 
-def wrapped(text: str, first: str = "  ", rest: str = "    ") -> str:
-    """To the terminal's width. In a pipe a line stays one line."""
+def columns() -> int:
+    """The terminal's width. A pipe has no limit, unless COLUMNS sets one."""
     import shutil
-    import textwrap
 
-    if not sys.stdout.isatty():
-        return first + printable(text)
-    return textwrap.fill(
-        printable(text),
-        shutil.get_terminal_size().columns,
-        initial_indent=first,
-        subsequent_indent=rest,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+    return shutil.get_terminal_size((80 if sys.stdout.isatty() else flow.ENDLESS, 0)).columns
+
+
+def wrapped(text: str, first: str = "  ", rest: str = "    ") -> str:
+    """To `columns()`. No word is broken, so that a path can be pasted."""
+    return "\n".join(map(flow.joined, flow.sentence(text, columns(), first, rest, split=False)))
 
 
 def table(rows: Sequence[Sequence[str]], indent: str = "  ") -> list[str]:
     cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    widths = [max(map(width_of, column)) for column in zip(*cells, strict=True)]
     return [
         indent
-        + "  ".join(c + " " * (w - _width(c)) for c, w in zip(row, widths, strict=True)).rstrip()
+        + "  ".join(c + " " * (w - width_of(c)) for c, w in zip(row, widths, strict=True)).rstrip()
         for row in cells
     ]
-
-
-def _width(text: str) -> int:
-    wide = sum(unicodedata.east_asian_width(char) in "WF" for char in text)
-    return len(text) + wide - sum(unicodedata.combining(char) > 0 for char in text)
 
 
 def short_path(folder: str) -> str:

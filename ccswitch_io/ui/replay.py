@@ -1,12 +1,15 @@
 """What `replay` and `log` print."""
 
+import contextlib
 import json
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 
 from attrs import asdict
 
+from ccswitch_core.actions import Action
 from ccswitch_core.decide import RULES_VERSION
+from ccswitch_core.state import State
 from ccswitch_io.base.clock import rfc3339
 from ccswitch_io.errors import Exit, Problem, printable, say
 from ccswitch_io.history import lines, recent, replay, timeline, times
@@ -14,17 +17,26 @@ from ccswitch_io.history.replay import Changes, Difference
 from ccswitch_io.history.steps import Step, steps
 from ccswitch_io.history.timeline import Focus
 from ccswitch_io.history.verify import Span, Verification
-from ccswitch_io.store import codec
+from ccswitch_io.store import codec, snapshot
 from ccswitch_io.store.home import Home
 from ccswitch_io.ui import output
 
 
 def log(args: Namespace) -> int:
-    follower = recent.Follower(Home.locate().log, args.lines, detail=args.all)
-    for item in follower if args.follow else follower.news():
-        as_json = {**lines.as_json(*item), "v": output.JSON_VERSION}
-        print(json.dumps(as_json) if args.json else lines.dated(item.at_ms, item.line), flush=True)
+    home = Home.locate()
+    follower = recent.Follower(home.log, args.lines, detail=args.all)
+    for news in follower if args.follow else [follower.news()]:
+        for item in recent.labelled(news, home.log, _last_state(home)):
+            as_json = {**item.as_json(), "v": output.JSON_VERSION}
+            print(json.dumps(as_json) if args.json else item.as_text(), flush=True)
     return Exit.OK
+
+
+def _last_state(home: Home) -> State:
+    """A damaged log is when `log` is needed most, and its lines still name the sessions."""
+    with contextlib.suppress(Problem, OSError):
+        return snapshot.load(home)[0]
+    return State()
 
 
 def run(args: Namespace) -> int:
@@ -38,11 +50,11 @@ def run(args: Namespace) -> int:
     if changes:
         _compare(past, changes, focus, args.json)
     elif args.json:
-        output.stream_json("entries", (lines.as_json(*i) for i in timeline.items(past, focus)))
+        output.stream_json("entries", (item.as_json() for item in timeline.items(past, focus)))
     else:
         shown = 0
         for item in timeline.items(past, focus):
-            print(lines.dated(item.at_ms, item.line))
+            print(item.as_text())
             shown += 1
         if not shown:
             say("the log has no decision that fits")
@@ -105,16 +117,16 @@ def _span_json(span: Span) -> dict[str, object]:
 
 def _compare(past: Iterable[Step], changes: Changes, focus: Focus, as_json: bool) -> None:
     found = (
-        difference
+        (step, difference)
         for step, difference in replay.other_verdicts(past, changes)
         if any(a and focus.covers(step, a) for a in (difference.recorded, difference.replayed))
     )
     if as_json:
-        output.stream_json("differences", map(_as_json, found), note=replay.CAVEAT)
+        output.stream_json("differences", (_as_json(d) for _, d in found), note=replay.CAVEAT)
         return
     count = 0
-    for difference in found:
-        print("\n".join(_as_text(difference, "instead")))
+    for step, difference in found:
+        print("\n".join(_as_text(difference, "instead", step)))
         count += 1
     if count:
         print(f"\n{output.counted(count, 'difference')}. {replay.CAVEAT}")
@@ -122,14 +134,19 @@ def _compare(past: Iterable[Step], changes: Changes, focus: Focus, as_json: bool
         print("No session would have been placed, moved or parked otherwise.")
 
 
-def _as_text(difference: Difference, label: str) -> Iterator[str]:
+def _as_text(difference: Difference, label: str, step: Step | None = None) -> Iterator[str]:
     yield f"{times.local(difference.at_ms)}  seq {difference.seq}"
     actions = (difference.recorded, difference.replayed)
-    said = [replay.describe(action) for action in actions]
+    said = [_described(action, step) for action in actions]
     if said[0] == said[1]:
         said = [json.dumps(action and codec.encode(action)) for action in actions]
     yield f"  recorded  {printable(said[0])}"
     yield f"  {label:8}  {printable(said[1])}"
+
+
+def _described(action: Action | None, step: Step | None) -> str:
+    label = timeline.label_in(step, action) if action and step else None
+    return (action and lines.text(action, detail=True, label=label)) or replay.describe(action)
 
 
 def _as_json(difference: Difference) -> dict[str, object]:

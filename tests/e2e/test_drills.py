@@ -204,7 +204,12 @@ def test_the_demo_plays_its_story_in_80_columns_and_clears_up(rig):
     shown = pane.screen(history=True).partition("ccswitch demo ·")[2]
     assert "status 0" in shown, shown
     assert max(map(len, shown.splitlines())) <= 80
-    for words in ("walled-heal", "5 of 5 tasks finished", "refused 0", "API was a stand-in"):
+    for words in (
+        "in tests): it hit the wall",
+        "5 of 5 tasks finished",
+        "refused 0",
+        "API was a stand-in",
+    ):
         assert words in shown
     assert_cleared_away(root, processes)
 
@@ -214,6 +219,6 @@ def test_the_demo_prints_plain_lines_into_a_pipe_and_fails_if_nothing_moves(rig)
     done = rig.ccswitch("demo", check=False, timeout=TIMEOUT_S)
     assert done.returncode == 1
     assert done.stderr.endswith("the idle session stayed on alpha\n")
-    assert "api: placed: alpha (5h 66%" in done.stdout
+    assert "in api) was placed: alpha (5h 66%" in done.stdout
     assert "alpha is past 80%" in done.stdout
     assert "\x1b" not in done.stdout

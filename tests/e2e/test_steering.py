@@ -48,7 +48,7 @@ def test_a_client_that_was_started_by_hand_is_adopted_with_its_flags(rig):
     start(rig)
     rig.tick()
     listed = rig.ccswitch("adopt").stdout.splitlines()
-    assert [line.split()[0] for line in listed[:-1]] == [pane.id]
+    assert [f"{pane.id}, in work)" in line for line in listed[:-1]] == [True]
     (found,) = json.loads(rig.ccswitch("adopt", "--json").stdout)["clients"]
     assert (found["pane"], found["conversation"], moves(rig)) == (pane.id, conversation, [])
     assert "it was adopted; moving to beta" in rig.ccswitch("adopt", pane.id).stdout

@@ -193,13 +193,38 @@ def test_alerts_and_a_pause_are_shown(rig, cli, home, doctor):
     assert has(found, "warning alerts", "ccswitch resume")
 
 
+def test_a_pools_folder_that_does_not_exist_is_a_warning(rig, doctor):
+    rig.configure(pools={"job": {"accounts": ["alpha"], "folders": ["~/work", "~/wrok"]}})
+    (finding,) = [line for line in doctor() if "pools" in line]
+    assert has([finding], "warning pools", "pool job", "~/wrok", "pools.job.folders")
+    (rig.home / "wrok").mkdir()
+    assert not has(doctor(), "warning pools")
+
+
+def test_a_pool_that_names_no_account_is_sent_to_the_config(rig, doctor):
+    rig.configure(pools={"job": {"accounts": ["alpha", "btea"]}})
+    assert has(doctor(), "problem alerts", "btea", "in the config")
+
+
+def test_a_lost_session_and_its_kept_files_are_no_fault(rig, home, doctor):
+    idle_turn(rig, start(rig))
+    rig.tmux("kill-server")
+    rig.wait(lambda: rig.status()["lost"], "the session to be lost")
+    rig.tick()
+    assert list(home.launches.iterdir())
+    (_, finding) = doctor()
+    assert has([finding], "warning alerts", "1 session was lost", "-> ccswitch restore")
+
+
 def test_real_sessions_show_drift_failed_hooks_and_strays(rig, cli, home, doctor):
     stray = rig.open("claude", env={"CLAUDE_CODE_OAUTH_TOKEN": rig.api["beta"].token})
     pane = start(rig)
     idle_turn(rig, pane)
     stray.wait_ready()
     (_, finding) = doctor()
-    assert has([finding], "warning sessions", f"-> ccswitch adopt {stray.id}")
+    assert has(
+        [finding], "warning sessions", f"{stray.id}, in work)", f"-> ccswitch adopt {stray.id}"
+    )
 
     first = pane.conversation
     pane.submit("/clear")

@@ -9,7 +9,7 @@ from ccswitch_core.units import MINUTE
 from ccswitch_io.errors import printable
 from ccswitch_io.ui import metrics
 from tests.core.fleet import Fleet
-from tests.shell.seeing import HOSTILE, hostile_fleet
+from tests.shell.seeing import HOSTILE, hostile_fleet, lose, office
 from tests.shell.support import occupy, on_disk, tick
 
 
@@ -60,6 +60,27 @@ def test_what_is_not_known_is_absent_and_not_zero():
     assert not names & {"account_usage_ratio", "fleet_dry_in_seconds", "account_line_in_seconds"}
 
 
+def test_each_pool_has_its_accounts_sessions_and_forecast():
+    found = of(office(3))
+    members = {key[1:] for key in found if key[0] == "pool_account"}
+    assert members == {("work", "work"), ("work", "team"), ("", "personal"), ("", "spare")}
+    assert (found["pool_sessions", "work"], found["pool_sessions", ""]) == (2, 1)
+    assert found["pool_dry_in_seconds", "work"] == pytest.approx(11 * 60, abs=60)
+    assert found["pool_dry_in_seconds", ""] > 3 * 3600
+
+
+def test_with_no_pools_none_is_mentioned():
+    assert "pool" not in "".join(metrics.lines(office(3, pools={}).state))
+
+
+def test_priorities_and_lost_sessions_are_counted():
+    fleet = office(4)
+    lose(fleet.clients["048d9ca8"])
+    found = of(fleet)
+    assert [found["priority_sessions", level] for level in ("high", "normal", "low")] == [1, 1, 1]
+    assert found["lost_sessions",] == 1
+
+
 def test_an_empty_home_is_valid(cli):
     assert parsed(cli("metrics").stdout)["last_tick_timestamp_seconds",] == 0
 
@@ -71,4 +92,4 @@ def test_hostile_names_stay_label_values():
 
 def test_every_metric_is_documented():
     page = (Path(__file__).parents[2] / "docs/seeing.md").read_text()
-    assert [name for name in metrics.HELP if f"`{name}`" not in page] == []
+    assert [name for name in metrics.HELP | metrics.POOL_HELP if f"`{name}`" not in page] == []

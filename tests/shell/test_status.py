@@ -29,7 +29,7 @@ def test_status_shows_each_account_and_session(cli, incident):
     assert re.search(alpha, text)
     assert "ultra  Ready · no 5h limit · weekly 12% (↻" in text
     for session in incident:
-        assert f"{session}  -  alpha  running  ~/work" in text
+        assert f"{session}  work    alpha    running" in text
 
 
 def test_json_has_the_same_facts(cli, incident):

@@ -7,29 +7,13 @@ import signal
 
 import psutil
 import pytest
-from rich.cells import cell_len
 
 from ccswitch_core.present import outlook
 from ccswitch_core.units import MINUTE
 from ccswitch_io.drill.rig import CCSWITCH
-from ccswitch_io.history import recent
-from ccswitch_io.ui.watch import frame, overview
 from tests.core.fleet import Fleet
-from tests.shell.seeing import crowded_fleet, hostile_fleet, write
+from tests.shell.seeing import crowded_fleet, drawn, hostile_fleet, seen
 from tests.shell.support import occupy, on_disk, tick
-
-
-def seen(fleet, home=None):
-    if home:
-        write(home, fleet)
-    return overview.of(fleet.state, recent.latest(home.log, 40) if home else [])
-
-
-def drawn(view, width=80, height=24):
-    lines = frame.draw(view, [frame.headline(view, width)], width, height)
-    assert len(lines) <= height
-    assert all(cell_len(line.plain) <= width and line.plain.isprintable() for line in lines)
-    return "\n".join(line.plain for line in lines)
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +34,7 @@ def burning(usage, **week):
 
 def test_it_shows_burn_and_the_time_to_the_line_and_to_running_dry():
     shown = drawn(seen(burning({"alpha": 40})))
-    assert re.search(r"alpha +█+░+ +50% +49m +0% +59%/h +30m +ready +●\n", shown), shown
+    assert re.search(r"alpha +█+░+ +50% +49m +0% +3d23h +59%/h +30m +ready +●\n", shown), shown
     assert "runs dry in 47m" in shown
 
 
@@ -75,17 +59,17 @@ def test_a_crowd_fits_80_by_24_with_the_urgent_first(crowd, home):
     shown = drawn(seen(crowd, home))
     assert all(re.search(rf"account-{n}\b", shown) for n in range(20))
     assert re.search(r"^account-18 .*108%.*capped", shown, re.MULTILINE)
-    assert "50 sessions: 3 needs-you, 12 busy, 35 idle\n%47 " in shown
+    assert re.search(r"50 sessions: 3 needs you, 12 busy, 35 idle\n\w+ +%47 ", shown)
     assert "latest decisions" in shown
 
 
 @pytest.mark.parametrize("height", [12, 16, 24, 40, 60, 200])
-@pytest.mark.parametrize("width", [50, 80, 132, 250])
+@pytest.mark.parametrize("width", [45, 80, 132, 250])
 def test_every_session_is_shown_or_counted(crowd, width, height):
     shown = drawn(seen(crowd), width, height)
-    below = re.split(r"^(?:50 sessions|pane )", shown, flags=re.MULTILINE)[1]
+    below = re.split(r"^(?:50 sessions|id |pane )", shown, flags=re.MULTILINE)[1]
     more = re.search(r"\+(\d+) more", below)
-    assert len(re.findall(r"%\d+ +project", below)) + int(more[1] if more else 0) == 50
+    assert len(set(re.findall(r"%\d+ ", below))) + int(more[1] if more else 0) == 50
 
 
 def test_no_screen_is_too_small(crowd, home):
@@ -117,7 +101,7 @@ def test_a_pipe_gets_one_plain_frame_with_no_request_and_no_write(rig, cli, home
     before = on_disk(home.state), len(rig.api.requests())
     shown = rig.ccswitch("watch", env={"FORCE_COLOR": "1"}).stdout
     assert "\x1b" not in shown
-    assert "placed work: alpha (5h 50%" in shown
+    assert "(in work) was placed: alpha (5h 50%" in shown
     view = json.loads(cli("watch", "--json").stdout)
     assert (view["v"], view["dry_in_s"], view["accounts"][0]["burn_per_hour"]) == (1, None, 0)
     assert [decision["event"] for decision in view["decisions"]] == ["placed"]
@@ -142,7 +126,7 @@ def test_the_live_view_follows_the_fleet_the_size_and_a_fault(rig, home, enrol):
     tick(home, full=True)
     pane = watching(rig, "NO_COLOR=1")
     occupy(home)
-    pane.wait_for("placed work")
+    pane.wait_for("(in work) was placed")
     colours = re.findall(r"\x1b\[(?:[\d;]*;)?[349][0-8]\b", rig.tmux("capture-pane", "-p", "-e"))
     assert colours == []
     rig.tmux("resize-window", "-t", pane.id, "-x", "70", "-y", "20")

@@ -5,19 +5,25 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from rich.console import Console
 from rich.live import Live
 
 from ccswitch_core.actions import MoveFailed, MoveKind, Park, Place
+from ccswitch_core.state import State
 from ccswitch_io.drill.demo import board, story
 from ccswitch_io.drill.rig import Rig
 from ccswitch_io.drill.stage import Steps
+from ccswitch_io.history import recent
+from ccswitch_io.history.timeline import Item
+from ccswitch_io.store import codec
 from ccswitch_io.store.home import Home
 from ccswitch_io.ui import status
+from ccswitch_io.ui.watch import overview
+from ccswitch_io.ui.watch.overview import Json
 
 REFRESH_S = 0.4
+BACKLOG = 100
 DECISIONS = (Place.TAG, Park.TAG, MoveFailed.TAG, *MoveKind)
 
 
@@ -51,40 +57,44 @@ def _repeating(refresh: Callable[[], None]) -> Iterator[None]:
     repeater.result()
 
 
-def _decisions(rig: Rig) -> list[board.Decision]:
-    names, found = {}, []
-    for line in rig.log(*DECISIONS):
-        if line["event"] == Place.TAG:
-            session = line["launch"]["session"]
-            names[session] = Path(line["launch"]["folder"]).name
-        else:
-            session = line["session"]
-        found.append((names.get(session, session), line["event"], line["why"]))
-    return found
+class _Log:
+    """Read in this process: a `ccswitch status` for each frame would starve the clients."""
+
+    def __init__(self, rig: Rig) -> None:
+        self._home = Home(rig.ccswitch_home, rig.ccswitch_home)
+        self._follower = recent.Follower(self._home.log, BACKLOG)
+        self._items: list[Item] = []
+
+    def look(self) -> tuple[State, list[Json]]:
+        """The state, and every decision so far."""
+        news = [item for item in self._follower.news() if codec.tag(item.entry) in DECISIONS]
+        state = status.current(self._home)
+        self._items += recent.labelled(news, self._home.log, state)
+        return state, list(overview.decisions(state, self._items))
 
 
 class _Table:
     def __init__(self, rig: Rig, live: Live) -> None:
         self._rig, self._live, self._caption = rig, live, ""
+        self._log = _Log(rig)
 
     def tell(self, text: str) -> None:
         self._caption = text
 
     def refresh(self) -> None:
-        rig = self._rig
-        # In this process: a `ccswitch status` for each frame would starve the clients.
-        fleet = status.as_json(status.current(Home(rig.ccswitch_home, rig.ccswitch_home)))
+        rig, (state, decisions) = self._rig, self._log.look()
+        fleet = status.as_json(state)
         progress = {
-            part.name: f"{len(story.calls_of(rig, part).marks('ended')):2}/{part.calls}"
+            part.name: f"{len(story.calls_of(rig, part).marks('ended'))}/{part.calls}"
             for part in story.CAST
         }
-        frame = board.draw(self._live.console, self._caption, fleet, progress, _decisions(rig))
+        frame = board.draw(self._live.console, self._caption, fleet, progress, decisions)
         self._live.update(frame, refresh=True)
 
 
 class _Lines:
     def __init__(self, rig: Rig) -> None:
-        self._rig, self._say, self._shown = rig, Steps(), 0
+        self._log, self._say, self._shown = _Log(rig), Steps(), 0
         self._turn = threading.RLock()
 
     def tell(self, text: str) -> None:
@@ -94,6 +104,6 @@ class _Lines:
 
     def refresh(self) -> None:
         with self._turn:
-            for name, kind, why in _decisions(self._rig)[self._shown :]:
-                self._say(f"  {name}: {kind}: {why}")
+            for decision in self._log.look()[1][self._shown :]:
+                self._say(f"  {decision['text']}")
                 self._shown += 1

@@ -7,12 +7,10 @@ from rich.console import Console, Group
 
 from ccswitch_io.drill.sandbox.files import Json
 from ccswitch_io.ui.watch import frame
-from ccswitch_io.ui.watch.layout import plain
+from ccswitch_io.ui.watch.layout import hanging, plain, wrapped
 
 TITLE = "ccswitch demo"
 SUBTITLE = "real Claude Code sessions, made-up accounts, a stand-in API"
-
-Decision = tuple[str, str, str]  # the session's name, the kind, and why
 
 
 def draw(
@@ -20,21 +18,15 @@ def draw(
     caption: str,
     status: Json,
     progress: Mapping[str, str],
-    decisions: Sequence[Decision],
+    decisions: Sequence[Json],
 ) -> Group:
-    head = [plain(TITLE, "bold") + plain(f" · {SUBTITLE}", "dim"), plain(caption, "bold cyan")]
-    fleet = status | {
-        "sessions": [_cast(session, progress) for session in status["sessions"]],
-        "decisions": [
-            {"ts": None, "session": name, "event": kind, "why": why}
-            for name, kind, why in decisions
-        ],
-    }
+    head = hanging(plain(TITLE, "bold"), f"· {SUBTITLE}", console.width, 2, "dim")
+    head += wrapped(caption, console.width, "bold cyan")
+    sessions = [
+        session | {"remark": f"{progress[Path(session['folder']).name]} calls"}
+        for session in status["sessions"]
+    ]
+    # The story is over in a minute, so the time of day says nothing.
+    untimed = [decision | {"ts": None} for decision in decisions]
+    fleet = status | {"sessions": sessions, "decisions": untimed}
     return Group(*frame.draw(fleet, head, console.width, console.height - 1))
-
-
-def _cast(session: Json, progress: Mapping[str, str]) -> Json:
-    name = Path(session["folder"]).name
-    staying = session["reason"] not in ("fine", "starting") and not session["moving_to"]
-    waits = f"  stays: {session['reason']}" if staying else ""
-    return session | {"name": name, "note": f"{progress[name]:5} calls{waits}"}

@@ -38,6 +38,7 @@ def examine(home: Home) -> Report:
         "shim": partial(programs.of_shim, home),
         "config": partial(storage.of_config, home),
         "accounts": partial(credentials.of_accounts, home, settings, state),
+        "pools": partial(storage.of_pools, settings),
         "api": partial(api.of_address, home, settings),
         "settings": partial(overrides.of_settings, home, settings, state),
         "notify": partial(programs.of_notifications, settings),

@@ -14,12 +14,12 @@ from ccswitch_io.client import rows, transcript
 from ccswitch_io.client.locate import transcript_of
 from ccswitch_io.client.rows import Fields
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.launch import strays
+from ccswitch_io.operate import unmanaged
 from ccswitch_io.operate.doctor.findings import Finding, Level, ok, problem, warning
 from ccswitch_io.operate.doctor.ticking import changed_ms
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
-from ccswitch_io.ui.output import counted, short_path
+from ccswitch_io.ui.output import counted
 
 _MESSAGES = (RowKind.PROMPT, RowKind.REPLY, RowKind.RESULT, RowKind.ERROR)
 _DRIFT = "upgrade ccswitch; if that does not help, report this with `claude --version`"
@@ -33,6 +33,9 @@ _ALERTS = {
     "probe-broken": (Level.PROBLEM, "set probe_model in the config to a current Haiku model"),
     "failed-resumes": (Level.PROBLEM, "ccswitch resume"),
     "broken": (Level.PROBLEM, "run `ccswitch-tick`, and see whether it lasts"),
+    "sessions-lost": (Level.WARNING, "ccswitch restore"),
+    "restore-failed": (Level.PROBLEM, "put that right, then see: ccswitch restore"),
+    "pool-account": (Level.PROBLEM, "correct the pool's accounts in the config, or add that one"),
     "wrong-account": (Level.PROBLEM, "remove what outranks the token, and start it again"),
 }
 
@@ -99,12 +102,10 @@ def of_alerts(state: State) -> Iterator[Finding]:
 
 def of_sessions(home: Home, state: State) -> Iterator[Finding]:
     yield ok(f"{counted(len(state.sessions), 'session')} managed")
-    for client in strays.find(home, state):
-        called = f" ({client.name})" if client.name else ""
-        folder = f" in {short_path(client.folder)}" if client.folder else ""
-        text = f"the client with pid {client.pid}{called}{folder} is not managed"
-        if client.pane:
-            yield warning(f"{text}, so a limit would stop it", f"ccswitch adopt {client.pane}")
+    for client in unmanaged.find(home, state):
+        text = f"{client.label} is not managed"
+        if pane := client.stray.pane:
+            yield warning(f"{text}, so a limit would stop it", f"ccswitch adopt {pane}")
         else:
             fix = "quit it, and run: ccswitch exec -- claude --resume"
             yield warning(f"{text}, and is outside tmux", fix)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ccswitch_io.config import config_file
+from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Problem
 from ccswitch_io.operate.doctor.findings import Finding, note, ok, problem, warning
 from ccswitch_io.store import archive, log
@@ -32,6 +33,18 @@ def of_config(home: Home) -> Iterator[Finding]:
         yield problem(str(cause), f"edit {quoted(home.config)}; until then no new session starts")
         return
     yield ok(short_path(str(home.config)) if home.config.exists() else "no file; the defaults hold")
+
+
+def of_pools(config: Config) -> Iterator[Finding]:
+    """A misspelt folder would leave the sessions that were meant outside their pool."""
+    for name, pool in config.policy.pools.items():
+        missing = [folder for folder in pool.folders if not os.path.isdir(folder)]
+        for folder in missing:
+            text = f"pool {name} names {short_path(folder)}, and there is no such folder"
+            yield warning(text, f"make it, or correct pools.{name}.folders in the config")
+        if not missing:
+            counts = counted(len(pool.accounts), "account"), counted(len(pool.folders), "folder")
+            yield ok(f"{name} has {' and '.join(counts)}")
 
 
 def of_state(home: Home) -> Iterator[Finding]:

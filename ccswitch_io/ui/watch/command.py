@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from ccswitch_io.errors import Exit, Problem, describe
-from ccswitch_io.history.recent import Follower
+from ccswitch_io.history.recent import Follower, labelled
 from ccswitch_io.history.timeline import Item
 from ccswitch_io.ipc import ticks
 from ccswitch_io.store.home import Home
@@ -29,7 +29,8 @@ class Watcher:
 
     def _look(self) -> Json:
         state = status.current(self._home)
-        self._decisions.extend(filter(overview.is_worth_showing, self._follower.news()))
+        news = list(filter(overview.is_worth_showing, self._follower.news()))
+        self._decisions.extend(labelled(news, self._home.log, state))
         return overview.of(state, self._decisions, ticks.asleep_ms(str(self._home.state)))
 
     def draw(self, width: int, height: int) -> list[Text]:

@@ -4,15 +4,21 @@ from collections.abc import Callable, Sequence
 
 from rich.text import Text
 
-from ccswitch_core.units import SECOND, span
+from ccswitch_core.units import span
 from ccswitch_io.history import times
-from ccswitch_io.ui.watch import accounts, notices, sessions, words
+from ccswitch_io.ui.flow import ENDLESS
+from ccswitch_io.ui.watch import accounts, forecast, notices, sessions, words
 from ccswitch_io.ui.watch.layout import clipped, plain
 from ccswitch_io.ui.watch.overview import Json
 
-ENDLESS = 100_000
 Part = Callable[[Json, int, int], list[Text]]
-_PARTS: tuple[Part, ...] = (notices.alerts, accounts.section, sessions.section, notices.decisions)
+_PARTS: tuple[Part, ...] = (
+    notices.alerts,
+    forecast.of_pools,
+    accounts.section,
+    sessions.section,
+    notices.decisions,
+)
 # The latest decisions are a tail, and so ask for no more than this before blank lines are spent.
 _DECISION_LINES = 4
 
@@ -33,38 +39,35 @@ def draw(fleet: Json, head: Sequence[Text], width: int, height: int = ENDLESS) -
 
 def _crowded(fleet: Json, width: int, room: int, wanted: Sequence[int]) -> list[list[Text]]:
     """Each part has a share, and passes on what it does not use."""
-    _, for_accounts, for_sessions, for_recent = wanted
+    _, for_pools, for_accounts, _, for_recent = wanted
+    for_sessions = sessions.lines_needed(fleet)
     for_recent = min(for_recent, _DECISION_LINES, room // 6)
-    spare = room - for_accounts - for_sessions - for_recent
-    alerts = notices.alerts(fleet, width, max(spare, room // 6, 1))
-    tables = room - len(alerts) - for_recent
+    spare = room - for_pools - for_accounts - for_sessions - for_recent
+    alerts = notices.alerts(fleet, width, max(spare, room // 5, 1))
+    pools = forecast.of_pools(fleet, width, max(for_pools + spare - len(alerts), room // 6, 1))
+    tables = room - len(alerts) - len(pools) - for_recent
     above = accounts.section(fleet, width, max(tables - for_sessions, (tables + 1) // 2))
     below = sessions.section(fleet, width, tables - len(above))
-    left = room - len(alerts) - len(above) - len(below)
-    return [alerts, above, below, notices.decisions(fleet, width, left)]
+    left = room - len(alerts) - len(pools) - len(above) - len(below)
+    return [alerts, pools, above, below, notices.decisions(fleet, width, left)]
 
 
 def headline(fleet: Json, width: int, hint: str = "") -> Text:
+    """The fullest wording that fits."""
     now_ms = words.ms(fleet["now"])
-    facts = [plain("ccswitch", "bold"), _dry(fleet), _tick(fleet, now_ms)]
-    line = plain(" · ", "dim").join(fact for fact in facts if fact)
-    corner = plain(f"{times.local(now_ms, '%H:%M:%S')}{hint and '  '}{hint}", "dim")
-    space = width - line.cell_len - corner.cell_len
-    return line + Text(" " * space) + corner if space > 1 else line
-
-
-def _dry(fleet: Json) -> Text:
-    seconds = fleet["dry_in_s"]
-    if seconds == 0:
-        return plain("the fleet is dry", "bold red")
-    if seconds is not None:
-        return plain(f"runs dry in {span(seconds * SECOND)} at this burn", "yellow")
-    states = {account["state"] for account in fleet["accounts"]}
-    if "unknown" in states:
-        return plain("outlook unknown", "dim")
-    return (
-        plain("room lasts at this burn", "green") if states & {"ready", "warm", "hot"} else Text()
-    )
+    name, tick = plain("ccswitch", "bold"), _tick(fleet, now_ms)
+    full, brief = (forecast.of_fleet(fleet, brief=each) for each in (False, True))
+    clock = f"{times.local(now_ms, '%H:%M:%S')}{hint and '  '}{hint}"
+    for facts, corner in (
+        ((name, full, tick), clock),
+        ((name, brief, tick), clock),
+        ((name, brief, tick), hint),
+        ((brief, tick), hint),
+    ):
+        line = plain(" · ", "dim").join(fact for fact in facts if fact)
+        if (space := width - line.cell_len - len(corner)) > 1:
+            return line + Text(" " * space) + plain(corner, "dim")
+    return line
 
 
 def _tick(fleet: Json, now_ms: int) -> Text:

@@ -36,10 +36,14 @@ def hanging(lead: Text, text: str, width: int, indent: int, style: str = "") -> 
     lines, rest = [lead], max(width - indent, 2)
     for word in printable(text).split():
         for piece in chop_cells(word, rest):
-            if lines[-1].cell_len + 1 + cell_len(piece) > width:
+            if lines[-1].cell_len + 1 + cell_len(piece) > width and lines[-1]:
                 lines.append(Text(" " * (indent - 1)))
-            lines[-1] = lines[-1] + plain(f" {piece}", style)
+            lines[-1] = lines[-1] + plain(f" {piece}" if lines[-1] else piece, style)
     return lines
+
+
+def wrapped(text: str, width: int, style: str = "") -> list[Text]:
+    return hanging(Text(), text, width, 2, style)
 
 
 class Column(NamedTuple):
@@ -93,7 +97,9 @@ def squeezed(entries: Sequence[Entry], width: int, room: int, urgent: int = 0) -
         shown = rows + (room - 1 - rows) * _across(cells[rows:], width)
     lines = [entry.row for entry in entries[:rows]] + _packed(cells[rows:shown], width)
     if left := entries[shown:]:
-        lines.append(plain(f"+{len(left)} more: {tally(entry.state for entry in left)}", "dim"))
+        count = f"+{len(left)} more"
+        full = f"{count}: {tally(entry.state for entry in left)}"
+        lines.append(plain(full if len(full) <= width else count, "dim"))
     return lines
 
 

@@ -4,43 +4,58 @@ from rich.text import Text
 
 from ccswitch_core.units import DAY
 from ccswitch_io.history import times
-from ccswitch_io.ui.watch import sessions, words
+from ccswitch_io.ui import status
+from ccswitch_io.ui.watch import words
 from ccswitch_io.ui.watch.layout import clipped, hanging, plain
 from ccswitch_io.ui.watch.overview import Json
 
-PAUSED = "moves are paused; to allow them: ccswitch resume"
-# With fewer lines than this, three decisions cut short say more than one in full.
-_ROOM_TO_WRAP = 5
+# From this width, the times have a margin to themselves.
+_ROOMY = 70
 
 
 def alerts(fleet: Json, width: int, room: int) -> list[Text]:
-    messages = [alert["message"] for alert in fleet["alerts"]] + [PAUSED] * fleet["paused"]
+    """As many as fit whole, and a count of the rest."""
+    messages = [alert["message"] for alert in fleet["alerts"]] + [status.PAUSED] * fleet["paused"]
     mark = plain("!", "bold red")
-    lines = [line for message in messages for line in hanging(mark, message, width, 2, "yellow")]
-    if len(lines) <= room:
-        return lines
-    shown = messages if len(messages) <= room else messages[: max(room - 1, 0)]
-    lines = [mark + plain(f" {message}", "yellow") for message in shown]
-    if left := len(messages) - len(shown):
-        lines.append(mark + plain(f" +{left} more; to read them all: ccswitch status", "yellow"))
-    return lines
+    each = [hanging(mark, message, width, 2, "yellow") for message in messages]
+    if sum(map(len, each)) <= room:
+        return [line for lines in each for line in lines]
+    room -= len(each) > 1
+    shown = _cut(each.pop(0), room, width) if room else []
+    while each and len(shown) + len(each[0]) <= room:
+        shown += each.pop(0)
+    more = mark + plain(f" +{len(each)} more; see: ccswitch status", "yellow")
+    return [*shown, more] if each else shown
 
 
 def decisions(fleet: Json, width: int, room: int) -> list[Text]:
-    """The newest that fit, oldest first."""
-    names = {session["id"]: sessions.name(session) for session in fleet["sessions"]}
+    """The newest that fit, oldest first. An alert that is still open is not said twice."""
     lines: list[Text] = []
-    for decision in reversed(fleet["decisions"]):
-        when = _when(decision["ts"], fleet["now"])
-        who = clipped(plain(names.get(decision["session"], decision["session"]) or "", "bold"), 16)
-        lead = Text.assemble(when, words.coloured(decision["event"]), " " if who else "", who, ":")
-        new = hanging(lead, decision["why"], width, max(len(when), 2))
-        if room < _ROOM_TO_WRAP or (len(new) >= room and not lines):
-            new = [lead + plain(f" {decision['why']}")]
+    passed_over = {None, *(alert["message"] for alert in fleet["alerts"])}
+    for decision in reversed(fleet["decisions"] if room > 1 else []):
+        new = [] if decision["text"] in passed_over else _decision(decision, fleet["now"], width)
         if len(new) + len(lines) >= room:
+            lines = lines or _cut(new, room - 1, width)
             break
         lines = new + lines
     return [plain("latest decisions", "dim"), *lines] if lines else []
+
+
+def _decision(decision: Json, now: str, width: int) -> list[Text]:
+    when, text, label = _when(decision["ts"], now), decision["text"], decision["label"]
+    indent = when.cell_len + 1 if when and width >= _ROOMY else 2
+    if not (label and text.startswith(label)):
+        return hanging(when, text, width, indent)
+    subject, colon, said = text.removeprefix(label).partition(":")
+    style = f"bold {words.style(decision['event'])}"
+    *above, last = hanging(when, label + subject + colon, width, indent, style)
+    return [*above, *hanging(last, said, width, indent)]
+
+
+def _cut(lines: list[Text], room: int, width: int) -> list[Text]:
+    if len(lines) <= room:
+        return lines
+    return [*lines[: room - 1], clipped(lines[room - 1] + Text("…"), width)]
 
 
 def _when(timestamp: str | None, now: str) -> Text:
@@ -48,4 +63,4 @@ def _when(timestamp: str | None, now: str) -> Text:
         return Text()
     at_ms = words.ms(timestamp)
     layout = "%H:%M:%S" if words.ms(now) - at_ms < DAY else "%b %d"
-    return plain(f"{times.local(at_ms, layout):9}", "dim")
+    return plain(f"{times.local(at_ms, layout):8}", "dim")

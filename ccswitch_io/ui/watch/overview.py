@@ -1,14 +1,14 @@
 """All that `watch` knows, as the object that `--json` prints. The screen is drawn from it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ccswitch_core.actions import Reason, Stay
+from ccswitch_core.actions import Notify, Reason, Resolve, Stay
 from ccswitch_core.present import outlook
 from ccswitch_core.state import State
 from ccswitch_core.units import FULL, SECOND
 from ccswitch_io.base.clock import rfc3339
-from ccswitch_io.history import lines
+from ccswitch_io.history import labels, lines
 from ccswitch_io.history.timeline import Item
 from ccswitch_io.store import codec
 from ccswitch_io.ui import status
@@ -16,16 +16,18 @@ from ccswitch_io.ui import status
 Json = dict[str, Any]
 
 
-def of(state: State, decisions: Iterable[Item], asleep_ms: int = 0) -> Json:
+def of(state: State, items: Iterable[Item], asleep_ms: int = 0) -> Json:
     fleet, note = status.as_json(state, asleep_ms), status.tick_note(state, asleep_ms)
     for account in fleet["accounts"]:
         name = account["name"]
         account["burn_per_hour"] = outlook.burn(state, name) / FULL
         account["line_in_s"] = _seconds(outlook.time_to_line(state, name))
+    for pool in fleet["pools"]:
+        pool["dry_in_s"] = _seconds(outlook.time_to_dry(state, pool["accounts"]))
     return fleet | {
         "alerts": [*([{"key": "tick", "message": note}] if note else []), *fleet["alerts"]],
         "dry_in_s": _seconds(outlook.time_to_dry(state)),
-        "decisions": [_decision(item) for item in decisions],
+        "decisions": list(decisions(state, items)),
     }
 
 
@@ -37,11 +39,22 @@ def _seconds(ms: int | None) -> int | None:
     return None if ms is None else ms // SECOND
 
 
-def _decision(item: Item) -> Json:
-    return {
-        "seq": item.seq,
-        "ts": rfc3339(item.at_ms),
-        "event": codec.tag(item.entry),
-        "session": lines.session_of(item.entry),
-        "why": item.line.partition(": ")[2],
-    }
+def decisions(state: State, items: Iterable[Item]) -> Iterator[Json]:
+    told: dict[str, str] = {}
+    for item in items:
+        entry, name = item.entry, lines.session_of(item.entry)
+        label = session.label if (session := labels.known(name, state)) else item.label
+        text = lines.sentence(entry, label)
+        if isinstance(entry, Notify):
+            told[entry.key] = entry.message
+        if isinstance(entry, Resolve) and entry.key in told:
+            text = f"no longer so: {told[entry.key]}"
+        yield {
+            "seq": item.seq,
+            "ts": rfc3339(item.at_ms),
+            "event": codec.tag(entry),
+            "session": name,
+            "label": label,
+            "why": item.line.partition(": ")[2],
+            "text": text,
+        }

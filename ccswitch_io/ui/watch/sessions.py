@@ -1,42 +1,36 @@
-"""The sessions' part of the screen. Those that need attention come first."""
+"""The sessions' part of the screen. Those that need attention come first, and the lost last."""
 
-from pathlib import PurePath
+from collections.abc import Sequence
 
 from rich.text import Text
 
+from ccswitch_io.ui import flow, roster, status
+from ccswitch_io.ui.flow import Line
+from ccswitch_io.ui.roster import Row
 from ccswitch_io.ui.watch import layout, words
-from ccswitch_io.ui.watch.layout import Column, Entry, clipped, padded, plain
+from ccswitch_io.ui.watch.layout import Entry, padded, plain, wrapped
 from ccswitch_io.ui.watch.overview import Json
 
-NAME_MOST, PACKED_NAME_MOST = 16, 10
+PACKED_NAME_MOST = 12
+# Less of a sentence than this says nothing.
+NOTE_LEAST = 30
+RESTORE = "To bring back the lost: ccswitch restore"
 _URGENT = "needs-you held auth-failed walled wedged parked dialog moving".split()
 
 
 def section(fleet: Json, width: int, room: int) -> list[Text]:
     # The sort is stable, so the rest keep the order of their panes and do not jump about.
-    sessions = sorted(fleet["sessions"], key=_urgency)
-    if not sessions:
-        hint = "No sessions. Start one with: ccswitch exec -- claude"
-        return [plain(hint)] if fleet["accounts"] else []
-    titles, *rows = layout.table(_columns(sessions, width))
-    entries = [
-        Entry(row, cell, session["state"])
-        for session, row, cell in zip(sessions, rows, _cells(sessions), strict=True)
-    ]
-    if len(sessions) >= room:
-        states = layout.tally(session["state"] for session in sessions)
-        titles = plain(f"{len(sessions)} sessions: {states}", "dim")
-    urgent = sum(session["state"] in _URGENT for session in sessions)
-    return [titles, *layout.squeezed(entries, width, room - 1, urgent)]
+    rows = roster.rows([*sorted(fleet["sessions"], key=_urgency), *fleet["lost"]])
+    if not rows:
+        return wrapped(f"No sessions. {status.START_ONE}", width) if fleet["accounts"] else []
+    urgent = sum(session["state"] in _URGENT for session in fleet["sessions"])
+    pointer = wrapped(RESTORE, width, "yellow") if fleet["lost"] and room > 2 else []
+    return [*_listed(rows, urgent, width, room - len(pointer)), *pointer]
 
 
-def name(session: Json) -> str:
-    return str(session["name"] or PurePath(session["folder"]).name or session["folder"])
-
-
-def _handle(session: Json) -> Text:
-    """What to type after `ccswitch why`."""
-    return plain(session["pane"] or session["id"], "dim")
+def lines_needed(fleet: Json) -> int:
+    """For a title and one line each."""
+    return 1 + len(fleet["sessions"]) + len(fleet["lost"]) + bool(fleet["lost"])
 
 
 def _urgency(session: Json) -> int:
@@ -45,36 +39,46 @@ def _urgency(session: Json) -> int:
     return len(_URGENT) + (session["reason"] in ("fine", "starting"))
 
 
-def _columns(sessions: list[Json], width: int) -> list[Column]:
-    most = max(NAME_MOST, width // 6)
-    return [
-        Column("pane", [_handle(session) for session in sessions]),
-        Column("session", [clipped(plain(name(s), "bold"), most) for s in sessions]),
-        Column("account", [_account(session, most) for session in sessions], least=13),
-        Column("state", [words.coloured(session["state"]) for session in sessions], least=8),
-        Column("", [plain(_note(session), "dim") for session in sessions]),
+def _listed(rows: Sequence[Row], urgent: int, width: int, room: int) -> list[Text]:
+    """In the fullest form that leaves room to say what is wrong with the urgent ones."""
+    (titles, blocks), notes = roster.table(rows, width), roster.notes(rows, width)
+    too_tall = sum(map(len, [*blocks, *notes[:urgent]])) >= room
+    if too_tall and any(len(block) > 1 for block in blocks):
+        titles, blocks = roster.one_line_each(rows, width)
+    spare = room - 1 - sum(map(len, blocks))
+    title = plain(flow.joined(titles), "dim") if titles and spare >= 0 else _tally(rows, width)
+    shown = []
+    for row, block, note in zip(rows, blocks, notes, strict=True):
+        shown.append(_noted(row, block, note if len(note) <= spare else [], width))
+        # Once one is left out the rest are too, since they may refer to it.
+        spare -= len(note)
+    if sum(map(len, shown)) < room:
+        return [title, *(line for lines in shown for line in lines)]
+    entries = [
+        Entry(lines[0], cell, row.cells["state"])
+        for row, lines, cell in zip(rows, shown, _cells(rows), strict=True)
     ]
+    return [title, *layout.squeezed(entries, width, room - 1, urgent)]
 
 
-def _account(session: Json, most: int) -> Text:
-    names = dict.fromkeys(filter(None, (session["account"], session["moving_to"])))
-    return Text(" → ").join(clipped(plain(each), most) for each in names)
+def _noted(row: Row, block: list[Line], note: list[Line], width: int) -> list[Text]:
+    """With no line to spare for its note, a row gets the start of it."""
+    lines = [words.painted(line) for line in (*block, *note)]
+    if row.note and not note and width - lines[-1].cell_len >= NOTE_LEAST:
+        lines[-1] += plain(f"{layout.GAP}{row.note}", "dim")
+    return lines
 
 
-def _note(session: Json) -> str:
-    if "note" in session:
-        return str(session["note"])
-    if session["reason"] in ("fine", "starting") or session["moving_to"]:
-        return "" if session["movable"] else "cannot be moved"
-    # The code is short, and unlike the sentence it holds no figures that go out of date.
-    return str(session["why"] if session["state"] in _URGENT else f"stays: {session['reason']}")
+def _tally(rows: Sequence[Row], width: int) -> Text:
+    count = f"{len(rows)} session{'s' * (len(rows) > 1)}"
+    full = f"{count}: {layout.tally(row.cells['state'] for row in rows)}"
+    return plain(full if len(full) <= width else count, "dim")
 
 
-def _cells(sessions: list[Json]) -> list[Text]:
-    handles = [_handle(session) for session in sessions]
-    names = [clipped(plain(name(session)), PACKED_NAME_MOST) for session in sessions]
-    widths = [max(text.cell_len for text in column) + 1 for column in (handles, names)]
+def _cells(rows: Sequence[Row]) -> list[Text]:
+    names = [words.painted([roster.handle(row, PACKED_NAME_MOST)]) for row in rows]
+    most = max(name.cell_len for name in names)
     return [
-        padded(handle, widths[0]) + padded(called, widths[1]) + words.coloured(session["state"])
-        for session, handle, called in zip(sessions, handles, names, strict=True)
+        padded(name, most + 1) + words.painted(row.pieces(["state"]))
+        for name, row in zip(names, rows, strict=True)
     ]
