@@ -39,9 +39,11 @@ def sentence(
     text: str, width: int, first: str = "", rest: str = "", *, role: str = "", split: bool = True
 ) -> list[Line]:
     """Broken at spaces, and with `split` also within a word that is longer than a line."""
-    lines, used = [first], width_of(first)
+    text, lines, used = printable(text), [first], width_of(first)
+    if used + width_of(text) <= width:
+        return [[Piece(first + text, role)]]
     room = max(width - max(used, width_of(rest)), 2) if split else ENDLESS
-    for n, (space, word) in enumerate(re.findall(r"( *)([^ ]+)", printable(text))):
+    for n, (space, word) in enumerate(re.findall(r"( *)([^ ]+)", text)):
         for m, part in enumerate(_chopped(word, room)):
             if m or (n and used + len(space) + width_of(part) > width):
                 lines.append(rest + part)

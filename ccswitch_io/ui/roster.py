@@ -151,13 +151,14 @@ def _stacked(row: Row, parts: Sequence[str], width: int, indent: str) -> list[Li
 def notes(listed: Sequence[Row], width: int, indent: str = "") -> list[list[Line]]:
     """The lines to go under each row. A long sentence that several share is given once."""
     first, rest = f"{indent}{GAP}↳ ", f"{indent}{GAP}  "
-    said: dict[str | None, Row] = {}
+    again: dict[str | None, list[Line]] = {None: []}
     found = []
     for row in listed:
-        lines = flow.sentence(row.note, width, first, rest, role="note") if row.note else []
-        if (earlier := said.setdefault(row.note, row)) is not row and len(lines) > 1:
-            same = f"the same as for {handle(earlier, width - len(rest)).text}"
-            lines = flow.sentence(same, width, first, rest, role="note")
+        if (lines := again.get(row.note)) is None:
+            lines = again[row.note] = flow.sentence(row.note or "", width, first, rest, role="note")
+            if len(lines) > 1:
+                same = f"the same as for {handle(row, width - len(rest)).text}"
+                again[row.note] = flow.sentence(same, width, first, rest, role="note")
         found.append(lines)
     return found
 
@@ -172,8 +173,11 @@ def one_line_each(listed: Sequence[Row], width: int) -> Table:
     """For a screen that is short too. A row with no room in the columns has less of its name."""
     brief = list(map(_brief, listed))
     titles, blocks = table(brief, width)
+    if all(len(block) == 1 for block in blocks):
+        return Table(titles, blocks)
+    # Titles would be wrong for those rows.
     pairs = zip(blocks, _crammed(brief, width), strict=True)
-    return Table(titles, [block if len(block) == 1 else [line] for block, line in pairs])
+    return Table([], [block if len(block) == 1 else [line] for block, line in pairs])
 
 
 def _brief(row: Row) -> Row:
