@@ -62,8 +62,9 @@ def _alerts(state: State, troubled: list[tuple[Session, Plan]]) -> dict[str, str
     for name, lost in state.lost.items():
         found[f"{Reason.RELAUNCH_FAILED}:{name}"] = lost.message
     for name, left in state.left_out.items():
+        label = state.sessions[name].label if name in state.sessions else name
         found[f"subagents-left-out:{name}"] = (
-            f"{name}: the model was asked twice to continue these subagents after a move, and did "
+            f"{label}: the model was asked twice to continue these subagents after a move, and did "
             f"not: {', '.join(left.agents)}"
         )
     for session, plan in troubled:

@@ -121,7 +121,7 @@ def heal_limit(state: State, session: Session, kind: MoveKind, cause: str) -> Pl
     heals = heals_today(state, session, kind)
     if len(heals) < state.policy.max_heals_per_day:
         return None
-    why = f"{cause}; held, since it has had {len(heals)} of its {kind}s in 24 hours"
+    why = f"{cause}; held, since it has had {len(heals)} such heals in 24 hours"
     times = [frees_at(state, session.account, session.model), heals[0] + DAY if heals else None]
     return Plan(reason=Reason.HEAL_CAP, why=why, review_ms=min(filter(None, times), default=None))
 

@@ -108,5 +108,8 @@ def wait_for_room(
     names = accounts_for(state, session.launch)
     at_ms, when = when_one_frees(state, names, session.model, session.priority)
     lack = "has room for a session of low priority" if low else "is better"
-    why = f"{cause}, and no account{of_pool(pool)} {lack}; {when}"
+    why = f"{cause}, and no account{of_pool(pool)} {lack}"
+    # Short of the hard line, it does not wait for a reset.
+    if at_ms or not can_stay(state, session, Tier.HARD):
+        why += f"; {when}"
     return Plan(reason=reason, why=why, wait=Wait.FOR_ROOM, review_ms=at_ms)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from attrs import evolve as replace
+
 from ccswitch_core.actions import Action, Place, Probe, Reason, Refuse
 from ccswitch_core.assess.phrases import figures, when_one_frees
 from ccswitch_core.assess.pools import accounts_for, breach, of_pool, pool_of
@@ -31,15 +33,22 @@ def place(state: State, request: PlaceRequested) -> list[Action]:
         return _place_as_asked(state, request, request.account)
     ranks = ranking(state, names, model)
     usable = [rank for rank in ranks if rank.tier is not Tier.CAPPED]
+    was_on = known.session.account if known else None
+    # Its context may still be cached there.
+    usable.sort(key=lambda rank: (rank.account, rank.tier) != (was_on, Tier.NONE))
     if not request.final:
         # Unknown accounts are all read at once. Otherwise the first one read would get every
         # session, since known accounts come first.
         unknown = [rank for rank in usable if rank.tier is Tier.UNKNOWN]
         if (reads := _read_first(state, usable[:1] + unknown or ranks)) is not None:
             return reads
-    return [
-        _place_on(state, request, usable[0]) if usable else _refuse(state, launch, names, model)
-    ]
+    if not usable:
+        return [_refuse(state, launch, names, model)]
+    placed = _place_on(state, request, usable[0])
+    if placed.account == was_on:
+        why = f"{figures(state, was_on)} is where it was"
+        return [replace(placed, reason=Reason.LOST, why=why)]
+    return [placed]
 
 
 def _breaks_its_pool(state: State, request: PlaceRequested) -> str | None:

@@ -15,7 +15,8 @@ def _is_called(session: Session, word: str) -> bool:
 
 def _is_in(session: Session, word: str) -> bool:
     window = session.launch.window
-    return word in (window.name if window else None, os.path.basename(session.launch.folder))
+    folder = os.path.basename(session.launch.folder) or "/"
+    return word in (window.name if window else None, folder)
 
 
 def answers_to(session: Session, word: str) -> bool:

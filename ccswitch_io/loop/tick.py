@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import time
+from collections.abc import Iterator
 from functools import partial
 
 from attrs import evolve as replace
@@ -14,6 +15,7 @@ from ccswitch_core.actions import Action
 from ccswitch_core.decide import decide
 from ccswitch_core.events import Clock, Event, Health, Tick
 from ccswitch_core.evolve import fold
+from ccswitch_core.state import State
 from ccswitch_core.units import SECOND
 from ccswitch_io import __version__
 from ccswitch_io.adapters.manager import EVERY_S
@@ -86,7 +88,7 @@ def _one_pass(home: Home, tick: Tick, dry_run: bool) -> int:
     finally:
         signal.alarm(0)
     if dry_run or sys.stdout.isatty():
-        shown = [line for action in actions if (line := lines.text(action, detail=True))]
+        shown = [*_as_lines(peek(home).state, actions)]
         prefix = "would: " if dry_run else ""
         print("\n".join(prefix + printable(line) for line in shown) or "nothing to do", flush=True)
     if not dry_run:
@@ -94,6 +96,15 @@ def _one_pass(home: Home, tick: Tick, dry_run: bool) -> int:
         took_s = round(time.monotonic() - started, 3)
         diagnostics.note(home, "tick", took_s=took_s, actions=len(actions))
     return Exit.OK
+
+
+def _as_lines(state: State, actions: list[Action]) -> Iterator[str]:
+    known = (*state.sessions.values(), *(each.session for each in state.restorable.values()))
+    labels = {session.id: session.label for session in known}
+    for action in actions:
+        label = labels.get(lines.session_of(action) or "")
+        if line := lines.text(action, detail=True, label=label):
+            yield line
 
 
 def _token_ages(home: Home) -> Health:

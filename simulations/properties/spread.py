@@ -25,7 +25,7 @@ class Spread:
         for action in actions:
             if isinstance(action, Place):
                 name, to = action.launch.session, action.account
-                free = action.reason is not Reason.REQUESTED
+                free = action.reason is Reason.BEST_RANKED
             elif isinstance(action, Respawn):
                 name, to = action.session, action.to
                 free = action.kind is not MoveKind.WAKE and to != action.account
@@ -62,6 +62,8 @@ class Spread:
         return sum(self._where(each) == account for each in self.truth.world.sessions.values())
 
     def _where(self, session: Session) -> str | None:
+        if session.name in self.truth.lost:
+            return None
         to, at_ms = self._sent.get(session.name, (None, 0))
         if self.truth.time.now - at_ms < LANDING_MS:
             return to

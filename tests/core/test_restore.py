@@ -103,6 +103,15 @@ def test_it_keeps_its_pool_pin_and_priority_and_waits_for_room_there():
     assert (client.session.priority, client.session.pinned) == (Priority.HIGH, True)
 
 
+@pytest.mark.parametrize(("percent", "account"), [(70, "alpha"), (85, "beta")])
+def test_it_returns_to_its_account_while_that_is_under_its_lines(fleet, percent, account):
+    lose(fleet, client := fleet.start())
+    fleet.use("alpha", percent)
+    fleet.set("beta", 0)
+    ask(fleet, client)
+    assert gate(fleet, client).account == account
+
+
 def test_four_start_at_a_time_and_the_high_one_first(fleet):
     clients = [*(fleet.start() for _ in range(5)), fleet.start(priority=Priority.HIGH)]
     lose(fleet, *clients)
