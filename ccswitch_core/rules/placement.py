@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-from attrs import evolve as replace
-
 from ccswitch_core.actions import Action, Place, Probe, Reason, Refuse
 from ccswitch_core.assess.phrases import figures, when_one_frees
 from ccswitch_core.assess.pools import accounts_for, breach, of_pool, pool_of
 from ccswitch_core.assess.priority import is_left_to_others
-from ccswitch_core.assess.ranking import Rank, ranking
+from ccswitch_core.assess.ranking import Rank, can_stay, ranking
 from ccswitch_core.assess.tiers import Tier, is_open, tier
 from ccswitch_core.events import PlaceRequested
 from ccswitch_core.facts import Launch
@@ -19,36 +17,47 @@ from ccswitch_core.state import State
 
 def place(state: State, request: PlaceRequested) -> list[Action]:
     """A `Place`, a `Refuse`, or neither while the readings that it needs are on their way."""
-    launch, model = request.launch, family(request.launch.model)
-    names, known = accounts_for(state, launch), state.restorable.get(launch.session)
-    if request.restores:
-        if known is None:
-            return [_objection(launch, Reason.RUNNING, "it is no longer lost")]
-        if doubled := restore.would_double(state, known):
-            return [_objection(launch, Reason.RUNNING, doubled)]
-        names, model = restore.accounts(state, known), known.session.model
+    launch = request.launch
     if broken := _breaks_its_pool(state, request):
         return [_objection(launch, Reason.POOL, broken)]
+    if request.restores:
+        return _place_again(state, request)
     if request.account:
         return _place_as_asked(state, request, request.account)
+    return _place_among(state, request, accounts_for(state, launch), family(launch.model))
+
+
+def _place_again(state: State, request: PlaceRequested) -> list[Action]:
+    """A lost session goes back to its account if it can, since its context may be cached there."""
+    launch = request.launch
+    if (known := state.restorable.get(launch.session)) is None:
+        return [_objection(launch, Reason.RUNNING, "it is no longer lost")]
+    if doubled := restore.would_double(state, known):
+        return [_objection(launch, Reason.RUNNING, doubled)]
+    was = known.session
+    if not can_stay(state, was, Tier.POLITE):
+        return _place_among(state, request, restore.accounts(state, known), was.model)
+    if not request.final and (reads := _read_first(state, [was.account])) is not None:
+        return reads
+    why = f"{figures(state, was.account)} is where it was"
+    return [Place(launch=launch, account=was.account, reason=Reason.LOST, why=why)]
+
+
+def _place_among(
+    state: State, request: PlaceRequested, names: Sequence[str], model: str | None
+) -> list[Action]:
     ranks = ranking(state, names, model)
     usable = [rank for rank in ranks if rank.tier is not Tier.CAPPED]
-    was_on = known.session.account if known else None
-    # Its context may still be cached there.
-    usable.sort(key=lambda rank: (rank.account, rank.tier) != (was_on, Tier.NONE))
     if not request.final:
         # Unknown accounts are all read at once. Otherwise the first one read would get every
         # session, since known accounts come first.
         unknown = [rank for rank in usable if rank.tier is Tier.UNKNOWN]
-        if (reads := _read_first(state, usable[:1] + unknown or ranks)) is not None:
+        first = [rank.account for rank in usable[:1] + unknown or ranks]
+        if (reads := _read_first(state, first)) is not None:
             return reads
     if not usable:
-        return [_refuse(state, launch, names, model)]
-    placed = _place_on(state, request, usable[0])
-    if placed.account == was_on:
-        why = f"{figures(state, was_on)} is where it was"
-        return [replace(placed, reason=Reason.LOST, why=why)]
-    return [placed]
+        return [_refuse(state, request.launch, names, model)]
+    return [_place_on(state, request, usable[0])]
 
 
 def _breaks_its_pool(state: State, request: PlaceRequested) -> str | None:
@@ -73,9 +82,9 @@ def _objection(launch: Launch, reason: Reason, why: str) -> Refuse:
     return Refuse(session=launch.session, reason=reason, why=why)
 
 
-def _read_first(state: State, ranks: Sequence[Rank]) -> list[Action] | None:
+def _read_first(state: State, accounts: Sequence[str]) -> list[Action] | None:
     """The probes to send. An empty list means that they are out, and None that none is needed."""
-    names = dict.fromkeys(rank.account for rank in ranks)
+    names = dict.fromkeys(accounts)
     reads: list[Action] = [
         Probe(account=name)
         for name in names
