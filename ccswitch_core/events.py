@@ -105,6 +105,16 @@ class Gone:
     pid: int | None = None
     status: int | None = None
     lost: Loss | None = None
+    # Something ended it that may have been the start of a shutdown.
+    signalled: bool = False
+
+
+@frozen(kw_only=True)
+class Rebooted:
+    """The machine has restarted since this session was signalled."""
+
+    TAG: ClassVar = "rebooted"
+    session: str
 
 
 @frozen(kw_only=True)
@@ -366,6 +376,7 @@ Event = (
     | RestoreRequested
     | Reopened
     | Forgotten
+    | Rebooted
     | MoveRequested
     | MoveWithdrawn
     | Checkpoint

@@ -32,7 +32,10 @@ def evolve(state: State, entry: Event | Action) -> State:
         return restorable.followed(state, entry)
     match entry:
         case on.Clock():
-            return restorable.expired(clock_shift.advanced(state, entry.now_ms))
+            state = clock_shift.advanced(restorable.still_up(state), entry.now_ms)
+            return restorable.expired(state)
+        case on.Rebooted():
+            return restorable.rebooted(state, entry.session)
         case on.Tick():
             return _ticked(state)
         case on.PolicySet():

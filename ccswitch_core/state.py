@@ -239,6 +239,9 @@ class Session:
     pinned: bool = False
     priority: Priority = Priority.NORMAL
     request: Request | None = None
+    # Its restores in a row, each within an hour of the one before, and when the last was.
+    restores: int = 0
+    restored_ms: int = field(default=0, metadata=INSTANT)
     # What the log last said of it. This explains, and no rule or alert goes by it.
     reason: Reason = Reason.FINE
     why: str = field(default="", metadata=WORDING)
@@ -312,6 +315,8 @@ class State:
     # Those whose relaunch failed, and those that went with tmux or the machine.
     lost: dict[str, Lost] = field(factory=dict)
     restorable: dict[str, Restorable] = field(factory=dict)
+    # Those that a signal has just ended. They are lost only if the machine now restarts.
+    signalled: dict[str, Restorable] = field(factory=dict)
     # By session. It outlasts the session, since a headless job ends with that very turn.
     left_out: dict[str, LeftOut] = field(factory=dict)
     tick_ms: int = field(default=0, metadata=INSTANT)

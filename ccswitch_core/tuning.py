@@ -164,6 +164,10 @@ class Tuning:
     restorable_ms: int = 7 * DAY
     # A restore whose window never reaches the gate is given up after this many tries.
     restore_tries: int = 2
+    # The session itself may be what kills tmux, so `auto` stops after this many quick losses.
+    auto_restores: int = 3
+    # A shutdown takes this long at most, from its first signal to the last step.
+    shutdown_ms: int = 2 * MINUTE
 
     # Probes.
 

@@ -73,7 +73,7 @@ def _dispatched(session: Session, event: on.Dispatched) -> Session:
 
 def _with_running(state: State, session: Session) -> State:
     """A conversation that runs again, in whichever session, is no longer lost."""
-    if (state.lost or state.restorable) and session.run.started:
+    if (state.lost or state.restorable or state.signalled) and session.run.started:
         lost = {k: v for k, v in state.lost.items() if v.conversation != session.conversation}
         state = restorable.running_again(replace(state, lost=lost), session)
     return state.with_session(session)
@@ -88,7 +88,7 @@ def _gone(state: State, session: Session, event: on.Gone) -> State:
         return state
     if move and not event.lost:
         return state.with_session(session.with_run(gone=True))
-    return restorable.ended(state, session, event.lost)
+    return restorable.ended(state, session, event)
 
 
 def _metered(state: State, session: Session, event: on.Metered) -> State:

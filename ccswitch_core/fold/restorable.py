@@ -16,20 +16,34 @@ ALERT = "sessions-lost"
 Entry = on.RestoreRequested | on.Reopened | on.Forgotten | do.Restore | do.RestoreFailed
 
 
-def ended(state: State, session: Session, cause: Loss | None) -> State:
-    state = state.without_session(session)
+def ended(state: State, session: Session, gone: on.Gone) -> State:
+    state, cause = state.without_session(session), gone.lost
     if known := state.restorable.get(session.id):
         # Its restore had not started yet, so what was kept of it still holds.
         problem = None if cause else "its client ended before it had started"
         return _with(state, replace(_untried(known), problem=problem))
-    if cause is None or session.conversation is None:
+    if not ((cause or gone.signalled) and session.conversation):
         return state
+    last = session.with_run(registry=None, boundaries=(), hold=None)
+    known = Restorable(session=last, cause=cause or Loss.REBOOT, at_ms=state.now_ms)
+    if cause is None:
+        return replace(state, signalled={**state.signalled, session.id: known})
+    return _lost(state, known)
+
+
+def rebooted(state: State, name: str) -> State:
+    rest = {k: v for k, v in state.signalled.items() if k != name}
+    if (known := state.signalled.get(name)) is None:
+        return state
+    return _lost(replace(state, signalled=rest), replace(known, at_ms=state.now_ms))
+
+
+def _lost(state: State, known: Restorable) -> State:
     since_ms = state.now_ms - state.tuning.seen_within_ms
     if all(each.at_ms < since_ms for each in state.restorable.values()):
         # Sessions that go together are told of once, and a later loss is news again.
         state = told.resolved(state, ALERT)
-    last = session.with_run(registry=None, boundaries=(), hold=None)
-    return _with(state, Restorable(session=last, cause=cause, at_ms=state.now_ms))
+    return _with(state, known)
 
 
 def followed(state: State, entry: Entry) -> State:
@@ -62,7 +76,20 @@ def running_again(state: State, session: Session) -> State:
         for name, each in state.restorable.items()
         if name != session.id and each.session.conversation != session.conversation
     ]
-    return _keeping(state, kept)
+    others = {
+        k: v for k, v in state.signalled.items() if v.session.conversation != session.conversation
+    }
+    return _keeping(replace(state, signalled=others), kept)
+
+
+def still_up(state: State) -> State:
+    """Called before the clock moves on: the last step ran on a machine that had not restarted."""
+    if not state.signalled:
+        return state
+    since_ms = state.now_ms - state.tuning.shutdown_ms
+    return replace(
+        state, signalled={k: v for k, v in state.signalled.items() if v.at_ms > since_ms}
+    )
 
 
 def expired(state: State) -> State:

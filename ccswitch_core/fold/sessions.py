@@ -10,7 +10,7 @@ from ccswitch_core.fold.accounts import token_read
 from ccswitch_core.fold.clock_shift import begun
 from ccswitch_core.fold.models import family
 from ccswitch_core.state import Lost, Move, Proof, Restorable, Run, Session, Spent, State
-from ccswitch_core.units import DAY
+from ccswitch_core.units import DAY, HOUR
 
 
 def launched(state: State, launch: Launch, account: str) -> State:
@@ -68,6 +68,8 @@ def _restored(known: Restorable, launch: Launch, account: str, run: Run) -> Sess
         spent=old.spent,
         pinned=old.pinned,
         priority=old.priority,
+        restores=1 + (old.restores if known.at_ms - old.restored_ms < HOUR else 0),
+        restored_ms=launch.at_ms,
     )
 
 

@@ -66,9 +66,8 @@ def session(state: State, session: Session) -> str:
 
 def lost(state: State, known: Restorable) -> str:
     plan = restore.plan(state, known)
-    ago = span(state.now_ms - known.at_ms)
     then = plan.why or "it is about to be restored"
-    return f"it was found lost {ago} ago, since {restore.CAUSES[known.cause]}; {then}"
+    return f"it was lost when {restore.CAUSES[known.cause]}; {then}"
 
 
 def why_unmovable(state: State, session: Session) -> str | None:

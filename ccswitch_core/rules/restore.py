@@ -8,12 +8,14 @@ from ccswitch_core.actions import Reason, Restore, RestoreFailed
 from ccswitch_core.assess.activity import is_parked, mid_turn, only_stop_hooks_run, stoppage
 from ccswitch_core.assess.phrases import when_one_frees
 from ccswitch_core.assess.pools import accounts_for, is_pinned, of_pool, pool_of
+from ccswitch_core.assess.priority import is_left_to_others
 from ccswitch_core.assess.ranking import ranking
 from ccswitch_core.assess.tiers import Tier
-from ccswitch_core.facts import Launch, Loss
+from ccswitch_core.facts import Launch, Loss, Priority
 from ccswitch_core.rules import brakes, stagger
 from ccswitch_core.rules.plan import Plan, Wait, brief_wait
 from ccswitch_core.state import Phase, Proof, Restorable, Session, State, Trouble
+from ccswitch_core.units import HOUR
 
 CAUSES = {Loss.TMUX: "tmux died", Loss.REBOOT: "the machine restarted"}
 
@@ -97,7 +99,13 @@ def _unwanted(state: State, known: Restorable) -> Plan | None:
     if cause := only_on_request(launch):
         return Plan(reason=Reason.LOST, why=f"it is restored only if you ask, since {cause}")
     if state.policy.restore != "auto":
-        return Plan(reason=Reason.LOST, why="it is restored when you ask")
+        return Plan(reason=Reason.LOST, why="it comes back when you ask")
+    was = known.session
+    if was.restores >= state.tuning.auto_restores and known.at_ms - was.restored_ms < HOUR:
+        why = (
+            f"it is restored only if you ask, since it was lost again after {was.restores} restores"
+        )
+        return Plan(reason=Reason.HOURLY_LIMIT, why=why)
     if state.tick_ms < known.at_ms:
         return brief_wait(Reason.LOST, "the next tick restores it")
     return brakes.paused(state)
@@ -122,9 +130,14 @@ def _held_up(state: State, known: Restorable) -> Plan | None:
     session, names = known.session, accounts(state, known)
     if doubled := would_double(state, known):
         return Plan(reason=Reason.RUNNING, why=doubled)
-    if all(rank.tier is Tier.CAPPED for rank in ranking(state, names, session.model)):
-        at_ms, when = when_one_frees(state, names, session.model)
-        lack = f"no account{of_pool(pool_of(state.policy, session.launch))} has room"
+    # An idle one spends nothing, whatever its priority.
+    priority = session.priority if was_at_work(state, session) else Priority.NORMAL
+    if all(
+        rank.tier is Tier.CAPPED or is_left_to_others(state, rank.account, priority, rank.tier)
+        for rank in ranking(state, names, session.model)
+    ):
+        at_ms, when = when_one_frees(state, names, session.model, priority)
+        lack = f"no account{of_pool(pool_of(state.policy, session.launch))} has room for it"
         lack = f"it is pinned to {session.account}" if is_pinned(state, session) else lack
         why = f"it is restored once there is room: {lack}; {when}"
         return Plan(reason=Reason.NOWHERE, why=why, wait=Wait.FOR_ROOM, review_ms=at_ms)

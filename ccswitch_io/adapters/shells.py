@@ -10,6 +10,8 @@ _INTERACTIVE = re.compile(r"-[il]+|--(login|interactive|norc|noprofile|no-rcs|no
 _ONE_COMMAND = re.compile(
     rf"(cd [^;&|\n]+(&&|;))?[^;&|\n]+(;\s*(exec )?(\"?\$SHELL\"?|(\S*/)?({_SHELL}))( -[il]+)?)?\s*"
 )
+# Text in single quotes, and a redirection such as `2>&1`.
+_INERT = re.compile(r"'[^']*'|>&\d")
 
 
 def _is_shell(name: str) -> bool:
@@ -28,4 +30,4 @@ def runs_one_command(command: Sequence[str]) -> bool:
     """`sh -c`, with no work to do afterwards."""
     if len(command) < 3 or not re.fullmatch(r"-[il]*c", command[-2]):
         return False
-    return _is_shell(command[0]) and bool(_ONE_COMMAND.fullmatch(command[-1]))
+    return _is_shell(command[0]) and bool(_ONE_COMMAND.fullmatch(_INERT.sub("", command[-1])))

@@ -30,7 +30,10 @@ class Tmux(NamedTuple):
     ) -> str:
         # Without -u, tmux under launchd's empty locale turns some characters into `_`.
         argv = [self.program, "-u", "-S", self.socket, *args]
-        done = commands.run(argv, timeout_s=timeout_s, env=env)
+        try:
+            done = commands.run(argv, timeout_s=timeout_s, env=env)
+        except Problem as problem:
+            raise Problem(f"tmux: {problem}", problem.code) from None
         if done.returncode:
             raise Refused(f"tmux: {done.stderr.decode(errors='replace').strip()}", Exit.FAILED)
         return done.stdout.decode(errors="replace")

@@ -17,6 +17,8 @@ _COLUMNS = (
 )
 _ROW = re.compile(r"(%\d+) (\S*) (\S+) (\d+) (\w*) ([^:]*):(.*)")
 _NAME_KEPT = 200
+# A new server first reads its config, and may load plugins.
+START_S = 15
 
 
 def listed(tmux: Tmux, timeout_s: float = TIMEOUT_S) -> dict[tuple[str, str], TmuxWindow]:
@@ -38,18 +40,33 @@ def listed(tmux: Tmux, timeout_s: float = TIMEOUT_S) -> dict[tuple[str, str], Tm
     return found
 
 
-def reopen(tmux: Tmux, window: TmuxWindow, argv: Sequence[str], env: Mapping[str, str]) -> None:
-    """A pane that runs `argv`. A server that has to be started gets `env`."""
+def reopen(
+    tmux: Tmux,
+    window: TmuxWindow,
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    spoken_for: set[int],
+) -> None:
+    """A pane that runs `argv`. A server that has to be started gets `env`.
+
+    If the window's number is taken, it gets none of those that are `spoken_for`.
+    """
     # A reboot empties /tmp.
     os.makedirs(os.path.dirname(tmux.socket), mode=0o700, exist_ok=True)
     try:
-        _open(tmux, window, argv, env)
+        _open(tmux, window, argv, env, spoken_for)
     except Refused:
         # A pane that has just ended may have taken its window, or the server, with it.
-        _open(tmux, window, argv, env)
+        _open(tmux, window, argv, env, spoken_for)
 
 
-def _open(tmux: Tmux, window: TmuxWindow, argv: Sequence[str], env: Mapping[str, str]) -> None:
+def _open(
+    tmux: Tmux,
+    window: TmuxWindow,
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    spoken_for: set[int],
+) -> None:
     rows = _rows(tmux)
     command = ["--", *map(_literal, argv)]
     for _, own, _, mark, _ in rows:
@@ -65,12 +82,15 @@ def _open(tmux: Tmux, window: TmuxWindow, argv: Sequence[str], env: Mapping[str,
     if theirs:
         made = tmux.run("new-window", "-t", f"{theirs[0][0]}:", *options, *command)
     else:
-        made = tmux.run("new-session", "-s", _named(window.session), *options, *command, env=env)
+        options += ["-s", _named(window.session)]
+        made = tmux.run("new-session", *options, *command, env=env, timeout_s=START_S)
     session, own, index = made.split()
     with contextlib.suppress(Refused):
         tmux.run("set-option", "-w", "-t", own, _MARK, window.key)
-        if str(window.index) not in (index, *(row[2] for row in theirs)):
-            tmux.run("move-window", "-d", "-s", own, "-t", f"{session}:{window.index}")
+        taken = {int(row[2]) for row in theirs}
+        wanted = max(taken | spoken_for) + 1 if window.index in taken else window.index
+        if wanted != int(index):
+            tmux.run("move-window", "-d", "-s", own, "-t", f"{session}:{wanted}")
 
 
 def _rows(tmux: Tmux) -> list[list[str]]:

@@ -10,8 +10,8 @@ TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 SESSION, ACCOUNT, LAUNCH = "CCSWITCH_SESSION", "CCSWITCH_ACCOUNT", "CCSWITCH_LAUNCH"
 # Whether the user gave a `--settings`, which `adopt` must know if the state was deleted.
 HAS_SETTINGS = "CCSWITCH_HAS_SETTINGS"
-# The `--pool` that it was given, for the same reason.
-POOL = "CCSWITCH_ASKED_POOL"
+# What decided its pool, for `adopt` and for any gate further down. The second is JSON.
+POOL, ORIGINS = "CCSWITCH_ASKED_POOL", "CCSWITCH_ORIGINS"
 # What `--bare` sets.
 BARE = "CLAUDE_CODE_SIMPLE"
 CLOUDS = (
@@ -53,7 +53,7 @@ def without_credentials(env: Mapping[str, str]) -> dict[str, str]:
 
 def without_session(env: Mapping[str, str]) -> dict[str, str]:
     """A launch from one session's tool is not that session."""
-    told = (SESSION, ACCOUNT, LAUNCH, HAS_SETTINGS, POOL)
+    told = (SESSION, ACCOUNT, LAUNCH, HAS_SETTINGS, POOL, ORIGINS)
     return {name: value for name, value in env.items() if name not in told}
 
 

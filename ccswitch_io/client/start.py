@@ -1,5 +1,6 @@
 """Starts a client, in the same way for a first launch and a relaunch."""
 
+import json
 import os
 import signal
 from collections.abc import Mapping, Sequence
@@ -29,6 +30,7 @@ def variables(folder: Path, record: Record, account: str, token: str) -> dict[st
         environment.ACCOUNT: account,
         environment.LAUNCH: str(folder),
         environment.HAS_SETTINGS: str(int(record.settings != "{}")),
+        environment.ORIGINS: json.dumps({"folders": record.origins}),
         **({environment.POOL: record.pool} if record.pool else {}),
     }
 

@@ -1,6 +1,7 @@
 """Reads `config.toml` into the core's policy and the shell's own settings."""
 
 import contextlib
+import re
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -91,6 +92,14 @@ def in_force(home: Home) -> tuple[Config, str | None]:
         if not home.last_good_config.exists():
             raise
         return parse(home, read_text(home.last_good_config)), str(problem)
+
+
+def mentions_pools(home: Home) -> bool:
+    """Even in a file that cannot be parsed. If it cannot be read, the last good one speaks."""
+    for path in (home.config, home.last_good_config):
+        with contextlib.suppress(Problem):
+            return bool(re.search(r"""^[\s\["']*pools?\b""", read_text(path), re.MULTILINE))
+    return False
 
 
 def remember(home: Home) -> None:

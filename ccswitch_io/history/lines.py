@@ -72,6 +72,8 @@ def _decision(entry: Entry) -> str | None:
             return entry.why
         case on.Gone(lost=Loss() as cause):
             return f"it was lost when {restore.CAUSES[cause]}"
+        case on.Rebooted():
+            return f"it was lost when {restore.CAUSES[Loss.REBOOT]}"
         case on.Reopened(problem=str() as problem):
             return f"it was not restored: {problem}"
         case on.Forgotten():

@@ -92,7 +92,7 @@ def _obey(launch: str, name: str, since_ms: int) -> Object | None:
                 mailbox.write(f"{launch}/{mailbox.MUTE}", {"at_ms": mailbox.now_ms()})
                 return None
             case "park":
-                reason = f"ccswitch: no account has room, so this session is {parked_until(hint)}. "
+                reason = f"ccswitch: this session has no room left, so it is {parked_until(hint)}. "
                 return {"continue": False, "stopReason": reason + "Send any prompt to go on now."}
         answered = answer is not None
         time.sleep(_POLL_S if waited_ms < hook_rules.ANSWER_MS else 10 * _POLL_S)

@@ -8,39 +8,46 @@ from __future__ import annotations
 
 import contextlib
 import os
+import select
 import signal
-import time
 
 from ccswitch_io.ipc import mailbox
 
-# The client ended by itself; it was ended, in a tmux that goes on or in none; tmux has gone.
+# The client ended by itself. Its pane was closed, in a tmux that goes on. tmux has gone.
 QUIT, CLOSED, WITH_TMUX = "quit", "closed", "with-tmux"
+# Anything else, which may be the start of a shutdown.
+SIGNALLED = "signalled"
 _ANSWER_S = 2
-_POLL_S = 0.002
+_NO_HANG_UP = (signal.SIGTERM, signal.SIGKILL)
 
 
-def note(launch: str, *, by_itself: bool) -> None:
+def note(launch: str, code: int, *, by_itself: bool, terminated: bool) -> None:
+    """`terminated` is whether the keeper has had SIGTERM."""
     with contextlib.suppress(OSError):
-        how = QUIT if by_itself else WITH_TMUX if _tmux_has_gone() else CLOSED
-        mailbox.write(f"{launch}/{mailbox.END}", {"how": how})
+        how = QUIT if by_itself else _cause(terminated or abs(code) % 128 in _NO_HANG_UP)
+        mailbox.write(f"{launch}/{mailbox.END}", {"how": how, "killed": code == -signal.SIGKILL})
 
 
-def _tmux_has_gone() -> bool:
-    """A server that is exiting has already dropped its sessions, however long it then takes."""
+def _cause(terminated: bool) -> str:
     socket, pid, *_ = [*os.environ.get("TMUX", "").rsplit(",", 2), ""]
     if not pid.isdigit():
-        return False
-    try:
-        os.kill(int(pid), 0)
-    except ProcessLookupError:
-        return True
-    quiet = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in range(3)]
-    argv = ["tmux", "-S", socket, "list-panes", "-a"]
-    asked = os.posix_spawnp(argv[0], argv, os.environ, file_actions=quiet, setsigmask=())
-    deadline = time.monotonic() + _ANSWER_S
-    while time.monotonic() < deadline:
-        if (found := os.waitpid(asked, os.WNOHANG))[0]:
-            return found[1] != 0
-        time.sleep(_POLL_S)
+        return SIGNALLED
+    if (answer := _server_at(socket)) not in (pid, None):
+        return WITH_TMUX
+    return SIGNALLED if terminated or answer is None else CLOSED
+
+
+def _server_at(socket: str) -> str | None:
+    """Its pid, or None if it is silent. One that is exiting takes no more commands."""
+    reader, writer = os.pipe()
+    streams = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 2)]
+    argv = ["tmux", "-S", socket, "display-message", "-p", "#{pid}"]
+    actions = [*streams, (os.POSIX_SPAWN_DUP2, writer, 1)]
+    asked = os.posix_spawnp(argv[0], argv, os.environ, file_actions=actions, setsigmask=())
+    os.close(writer)
+    with open(reader, "rb", buffering=0) as answer:
+        answered = select.select([answer], [], [], _ANSWER_S)[0]
+        pid = answer.read(32).strip().decode() if answered else None
     os.kill(asked, signal.SIGKILL)
-    return False
+    os.waitpid(asked, 0)
+    return pid

@@ -52,6 +52,7 @@ class Keeper:
         self.next_pipe: int | None = None
         self.tries = self.code = 0
         self.ending_until_s, self.takes_orders = 0.0, True
+        self.terminated = False
         guard, self.to_guard = os.pipe()
         spawn.detach(["/bin/sh", "-c", _GUARD], {}, stdin=guard)
         os.close(guard)
@@ -93,6 +94,7 @@ class Keeper:
 
     def _pass_on(self, number: int, *, reached: bool) -> None:
         ends = signals.ends_us(number)
+        self.terminated |= number == signal.SIGTERM
         if ends:
             self.ending_until_s = time.monotonic() + _ENDING_S
             self.code = self.code if self.client or self.owes_a_shell else -number
@@ -166,7 +168,9 @@ class Keeper:
             return
         by_itself = not self.told_to_end and 0 <= self.code < 128
         hung_up = self.first_modes is not None and terminal.modes() is None
-        ending.note(self.launch, by_itself=by_itself and not hung_up)
+        ending.note(
+            self.launch, self.code, by_itself=by_itself and not hung_up, terminated=self.terminated
+        )
         if not by_itself:
             # Someone has ended it, so no move may bring it back.
             self.takes_orders = False

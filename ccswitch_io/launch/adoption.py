@@ -15,7 +15,7 @@ from ccswitch_io.client.sources import Settings
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Exit, Problem
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.launch import description, origins
+from ccswitch_io.launch import description, origins, surroundings
 from ccswitch_io.launch.strays import Stray
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
@@ -38,13 +38,13 @@ def enrol(home: Home, config: Config, stray: Stray) -> Launch:
     own = _own_settings(home, stray, given, folder, env)
     route = Route.of(env, folder, given, own)
     record = description.record(home, words[start:], own, route, terminal)
-    record = origins.noted(record, env.get(environment.POOL), env)
+    record = origins.noted(record, None, env)
     if keeper := stray.keeper:
         if keeper.state != str(home.state):
             other = f"it belongs to the ccswitch in {keeper.state}"
             raise Problem(f"pid {stray.pid} cannot be adopted: {other}", Exit.FAILED)
         child = Process(pid=keeper.child, birth=processes.birth(keeper.child) or 0)
-        record = replace(record, child=child)
+        record = surroundings.with_its_starter(replace(record, child=child), keeper.pid)
     launch = description.launch(
         keeper.pid if keeper else stray.pid, record, given, kept=bool(keeper)
     )
@@ -55,6 +55,7 @@ def enrol(home: Home, config: Config, stray: Stray) -> Launch:
     launches.write(own_folder, record)
     if keeper and keeper.child != stray.pid:
         mailbox.write(str(own_folder / mailbox.CLIENT), {"pid": stray.pid})
+    launch = replace(launch, confined=surroundings.confinement(record, stray.pid))
     return replace(launch, at_ms=stray.started_ms, conversation=stray.conversation)
 
 

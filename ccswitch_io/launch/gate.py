@@ -30,6 +30,17 @@ class Wishes(NamedTuple):
 
 
 def run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
+    try:
+        _run(home, command, wishes)
+    except Problem as problem:
+        if not config_file.mentions_pools(home):
+            raise
+        # A shim answers a returned failure by starting the client on its own login, in no pool.
+        say(str(problem))
+        raise SystemExit(problem.code) from None
+
+
+def _run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
     given = arguments.parse(command[1:]) if arguments.is_client(command[0]) else None
     if given and (given.starts_no_session or program.passed(os.environ)):
         start.become(command, os.environ)
@@ -49,7 +60,7 @@ def run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
         description.launch(os.getpid(), record, given, kept=given is not None),
         priority=wishes.priority,
         pinned=wishes.pin,
-        confined=surroundings.confinement(record),
+        confined=surroundings.confinement(record, os.getpid()),
     )
     placed, token = admit(home, settings_now, launch, wishes.account, wishes.wait)
     launch = placed.launch

@@ -9,20 +9,18 @@ from attrs import evolve as replace
 
 from ccswitch_io.client import arguments, environment, transcript
 from ccswitch_io.hook.settings_files import main_checkout
-from ccswitch_io.store import launches
+from ccswitch_io.ipc import objects
 from ccswitch_io.store.launches import Record
 
 
 def noted(record: Record, pool: str | None, env: Mapping[str, str]) -> Record:
     """A folder that is in no pool does not free work that began in one.
 
-    So a resumed conversation's folder counts next, and then that of a session whose tool this is.
+    So a resumed conversation's folder counts next, and then that of a session that started this.
     """
-    above = env.get(environment.LAUNCH) if "CLAUDECODE" in env else None
-    parent = launches.record(Path(above)) if above else None
-    origins = [*_of_folder(record.folder), *_of_conversation(record)]
-    origins += parent.origins if parent else []
-    pool = pool or (parent.pool if parent else None)
+    above = objects.loads(os.fsencode(env.get(environment.ORIGINS, ""))).get("folders", [])
+    origins = [*_of_folder(record.folder), *_of_conversation(record), *above]
+    pool = pool or env.get(environment.POOL) or None
     return replace(record, pool=pool, origins=list(dict.fromkeys(origins)))
 
 

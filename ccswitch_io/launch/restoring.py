@@ -112,15 +112,17 @@ class _Restoring:
 
     def _was_killed(self) -> bool:
         """Only a client that was given the time to end has written its mode."""
-        pid = launches.client_pid(self.old, self.known.session.launch, self.before)
-        return not (self.old / f"{mailbox.ENDING}{pid}").exists()
+        return bool(read_object(self.old / mailbox.END).get("killed", True))
 
     def _handover(self, path: Path | None, continue_prompt: str) -> Handover:
         session, intent = self.known.session, self.intent
         start = self.before.own_rows_from(intent.conversation)
         cut = brief.cut_work(self.old, path, start, session.launch.at_ms, session.run.shells)
         # The status line keeps the screen after each key, which may have changed the mode.
-        shown = read_object(self.old / mailbox.SCREEN).get("screen") if self._was_killed() else ""
+        shown = read_object(self.old / mailbox.SCREEN).get("screen") or ""
+        mode = screen.read(shown).mode if self._was_killed() or path is None else None
+        pressed = read_object(self.old / mailbox.KEYS)
+        unseen = not pressed or ("key_ms" in pressed and not pressed.get("prompted"))
         return Handover(
             old=session.launch,
             old_client_pid=launches.client_pid(self.old, session.launch, self.before),
@@ -128,7 +130,9 @@ class _Restoring:
             account=session.account,
             prompt=continue_prompt if intent.prompt else None,
             notice=f"ccswitch: this session is back; it was lost when {CAUSES[self.known.cause]}.",
-            screen_mode=screen.read(shown or "").mode,
+            screen_mode=mode,
+            touched=not pressed or "key_ms" in pressed or bool(pressed.get("used")),
+            keys_since_prompt=unseen and mode is None,
             at_ms=self.known.at_ms,
             agents=list(intent.cut_agents),
             notes=[*brief.unread(self.old), *cut],
@@ -171,6 +175,7 @@ def _in_this_pane(record: Record) -> Record:
     env = {name: value for name, value in record.env.items() if name not in _OF_THE_PANE}
     env |= {name: os.environ[name] for name in _OF_THE_PANE if name in os.environ}
     with contextlib.suppress(KeyError):
+        # The agent has another socket after a reboot.
         if not os.path.exists(env["SSH_AUTH_SOCK"]):
             env["SSH_AUTH_SOCK"] = os.environ["SSH_AUTH_SOCK"]
     tmux = reopen.server(record)

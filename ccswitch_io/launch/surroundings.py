@@ -22,16 +22,19 @@ _PRIVILEGES = ("Uid", "Gid", "CapBnd", "NoNewPrivs", "Seccomp", "Seccomp_filters
 
 def noted(record: Record) -> Record:
     """Of this process."""
-    record = replace(record, limits=_limits())
-    with contextlib.suppress(psutil.Error):
-        server, parent = environment.tmux_server(record.env), psutil.Process().parent()
+    return with_its_starter(replace(record, limits=_limits()), os.getpid())
+
+
+def with_its_starter(record: Record, pid: int) -> Record:
+    with contextlib.suppress(psutil.Error, OSError):
+        server, parent = environment.tmux_server(record.env), psutil.Process(pid).parent()
         while parent and parent.pid != server:
             command = processes.command_line(parent.pid)
             if shells.is_a_prompt(command):
                 return replace(record, typed_in=command[0])
             if not shells.runs_one_command(command):
                 # A terminal's own window is no script. Its child leads a session.
-                is_terminal = server is None and os.getsid(parent.pid) != os.getsid(0)
+                is_terminal = server is None and os.getsid(parent.pid) != os.getsid(pid)
                 return replace(record, script=[] if is_terminal else command or ["(unknown)"])
             parent = parent.parent()
     return record
@@ -76,13 +79,13 @@ def _tightest(*limits: int) -> int:
     return min(finite, default=resource.RLIM_INFINITY)
 
 
-def confinement(record: Record) -> str | None:
-    """What holds this process and not its terminal's other programs. Only Linux shows it."""
-    return next(_differences(environment.tmux_server(record.env) or os.getsid(0)), None)
+def confinement(record: Record, pid: int) -> str | None:
+    """What holds the process and not its terminal's other programs. Only Linux shows it."""
+    return next(_differences(pid, environment.tmux_server(record.env) or os.getsid(pid)), None)
 
 
-def _differences(other: int) -> Iterator[str]:
-    own, theirs = Path("/proc/self"), Path(f"/proc/{other}")
+def _differences(pid: int, other: int) -> Iterator[str]:
+    own, theirs = Path(f"/proc/{pid}"), Path(f"/proc/{other}")
     for name in _NAMESPACES:
         with contextlib.suppress(OSError):
             if (own / name).readlink() != (theirs / name).readlink():

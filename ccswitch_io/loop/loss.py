@@ -4,7 +4,9 @@ import contextlib
 from pathlib import Path
 
 import psutil
+from attrs import evolve as replace
 
+from ccswitch_core.events import Gone
 from ccswitch_core.facts import Launch, Loss
 from ccswitch_core.state import Restorable
 from ccswitch_io.adapters import processes
@@ -21,16 +23,20 @@ from ccswitch_io.store.launches import Record
 _ENDING_MS = 15_000
 
 
-def cause(folder: Path, launch: Launch, record: Record) -> Loss | None:
-    """Of a launch that has ended. A keeper that was killed has left no word."""
+def explained(gone: Gone, folder: Path, launch: Launch, record: Record) -> Gone:
+    """A keeper that was killed has left no word."""
     how = read_object(folder / mailbox.END).get("how")
-    if how == ending.QUIT:
-        return None
-    # A machine that shuts down may end a client just before it ends tmux.
-    if psutil.boot_time() * 1000 > launch.at_ms:
-        return Loss.REBOOT
-    gone = how == ending.WITH_TMUX or (how is None and _server_is_gone(launch, record))
-    return Loss.TMUX if gone and launch.pane else None
+    if how in (ending.QUIT, ending.CLOSED):
+        return gone
+    if has_rebooted(launch):
+        return replace(gone, lost=Loss.REBOOT)
+    if launch.pane and (how == ending.WITH_TMUX or (not how and _server_is_gone(launch, record))):
+        return replace(gone, lost=Loss.TMUX)
+    return replace(gone, signalled=True)
+
+
+def has_rebooted(launch: Launch) -> bool:
+    return psutil.boot_time() * 1000 > launch.at_ms
 
 
 def _server_is_gone(launch: Launch, record: Record) -> bool:
@@ -47,7 +53,16 @@ def was_resumed(folder: Path, known: Restorable, record: Record, clients: Client
     if clients.having(conversation, record, besides=old):
         return True
     with contextlib.suppress(OSError):
-        path, since_ms = transcript_of(folder, record, conversation), known.at_ms + _ENDING_MS
+        path, since_ms = transcript_of(folder, record, conversation), _silent_from(folder, known)
         if path and path.stat().st_mtime * 1000 > since_ms:
             return transcript.last_turn_ms(path) > since_ms
     return False
+
+
+def _silent_from(folder: Path, known: Restorable) -> float:
+    """When its own client had written its last. The step that saw it gone may be much later."""
+    with contextlib.suppress(FileNotFoundError):
+        return (folder / mailbox.END).stat().st_mtime * 1000
+    # The boot is known only to the second, and moves when the clock is set.
+    seen_ms = psutil.boot_time() * 1000 if known.cause is Loss.REBOOT else known.at_ms
+    return seen_ms + _ENDING_MS

@@ -4,8 +4,6 @@ import contextlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from attrs import evolve as replace
-
 from ccswitch_core import events as on
 from ccswitch_core.assess.dedupe import is_news, is_watched
 from ccswitch_core.events import Event
@@ -52,7 +50,11 @@ class Survey:
             with contextlib.suppress(processes.Unreadable):
                 if lost.pane and not processes.is_running(lost.pane.pid, lost.pane.birth):
                     self.take([on.PaneClosed(session=name)])
-        for name in self.state.restorable.keys() - self.state.sessions.keys():
+        signalled = list(self.state.signalled.items())
+        self.take(
+            on.Rebooted(session=k) for k, v in signalled if loss.has_rebooted(v.session.launch)
+        )
+        for name in sorted(self.state.restorable.keys() - self.state.sessions.keys()):
             if only in (None, name) and self._was_resumed(name):
                 self.take([on.Forgotten(session=name, resumed=True)])
         self.take([on.Health(part="processes", problem=problem)])
@@ -63,14 +65,16 @@ class Survey:
         if session is None or session.launch.number != gone.launch:
             return gone
         folder = launches.folder_of(self.home, session.id, gone.launch)
-        record, conversation, lost = launches.record(folder), session.conversation, None
+        record, conversation = launches.record(folder), session.conversation
+        if record is None:
+            return gone
         with contextlib.suppress(OSError, processes.Unreadable):
-            lost = loss.cause(folder, session.launch, record) if record else None
-            if lost and record and conversation:
+            gone = loss.explained(gone, folder, session.launch, record)
+            if (gone.lost or gone.signalled) and conversation:
                 path = transcript_of(folder, record, conversation)
                 start = record.own_rows_from(conversation)
                 self.take([_seen(session, conversation, path, start)] if path else [])
-        return replace(gone, lost=lost)
+        return gone
 
     def _was_resumed(self, name: str) -> bool:
         known = self.state.restorable[name]

@@ -16,7 +16,7 @@ from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record
 from ccswitch_io.store.lock import locked
 
-LOCK_S = 10
+LOCK_S = windows.START_S + 2
 # For a session that had no window.
 SESSION = "ccswitch"
 # A server hands its variables to every later window, so it gets none of one project's secrets.
@@ -24,6 +24,8 @@ _FOR_A_SERVER = re.compile(
     r"HOME|USER|LOGNAME|SHELL|PATH|LANG|LC_\w+|TZ|TMPDIR|TMUX_TMPDIR|XDG_\w+_(HOME|DIR)"
     r"|CCSWITCH_HOME|CLAUDE_CONFIG_DIR"
 )
+# These belong to the present login, so they come from whoever asks.
+_OF_THE_LOGIN = ("SSH_AUTH_SOCK", "DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS")
 
 
 def reopen(home: Home, state: State, intent: Restore) -> list[Event]:
@@ -36,9 +38,12 @@ def reopen(home: Home, state: State, intent: Restore) -> list[Event]:
         if (record := launches.record(folder)) is None:
             raise Problem("the record of its launch is gone")
         env = {name: value for name, value in record.env.items() if _FOR_A_SERVER.fullmatch(name)}
+        env |= {name: os.environ[name] for name in _OF_THE_LOGIN if name in os.environ}
+        theirs = (each.session.launch.window for each in state.restorable.values())
+        spoken_for = {each.index for each in theirs if each and each.session == window.session}
         # Two at once would each make the tmux session, or start the server.
         with locked(home.state / "restore.lock", LOCK_S):
-            windows.reopen(server(record), window, argv, env)
+            windows.reopen(server(record), window, argv, env, spoken_for)
     except (Problem, OSError) as error:
         return [Reopened(session=intent.session, problem=describe(error))]
     return [Reopened(session=intent.session)]

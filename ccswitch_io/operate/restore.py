@@ -59,6 +59,7 @@ def _described(home: Home, state: State, known: Restorable) -> dict[str, Any]:
         "mid_turn": restore.was_at_work(state, session),
         "automatic": not (restore.never(launch) or restore.only_on_request(launch)),
         "why": explain.lost(state, known),
+        "asked": known.asked,
         "problem": known.problem,
         "command": command,
         "script": script,
@@ -68,14 +69,18 @@ def _described(home: Home, state: State, known: Restorable) -> dict[str, Any]:
 def as_text(listed: Sequence[dict[str, Any]]) -> Iterator[str]:
     for each in listed:
         yield output.wrapped(each["label"], "", "  ")
-        doing = "It was in mid-turn" if each["mid_turn"] else "It was idle"
-        why = each["why"][0].upper() + each["why"][1:]
-        yield output.wrapped(f"{why}. {doing}, and is kept for {each['kept_for']}.", "  ", "  ")
+        doing = "in mid-turn" if each["mid_turn"] else "idle"
+        facts = f"{output.short_path(each['folder'])} · {doing} · kept for {each['kept_for']}"
+        yield output.wrapped(facts, "  ", "  ")
+        yield output.wrapped(f"{each['why'][0].upper()}{each['why'][1:]}.", "  ", "  ")
         if each["script"]:
             yield f"  Its script: {printable(each['script'])}"
         if each["command"] and (each["problem"] or not each["automatic"]):
             yield f"  By hand: {printable(each['command'])}"
-    yield "To bring them back: ccswitch restore --all" if listed else "No session is lost."
+    if not all(each["asked"] for each in listed):
+        yield "To bring them back: ccswitch restore --all"
+    if not listed:
+        yield "No session is lost."
 
 
 def _chosen(state: State, words: Sequence[str]) -> list[str]:

@@ -65,7 +65,7 @@ class Record:
     headless: bool = False
     # Its gate was given `--wait`.
     waits: bool = False
-    # As in `Launch`, for a launch from one of this session's tools and for a resume by hand.
+    # As in `Launch`.
     pool: str | None = None
     origins: list[str] = field(factory=list)
     limits: Limits | None = None
@@ -181,7 +181,8 @@ def sweep(home: Home, before: State, after: State) -> None:
     for name in _names(before.sessions.values()) - live:
         with contextlib.suppress(FileNotFoundError):
             _retire(home, home.launches / name)
-    kept, let_go = live | lost, _lost(before)
+    kept = live | lost | _names(known.session for known in after.signalled.values())
+    let_go = _lost(before)
     for entry in os.scandir(home.launches):
         if entry.name not in kept and (
             entry.name in let_go or files.is_older(Path(entry), LINGER_S)

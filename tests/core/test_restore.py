@@ -174,6 +174,37 @@ def test_auto_waits_for_a_tick_and_takes_only_plain_sessions(launch, by_itself, 
     assert (bool(fleet.did(do.Restore)), bool(ask(fleet, client))) == (by_itself, on_request)
 
 
+def test_auto_gives_up_on_a_session_that_is_lost_again_and_again():
+    fleet = Fleet({"alpha": 50}, restore="auto")
+    client = fleet.start()
+    for _ in range(3):
+        lose(fleet, client)
+        fleet.wait(10 * MINUTE)
+        fleet.tick()
+        started(fleet, client, gate(fleet, client))
+    lose(fleet, client)
+    fleet.wait(2 * HOUR, ticking=True)
+    assert (len(fleet.did(do.Restore)), len(ask(fleet, client))) == (3, 1)
+
+
+@pytest.mark.parametrize(("up_ms", "lost"), [(MINUTE, True), (3 * MINUTE, False)])
+def test_a_signal_just_before_a_reboot_was_the_shutdown(fleet, up_ms, lost):
+    client = fleet.clients.pop(fleet.start().id)
+    fleet.step(on.Gone(**client.ids, signalled=True))
+    fleet.wait(up_ms, ticking=True)
+    assert (fleet.state.restorable, fleet.told) == ({}, [])
+    fleet.wait(DAY)
+    fleet.step(on.Rebooted(session=client.id))
+    assert (client.id in fleet.state.restorable, bool(fleet.told)) == (lost, lost)
+
+
+def test_a_low_one_with_work_in_hand_waits_for_room_under_the_polite_line(fleet):
+    busy, idle = (fleet.start(priority=Priority.LOW) for _ in range(2))
+    lose(fleet, busy.prompt(), idle)
+    fleet.set("alpha", 85)
+    assert [each.session for each in ask(fleet, busy, idle)] == [idle.id]
+
+
 def test_a_pause_stops_auto():
     fleet = Fleet({"alpha": 50}, restore="auto")
     lose(fleet, fleet.start())

@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import stat
+import time
 
 import psutil
 import pytest
@@ -12,6 +13,9 @@ import pytest
 from ccswitch_io.drill.rig import CCSWITCH, SHELL_PROMPT
 from ccswitch_io.drill.sandbox.pane import Pane
 from ccswitch_io.drill.sandbox.reaper import family, running
+from ccswitch_io.loop import loss
+from ccswitch_io.loop.step import step
+from ccswitch_io.store.home import Home
 from tests.e2e.fleet import finished_on, gate, idle_turn, one_to, program, ran, verified
 
 WAIT = "until [ -e go ]; do sleep 0.1; done"
@@ -146,6 +150,79 @@ def test_a_session_that_was_closed_or_killed_by_hand_is_not_lost_with_the_others
     assert [each["window"] for each in lost(rig)] == ["main:open"]
 
 
+def test_a_shutdown_that_ends_sessions_before_tmux_loses_them_but_not_a_closed_one(
+    rig, monkeypatch
+):
+    rig.add_accounts("alpha")
+    closed, first = typed(rig, "closed"), typed(rig, "first")
+    outside = rig.open("env", "-u", "TMUX", "-u", "TMUX_PANE", *gate())
+    outside.wait_ready()
+    psutil.Process(first.registry()["pid"]).terminate()
+    closed.close()
+    outside.close()
+    rig.wait(lambda: rig.tick() and not rig.status()["sessions"], "their ends")
+    assert lost(rig) == []
+    end_tmux(rig)
+    with monkeypatch.context() as rebooted:
+        rebooted.setattr(loss.psutil, "boot_time", time.time)
+        step(Home(rig.ccswitch_home, rig.ccswitch_home))
+    assert {(each["window"], each["cause"]) for each in lost(rig)} == {
+        ("main:first", "reboot"),
+        (None, "reboot"),
+    }
+    rig.ccswitch("restore", "--all")
+    usual = rig.root / "tmp" / f"tmux-{os.getuid()}" / "default"
+    shown = rig.run("tmux", "-S", str(usual), "display-message", "-p", "#{pid} #S").stdout.split()
+    rig.reaper.track(int(shown[0]))
+    assert (shown[1], lost(rig)) == ("ccswitch", [])
+
+
+def test_a_new_server_on_the_socket_is_not_taken_for_the_one_that_died(rig):
+    rig.add_accounts("alpha")
+    waits = f"until [ -e {rig.work}/go ]; do sleep 0.02; done"
+    rig.client.settings(hooks={"SessionEnd": [{"hooks": [{"type": "command", "command": waits}]}]})
+    typed(rig, "api")
+    server = psutil.Process(int(rig.tmux("display-message", "-p", "#{pid}")))
+    rig.tmux("kill-server")
+    rig.wait(lambda: not running(server), "tmux to end")
+    rig.shell()
+    (rig.work / "go").touch()
+    rig.wait(lambda: lost(rig), "the loss")
+
+
+@pytest.mark.parametrize(
+    ("hooks", "number"), [(True, None), (True, signal.SIGKILL), (False, signal.SIGKILL)]
+)
+def test_a_mode_that_was_narrowed_by_a_key_does_not_widen_again(rig, hooks, number):
+    rig.add_accounts("alpha")
+    rig.client.settings(disableAllHooks=not hooks)
+    pane = typed(rig, "api", "--permission-mode", "acceptEdits")
+    if number:
+        idle_turn(rig, pane)
+    rig.tick()
+    pane.keys("BTab")
+    pane.wait_for("plan mode on")
+    screens = rig.ccswitch_home.glob
+    rig.wait(
+        lambda: not hooks or any("plan mode" in p.read_text() for p in screens("*/*/screen.json")),
+        "the status line to see it",
+    )
+    end_tmux(rig, number)
+    rig.ccswitch("restore", "--all")
+    pane_of(rig, "main:api").wait_for("plan mode on")
+
+
+def test_one_that_was_resumed_and_quit_before_any_step_stays_ended(rig):
+    (alpha,) = rig.add_accounts("alpha")
+    idle_turn(rig, typed(rig, "api"))
+    end_tmux(rig)
+    pane = rig.open("claude", "--continue", env={"CLAUDE_CODE_OAUTH_TOKEN": alpha.token})
+    idle_turn(rig, pane, "drill say again")
+    pane.submit("/exit")
+    rig.wait(lambda: not pane.alive, "its end")
+    assert lost(rig) == []
+
+
 def test_quitting_in_the_last_pane_ends_tmux_but_loses_nothing(rig):
     rig.add_accounts("alpha")
     pane = rig.open(*gate(), remain=False)
@@ -213,7 +290,7 @@ def test_auto_restores_at_the_tick_but_leaves_a_script_and_a_sandbox(rig):
 
 def test_it_comes_back_with_its_variables_and_limits_which_are_then_deleted(rig):
     rig.add_accounts("alpha")
-    before = "export SECRET=hunter2; umask 027; ulimit -n 777; nice -n 5 "
+    before = "export SECRET=hunter2 SSH_AUTH_SOCK=/gone; umask 027; ulimit -n 777; nice -n 5 "
     pane = typed(rig, "api", "--model", "opus", "--disallowedTools", "WebFetch", before=before)
     first = idle_turn(rig, pane)
     end_tmux(rig)
@@ -223,10 +300,12 @@ def test_it_comes_back_with_its_variables_and_limits_which_are_then_deleted(rig)
     assert stat.S_IMODE(kept.stat().st_mode) == 0o600
     os.utime(kept.parent, (0, 0))
     rig.tick()
-    rig.ccswitch("restore", "api")
+    rig.ccswitch("restore", "api", env={"SSH_AUTH_SOCK": "/new"})
     pane = pane_of(rig, "main:api")
-    last = idle_turn(rig, pane, "drill sh echo $SECRET $(umask) $(ulimit -Hn) $(nice) >ran")
-    assert ran(rig) == ["hunter2", "0027", "777", str(os.nice(0) + 5)]
+    last = idle_turn(
+        rig, pane, "drill sh echo $SECRET $(umask) $(ulimit -Hn) $(nice) $SSH_AUTH_SOCK >ran"
+    )
+    assert ran(rig) == ["hunter2", "0027", "777", str(os.nice(0) + 5), "/new"]
     assert (last.model, last.tools) == (first.model, first.tools)
     assert "hunter2" not in rig.tmux("show-environment", "-g")
     rig.tick()

@@ -1,6 +1,7 @@
 """Pools in the config and at the gate, with real folders, links and git worktrees."""
 
 import json
+import shlex
 import subprocess
 import uuid
 
@@ -63,9 +64,19 @@ def test_work_that_began_in_a_pool_stays_there_in_a_folder_of_none(rig, work, cl
     (project / f"{conversation}.jsonl").write_text(json.dumps({"cwd": str(work)}) + "\n")
     rig.ccswitch("exec", "--", "claude", "--resume", conversation, cwd=rig.home)
     assert claude.started["env"]["CCSWITCH_ACCOUNT"] == "firm"
-    rig.ccswitch("exec", "--", "claude", cwd=work)
-    of_a_tool = {"CLAUDECODE": "1", "CCSWITCH_LAUNCH": claude.started["env"]["CCSWITCH_LAUNCH"]}
-    assert rig.ccswitch("exec", *SHOW, cwd=rig.home, env=of_a_tool).stdout == "firm"
+    script = ("--", "sh", "-c", f"cd && {shlex.join([*CCSWITCH, 'exec', *SHOW])}")
+    assert rig.ccswitch("exec", *script, cwd=work).stdout == "firm"
+    assert rig.ccswitch("exec", "--pool", "work", *script, cwd=rig.home).stdout == "firm"
+
+
+@pytest.mark.parametrize("slip", [('"firm"', '"frim"'), ("exclusive", "exclusve"), ("]", "")])
+def test_the_shim_does_not_answer_a_refusal_with_a_launch_on_the_own_login(
+    rig, home, work, claude, slip
+):
+    rig.ccswitch("shim", "install", "--dir", str(rig.root / "shim"))
+    home.config.write_text(home.config.read_text().replace(*slip))
+    done = rig.run(str(rig.root / "shim" / "claude"), check=False)
+    assert (done.returncode, "own login" in done.stderr) == (2, False)
 
 
 def test_a_gate_that_cannot_read_the_log_keeps_to_the_pool(rig, home, work):
