@@ -88,7 +88,9 @@ def _is_failing(state: State, session: Session, plan: Plan) -> bool:
 def _is_in_trouble(state: State, session: Session) -> bool:
     braked = _keeps_failing(state, session) or brakes.hourly_limit(state, session)
     hot = conditions.is_past_hard_line(state, session)
-    return bool(braked) or hot or conditions.is_stopped(state, session)
+    run = session.run
+    held_for_room = run.hold and run.hold.parking and run.boundaries
+    return bool(braked or held_for_room) or hot or conditions.is_stopped(state, session)
 
 
 def _enabled(state: State) -> list[str]:
