@@ -67,10 +67,9 @@ def mend(home: Home) -> Path:
 
 def _archive(home: Home, end: Position) -> None:
     """A crash after this leaves a copy of the log's start, which readers pass over."""
-    name = f"{home.log.name}.{_first(home.log).first_seq:012}.gz"
     with home.log.open("rb") as file:
         packed = gzip.compress(file.read(end.offset), compresslevel=3)
-    files.replace(home.log.with_name(name), packed, durable=True)
+    files.replace(named(home.log, _first(home.log).first_seq), packed, durable=True)
     for age, path in enumerate(reversed(archives(home.log))):
         if age >= KEPT or files.is_older(path, KEPT_MS / SECOND):
             path.unlink()
@@ -80,6 +79,10 @@ def begin(home: Home, state: State, after_seq: int) -> Position:
     (line,) = log.encode(after_seq, state.now_ms, [Checkpoint(state=state)])
     files.replace(home.log, line, durable=True)
     return Position(len(line), after_seq + 1, line)
+
+
+def named(path: Path, first_seq: int) -> Path:
+    return path.with_name(f"{path.name}.{first_seq:012}.gz")
 
 
 def archives(path: Path) -> list[Path]:

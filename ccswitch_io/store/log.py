@@ -19,6 +19,7 @@ from ccswitch_io.store import codec
 
 VERSION = 1
 LINE_LIMIT_BYTES = 16 * 1024 * 1024
+UNREADABLE = (ValueError, EOFError, zlib.error, gzip.BadGzipFile)
 _NEWER = "the log was written by a newer ccswitch; upgrade to read it"
 
 
@@ -77,31 +78,36 @@ def _is_cut(piece: bytes) -> bool:
 
 def batches(path: Path, start: Position) -> Iterator[Batch]:
     """The committed batches from `start` on. What follows the last was never acted on."""
+    with opened(path) as file:
+        file.seek(start.offset)
+        yield from batches_in(file, path, start)
+
+
+def batches_in(file: IO[bytes], path: Path, start: Position) -> Iterator[Batch]:
+    """`batches`, where `file` is about to give what `path` holds from `start` on."""
     events: list[Event] = []
     actions: list[Action] = []
     offset, seq = start.offset, start.seq
-    with opened(path) as file:
-        file.seek(offset)
-        try:
-            for line in iter(partial(file.readline, LINE_LIMIT_BYTES), b""):
-                if _is_cut(line):
-                    raise ValueError(f"a line is over the limit of {LINE_LIMIT_BYTES >> 20} MiB")
-                if not line.endswith(b"\n"):
-                    return
-                entry, fields = parse(line)
-                # A checkpoint at the top of a file may carry on from any number.
-                if fields["seq"] != seq + 1 and (offset or not isinstance(entry, Checkpoint)):
-                    raise ValueError(f"the next seq is {fields['seq']}")
-                offset, seq = offset + len(line), fields["seq"]
-                if isinstance(entry, Action):
-                    actions.append(entry)
-                else:
-                    events.append(entry)
-                if fields.get("commit") is True:
-                    yield Batch(events, actions, Position(offset, seq, line))
-                    events, actions = [], []
-        except (ValueError, EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise Damaged(path, seq, error) from None
+    try:
+        for line in iter(partial(file.readline, LINE_LIMIT_BYTES), b""):
+            if _is_cut(line):
+                raise ValueError(f"a line is over the limit of {LINE_LIMIT_BYTES >> 20} MiB")
+            if not line.endswith(b"\n"):
+                return
+            entry, fields = parse(line)
+            # A checkpoint at the top of a file may carry on from any number.
+            if fields["seq"] != seq + 1 and (offset or not isinstance(entry, Checkpoint)):
+                raise ValueError(f"the next seq is {fields['seq']}")
+            offset, seq = offset + len(line), fields["seq"]
+            if isinstance(entry, Action):
+                actions.append(entry)
+            else:
+                events.append(entry)
+            if fields.get("commit") is True:
+                yield Batch(events, actions, Position(offset, seq, line))
+                events, actions = [], []
+    except UNREADABLE as error:
+        raise Damaged(path, seq, error) from None
 
 
 def parse(line: bytes) -> tuple[codec.Entry, dict[str, Any]]:

@@ -72,7 +72,7 @@ def _unsealed(home: Home) -> tuple[State, Position] | None:
 
 
 def _seal(data: bytes) -> bytes:
-    return zlib.crc32(data, _CORE).to_bytes(4)
+    return zlib.crc32(data, CORE_STAMP).to_bytes(4)
 
 
 def _core_stamp() -> int:
@@ -88,4 +88,4 @@ def _core_stamp() -> int:
     return zlib.crc32(repr([dates, shapes]).encode())
 
 
-_CORE = _core_stamp()
+CORE_STAMP = _core_stamp()
