@@ -1,119 +1,140 @@
 """Explains a session or an account at some time, with the ranking as it stood."""
 
-from collections import deque
 from collections.abc import Iterator
+from itertools import dropwhile, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ccswitch_core import actions as do
+from ccswitch_core.assess import pools
 from ccswitch_core.events import Clock
 from ccswitch_core.evolve import evolve
 from ccswitch_core.present import explain
 from ccswitch_core.state import Session, State
 from ccswitch_io.base.clock import rfc3339
-from ccswitch_io.errors import Problem
-from ccswitch_io.history import lines, naming
-from ccswitch_io.history.steps import Step, steps
-from ccswitch_io.store import codec
-
-DECISIONS_SHOWN = 5
-_DECISIONS = (do.Place, do.Respawn, do.Park, do.Stay, do.MoveFailed)
-
-
-class Decision(NamedTuple):
-    seq: int
-    action: do.Action
-    # Just before it, with the moves chosen earlier in the same step counted.
-    state: State
-
-
-class _Past:
-    """What the log says of one name, which may be an account's or a session's."""
-
-    def __init__(self, word: str) -> None:
-        self.word = word
-        self.state = State()
-        self.session: Session | None = None
-        self.decisions: deque[Decision] = deque(maxlen=DECISIONS_SHOWN)
-        self.move: Decision | None = None
-
-    def take(self, step: Step, only: str | None) -> None:
-        self.state = step.after
-        for decision in _decisions(step):
-            if self._concerns(decision.action, only):
-                self.decisions.append(decision)
-                if isinstance(decision.action, do.Place | do.Respawn):
-                    self.move = decision
-
-    def _concerns(self, action: do.Action, only: str | None) -> bool:
-        if only:
-            return lines.session_of(action) == only
-        return self.word in (getattr(action, "account", None), getattr(action, "to", None))
-
-
-def _decisions(step: Step) -> Iterator[Decision]:
-    if not any(isinstance(action, _DECISIONS) for action in step.batch.actions):
-        return
-    state = step.seen
-    for seq, action in enumerate(step.batch.actions, step.batch.first_seq + len(step.batch.events)):
-        if isinstance(action, _DECISIONS):
-            yield Decision(seq, action, state)
-        state = evolve(state, action)
+from ccswitch_io.history import lines, naming, states, why_ended, why_pool, why_search
+from ccswitch_io.history.why_ended import Bearer
+from ccswitch_io.history.why_search import Line, Span
+from ccswitch_io.store import codec, stretches
 
 
 def explanation(path: Path, word: str, at_ms: int, now: State | None) -> dict[str, Any]:
     """`now` is the state at `at_ms`, where that is the present and so ahead of the log."""
-    past, session = _read(path, word, at_ms, now)
-    state = now or evolve(past.state, Clock(now_ms=at_ms))
-    live = state.sessions.get(session.id) if session else None
-    if session is None:
-        verdict = explain.account(state, word)
+    if now:
+        point, state = None, now
     else:
-        verdict = explain.session(state, live) if live else "it had ended"
+        point = states.at(path, at_ms)
+        state = evolve(point.state, Clock(now_ms=at_ms))
+    session, skipped = _present(state, word) or why_ended.last_bearer(_spans(path, point), word)
+    spans = islice(_spans(path, point), skipped, None)
+    past = why_search.latest(spans, session.id if session else word, of_session=bool(session))
     return {
         "at": rfc3339(at_ms),
-        "session": session and session.id,
-        "pane": session and session.launch.pane,
-        "account": (live or session).account if session else word,
-        "verdict": verdict,
-        "doubts": explain.proof(state, live) if live else None,
+        **(_of_session(state, session) if session else _of_account(state, word)),
         # They can hold what a person typed, so the log has none.
         "losses": [],
-        "ranking": [row._asdict() for row in explain.ranked(state, live)],
         "last_move": past.move and _with_ranking(past.move),
-        "decisions": [_as_json(decision) for decision in past.decisions],
+        "decisions": [_as_json(line, session or _subject(line, state)) for line in past.decisions],
+        "restores": [_as_json(line, session) for line in past.restores],
     }
 
 
-def _read(path: Path, word: str, at_ms: int, now: State | None) -> tuple[_Past, Session | None]:
-    if now and word not in now.policy.accounts and naming.candidates(now.sessions.values(), word):
-        session: Session | None = naming.one(now.sessions.values(), word)
+def _present(state: State, word: str) -> Bearer | None:
+    """An account comes first, then a session that runs, then one that is lost."""
+    if word in state.policy.accounts:
+        return Bearer(None)
+    for sessions in ([*state.sessions.values()], [k.session for k in state.restorable.values()]):
+        if naming.candidates(sessions, word):
+            return Bearer(naming.one(sessions, word))
+    return None
+
+
+def _spans(path: Path, until: states.Point | None) -> Iterator[Span]:
+    """Newest first."""
+    parts = stretches.newest_first(path)
+    if until is None:
+        yield from map(Span, parts)
+    elif last := until.part:
+        yield Span(last, until.seq)
+        older = dropwhile(lambda part: part.first_line != last.first_line, parts)
+        yield from map(Span, islice(older, 1, None))
+
+
+def _of_session(state: State, session: Session) -> dict[str, Any]:
+    live, lost = state.sessions.get(session.id), state.restorable.get(session.id)
+    if live:
+        session, verdict = live, explain.session(state, live)
+    elif lost:
+        session, verdict = lost.session, explain.lost(state, lost)
     else:
-        session = None if now and word in now.policy.accounts else _last_known(path, word, at_ms)
-    past = _Past(word)
-    for step in steps(path, until_ms=at_ms):
-        past.take(step, session.id if session else None)
-    return past, session
+        verdict = "it had ended"
+    return {
+        "session": session.id,
+        "label": session.label,
+        "pane": session.launch.pane,
+        "account": session.account,
+        "status": "live" if live else "lost" if lost else "ended",
+        "pool": pools.pool_of(state.policy, session.launch),
+        "pool_why": why_pool.cause(state.policy, session.launch),
+        "pools": _pools_with(state, session.account),
+        "priority": session.priority.value,
+        "verdict": verdict,
+        "doubts": explain.proof(state, live) if live else None,
+        "ranking": _ranking(state, session),
+    }
 
 
-def _last_known(path: Path, word: str, at_ms: int) -> Session | None:
-    """The latest session of that name, since panes are used again. None if it is an account's."""
-    latest: list[Session] = []
-    is_account = False
-    for step in steps(path, until_ms=at_ms):
-        is_account = is_account or word in step.after.policy.accounts
-        latest = naming.candidates(step.after.sessions.values(), word) or latest
-    if not (is_account or latest):
-        raise Problem(f"the log knows no session or account called {word} by that time")
-    return None if is_account else naming.one(latest, word)
+def _of_account(state: State, name: str) -> dict[str, Any]:
+    """It is ranked, as in its verdict, among the accounts that it competes with."""
+    owner = pools.owner(state.policy, name)
+    rivals = pools.accounts_of(state.policy, owner)
+    return {
+        **dict.fromkeys(("session", "label", "pane")),
+        "account": name,
+        "status": None,
+        "pool": owner,
+        "pool_why": None,
+        "pools": _pools_with(state, name),
+        "priority": None,
+        "verdict": explain.account(state, name),
+        "doubts": None,
+        "ranking": [row for row in _ranking(state, None) if row["account"] in rivals],
+    }
 
 
-def _as_json(decision: Decision) -> dict[str, object]:
-    line = lines.text(decision.action) or codec.tag(decision.action)
-    return lines.as_json(decision.seq, decision.state.now_ms, decision.action, line)
+def _pools_with(state: State, account: str) -> list[dict[str, object]] | None:
+    """None where no pools are configured."""
+    every = state.policy.pools.items()
+    found = [{"name": n, "exclusive": p.exclusive} for n, p in every if account in p.accounts]
+    return found if every else None
 
 
-def _with_ranking(decision: Decision) -> dict[str, object]:
-    mover = decision.state.sessions.get(lines.session_of(decision.action) or "")
-    ranking = [row._asdict() for row in explain.ranked(decision.state, mover)]
-    return {**_as_json(decision), "ranking": ranking}
+def _ranking(state: State, session: Session | None) -> list[dict[str, object]]:
+    return [row._asdict() for row in explain.ranked(state, session)]
+
+
+def _as_json(line: Line, session: Session | None) -> dict[str, object]:
+    text = lines.text(line.entry) or codec.tag(line.entry)
+    fields = lines.as_json(line.seq, line.at_ms, line.entry, text)
+    return {**fields, "label": session and session.label}
+
+
+def _subject(line: Line, state: State) -> Session | None:
+    """The line's session as `state` has it or, if it had ended by then, as it was at the line."""
+    known = state.sessions.get(lines.session_of(line.entry) or "")
+    if known or not isinstance(line.entry, do.Place):
+        return known or _mover(line, states.before(line.part, line.seq))
+    return _mover(line, State(now_ms=line.at_ms))
+
+
+def _mover(line: Line, before: State) -> Session | None:
+    """A session that is being placed is not in the state yet."""
+    state = evolve(before, line.entry) if isinstance(line.entry, do.Place) else before
+    return state.sessions.get(lines.session_of(line.entry) or "")
+
+
+def _with_ranking(line: Line) -> dict[str, object]:
+    state = states.before(line.part, line.seq)
+    mover = _mover(line, state)
+    pool = mover and pools.pool_of(state.policy, mover.launch)
+    return {**_as_json(line, mover), "pool": pool, "ranking": _ranking(state, mover)}

@@ -112,7 +112,7 @@ def test_why_gives_a_move_with_the_ranking_as_it_stood(cli, story):
 def test_why_says_why_there_was_no_move(cli, story):
     shown = cli("why", story.mover.session.id, "--at", story.calm).stdout
     assert "it stays, since alpha (5h 75%, week 0%) is under its lines" in shown
-    assert "deferred-restart" not in shown
+    assert "A polite move" not in shown
 
 
 def test_why_explains_an_account(cli, story):
