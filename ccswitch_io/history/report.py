@@ -1,42 +1,52 @@
-"""Adds up a span of the log in one pass, in memory that does not grow with the log."""
+"""Adds up a span of the log in one pass. Its memory grows only with the sessions and the moves."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 from attrs import evolve as replace
 
-from ccswitch_core.fold.meter import as_reading
+from ccswitch_core.assess.pools import accounts_of, every_pool
+from ccswitch_core.facts import Reading
+from ccswitch_core.policy import Policy
 from ccswitch_core.present.outlook import TICK_STOPPED_MS
 from ccswitch_core.state import State
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.history import report_stops
-from ccswitch_io.history.report_moves import Moves
-from ccswitch_io.history.report_stops import Stops
+from ccswitch_io.history import report_notes, report_stops, states
+from ccswitch_io.history.report_moves import Made, Moves
+from ccswitch_io.history.report_notes import Note
+from ccswitch_io.history.report_shares import Shares
+from ccswitch_io.history.report_stops import Stop, Stops, Wall
 from ccswitch_io.history.report_usage import WALL, Usage
-from ccswitch_io.history.steps import Step, steps
 
 GOAL_BP = 9200
 GAPS_KEPT = 50
 
 
 class Report:
-    def __init__(self, since_ms: int) -> None:
+    def __init__(self, since_ms: int, opening: State) -> None:
+        """`opening` is the state just before the span."""
         self.since_ms = self.until_ms = since_ms
         # Later than `since_ms` if the log does not reach so far back. None if the span is empty.
         self.from_ms: int | None = None
         self.accounts: dict[str, Usage] = {}
-        self.stops, self.moves = Stops(), Moves()
-        self.walls = self.walls_with_room = 0
+        self.stops, self.moves, self.shares = Stops(), Moves(), Shares()
+        self.fates: Counter[str] = Counter()
+        # Every account that each pool had in the span. None stands for the sessions in no pool.
+        self.pool_accounts: dict[str | None, set[str]] = defaultdict(set)
+        self.pool_stops: dict[str | None, Stops] = defaultdict(Stops)
         # The times in which nothing was logged: their sum, and the longest.
         self.silent_ms = 0
         self.gaps: list[tuple[int, int]] = []
-        self._state = State()
+        self._opening, self._policy = opening, Policy()
 
     @classmethod
     def of(cls, path: Path, since_ms: int, until_ms: int | None) -> "Report":
-        report = cls(since_ms)
-        for step in steps(path, since_ms, until_ms):
-            report._take(step)
-        report._finish(now_ms() if until_ms is None else until_ms)
+        report = cls(since_ms, states.at(path, since_ms - 1).state)
+        for note in report_notes.between(path, since_ms, until_ms):
+            report.take(note)
+        closing = states.at(path, report.until_ms).state if report.from_ms else State()
+        report.finish(closing, now_ms() if until_ms is None else until_ms)
         return report
 
     @property
@@ -49,53 +59,70 @@ class Report:
     def stayed_under(self) -> bool | None:
         return None if self.peak is None else self.peak[0] < GOAL_BP
 
-    def _take(self, step: Step) -> None:
+    @property
+    def pools(self) -> list[str | None]:
+        """Empty if none was configured in the span."""
+        found = {*self.pool_accounts, *self.pool_stops, *self.shares.by_pool}
+        named = sorted(filter(None, found))
+        return [*named, *([None] if None in found else [])] if named else []
+
+    def take(self, note: Note) -> None:
         if self.from_ms is None:
-            self.from_ms = self.until_ms = self.since_ms if step.before.now_ms else step.at_ms
-            self._read(State(), step.before, self.from_ms)
-        self._pass(step.before, step.seen, step.at_ms)
-        self._read(step.before, step.seen, step.at_ms)
-        self._count_walls(step)
-        for intent in self.moves.take(step):
-            if usage := self.accounts.get(intent.account):
-                usage.mark(intent.kind, step.at_ms)
-        self._state = step.after
+            opening = self._opening
+            self.from_ms = self.until_ms = self.since_ms if opening.now_ms else note.at_ms
+            self._read(opening.policy, report_notes.new_readings(State(), opening))
+        self._pass(note.stops, note.at_ms)
+        for done in note.work:
+            self.shares.worked(done, note.at_ms)
+        self._read(note.policy, note.readings)
+        for wall in note.walls:
+            self._count_wall(wall)
+        for outcome in note.moves:
+            self.moves.take(outcome)
+            if isinstance(outcome, Made) and (usage := self.accounts.get(outcome.account)):
+                usage.mark(outcome.kind, note.at_ms)
+        if note.fates:
+            self.fates.update(note.fates)
 
-    def _pass(self, before: State, after: State | None, to_ms: int) -> None:
-        from_ms, self.until_ms = self.until_ms, to_ms
-        self.stops.between(before, after, from_ms, to_ms)
-        if to_ms - from_ms > TICK_STOPPED_MS:
-            self.silent_ms += to_ms - from_ms
-            gaps = [*self.gaps, (from_ms, to_ms)]
-            self.gaps = sorted(gaps, key=lambda gap: gap[0] - gap[1])[:GAPS_KEPT]
-        for name in before.policy.accounts.keys() & self.accounts.keys():
-            self.accounts[name].listed_until_ms = to_ms
-
-    def _read(self, before: State, after: State, at_ms: int) -> None:
-        for name in after.policy.accounts:
-            if name not in self.accounts:
-                self.accounts[name] = Usage(at_ms)
-            reading = after.account(name).reading
-            if reading and reading is not before.account(name).reading:
-                self.accounts[name].read(reading)
-
-    def _count_walls(self, step: Step) -> None:
-        for session, wall in report_stops.new_walls(step.before, step.seen):
-            self.walls += 1
-            self.walls_with_room += report_stops.room_elsewhere(step.seen, session)
-            if usage := self.accounts.get(session.account):
-                # A wall shows that the window was full, even if no reading did.
-                reading = as_reading(wall)
-                if reading.five_hour or reading.week:
-                    usage.read(replace(reading, at_ms=min(reading.at_ms, step.at_ms)))
-                usage.walls += 1
-                usage.mark(WALL, step.at_ms)
-
-    def _finish(self, until_ms: int) -> None:
+    def finish(self, closing: State, until_ms: int) -> None:
+        """`closing` is the state after the last step that was taken."""
         if self.from_ms is None:
             self.until_ms = until_ms
             return
         # What is still to come is no gap in the log.
-        self._pass(self._state, None, max(self.until_ms, min(until_ms, now_ms())))
+        self._pass(report_stops.stops(closing, None), max(self.until_ms, min(until_ms, now_ms())))
         for usage in self.accounts.values():
-            usage.close(usage.listed_until_ms)
+            usage.close()
+
+    def _pass(self, stops: Iterable[Stop], to_ms: int) -> None:
+        from_ms, self.until_ms = self.until_ms, to_ms
+        for stop in stops:
+            self.stops.add(stop, from_ms, to_ms)
+            self.pool_stops[stop.pool].add(stop, from_ms, to_ms)
+        if to_ms - from_ms > TICK_STOPPED_MS:
+            self.silent_ms += to_ms - from_ms
+            gaps = [*self.gaps, (from_ms, to_ms)]
+            self.gaps = sorted(gaps, key=lambda gap: gap[0] - gap[1])[:GAPS_KEPT]
+        for name in self._policy.accounts:
+            self.accounts[name].listed_until_ms = to_ms
+
+    def _read(self, policy: Policy, readings: Iterable[tuple[str, Reading]]) -> None:
+        if policy is not self._policy:
+            self._policy = policy
+            for name in policy.accounts:
+                self.accounts.setdefault(name, Usage(self.until_ms))
+            for pool in every_pool(policy) if policy.accounts else ():
+                self.pool_accounts[pool].update(accounts_of(policy, pool))
+        for name, reading in readings:
+            self.accounts[name].read(reading, policy.tuning)
+            self.shares.read(name, reading, policy)
+
+    def _count_wall(self, wall: Wall) -> None:
+        self.stops.add_wall(wall)
+        self.pool_stops[wall.pool].add_wall(wall)
+        if usage := self.accounts.get(wall.account):
+            if wall.reading.five_hour or wall.reading.week:
+                at_ms = min(wall.reading.at_ms, self.until_ms)
+                usage.read(replace(wall.reading, at_ms=at_ms), self._policy.tuning)
+            usage.walls += 1
+            usage.mark(WALL, self.until_ms)

@@ -1,15 +1,82 @@
-"""Moves by kind and outcome, and the sessions that needed healing more than once."""
+"""Moves by kind and outcome, what each cost, and the sessions that were healed more than once."""
 
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ccswitch_core.actions import MoveConfirmed, MoveFailed, MoveKind, Respawn
-from ccswitch_core.state import Session
+from ccswitch_core.actions import MoveConfirmed, MoveFailed, MoveKind, MoveProved
+from ccswitch_core.assess.ranking import move_cost
+from ccswitch_core.state import Move, Proof, Session, State
 from ccswitch_io.history.steps import Step
 
 HEALS = (MoveKind.WALLED_HEAL, MoveKind.WEDGE_HEAL, MoveKind.AUTH_HEAL)
 REPEATERS_KEPT = 20
+
+
+class Made(NamedTuple):
+    session: str
+    launch: int
+    label: str
+    name: str | None
+    folder: str
+    kind: MoveKind
+    account: str
+    to: str
+    chosen_ms: int
+    # This and `reply_ms` count from `chosen_ms`.
+    start_ms: int
+    context_tokens: int
+    # Of a size-1 account's 5-hour window, by the core's own estimate.
+    recache_bp: int
+    reply_ms: int | None = None
+
+
+class Failed(NamedTuple):
+    kind: MoveKind
+
+
+class Replied(NamedTuple):
+    """To the continue prompt. Any other first reply has waited for a person, and is no cost."""
+
+    session: str
+    launch: int
+    at_ms: int
+
+
+Outcome = Made | Failed | Replied
+
+
+def outcomes(step: Step) -> Iterator[Outcome]:
+    for action in step.batch.actions:
+        if not isinstance(action, MoveConfirmed | MoveFailed | MoveProved):
+            continue
+        if (session := step.seen.sessions.get(action.session)) is None:
+            continue
+        if isinstance(action, MoveProved):
+            if session.proof is Proof.DUE:
+                yield Replied(session.id, session.launch.number, session.run.turn.reply_ms)
+        elif move := session.move:
+            made = isinstance(action, MoveConfirmed)
+            yield _made(step.seen, session, move) if made else Failed(move.intent.kind)
+
+
+def _made(state: State, session: Session, move: Move) -> Made:
+    intent = move.intent
+    cost_bp = move_cost(state, session, intent.to) * state.policy.of(intent.to).size_pct // 100
+    return Made(
+        session=session.id,
+        launch=session.launch.number,
+        label=session.label,
+        name=session.name,
+        folder=session.launch.folder,
+        kind=intent.kind,
+        account=intent.account,
+        to=intent.to,
+        chosen_ms=move.at_ms,
+        start_ms=state.now_ms - move.at_ms,
+        context_tokens=session.context_tokens,
+        recache_bp=cost_bp if intent.to != intent.account else 0,
+    )
 
 
 class Healed(NamedTuple):
@@ -17,42 +84,41 @@ class Healed(NamedTuple):
     name: str | None
     folder: str
     heals: Counter[MoveKind]
+    label: str
 
 
 class Moves:
     def __init__(self) -> None:
-        self.made: Counter[MoveKind] = Counter()
         self.failed: Counter[MoveKind] = Counter()
-        self.repeated = 0
-        self._healed: dict[str, Healed] = {}
+        self._made: dict[tuple[str, int], Made] = {}
 
-    def take(self, step: Step) -> Iterator[Respawn]:
-        """Counts the moves that ended in this step, and gives those that were made."""
-        for action in step.batch.actions:
-            if not isinstance(action, MoveConfirmed | MoveFailed):
-                continue
-            session = step.seen.sessions.get(action.session)
-            if session is None or session.move is None:
-                continue
-            intent = session.move.intent
-            if isinstance(action, MoveFailed):
-                self.failed[intent.kind] += 1
-                continue
-            self.made[intent.kind] += 1
-            if intent.kind in HEALS:
-                self._heal(step, session, intent.kind)
-            yield intent
+    def take(self, outcome: Outcome) -> None:
+        if isinstance(outcome, Failed):
+            self.failed[outcome.kind] += 1
+            return
+        key = outcome.session, outcome.launch
+        if isinstance(outcome, Made):
+            self._made[key] = outcome
+        elif made := self._made.get(key):
+            self._made[key] = made._replace(reply_ms=max(outcome.at_ms - made.chosen_ms, 0))
 
-    def _heal(self, step: Step, session: Session, kind: MoveKind) -> None:
-        first = Healed(session.id, session.name, session.launch.folder, Counter())
-        heals = self._healed.setdefault(session.id, first).heals
-        heals[kind] += 1
-        self.repeated += heals.total() == 2
-        # A session that has ended can be healed no more, so only the worst of those are kept.
-        kept = {each.session for each in self.repeaters}.union(step.seen.sessions)
-        self._healed = {name: each for name, each in self._healed.items() if name in kept}
+    @property
+    def each(self) -> list[Made]:
+        """Oldest first."""
+        return list(self._made.values())
+
+    @property
+    def made(self) -> Counter[MoveKind]:
+        return Counter(made.kind for made in self._made.values())
 
     @property
     def repeaters(self) -> list[Healed]:
-        found = [each for each in self._healed.values() if each.heals.total() > 1]
-        return sorted(found, key=lambda each: -each.heals.total())[:REPEATERS_KEPT]
+        """The worst first."""
+        healed: dict[str, Healed] = {}
+        for made in self._made.values():
+            if made.kind in HEALS:
+                first = Healed(made.session, made.name, made.folder, Counter(), made.label)
+                healed[made.session] = healed.get(made.session, first)._replace(label=made.label)
+                healed[made.session].heals[made.kind] += 1
+        found = [each for each in healed.values() if each.heals.total() > 1]
+        return sorted(found, key=lambda each: -each.heals.total())

@@ -2,10 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ccswitch_core.actions import Reason
 from ccswitch_core.assess.activity import is_parked, stoppage
+from ccswitch_core.assess.holds import held
+from ccswitch_core.assess.pools import accounts_for, pool_of
+from ccswitch_core.assess.ranking import better
 from ccswitch_core.assess.tiers import Tier, is_open, tier
+from ccswitch_core.facts import Priority, Reading
+from ccswitch_core.fold.meter import as_reading
 from ccswitch_core.present.outlook import TICK_STOPPED_MS
 from ccswitch_core.state import Fault, Session, State, Trouble
 
@@ -13,12 +19,69 @@ CAUSES = ("walled", "parked", "held")
 _LIMITS = (Trouble.WALL, Trouble.GRACE, Trouble.CHECKPOINT)
 
 
-def new_walls(before: State, after: State) -> Iterator[tuple[Session, Fault]]:
+class Wall(NamedTuple):
+    account: str
+    pool: str | None
+    with_room: bool
+    # A wall shows that the window was full, even if no reading did.
+    reading: Reading
+
+
+class Stop(NamedTuple):
+    """A session that stood still in the time before a step."""
+
+    pool: str | None
+    cause: str
+    with_room: bool
+    # The step found it so too. Across a silence, only such a stop is known to have lasted.
+    lasted: bool
+    # The transcript dates a wall, which may be well before a step saw it.
+    since_ms: int = 0
+
+
+class _Room:
+    """Sessions stop together, so the accounts are judged once for all that share a model."""
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self._by_model: dict[str | None, set[str]] = {}
+
+    def elsewhere(self, session: Session) -> bool:
+        """Whether another account of its pool was known to be under its polite lines."""
+        state, model = self.state, session.model
+        if model not in self._by_model:
+            calm = (n for n in state.policy.accounts if tier(state, n, model) is Tier.NONE)
+            self._by_model[model] = {name for name in calm if is_open(state, name)}
+        others = self._by_model[model] - {session.account}
+        return bool(others) and not others.isdisjoint(accounts_for(state, session.launch))
+
+
+def new_walls(before: State, after: State) -> Iterator[Wall]:
     for name, session in after.sessions.items():
-        if wall := _wall(session):
+        if session is not before.sessions.get(name) and (wall := _wall(session)):
             known = _wall(before.sessions[name]) if name in before.sessions else None
             if not known or (known.row.id or known.row) != (wall.row.id or wall.row):
-                yield session, wall
+                pool = pool_of(after.policy, session.launch)
+                yield Wall(session.account, pool, _Room(after).elsewhere(session), as_reading(wall))
+
+
+def stops(before: State, after: State | None) -> Iterator[Stop]:
+    """`before` held until the next step, and `after` is what that found, if one came."""
+    room = _Room(before)
+    for name, session in before.sessions.items():
+        later = after.sessions.get(name) if after else None
+        if cause := _cause(before, session):
+            yield _stop(room, session, cause, bool(after and later and _cause(after, later)))
+        elif after and later and (fault := stoppage(after, later)) and fault.trouble in _LIMITS:
+            yield _stop(room, session, "walled", True)._replace(since_ms=fault.row.at_ms)
+
+
+def _stop(room: _Room, session: Session, cause: str, lasted: bool) -> Stop:
+    state, with_room = room.state, room.elsewhere(session)
+    if with_room and cause == "parked" and session.priority is Priority.LOW:
+        # It is meant to wait, until it could move and still be under the polite lines.
+        with_room = bool(better(state, session, Tier.CAPPED))
+    return Stop(pool_of(state.policy, session.launch), cause, with_room, lasted)
 
 
 def _wall(session: Session) -> Fault | None:
@@ -28,17 +91,13 @@ def _wall(session: Session) -> Fault | None:
     return turn.wrap_up if turn.wrap_up and turn.wrap_up.trouble is Trouble.GRACE else None
 
 
-def room_elsewhere(state: State, session: Session) -> bool:
-    """Whether another account was known to be under its polite lines."""
-    others = (name for name in state.policy.accounts if name != session.account)
-    return any(is_open(state, n) and tier(state, n, session.model) is Tier.NONE for n in others)
-
-
-def _cause(state: State, session: Session | None) -> str | None:
+def _cause(state: State, session: Session) -> str | None:
     """Not its status, which is `moving` while it still waits, and `held` while it works on."""
-    if session is None:
-        return None
-    fault, parked = stoppage(state, session), is_parked(session.run)
+    run = session.run
+    fault, parked = stoppage(state, session), is_parked(run)
+    if run.hold and run.hold.parking and session.launch.headless:
+        # A headless job is parked by being held.
+        parked = parked or None in held(state, run)
     if (fault or parked) and session.reason in (Reason.HEAL_CAP, Reason.HOURLY_LIMIT):
         return "held"
     if fault and fault.trouble in _LIMITS:
@@ -50,24 +109,16 @@ class Stops:
     """Each session's time counts, so two that stand still for a minute make two minutes."""
 
     def __init__(self) -> None:
+        self.walls = self.walls_with_room = 0
         self.ms: Counter[str] = Counter()
         self.with_room_ms: Counter[str] = Counter()
 
-    def between(self, before: State, after: State | None, from_ms: int, to_ms: int) -> None:
-        """`before` held from `from_ms`, and `after` is what the next step found, if one came."""
-        elapsed_ms = to_ms - from_ms
-        for name, session in before.sessions.items():
-            later = after.sessions.get(name) if after else None
-            if cause := _cause(before, session):
-                # Across a silence, only a stop that is seen at both ends is known to have lasted.
-                lasted = after is not None and _cause(after, later)
-                known_ms = elapsed_ms if lasted else min(elapsed_ms, TICK_STOPPED_MS)
-                self._add(before, session, cause, known_ms)
-            elif after and later and (fault := stoppage(after, later)) and fault.trouble in _LIMITS:
-                # The transcript dates a wall, which may be well before a step saw it.
-                self._add(before, session, "walled", to_ms - max(fault.row.at_ms, from_ms))
+    def add_wall(self, wall: Wall) -> None:
+        self.walls += 1
+        self.walls_with_room += wall.with_room
 
-    def _add(self, state: State, session: Session, cause: str, ms: int) -> None:
-        self.ms[cause] += max(ms, 0)
-        if room_elsewhere(state, session):
-            self.with_room_ms[cause] += max(ms, 0)
+    def add(self, stop: Stop, from_ms: int, to_ms: int) -> None:
+        ms = max(to_ms - max(stop.since_ms, from_ms), 0)
+        ms = ms if stop.lasted else min(ms, TICK_STOPPED_MS)
+        self.ms[stop.cause] += ms
+        self.with_room_ms[stop.cause] += ms * stop.with_room

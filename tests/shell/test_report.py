@@ -5,17 +5,24 @@ import json
 import re
 import sys
 from html.parser import HTMLParser
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import pytest
 
+from ccswitch_core import events as on
+from ccswitch_core.facts import Priority
+from ccswitch_core.policy import AccountPolicy
 from ccswitch_core.units import DAY, HOUR, MINUTE, SECOND
 from ccswitch_io.base.clock import rfc3339
+from ccswitch_io.history.report import Report
 from ccswitch_io.history.report_series import POINTS, Series
 from ccswitch_io.store import archive
+from ccswitch_io.ui.report import chart
 from tests.core import fleet as world
 from tests.core import rows
 from tests.core.fleet import Fleet
+from tests.shell.pooled import lose, pooled_fleet, restore
 from tests.shell.seeing import HOSTILE, hostile_fleet, write
 from tests.shell.support import complaint
 
@@ -97,6 +104,169 @@ def test_time_stopped_with_nowhere_to_go_is_told_apart_and_clipped_to_the_span(r
     assert (minutes(found["stopped_with_room_s"]), found["walls_with_room"]) == ({}, 0)
     last = report(fleet, "--since", rfc3339(fleet.now - 5 * MINUTE))
     assert (minutes(last["stopped_s"]), last["walls"]) == ({"walled": 5, "parked": 5}, 0)
+
+
+def test_only_an_account_of_its_own_pool_is_room_for_a_session(report):
+    fleet = pooled_fleet(team=98)
+    fleet.start("firm", folder="/work").hit_wall()
+    fleet.start("spare").hit_wall()
+    fleet.wait(20 * MINUTE, ticking=True)
+    found = report(fleet)
+    assert (found["walls"], found["walls_with_room"]) == (2, 1)
+    assert minutes(found["stopped_with_room_s"]) == {}
+    assert [
+        (p["name"], p["accounts"], p["walls"], p["walls_with_room"], minutes(p["stopped_s"]))
+        for p in found["pools"]
+    ] == [
+        ("play", ["home"], 0, 0, {}),
+        ("work", ["firm", "team"], 1, 0, {"walled": 20}),
+        (None, ["home", "spare"], 1, 1, {}),
+    ]
+    assert re.search(r"work +1 +0 +20.0 +0.0 +\S+ +firm, team", report(fleet, text=True))
+
+
+def test_with_no_pools_it_says_nothing_of_them(report, scratch):
+    fleet, page = Fleet({"alpha": 50, "beta": 5}), scratch.tmp / "report.html"
+    fleet.start("alpha").meter(60).hit_wall()
+    shown = report(fleet, "--html", page, text=True) + Page(page.read_text()).text
+    assert "pool" not in shown.lower()
+    assert report(fleet)["pools"] == []
+
+
+@pytest.mark.parametrize(("other", "with_room"), [(79, {}), (5, {"parked": 10})])
+def test_a_low_session_has_room_only_where_it_could_be_woken(report, other, with_room):
+    fleet = Fleet({"alpha": 50, "beta": 79})
+    client = fleet.start("alpha", priority=Priority.LOW)
+    client.prompt().start_tool().meter(82).finish_tool()
+    fleet.step(on.Paused(paused=True))
+    fleet.set("beta", other)
+    fleet.wait(10 * MINUTE, ticking=True)
+    found = report(fleet)
+    assert minutes(found["stopped_s"]) == {"parked": 10}
+    assert minutes(found["stopped_with_room_s"]) == with_room
+
+
+def test_a_low_headless_job_that_is_held_counts_as_parked(report):
+    fleet = Fleet({"alpha": 50})
+    client = fleet.start("alpha", priority=Priority.LOW, headless=True)
+    client.prompt().start_tool().meter(82).finish_tool()
+    fleet.wait(10 * MINUTE, ticking=True)
+    assert minutes(report(fleet)["stopped_s"]) == {"parked": 10}
+
+
+def use(found):
+    estimate = found["estimated_use"]
+    return {s["session"]: s["points"] for s in estimate["sessions"]}, estimate[
+        "unattributed_points"
+    ]
+
+
+def test_a_rise_goes_to_the_session_that_had_the_reply_and_adds_up_by_project(report):
+    fleet = Fleet({"alpha": 10, "big": 10}, own={"big": AccountPolicy(size_pct=400)})
+    one, idle = fleet.start("alpha", folder="/shop"), fleet.start("alpha", folder="/idle")
+    two = fleet.start("big", folder="/tree", origins=("/shop", "/tree"))
+    one.meter(16)
+    two.meter(12)
+    found = report(fleet)
+    assert use(found) == ({two.id: 8, one.id: 6}, 0)
+    assert found["estimated_use"]["projects"] == [{"folder": "/shop", "points": 14}]
+    shown = report(fleet, text=True)
+    assert "Use by project (an estimate)" in shown
+    assert re.search(rf"6.0 +43% +{re.escape(one.session.label)}", shown)
+    assert idle.id not in shown
+
+
+def test_sessions_that_work_at_once_share_a_rise_by_their_threads(report):
+    fleet = Fleet({"alpha": 10})
+    alone, team = fleet.start("alpha"), fleet.start("alpha")
+    team.prompt().start_agent("a").start_agent("b").reply()
+    alone.meter(18)
+    assert use(report(fleet)) == ({team.id: 6, alone.id: 2}, 0)
+
+
+def test_use_from_elsewhere_is_put_down_to_no_session(report):
+    fleet = Fleet({"alpha": 10})
+    client = fleet.start("alpha").meter(12).prompt().stop()
+    fleet.wait(20 * MINUTE, ticking=True)
+    fleet.tick(full=True)
+    fleet.set("alpha", 42)
+    assert use(report(fleet)) == ({client.id: 2}, 30)
+    assert "(elsewhere, or not known)" in report(fleet, text=True)
+
+
+def test_a_rise_across_a_long_time_unread_is_put_down_to_no_session(report):
+    fleet = Fleet({"alpha": 10}, probe=False)
+    client = fleet.start("alpha").meter(10)
+    fleet.wait(45 * MINUTE)
+    client.meter(40).meter(41)
+    assert use(report(fleet)) == ({client.id: 1}, 30)
+
+
+def test_a_dip_is_not_counted_twice_and_a_new_window_counts_from_nothing(report):
+    fleet = Fleet({"alpha": 10})
+    client = fleet.start("alpha")
+    for percent in (20, 18, 21):
+        fleet.wait(19 * MINUTE)
+        client.meter(percent)
+    fleet.wait(5 * MINUTE)
+    client.meter(3)
+    assert use(report(fleet)) == ({client.id: 14}, 0)
+
+
+def test_each_move_has_its_time_and_the_cost_of_its_context(report):
+    fleet = Fleet({"alpha": 50, "beta": 5}, own={"beta": AccountPolicy(size_pct=200)})
+    client = fleet.start("alpha", tokens=100_000).meter(50)
+    client.resume = "dialog"
+    client.hit_wall()
+    fleet.wait(4 * SECOND)
+    client.boot()
+    client.prompt(human=False)
+    fleet.wait(5 * SECOND)
+    client.reply()
+    (move,) = report(fleet)["move_costs"]
+    assert (move["kind"], move["to"], move["label"]) == (
+        "walled-heal",
+        "beta",
+        client.session.label,
+    )
+    assert (round(move["start_s"]), round(move["reply_s"])) == (4, 9)
+    assert (move["context_tokens"], move["estimated_recache_points"]) == (100_000, 1.5)
+    assert re.search(r"alpha → beta +4.\ds +9.\ds +1.5 ", report(fleet, text=True))
+
+
+def test_the_wait_for_a_persons_next_prompt_is_no_cost_of_a_move(report):
+    fleet = Fleet({"alpha": 50, "beta": 5})
+    client = fleet.start("alpha").meter(85)
+    fleet.wait(10 * MINUTE, ticking=True)
+    client.prompt().stop()
+    assert [move["reply_s"] for move in report(fleet)["move_costs"]] == [None]
+
+
+def test_losses_and_what_became_of_them_are_counted(report):
+    fleet = Fleet({"alpha": 5})
+    back, failed, dropped, by_hand = clients = [fleet.start() for _ in range(4)]
+    for client in clients:
+        lose(client)
+    restore(back)
+    fleet.step(on.RestoreRequested(session=failed.id))
+    fleet.step(on.Reopened(session=failed.id, problem="its folder is gone"))
+    fleet.step(on.Forgotten(session=dropped.id), on.Forgotten(session=by_hand.id, resumed=True))
+    counts = {"lost": 4, "restored": 1, "failed": 1, "resumed_by_hand": 1, "forgotten": 1}
+    assert report(fleet)["restores"] == counts
+    assert "4 sessions lost with tmux or the machine, 1 restored" in report(fleet, text=True)
+
+
+@pytest.mark.parametrize("early", [False, True], ids=["on time", "early"])
+def test_a_line_drops_straight_down_at_a_reset(home, early):
+    fleet = Fleet({"alpha": 60})
+    fleet.wait(30 * MINUTE, ticking=True)
+    fleet.set("alpha", 0 if early else 60)
+    reset_ms = fleet.state.account("alpha").reading.at_ms if early else fleet.resets["alpha"]
+    fleet.wait(HOUR, ticking=True)
+    write(home, fleet)
+    drawn = chart.line(Report.of(home.log, START_MS, fleet.now).accounts["alpha"].five_hour)
+    falls = [(one, other) for one, other in pairwise(drawn) if other[1] < one[1]]
+    assert falls == [((reset_ms, 6000), (reset_ms, 0))]
 
 
 def test_a_wall_that_was_seen_late_counts_from_when_it_was_hit(report):
@@ -185,6 +355,19 @@ def test_the_page_stands_alone_and_hostile_names_stay_text(report, scratch):
     ]
     assert all(ElementTree.fromstring(chart).tag.endswith("svg") for chart in charts)
     assert not any(re.search(rb'href="[^#]', chart) for chart in charts)
+
+
+def test_each_table_of_the_page_has_a_section_and_a_heading_of_its_own(report, scratch):
+    fleet, path = pooled_fleet(), scratch.tmp / "report.html"
+    client = fleet.start("firm", folder="/work/<img src=x>").meter(60).hit_wall()
+    report(fleet, "--html", path)
+    sections = re.findall(r"<section><h2>(.*?)</h2>(.*?)</section>", path.read_text(), re.DOTALL)
+    with_one = [heading for heading, body in sections if body.count("<table>") == 1]
+    assert len(with_one) == path.read_text().count("<table>")
+    assert {"Pools", "Use by session (an estimate)", "What each move cost"} < set(with_one)
+    page = Page(path.read_text())
+    assert client.session.label in page.text
+    assert "x" not in page.links
 
 
 def test_without_matplotlib_only_the_page_is_refused(rig):

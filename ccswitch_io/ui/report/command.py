@@ -10,11 +10,10 @@ from ccswitch_io.history import times
 from ccswitch_io.history.report import Report
 from ccswitch_io.store.home import Home
 from ccswitch_io.ui import output
-from ccswitch_io.ui.report import summary
+from ccswitch_io.ui.report import fields, summary
 
 
 def run(*, since: str | None, until: str | None, html: Path | None, as_json: bool) -> int:
-
     span = _span(since, until)
     # Before the log is read, which may take a while.
     render = _page_renderer() if html else None
@@ -22,7 +21,7 @@ def run(*, since: str | None, until: str | None, html: Path | None, as_json: boo
     if html and render:
         html.write_text(render(report), encoding="utf-8")
     if as_json:
-        output.print_json(summary.as_json(report))
+        output.print_json(fields.as_json(report))
     else:
         print("\n".join(summary.as_text(report)), flush=True)
     if render:
@@ -31,7 +30,6 @@ def run(*, since: str | None, until: str | None, html: Path | None, as_json: boo
 
 
 def _span(since: str | None, until: str | None) -> tuple[int, int | None]:
-
     since_ms, until_ms = times.parse(since), times.parse(until, end=True)
     end_ms = now_ms() if until_ms is None else until_ms
     if since_ms is None:

@@ -8,8 +8,11 @@ from ccswitch_core.units import percent
 from ccswitch_io.errors import printable
 from ccswitch_io.history.report import GOAL_BP, Report
 from ccswitch_io.ui.report import chart
-from ccswitch_io.ui.report.summary import Table, findings, tables, title
+from ccswitch_io.ui.report.summary import findings, title
+from ccswitch_io.ui.report.tables import Table, tables
 
+ROWS_SHOWN = 50
+_SVG = "data:image/svg+xml;base64,"
 _HEAD = """\
 <!doctype html>
 <html lang="en">
@@ -26,13 +29,15 @@ p { margin: .3rem 0 } .quiet, th { color: #57606a }
 .verdict { font-weight: 600; margin: 1rem 0; padding: .6rem .9rem; background: #f6f8fa;
            border-left: 4px solid #8a94a0 }
 .met { border-color: #009e73 } .missed { border-color: #b00020 }
-.tables { display: flex; flex-wrap: wrap; gap: 1.5rem 3rem; align-items: start; margin-top: 1.5rem }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-table:first-child { width: 100% }
+/* A table that is too wide scrolls, and a shadow shows that there is more. */
+.wide { overflow-x: auto; background: linear-gradient(#fff, #fff) right / 1rem 100% no-repeat local,
+        linear-gradient(to left, #0004, #0000) right / .8rem 100% no-repeat }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap }
 th, td { text-align: left; padding: .2rem 1.2rem .2rem 0; border-bottom: 1px solid #e4e7eb }
 .legend { position: sticky; top: 0; background: #fff; padding: .3rem 0 }
 .legend span { display: inline-block; margin-right: 1.1rem }
 figure { margin: .8rem 0; break-inside: avoid } figcaption { font-weight: 600 } img { width: 100% }
+@media (max-width: 36rem) { table { font-size: 13px } th, td { padding-right: .6rem } }
 </style>
 <h1>ccswitch report</h1>"""
 
@@ -45,8 +50,8 @@ def render(report: Report) -> str:
         f'<p class="quiet">{_text(title(report))}</p>',
         f'<p class="verdict {outcome}">{_text(verdict)}</p>',
         *(f"<p>{_text(line)}</p>" for line in others),
-        f'<div class="tables">{"".join(map(_table, tables(report)))}</div>',
         *(_charts(report) if report.accounts else ()),
+        *map(_table, tables(report, ROWS_SHOWN)),
     ]
     return "\n".join([*parts, "</html>\n"])
 
@@ -59,17 +64,22 @@ def _table(table: Table) -> str:
     def row(tag: str, cells: Sequence[str]) -> str:
         return f"<tr>{''.join(f'<{tag}>{_text(cell)}</{tag}>' for cell in cells)}</tr>\n"
 
-    return f"<table>{row('th', table.titles)}{''.join(row('td', r) for r in table.rows)}</table>"
+    rows = row("th", table.titles) + "".join(row("td", cells) for cells in table.rows)
+    note = f'<p class="quiet">{_text(table.note)}</p>' if table.note else ""
+    wide = f'<div class="wide"><table>{rows}</table></div>'
+    return f"<section><h2>{_text(table.heading)}</h2>{note}{wide}</section>"
 
 
 def _charts(report: Report) -> Iterator[str]:
-    yield "<h2>Use over time</h2>"
+    yield "<section><h2>Use over time</h2>"
     yield '<p class="quiet">A move is marked on the account that it left.</p>'
     yield _legend(report)
     for name, usage in report.accounts.items():
-        data = base64.b64encode(chart.svg(report, usage)).decode()
-        image = f'<img alt="Use of {_text(name)} over time" src="data:image/svg+xml;base64,{data}">'
-        yield f"<figure><figcaption>{_text(name)}</figcaption>{image}</figure>"
+        narrow, wide = (base64.b64encode(chart.svg(report, usage, n)).decode() for n in (4, 10))
+        yield f"<figure><figcaption>{_text(name)}</figcaption><picture>"
+        yield f'<source media="(max-width: 36rem)" srcset="{_SVG}{narrow}">'
+        yield f'<img alt="Use of {_text(name)} over time" src="{_SVG}{wide}"></picture></figure>'
+    yield "</section>"
 
 
 def _legend(report: Report) -> str:

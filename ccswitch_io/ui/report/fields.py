@@ -1,0 +1,109 @@
+"""A report as JSON."""
+
+from typing import Any
+
+from ccswitch_core.actions import MoveKind
+from ccswitch_core.units import FULL, SECOND
+from ccswitch_io.base.clock import rfc3339
+from ccswitch_io.history.report import GOAL_BP, Report
+from ccswitch_io.history.report_losses import FATES
+from ccswitch_io.history.report_moves import REPEATERS_KEPT, Made
+from ccswitch_io.history.report_series import Series
+from ccswitch_io.history.report_shares import Shares, largest_first
+from ccswitch_io.history.report_stops import CAUSES, Stops
+from ccswitch_io.history.report_usage import Usage
+
+
+def as_json(report: Report) -> dict[str, Any]:
+    made, failed, repeaters = report.moves.made, report.moves.failed, report.moves.repeaters
+    return {
+        "since": rfc3339(report.since_ms),
+        "until": rfc3339(report.until_ms),
+        "logged_from": None if report.from_ms is None else rfc3339(report.from_ms),
+        "goal": GOAL_BP / FULL,
+        "stayed_under": report.stayed_under,
+        "accounts": [_account(name, usage) for name, usage in report.accounts.items()],
+        **_stops(report.stops),
+        "pools": [_pool(report, pool) for pool in report.pools],
+        "moves": {kind: {"made": made[kind], "failed": failed[kind]} for kind in MoveKind},
+        "move_costs": [_move(each) for each in report.moves.each],
+        "sessions_healed_again": len(repeaters),
+        "repeated_heals": [healed._asdict() for healed in repeaters[:REPEATERS_KEPT]],
+        "restores": {fate: report.fates[fate] for fate in FATES},
+        "estimated_use": _use(report.shares),
+        "silent_s": report.silent_ms // SECOND,
+        "gaps": [{"from": rfc3339(a), "until": rfc3339(b)} for a, b in sorted(report.gaps)],
+    }
+
+
+def _account(name: str, usage: Usage) -> dict[str, object]:
+    return {
+        "name": name,
+        "peak_five_hour": _peak(usage.five_hour),
+        "peak_weekly": _peak(usage.week),
+        "walls": usage.walls,
+        "unread_s": usage.unread_ms // SECOND,
+    }
+
+
+def _peak(series: Series) -> dict[str, object] | None:
+    peak = series.peak
+    return {"used": peak[1] / FULL, "at": rfc3339(peak[0])} if peak else None
+
+
+def _stops(stops: Stops) -> dict[str, object]:
+    return {
+        "walls": stops.walls,
+        "walls_with_room": stops.walls_with_room,
+        "stopped_s": {cause: stops.ms[cause] / SECOND for cause in CAUSES},
+        "stopped_with_room_s": {cause: stops.with_room_ms[cause] / SECOND for cause in CAUSES},
+    }
+
+
+def _pool(report: Report, pool: str | None) -> dict[str, object]:
+    return {
+        "name": pool,
+        "accounts": sorted(report.pool_accounts[pool]),
+        **_stops(report.pool_stops[pool]),
+        "estimated_points": _points(report.shares.by_pool[pool]),
+    }
+
+
+def _move(made: Made) -> dict[str, object]:
+    return {
+        "at": rfc3339(made.chosen_ms),
+        "session": made.session,
+        "label": made.label,
+        "kind": made.kind,
+        "account": made.account,
+        "to": made.to,
+        "start_s": made.start_ms / SECOND,
+        "reply_s": None if made.reply_ms is None else made.reply_ms / SECOND,
+        "context_tokens": made.context_tokens,
+        "estimated_recache_points": _points(made.recache_bp),
+    }
+
+
+def _use(shares: Shares) -> dict[str, object]:
+    return {
+        "total_points": _points(shares.total_bp),
+        "unattributed_points": _points(shares.unattributed_bp),
+        "projects": [
+            {"folder": folder, "points": _points(bp)}
+            for folder, bp in largest_first(shares.by_project)
+        ],
+        "sessions": [
+            {
+                "session": name,
+                "label": shares.sessions[name].label,
+                "project": shares.sessions[name].project,
+                "pool": shares.sessions[name].pool,
+                "points": _points(bp),
+            }
+            for name, bp in largest_first(shares.by_session)
+        ],
+    }
+
+
+def _points(bp: float) -> float:
+    return round(bp / 100, 2)
