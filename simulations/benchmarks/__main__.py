@@ -3,7 +3,7 @@ import os
 import platform
 import sys
 
-from simulations.benchmarks import cost, moves, subagents, ways
+from simulations.benchmarks import cost, history, moves, subagents, ways
 
 SUITES = {
     "bursts": moves.bursts,
@@ -16,6 +16,7 @@ SUITES = {
     "scale": cost.scale,
     "growth": cost.growth,
     "replay": cost.replay,
+    "history": history.figures,
 }
 
 parser = argparse.ArgumentParser(prog="bin/dev bench", description="Exits 1 if a target is missed.")

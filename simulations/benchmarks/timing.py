@@ -1,5 +1,6 @@
 """Whole processes, measured in turn, so that a busy machine slows both sides of a ratio."""
 
+import os
 import statistics
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -23,10 +24,10 @@ print("\\n", time.perf_counter() - started, used.ru_utime + used.ru_stime, used.
 """
 
 
-def once(rig: Rig, argv: Sequence[str], stdin: str = "") -> Cost:
+def once(rig: Rig, argv: Sequence[str], stdin: str = "", exits: int = 0) -> Cost:
     done = rig.run(sys.executable, "-I", "-S", "-c", _MEASURE, *argv, stdin=stdin, timeout=600)
     wall_s, cpu_s, peak, status = map(float, done.stdout.split()[-4:])
-    if status:
+    if os.waitstatus_to_exitcode(int(status)) != exits:
         raise RuntimeError(f"{argv} failed: {done.stderr}")
     return Cost(wall_s, cpu_s, peak / (1024**2 if sys.platform == "darwin" else 1024))
 
