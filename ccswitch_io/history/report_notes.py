@@ -18,7 +18,7 @@ from ccswitch_io.store.stretches import Part, Stretch
 
 NOTES = "notes"
 # More than a large fleet logs between two calls of `catch_up`, and under half a second of work.
-CAUGHT_UP_AT_ONCE = 3
+CAUGHT_UP_AT_ONCE = 6
 
 
 class Note(NamedTuple):

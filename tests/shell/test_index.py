@@ -277,7 +277,7 @@ def test_the_entries_of_a_removed_archive_are_removed(path):
 
 def test_a_tick_indexes_a_little_now_and_then_and_not_under_the_lock(home, small, monkeypatch):
     fleet = Fleet({"alpha": 5})
-    for _ in range(300):
+    for _ in range(400):
         fleet.step(Paused(paused=False), Pinned(session="none", pinned=False))
     write(home, fleet)
     at_ms, put = fleet.now - fleet.now % step.INDEX_EVERY_MS, index.put
