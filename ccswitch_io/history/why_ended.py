@@ -20,6 +20,9 @@ _NAMING = (
     *(do.Place, do.Respawn, do.MoveConfirmed, do.MoveFailed),
 )
 _WANTED = stretches.of_kinds(tag for tag, kind in codec.CLASSES.items() if kind in _NAMING)
+_WHOLE_FLEET = stretches.of_kinds([on.Checkpoint.TAG, on.PolicySet.TAG])
+# The first in a line. A window's own `session` comes after it.
+_SESSION = re.compile(rb'"session": ?"([^"]*)"')
 _SIGHTING = re.compile(
     rb'"event":"(?P<kind>hook|registry)","session":"(?P<session>\w+)","launch":\d+,'
     rb'(?:"hook":"[\w-]+","at_ms":\d+|"activity":"\w+"),"conversation":"(?P<talk>[\w-]+)"'
@@ -37,11 +40,10 @@ class Bearer(NamedTuple):
 def last_bearer(spans: Iterable[Span], word: str) -> Bearer:
     """The latest, since panes and folders are used again."""
     for n, span in enumerate(spans):
-        if not _may_name(span, word):
-            continue
-        sessions, was_account, state = _bearers(span, word)
+        suspects, was_account = _mentioned(span, word)
         if was_account:
             return Bearer(None)
+        sessions, state = _bearers(span, word, suspects) if suspects else ([], State())
         if sessions:
             session = naming.one(sessions, word)
             goes_on = session.id in {*state.sessions, *state.restorable, *state.lost}
@@ -49,20 +51,28 @@ def last_bearer(spans: Iterable[Span], word: str) -> Bearer:
     raise Problem(f"the log knows no session or account called {word} by that time")
 
 
-def _may_name(span: Span, word: str) -> bool:
-    """A window's label is logged in two pieces."""
-    missing = {stretches.as_logged(piece) for piece in word.split(":")}
-    for block in span.blocks():
-        if not (missing := {piece for piece in missing if piece not in block.data}):
-            return True
-    return False
+def _mentioned(span: Span, word: str) -> tuple[set[bytes], bool]:
+    """The ids of the sessions that may have had the name, and whether an account had it."""
+    # A window's label is logged in two pieces.
+    pieces = [stretches.as_logged(piece) for piece in word.split(":")]
+    suspects: set[bytes] = set()
+    for line in span.lines_like(_WANTED, lambda data: all(piece in data for piece in pieces)):
+        if not _WHOLE_FLEET.search(line):
+            suspects.update(_SESSION.findall(line)[:1])
+            continue
+        state = evolve(State(), stretches.parsed(span.part, line)[1])
+        if word in state.policy.accounts:
+            return suspects, True
+        known = [*state.sessions.values(), *(each.session for each in state.restorable.values())]
+        suspects.update(stretches.as_logged(s.id) for s in known if naming.answers_to(s, word))
+    return suspects, False
 
 
-def _bearers(span: Span, word: str) -> tuple[list[Session], bool, State]:
-    """The last sessions of that name, whether an account had it, and who is there at the end."""
-    state, step_ms, was_account = State(), 0, False
+def _bearers(span: Span, word: str, suspects: set[bytes]) -> tuple[list[Session], State]:
+    """The last sessions of that name, and a state that says which suspects are left at the end."""
+    state, step_ms = State(), 0
     latest: list[Session] = []
-    for line in span.lines_like(_WANTED):
+    for line in span.lines_like(_WANTED, lambda data: any(each in data for each in suspects)):
         if _is_known(state, line):
             continue
         when, entry = stretches.parsed(span.part, line)
@@ -70,8 +80,7 @@ def _bearers(span: Span, word: str) -> tuple[list[Session], bool, State]:
         if when.at_ms != step_ms:
             latest = naming.candidates(state.sessions.values(), word) or latest
         state, step_ms = evolve(evolve(state, on.Clock(now_ms=when.at_ms)), entry), when.at_ms
-        was_account = was_account or word in state.policy.accounts
-    return naming.candidates(state.sessions.values(), word) or latest, was_account, state
+    return naming.candidates(state.sessions.values(), word) or latest, state
 
 
 def _is_known(state: State, line: bytes) -> bool:

@@ -1,7 +1,8 @@
 """Searches the log, newest part first, for the few lines that `why` shows."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from ccswitch_core import actions as do
@@ -24,19 +25,19 @@ class Span(NamedTuple):
     part: Part
     last_seq: int | None = None
 
-    def lines_like(self, pattern: re.Pattern[bytes]) -> Iterator[bytes]:
-        for block in self.blocks():
-            for line in block.lines(pattern):
-                cut = self.last_seq is not None and block.last.seq > self.last_seq
-                if cut and stretches.parsed(self.part, line)[0].seq > (self.last_seq or 0):
-                    return
-                yield line
-
-    def blocks(self) -> Iterator[stretches.Block]:
+    def lines_like(
+        self, pattern: re.Pattern[bytes], may_matter: Callable[[bytes], bool]
+    ) -> Iterator[bytes]:
+        """`may_matter` is asked of each block, and then of each line that is found in it."""
         for block in self.part.blocks():
-            yield block
-            if self.last_seq is not None and block.last.seq >= self.last_seq:
+            is_last = self.last_seq is not None and block.last.seq >= self.last_seq
+            found = filter(may_matter, block.lines(pattern)) if may_matter(block.data) else ()
+            yield from takewhile(self._is_within, found) if is_last else found
+            if is_last:
                 return
+
+    def _is_within(self, line: bytes) -> bool:
+        return stretches.parsed(self.part, line)[0].seq <= (self.last_seq or 0)
 
 
 class Line(NamedTuple):
@@ -77,7 +78,7 @@ def latest(spans: Iterable[Span], name: str, *, of_session: bool) -> Found:
 def _newest_first(spans: Iterable[Span], name: str, of_session: bool) -> Iterator[Line]:
     quoted = b'"%b"' % stretches.as_logged(name)
     for span in spans:
-        for text in reversed([text for text in span.lines_like(_WANTED) if quoted in text]):
+        for text in reversed(list(span.lines_like(_WANTED, lambda data: quoted in data))):
             when, entry = stretches.parsed(span.part, text)
             accounts = (getattr(entry, "account", None), getattr(entry, "to", None))
             if name == lines.session_of(entry) if of_session else name in accounts:

@@ -9,6 +9,7 @@ import pytest
 from ccswitch_core import events as on
 from ccswitch_core.actions import MoveKind, Reason
 from ccswitch_core.facts import Activity, Priority, TmuxWindow
+from ccswitch_core.policy import AccountPolicy, Policy
 from ccswitch_core.units import MINUTE
 from ccswitch_io.base.clock import rfc3339
 from ccswitch_io.store import archive, stretches
@@ -101,6 +102,15 @@ def test_a_pane_means_the_last_session_that_had_it(ask):
     assert as_json(ask(fleet, "%7", "--json"))["session"] == second.id
     assert as_json(ask(fleet, "%7", "--json", at=between_ms))["session"] == first.id
     assert "no session or account" in complaint(ask(fleet, second.id, at=between_ms))
+
+
+def test_an_account_that_was_removed_is_still_explained(ask):
+    fleet = Fleet({"alpha": 5, "beta": 50})
+    end(fleet.start("beta"))
+    fleet.step(on.PolicySet(policy=Policy(accounts={"alpha": AccountPolicy()})))
+    fleet.wait(90 * MINUTE, ticking=True)
+    found = as_json(ask(fleet, "beta", "--json"))
+    assert ("removed" in found["verdict"], found["last_move"]["account"]) == (True, "beta")
 
 
 def test_a_word_that_is_in_the_log_but_names_nobody_is_refused(ask):
