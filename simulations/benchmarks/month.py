@@ -24,8 +24,8 @@ from simulations.world.timeline import DAY, HOUR, MINUTE, START_MS
 ACCOUNTS = ("alpha", "beta", "gamma", "delta", "epsilon", "zeta")
 PROJECTS = ("shop", "billing", "site", "etl", "mobile")
 SEATS = 20
-# Each lasts the month. The first never moves, and the second not after day 6. They end up pinned
-# and idle, since even a pinned session is restarted after a wall.
+# Each lasts the month. The first never moves, and the second not after day 6. Both work for only an
+# hour, since even a pinned session is restarted after a wall.
 SETTLED, MOVED_EARLY = "5e771ed0", "ea41ea00"
 _HABITS = demand.Habits(think_ms=demand.Spread(3 * MINUTE, 1.3, 4 * HOUR))
 _WORKING_HOURS = 10
