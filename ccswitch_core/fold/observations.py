@@ -212,7 +212,7 @@ def _transcript(state: State, session: Session, event: on.TranscriptSeen) -> Sta
             )
         if turn.error and turn.error.model and session.model is None:
             session = replace(session, model=turn.error.model)
-    state = state.with_session(session)
+    state = _with_running(state, session)
     for fault in (turn.sidechain_wall, turn.wrap_up, turn.error):
         if fault:
             state = _charged(state, state.sessions[session.id], fault)

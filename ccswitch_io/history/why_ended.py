@@ -16,7 +16,7 @@ from ccswitch_io.store import codec, stretches
 # All that starts, ends or names a session or an account. Readings and turns do none of that.
 _NAMING = (
     *(on.Checkpoint, on.PolicySet, on.Launched, on.Gone, on.Dispatched, on.Prioritised),
-    *(on.WindowSeen, on.Hooked, on.RegistrySeen, on.Forgotten),
+    *(on.WindowSeen, on.Hooked, on.RegistrySeen, on.Forgotten, on.Rebooted),
     *(do.Place, do.Respawn, do.MoveConfirmed, do.MoveFailed),
 )
 _WANTED = stretches.of_kinds(tag for tag, kind in codec.CLASSES.items() if kind in _NAMING)

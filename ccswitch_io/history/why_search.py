@@ -13,7 +13,7 @@ from ccswitch_io.store.stretches import Part
 
 SHOWN = 5
 _DECISIONS = (do.Place, do.Respawn, do.Park, do.Stay, do.MoveFailed)
-_RESTORES = (on.Gone, do.Restore, on.Reopened, do.RestoreFailed, on.Forgotten)
+_RESTORES = (on.Gone, on.Rebooted, do.Restore, on.Reopened, do.RestoreFailed, on.Forgotten)
 _WANTED = stretches.of_kinds(
     tag for tag, kind in codec.CLASSES.items() if kind in (*_DECISIONS, *_RESTORES)
 )

@@ -24,7 +24,7 @@ def check(truth: Truth, session: Session) -> Respawn:
 def _intent(truth: Truth, session: Session) -> Dated:
     name, kills = session.name, truth.kills[session.name]
     dated = next((each for each in reversed(truth.intents) if each.intent.session == name), None)
-    if dated is None or dated.intent.launch != len(kills) + truth.restores[name] + 1:
+    if dated is None or dated.intent.launch != len(kills) + truth.unkilled[name]:
         raise Broken(Property.INTENT, f"{name} was killed with no intent for that launch")
     if truth.felt_ms - dated.felt_ms > INTENT_LASTS_MS and not truth.time.skew_ms:
         raise Broken(Property.INTENT, f"{name} was killed for an old intent: {dated.intent.why}")

@@ -42,6 +42,8 @@ class Truth:
         self.lost: set[str] = set()
         self.asked_back: set[str] = set()
         self.restores: Counter[str] = Counter()
+        # How many of a session's launches no kill has ended.
+        self.unkilled: Counter[str] = Counter()
         self.low: set[str] = set()
         # Those whose hooks and status line do not run.
         self.silenced: set[str] = set()
@@ -65,6 +67,8 @@ class Truth:
                     self.paused = entry.paused
                 case on.Launched():
                     self.reasons.pop(entry.launch.session, None)
+                case do.Place(launch=launch):
+                    self.unkilled[launch.session] = launch.number - len(self.kills[launch.session])
                 case do.Respawn():
                     self.intents.append(Dated(entry, self.felt_ms))
                 case do.Stay():
@@ -105,7 +109,9 @@ class Truth:
         return {kind for kind, holds in found.items() if holds}
 
     def _is_wanted_back(self, session: str) -> bool:
-        return session in self.asked_back or self.policy.restore == "auto"
+        auto = self.policy.restore == "auto"
+        braked = self.restores[session] >= self.policy.tuning.auto_restores
+        return session in self.asked_back or (auto and not braked)
 
     def pool_of(self, session: Session) -> str | None:
         script, pools = session.script, self.policy.pools

@@ -132,6 +132,15 @@ def test_a_second_gate_is_turned_away_before_and_after_the_first_has_started(fle
     assert (gate(fleet, client).reason, fleet.state.restorable) == (Reason.RUNNING, {})
 
 
+def test_one_that_only_its_transcript_shows_to_have_started_is_lost_anew(fleet):
+    lose(fleet, client := fleet.start())
+    ask(fleet, client)
+    client.launch, fleet.clients[client.id] = gate(fleet, client).launch, client
+    client.has_hooks = client.has_registry = False
+    lose(fleet, client.prompt())
+    assert [(each.launch, each.prompt) for each in ask(fleet, client)] == [(2, True)]
+
+
 def test_a_resume_by_hand_that_has_yet_to_start_holds_it_back(fleet):
     lose(fleet, client := fleet.start())
     fleet.gate(fleet.request(resumes=client.conversation))

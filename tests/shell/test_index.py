@@ -20,6 +20,7 @@ from ccswitch_io.history import lines, naming, report_notes, states, why
 from ccswitch_io.history.report import Report
 from ccswitch_io.history.steps import steps
 from ccswitch_io.loop import step
+from ccswitch_io.operate.uninstall import own_files
 from ccswitch_io.store import archive, index, log, snapshot, stretches
 from ccswitch_io.ui.report import fields
 from simulations import scenarios
@@ -263,6 +264,11 @@ def test_a_report_begins_where_the_oldest_archive_does(path):
     found = searched_report(path, START_MS - HOUR)
     assert found["logged_from"] == rfc3339(next(steps(path)).at_ms)
     assert found["silent_s"] == 0
+
+
+def test_a_purge_removes_the_index(home, path):
+    report_notes.catch_up(path)
+    assert set(own_files.files(home)) >= set(entries(path)) != set()
 
 
 def test_the_entries_of_a_removed_archive_are_removed(path):

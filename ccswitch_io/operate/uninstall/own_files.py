@@ -10,11 +10,13 @@ from ccswitch_io.errors import Problem
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.operate import shim
 from ccswitch_io.operate.uninstall.census import LAUNCH_NAME
+from ccswitch_io.store import index
 from ccswitch_io.store.home import Home
 
 # What a writer leaves if it is killed.
 _DRAFT = r"\..+\.\d+\.draft"
 _NUMBERED = r"rotation\.log\.\d{12}\.gz|damaged-\d{12}\.log|diagnostics\.log\.1|order-\d+\.json"
+_INDEXED = r"\d{12}[\w-]*\.(state|notes)"
 _WORKING = (mailbox.RUN, mailbox.TICKED, mailbox.WAKE, "pending", "config.lock", "restore.lock")
 
 
@@ -37,6 +39,7 @@ def files(home: Home) -> Iterator[Path]:
     yield from _matching(home.settings, rf"{LAUNCH_NAME}\.json|{_DRAFT}")
     yield from _matching(home.screens, rf"{LAUNCH_NAME}\.txt|{_DRAFT}")
     yield from _matching(home.spool, rf"\d{{20}}-\d+\.json|{_DRAFT}")
+    yield from _matching(index.folder_of(home.log), rf"{_INDEXED}|{_DRAFT}")
     yield from _matching(home.state, f"{_NUMBERED}|{_DRAFT}")
     named = (
         *(home.state / name for name in _WORKING),
@@ -62,6 +65,12 @@ def _holds_a_token(path: Path) -> bool:
 
 def remove_empty_folders(home: Home) -> None:
     inner = (home.tokens, home.launches, home.settings, home.screens, home.spool)
-    for folder in (*inner, shim.own_folder(home), home.state, home.config_dir):
+    for folder in (
+        *inner,
+        index.folder_of(home.log),
+        shim.own_folder(home),
+        home.state,
+        home.config_dir,
+    ):
         with contextlib.suppress(OSError):
             folder.rmdir()
