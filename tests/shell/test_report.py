@@ -147,7 +147,7 @@ def test_a_low_session_has_room_only_where_it_could_be_woken(report, other, with
 
 
 def test_a_low_headless_job_that_is_held_counts_as_parked(report):
-    fleet = Fleet({"alpha": 50})
+    fleet = Fleet({"beta": 100, "alpha": 50})
     client = fleet.start("alpha", priority=Priority.LOW, headless=True)
     client.prompt().start_tool().meter(82).finish_tool()
     fleet.wait(10 * MINUTE, ticking=True)

@@ -192,7 +192,7 @@ def test_it_explains_a_loss_and_the_restore_that_followed(ask):
     lost_ms = fleet.now
     restore(client)
     lost = ask(fleet, "main:api", at=lost_ms).stdout
-    assert "it was found lost 50m ago, since tmux died; it is restored when you ask." in lost
+    assert "it was lost when tmux died; it comes back when you ask." in lost
     found = as_json(ask(fleet, "main:api", "--json"))
     assert (found["status"], [each["event"] for each in found["restores"]]) == (
         "live",
