@@ -9,7 +9,7 @@ import pytest
 from attrs import evolve as replace
 
 import simulations
-from simulations import compare, scenarios, targets
+from simulations import compare, priorities, scenarios, targets
 from simulations.metrics import measure
 from simulations.policies import MANAGERS, play
 from simulations.summary import Results
@@ -86,3 +86,11 @@ def test_a_target_is_met_up_to_its_line_and_no_further(probes, met):
     run = measure(play(scenarios.script("burst", 0), "polling"), "burst", 0, "polling")
     runs = replace(run, probes=100), replace(run, policy="ccswitch", probes=probes)
     assert [v.met for v in targets.verdicts(Results(runs)) if "Probes" in v.target] == [met]
+
+
+def test_priorities_keep_a_person_working_beside_a_batch():
+    script = replace(scenarios.shared("shared/0", 12), length_ms=3 * HOUR)
+    alike = tuple(replace(each, priority="normal") for each in script.sessions)
+    without, given = map(priorities.outcome, (replace(script, sessions=alike), script))
+    assert given.minutes_stopped < without.minutes_stopped / 5
+    assert without.minutes_stopped > 10
