@@ -89,7 +89,7 @@ def test_a_target_is_met_up_to_its_line_and_no_further(probes, met):
 
 
 def test_priorities_keep_a_person_working_beside_a_batch():
-    script = replace(scenarios.shared("shared/0", 12), length_ms=3 * HOUR)
+    script = replace(scenarios.shared("shared/1", 12), length_ms=3 * HOUR)
     alike = tuple(replace(each, priority="normal") for each in script.sessions)
     without, given = map(priorities.outcome, (replace(script, sessions=alike), script))
     assert given.minutes_stopped < without.minutes_stopped / 5
