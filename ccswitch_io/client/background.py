@@ -25,7 +25,7 @@ class Shell(NamedTuple):
     folder: str
 
 
-def _subagents(path: Path, since_ms: int) -> dict[str, Path]:
+def subagents(path: Path, since_ms: int) -> dict[str, Path]:
     found = sorted(transcript.of_subagent(path, "").parent.glob("agent-*.jsonl"))
     recent = (each for each in found if each.stat().st_mtime * 1000 >= since_ms)
     return {each.stem.removeprefix("agent-"): each for each in recent}
@@ -38,7 +38,7 @@ def _turn(path: Path) -> Turn:
 
 def unfinished_agents(path: Path, since_ms: int, at_work: Iterable[str]) -> dict[str, str]:
     """Each one's task, by its id: those `at_work`, and those that the API has just refused."""
-    turns = {agent: _turn(file) for agent, file in _subagents(path, since_ms).items()}
+    turns = {agent: _turn(file) for agent, file in subagents(path, since_ms).items()}
     lately_ms = _turn(path).reply_ms - _REPLY_MS
     refused = (
         agent
@@ -77,7 +77,7 @@ def running_shells(path: Path, start: int, since_ms: int) -> dict[str, Shell]:
     ended: set[str | None] = set()
     for file, offset in (
         (path, start),
-        *((each, 0) for each in _subagents(path, since_ms).values()),
+        *((each, 0) for each in subagents(path, since_ms).values()),
     ):
         for fields in transcript.mentioning(file, offset, _SHELL_NEWS):
             result = as_object(fields.get("toolUseResult"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from ccswitch_core import hook_rules
 from ccswitch_io.hook import keys, owner, resumed, tasks
@@ -24,6 +25,7 @@ HOOKS = {
 }
 PROMPT_KEPT = 200
 _TAIL_BYTES = 256 * 1024
+_ROW_S = 2
 
 
 def report(launch: str, payload: Object, hint: Object) -> Object | None:
@@ -39,7 +41,15 @@ def report(launch: str, payload: Object, hint: Object) -> Object | None:
     wanted = hook_rules.hook_starts_step(hook, hint, waiting)
     if wanted or (hook == "stop" and _mentions_a_limit(payload.get("transcript_path"))):
         spawn.step_for(launch)
+    if hook == "failure" and event["agent"]:
+        spawn.aside(lambda: _step_again(launch))
     return reply
+
+
+def _step_again(launch: str) -> None:
+    """A subagent's error may reach its transcript only after the first step has looked."""
+    time.sleep(_ROW_S)
+    spawn.step_for(launch)
 
 
 def _reply(launch: str, payload: Object, event: Object) -> Object | None:

@@ -5,15 +5,16 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ccswitch_core import events as on
+from ccswitch_core.assess.activity import stoppage
 from ccswitch_core.assess.dedupe import is_news, is_watched
 from ccswitch_core.events import Event
 from ccswitch_core.evolve import evolve
-from ccswitch_core.facts import Finding, Found, Hook, Reading
+from ccswitch_core.facts import Activity, Finding, Found, Hook, Reading
 from ccswitch_core.fold.turn import essential_rows
 from ccswitch_core.state import Session, State
 from ccswitch_io.adapters import processes
 from ccswitch_io.base.files import as_text, read_object
-from ccswitch_io.client import transcript
+from ccswitch_io.client import background, transcript
 from ccswitch_io.client.locate import registry_entry, transcript_of
 from ccswitch_io.client.registry import Entry
 from ccswitch_io.ipc import mailbox
@@ -134,14 +135,22 @@ class Survey:
     def _transcripts(
         self, session: Session, conversation: str, path: Path, start: int, own: set[str] | None
     ) -> Iterator[Event]:
-        for agent in self._failed_agents(session):
+        for agent in self._failed_agents(session, path):
             with contextlib.suppress(FileNotFoundError):
                 yield _seen(session, conversation, transcript.of_subagent(path, agent), agent=agent)
         # A hook may name a turn as ours only after its rows were written.
         if is_watched(session) or own or path.stat().st_size != session.run.transcript_size:
             yield _seen(session, conversation, path, start, own)
 
-    def _failed_agents(self, session: Session) -> list[str]:
+    def _failed_agents(self, session: Session, path: Path) -> list[str]:
+        run = session.run
+        if (
+            run.registry is Activity.DIALOG
+            and run.turn.queued
+            and not stoppage(self.state, session)
+        ):
+            # This may be the menu of a wall whose row came after the hook that announced it.
+            return list(background.subagents(path, max(run.since_ms, run.prompt_ms)))
         hooks = (e for e in self.events if isinstance(e, on.Hooked) and e.session == session.id)
         return [event.agent for event in hooks if event.hook is Hook.FAILURE and event.agent]
 

@@ -8,6 +8,7 @@ import pytest
 
 from ccswitch_io.drill.sandbox.waiting import poll
 from ccswitch_io.ipc import mailbox
+from ccswitch_io.store.lock import locked
 from tests.e2e.fleet import (
     client_of,
     finished_on,
@@ -277,7 +278,24 @@ def test_a_command_that_the_client_sent_to_the_background_is_named(rig):
     told(rig, pane, "its background work (shell)")
 
 
-def test_subagents_whose_wall_opens_the_menu_are_healed(rig):
+def wall_with_late_rows(rig, pane, conversation):
+    """The step that takes the subagents' hooks does not find their errors."""
+    folder = rig.client.transcript(conversation).with_suffix("") / "subagents"
+    with locked(rig.ccswitch_home / "lock", 10):
+        (rig.work / "go").touch()
+        pane.wait_for("What do you want to do?")
+        rig.wait(
+            lambda: all("usage_limit" in p.read_text() for p in folder.glob("*.jsonl")), "rows"
+        )
+        away = folder.rename(rig.root / "away")
+    rig.wait(lambda: rig.tick() and rig.log("hook", hook="failure", launch=2)[1:], "the hooks")
+    away.rename(folder)
+    rig.tick()
+
+
+@pytest.mark.parametrize("rows_are_late", [False, True])
+def test_subagents_whose_wall_opens_the_menu_are_healed(rig, rows_are_late):
+    """Now and then the client delivers a report first, and its main thread meets the wall too."""
     rig.add_account("gamma", use_5h=0.5)
     pane = start(rig)
     conversation = pane.conversation
@@ -289,9 +307,10 @@ def test_subagents_whose_wall_opens_the_menu_are_healed(rig):
     rig.wait(lambda: ran(rig, "ran1") and ran(rig, "ran2"), "the tools")
     pane.wait_for("Waiting for 2 background agents")
     rig.api["beta"].use_5h = 1.0
+    if rows_are_late:
+        wall_with_late_rows(rig, pane, conversation)
     (rig.work / "go").touch()
     rig.wait(lambda: ran(rig, "ran1") == ran(rig, "ran2") == one_to(2), "both to finish")
-    assert not rig.api.requests(kind="main", account="beta", status=429)
     assert (moves(rig), verified(rig)) == (["walled-heal"] * 2, True)
 
 
