@@ -1,5 +1,6 @@
 """One tmux server, by its socket. Nothing here ever types into a pane."""
 
+import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
@@ -76,6 +77,15 @@ class Tmux(NamedTuple):
             except Problem:
                 # tmux 3.2 cannot be told which. It takes the one that was used last.
                 self.run("display-message", "-d", "10000", text)
+
+
+def default_socket(env: Mapping[str, str]) -> str:
+    return f"{env.get('TMUX_TMPDIR') or '/tmp'}/tmux-{os.getuid()}/default"
+
+
+def literal(word: str) -> str:
+    """tmux takes a final semicolon for the end of the command."""
+    return word[:-1] + r"\;" if word.endswith(";") else word
 
 
 def _quoted(word: str) -> str:

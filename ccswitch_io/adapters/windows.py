@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ccswitch_core.facts import TmuxWindow
-from ccswitch_io.adapters.tmux import TIMEOUT_S, Refused, Tmux
+from ccswitch_io.adapters.tmux import TIMEOUT_S, Refused, Tmux, literal
 
 # A window that ccswitch has opened says which it stands for, so that the other panes can join it.
 _MARK = "@ccswitch-window"
@@ -53,22 +53,8 @@ def reopen(
     """
     # A reboot empties /tmp.
     os.makedirs(os.path.dirname(tmux.socket), mode=0o700, exist_ok=True)
-    try:
-        _open(tmux, window, argv, env, spoken_for)
-    except Refused:
-        # A pane that has just ended may have taken its window, or the server, with it.
-        _open(tmux, window, argv, env, spoken_for)
-
-
-def _open(
-    tmux: Tmux,
-    window: TmuxWindow,
-    argv: Sequence[str],
-    env: Mapping[str, str],
-    spoken_for: set[int],
-) -> None:
     rows = _rows(tmux)
-    command = ["--", *map(_literal, argv)]
+    command = ["--", *map(literal, argv)]
     for _, own, _, mark, _ in rows:
         if mark == window.key != "":
             tmux.run("split-window", "-d", "-t", own, *command)
@@ -102,11 +88,6 @@ def _rows(tmux: Tmux) -> list[list[str]]:
     return [line.split(" ", 4) for line in listing.split("\n") if line]
 
 
-def _literal(word: str) -> str:
-    """tmux takes a final semicolon for the end of the command."""
-    return word[:-1] + r"\;" if word.endswith(";") else word
-
-
 def _named(name: str) -> str:
     """tmux expands a name as a format, which could run a command."""
-    return _literal(name.replace("#", "##"))
+    return literal(name.replace("#", "##"))

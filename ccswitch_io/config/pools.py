@@ -1,24 +1,20 @@
 """The `[pools.NAME]` tables, once each of their keys has been read."""
 
 import os
-import re
 from collections.abc import Mapping
 from itertools import permutations
 
 from attrs import evolve as replace
 
 from ccswitch_core.policy import Pool
+from ccswitch_io.config import tokens
 from ccswitch_io.errors import Problem
-
-_NAME = re.compile(r"\w[\w.@+-]{0,63}")
 
 
 def checked(pools: Mapping[str, Pool]) -> dict[str, Pool]:
     """With each folder by its real path, which is how the gate sees a launch's."""
     for name in pools:
-        if not _NAME.fullmatch(name):
-            rule = "up to 64 letters, digits and . _ @ + -, and starts with a letter or digit"
-            raise Problem(f"{name[:80]!r} cannot name a pool: a name is {rule}")
+        tokens.check_form(name, "a pool")
     real = {
         name: replace(pool, folders=tuple(map(real_folder, pool.folders)))
         for name, pool in sorted(pools.items())

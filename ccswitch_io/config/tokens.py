@@ -21,9 +21,13 @@ _ASSIGNMENT = re.compile(r"(export\s+)?CLAUDE_CODE_OAUTH_TOKEN\s*=\s*")
 def check_name(name: str) -> str:
     if name.startswith("sk-ant-"):
         raise Problem("that looks like a token, not a name; a token goes on standard input")
+    return check_form(name, "an account")
+
+
+def check_form(name: str, what: str) -> str:
     if not _NAME.fullmatch(name):
         rule = "up to 64 letters, digits and . _ @ + -, and starts with a letter or digit"
-        raise Problem(f"{name[:80]!r} cannot name an account: a name is {rule}")
+        raise Problem(f"{name[:80]!r} cannot name {what}: a name is {rule}")
     return name
 
 

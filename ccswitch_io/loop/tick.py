@@ -23,7 +23,7 @@ from ccswitch_io.base.clock import now_ms
 from ccswitch_io.client import endpoint, environment, route
 from ccswitch_io.config import config_file, token_age
 from ccswitch_io.errors import Exit, Problem, printable, reported, say
-from ccswitch_io.history import lines
+from ccswitch_io.history import labels, lines
 from ccswitch_io.ipc import ticks
 from ccswitch_io.loop import effects, places
 from ccswitch_io.loop.step import peek, step
@@ -99,10 +99,9 @@ def _one_pass(home: Home, tick: Tick, dry_run: bool) -> int:
 
 
 def _as_lines(state: State, actions: list[Action]) -> Iterator[str]:
-    known = (*state.sessions.values(), *(each.session for each in state.restorable.values()))
-    labels = {session.id: session.label for session in known}
     for action in actions:
-        label = labels.get(lines.session_of(action) or "")
+        session = labels.known(lines.session_of(action), state)
+        label = session.label if session else None
         if line := lines.text(action, detail=True, label=label):
             yield line
 

@@ -3,13 +3,14 @@
 import os
 import re
 import shutil
+from functools import partial
 
 from ccswitch_core.actions import Restore
 from ccswitch_core.events import Event, Reopened
 from ccswitch_core.facts import TmuxWindow
 from ccswitch_core.state import State
 from ccswitch_io.adapters import windows
-from ccswitch_io.adapters.tmux import Tmux
+from ccswitch_io.adapters.tmux import Refused, Tmux, default_socket
 from ccswitch_io.errors import Problem, describe
 from ccswitch_io.store import installation, launches
 from ccswitch_io.store.home import Home
@@ -43,7 +44,12 @@ def reopen(home: Home, state: State, intent: Restore) -> list[Event]:
         spoken_for = {each.index for each in theirs if each and each.session == window.session}
         # Two at once would each make the tmux session, or start the server.
         with locked(home.state / "restore.lock", LOCK_S):
-            windows.reopen(server(record), window, argv, env, spoken_for)
+            attempt = partial(windows.reopen, server(record), window, argv, env, spoken_for)
+            try:
+                attempt()
+            except Refused:
+                # A pane that has just ended may have taken its window, or the server, with it.
+                attempt()
     except (Problem, OSError) as error:
         return [Reopened(session=intent.session, problem=describe(error))]
     return [Reopened(session=intent.session)]
@@ -55,5 +61,4 @@ def server(record: Record) -> Tmux:
     program = shutil.which(record.tmux or "") or shutil.which("tmux", path=record.env.get("PATH"))
     if program is None:
         raise Problem("tmux is not on its PATH")
-    usual = f"{record.env.get('TMUX_TMPDIR') or '/tmp'}/tmux-{os.getuid()}/default"
-    return Tmux(program, record.socket or usual)
+    return Tmux(program, record.socket or default_socket(record.env))

@@ -7,10 +7,11 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+from ccswitch_io.adapters.tmux import literal
 from ccswitch_io.drill.sandbox.client import ClientFiles
 from ccswitch_io.drill.sandbox.files import Json
 from ccswitch_io.drill.sandbox.reaper import Reaper, family
-from ccswitch_io.drill.sandbox.tmux import Tmux, TmuxError, literal
+from ccswitch_io.drill.sandbox.tmux import Tmux, TmuxError
 from ccswitch_io.drill.sandbox.waiting import TIMEOUT_S, TimedOut, poll
 
 T = TypeVar("T")

@@ -13,11 +13,6 @@ class TmuxError(RuntimeError):
     pass
 
 
-def literal(argument: str) -> str:
-    """tmux takes a final semicolon for the end of the command."""
-    return argument[:-1] + r"\;" if argument.endswith(";") else argument
-
-
 class Tmux:
     def __init__(self, socket: Path, env: Mapping[str, str], reaper: Reaper) -> None:
         self.socket = socket
