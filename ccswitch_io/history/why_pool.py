@@ -28,4 +28,7 @@ def cause(policy: Policy, launch: Launch) -> str | None:
         return f"its folder counts as {origin}, in {where}"
     if origins.index(origin) < origins.index(launch.folder):
         return f"it started in a git worktree of a repository in {where}"
-    return f"it was started by a session in {where}"
+    # The log does not say whether a later origin is a conversation's or a starter's.
+    if launch.resumes:
+        return f"it resumed a conversation from {where}, or was started by a session there"
+    return f"it was started by a session in {where}, or forked a conversation from there"

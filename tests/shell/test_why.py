@@ -139,6 +139,10 @@ def test_the_text_has_no_reason_code_and_no_tag_of_the_log(ask):
         ({"folder": "/work", "pool": "play"}, "pool play, since it, or a session that started it"),
         ({"folder": "/wt", "origins": ("/work/a", "/wt")}, "worktree of a repository in the pool"),
         ({"folder": "/tmp", "origins": ("/tmp", "/play")}, "started by a session in the pool's"),
+        (
+            {"folder": "/tmp", "origins": ("/tmp", "/play"), "resumes": "talk"},
+            "since it resumed a conversation from the pool's folder /play",
+        ),
         ({"folder": "/link", "origins": ("/play/real",)}, "its folder counts as /play/real"),
         ({"folder": "/workshop"}, "no pool, since no pool's folder holds /workshop."),
     ],
