@@ -1,7 +1,5 @@
 """An explanation as sentences, for a terminal of any width."""
 
-import shutil
-import sys
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
@@ -11,7 +9,7 @@ from ccswitch_core.present.status import AccountStatus
 from ccswitch_core.rules.kill_proof import Claim
 from ccswitch_core.units import FULL, SECOND, percent
 from ccswitch_io.history import times
-from ccswitch_io.ui import output
+from ccswitch_io.ui import flow, output
 
 Fields = dict[str, Any]
 
@@ -131,7 +129,7 @@ def _ranking(rows: list[Fields], pool: str | None) -> list[str]:
         for place, row in enumerate(rows, start=1)
     ]
     shown = output.table([("", "account", "5h", "week", "sessions", "score", "tier"), *cells])
-    if sys.stdout.isatty() and max(map(len, shown)) > shutil.get_terminal_size().columns:
+    if max(map(flow.width_of, shown)) > output.columns():
         shown = [
             output.wrapped(
                 f"{place}. {name} is {tier}: 5h {five_hour}, week {week}, "

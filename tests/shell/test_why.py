@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 
 import pytest
 
@@ -221,7 +220,6 @@ def test_it_fits_45_columns_and_loses_no_figure(ask, monkeypatch):
     fleet = pooled_fleet()
     client = fleet.start("firm", folder="/work/api", window=WINDOW).prompt().meter(85).stop()
     monkeypatch.setenv("COLUMNS", "45")
-    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     for word in ("firm", client.id):
         shown = ask(fleet, word).stdout
         assert max(map(len, shown.splitlines())) <= 45
