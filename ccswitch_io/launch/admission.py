@@ -18,14 +18,13 @@ from ccswitch_core.events import (
 from ccswitch_core.evolve import fold
 from ccswitch_core.facts import Launch
 from ccswitch_core.rules import placement
-from ccswitch_core.state import State
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.config import tokens
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Exit, Problem, describe, say
 from ccswitch_io.loop import effects
-from ccswitch_io.loop.step import peek, step
-from ccswitch_io.store import snapshot, spool
+from ccswitch_io.loop.step import best_known, peek, step
+from ccswitch_io.store import spool
 from ccswitch_io.store.home import Home
 
 LOCK_S = 5
@@ -74,7 +73,7 @@ def _ask(home: Home, config: Config, request: PlaceRequested, news: list[Event])
     except (Problem, OSError) as error:
         say(f"{describe(error)}; starting on the best account that is known")
     clock: list[Event] = [Clock(now_ms=now_ms()), PolicySet(policy=config.policy)]
-    state = fold(_best_known(home), [*clock, *news])
+    state = fold(best_known(home), [*clock, *news])
     verdict = _verdict(placement.place(state, replace(request, final=True)))
     assert verdict, "a final request is always answered"
     if isinstance(verdict, Place):
@@ -112,11 +111,3 @@ def _wait_for_room(home: Home, request: PlaceRequested) -> None:
 
 def _verdict(actions: list[Action]) -> Place | Refuse | None:
     return next((action for action in actions if isinstance(action, Place | Refuse)), None)
-
-
-def _best_known(home: Home) -> State:
-    with contextlib.suppress(Problem, OSError):
-        return peek(home).state
-    with contextlib.suppress(Problem, OSError):
-        return fold(snapshot.salvage(home)[0], spool.waiting(home)[0])
-    return State()

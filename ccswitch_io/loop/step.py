@@ -18,6 +18,7 @@ from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.config import config_file
 from ccswitch_io.config.config_file import Config
+from ccswitch_io.errors import Problem
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.loop.survey import Survey
 from ccswitch_io.store import archive, installation, launches, log, snapshot, spool
@@ -92,6 +93,15 @@ def peek(home: Home, only: str | None = None) -> Outcome:
     spooled, _ = spool.waiting(home)
     settings, survey = _surveyed(home, snapshot.load(home)[0], spooled, only)
     return Outcome(settings, survey.state, [])
+
+
+def best_known(home: Home) -> State:
+    """`peek` or, if the config or the log is broken, all that can still be read."""
+    with contextlib.suppress(Problem, OSError):
+        return peek(home).state
+    with contextlib.suppress(Problem, OSError):
+        return fold(snapshot.salvage(home)[0], spool.waiting(home)[0])
+    return State()
 
 
 def _surveyed(

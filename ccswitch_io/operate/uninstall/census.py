@@ -1,16 +1,14 @@
 """Which sessions still run and which are over, whatever has become of the config and the log."""
 
-import contextlib
 import re
 from pathlib import Path
 from typing import NamedTuple
 
-from ccswitch_core.state import Session, State
+from ccswitch_core.state import Session
 from ccswitch_io.adapters import processes
-from ccswitch_io.errors import Problem
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.loop.step import peek
-from ccswitch_io.store import launches, snapshot
+from ccswitch_io.loop.step import best_known
+from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 
 LAUNCH_NAME = r"[0-9a-f]{8}\.\d+"
@@ -27,7 +25,7 @@ class Census(NamedTuple):
 def take(home: Home) -> Census:
     # These first, so that a session that starts meanwhile is not taken for one that has ended.
     folders = sorted(p for p in home.launches.glob("*") if re.fullmatch(LAUNCH_NAME, p.name))
-    state = _best_known(home)
+    state = best_known(home)
     live = {
         session.id: session.label
         for session in state.sessions.values()
@@ -44,14 +42,6 @@ def take(home: Home) -> Census:
 
 def _session_of(folder: Path) -> str:
     return str(mailbox.ids_of(str(folder))["session"])
-
-
-def _best_known(home: Home) -> State:
-    with contextlib.suppress(Problem, OSError):
-        return peek(home).state
-    with contextlib.suppress(Problem, OSError):
-        return snapshot.salvage(home)[0]
-    return State()
 
 
 def _may_run(pid: int, birth: int) -> bool:
