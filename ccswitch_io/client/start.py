@@ -29,7 +29,7 @@ def variables(folder: Path, record: Record, account: str, token: str) -> dict[st
         environment.SESSION: mailbox.ids_of(str(folder))["session"],
         environment.ACCOUNT: account,
         environment.LAUNCH: str(folder),
-        environment.HAS_SETTINGS: str(int(record.settings != "{}")),
+        environment.HAS_SETTINGS: str(int(record.has_settings)),
         environment.ORIGINS: json.dumps({"folders": record.origins}),
         **({environment.POOL: record.pool} if record.pool else {}),
     }

@@ -89,9 +89,7 @@ def _awaited(home: Home, name: str, record: Record) -> str | None:
 
 def _explain(folder: Path, record: Record, unstarted: Handover, status: int) -> None:
     say(f"the session did not start again on {unstarted.account} (exit status {status})")
-    own = launches.settings_of(folder)
-    own = own if own.exists() else launches.settings_of(launches.before(folder))
-    settings = None if record.settings == "{}" else own
+    settings = launches.own_settings(folder, record)
     say(f"to resume it: {resume_command.by_hand(record, unstarted.conversation, settings)}")
 
 

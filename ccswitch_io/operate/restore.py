@@ -10,7 +10,7 @@ from ccswitch_core.events import Forgotten, RestoreRequested
 from ccswitch_core.present import explain
 from ccswitch_core.rules import restore
 from ccswitch_core.rules.plan import Wait
-from ccswitch_core.state import Restorable, State
+from ccswitch_core.state import Restorable, Session, State
 from ccswitch_core.units import span
 from ccswitch_io.base.clock import rfc3339
 from ccswitch_io.client import resume_command
@@ -36,14 +36,17 @@ def _record(home: Home, known: Restorable) -> Record | None:
     return launches.record(launches.folder_of(home, known.session.id, known.session.launch.number))
 
 
+def _by_hand(home: Home, session: Session) -> str | None:
+    folder = launches.folder_of(home, session.id, session.launch.number)
+    if (record := launches.record(folder)) is None:
+        return None
+    settings = launches.own_settings(folder, record)
+    return resume_command.by_hand(record, session.conversation, settings)
+
+
 def _described(home: Home, state: State, known: Restorable) -> dict[str, Any]:
     session, launch, record = known.session, known.session.launch, _record(home, known)
-    command = script = None
-    if record:
-        own = launches.settings_of(launches.folder_of(home, session.id, launch.number))
-        settings = None if record.settings == "{}" else own
-        command = resume_command.by_hand(record, session.conversation, settings)
-        script = without_tokens(shlex.join(record.script)) or None
+    script = without_tokens(shlex.join(record.script)) if record else ""
     return {
         "id": session.id,
         "name": session.name,
@@ -61,8 +64,8 @@ def _described(home: Home, state: State, known: Restorable) -> dict[str, Any]:
         "why": explain.lost(state, known),
         "asked": known.asked,
         "problem": known.problem,
-        "command": command,
-        "script": script,
+        "command": _by_hand(home, session),
+        "script": script or None,
     }
 
 
@@ -114,7 +117,7 @@ def bring_back(home: Home, words: Sequence[str]) -> int:
     for known in (state.restorable[name] for name in _chosen(state, words)):
         launch = known.session.launch
         if restore.never(launch) or (launch.confined and not words):
-            say(_left_out(home, state, known))
+            say(_left_out(home, known))
             code = Exit.FAILED if words else code
         else:
             wanted[known.session.id] = known
@@ -129,8 +132,8 @@ def bring_back(home: Home, words: Sequence[str]) -> int:
     return max([code, *codes], key=lambda each: (each is Exit.FAILED, each))
 
 
-def _left_out(home: Home, state: State, known: Restorable) -> str:
-    session, command = known.session, _described(home, state, known)["command"]
+def _left_out(home: Home, known: Restorable) -> str:
+    session, command = known.session, _by_hand(home, known.session)
     if cause := restore.never(session.launch):
         return f"{session.label} cannot be restored: {cause}. By hand: {command}"
     return (

@@ -73,6 +73,10 @@ class Record:
     script: list[str] = field(factory=list, repr=False)
     typed_in: str | None = None
 
+    @property
+    def has_settings(self) -> bool:
+        return self.settings != "{}"
+
     def own_rows_from(self, conversation: str) -> int:
         """The offset in that conversation's transcript from which this launch wrote."""
         return self.resumed_bytes if conversation == self.resumed else 0
@@ -122,6 +126,15 @@ def home_of(folder: Path, record: Record) -> Home:
 
 def settings_of(folder: Path) -> Path:
     return folder.parent.parent / "settings" / f"{folder.name}.json"
+
+
+def own_settings(folder: Path, record: Record) -> Path | None:
+    """The file with the user's own `--settings`, if they gave any, for a resume by hand."""
+    if not record.has_settings:
+        return None
+    # A relaunch that could not write its file has used the last one's.
+    own, earlier = settings_of(folder), settings_of(before(folder))
+    return earlier if earlier.exists() and not own.exists() else own
 
 
 def write(folder: Path, value: Record | Handover) -> None:

@@ -19,7 +19,7 @@ def way_back(home: Home, lost: Session, *, settings_stay: bool) -> str | None:
     folder = launches.folder_of(home, lost.id, lost.launch.number)
     if (record := launches.record(folder)) is None:
         return None
-    settings = None if record.settings == "{}" else launches.settings_of(folder)
+    settings = launches.own_settings(folder, record)
     if settings and not settings_stay:
         return None
     return resume_command.by_hand(record, lost.conversation, settings, gated=False)
