@@ -44,6 +44,12 @@ def update(path: Path, data: bytes, *, mode: int | None = None) -> None:
     replace(path, data, mode=mode)
 
 
+def changed_ms(path: Path) -> int | None:
+    with contextlib.suppress(OSError):
+        return path.stat().st_mtime_ns // 1_000_000
+    return None
+
+
 def is_older(path: Path, age_s: float) -> bool:
     try:
         return time.time() - path.stat().st_mtime > age_s

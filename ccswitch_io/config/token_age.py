@@ -3,6 +3,7 @@
 import contextlib
 
 from ccswitch_core.units import DAY
+from ccswitch_io.base import files
 from ccswitch_io.base.clock import rfc3339
 from ccswitch_io.config import config_file, tokens
 from ccswitch_io.errors import Problem
@@ -10,12 +11,6 @@ from ccswitch_io.store.home import Home
 
 TOKEN_LIFE_MS = 365 * DAY
 EXPIRY_NOTICE_MS = 30 * DAY
-
-
-def added_at(home: Home, name: str) -> int | None:
-    with contextlib.suppress(OSError):
-        return (home.tokens / name).stat().st_mtime_ns // 1_000_000
-    return None
 
 
 def is_expiring(added_ms: int, now_ms: int) -> bool:
@@ -31,7 +26,7 @@ def aged(home: Home, now_ms: int) -> dict[str, str]:
     """`expiring`, without the fix. It gives dates and no countdown, so that it is news once."""
     found = {}
     for name in tokens.stored(home):
-        added_ms = added_at(home, name)
+        added_ms = files.changed_ms(home.tokens / name)
         if added_ms is not None and is_expiring(added_ms, now_ms) and _is_in_use(home, name):
             end_ms = added_ms + TOKEN_LIFE_MS
             found[name] = (

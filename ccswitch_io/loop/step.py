@@ -8,12 +8,11 @@ import json
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ccswitch_core.actions import Action, Probe, Stay
+from ccswitch_core.actions import Action
 from ccswitch_core.decide import decide
 from ccswitch_core.events import Clock, Event, Health, PolicySet
 from ccswitch_core.evolve import fold
 from ccswitch_core.state import State
-from ccswitch_core.units import MINUTE
 from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.config import config_file
@@ -26,7 +25,6 @@ from ccswitch_io.store.home import Home
 from ccswitch_io.store.lock import locked
 
 LOCK_S = 10
-INDEX_EVERY_MS = 15 * MINUTE
 
 
 class Outcome(NamedTuple):
@@ -60,17 +58,7 @@ def step(
         with contextlib.suppress(OSError):
             spool.clear(spool_files)
             _publish(home, before, state)
-    if _has_time_to_index(before, state, actions):
-        from ccswitch_io.history import report_notes  # few steps need it
-
-        report_notes.catch_up(home.log)
     return Outcome(settings, state, actions)
-
-
-def _has_time_to_index(before: State, state: State, actions: Sequence[Action]) -> bool:
-    """One tick in so many, unless it has something to do that a session waits for."""
-    due = 0 < before.tick_ms // INDEX_EVERY_MS < state.tick_ms // INDEX_EVERY_MS
-    return due and all(isinstance(action, Probe | Stay) for action in actions)
 
 
 def _load(home: Home, mend: bool) -> tuple[State, log.Position, str | None]:

@@ -16,15 +16,16 @@ from ccswitch_core.decide import decide
 from ccswitch_core.events import Clock, Event, Health, Tick
 from ccswitch_core.evolve import fold
 from ccswitch_core.state import State
-from ccswitch_core.units import SECOND
+from ccswitch_core.units import MINUTE, SECOND
 from ccswitch_io import __version__
 from ccswitch_io.adapters.manager import EVERY_S
+from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.client import endpoint, environment, route
 from ccswitch_io.config import config_file, token_age
 from ccswitch_io.errors import Exit, Problem, printable, reported, say
 from ccswitch_io.history import labels, lines
-from ccswitch_io.ipc import ticks
+from ccswitch_io.ipc import mailbox, ticks
 from ccswitch_io.loop import effects, places
 from ccswitch_io.loop.step import peek, step
 from ccswitch_io.store import diagnostics
@@ -32,6 +33,7 @@ from ccswitch_io.store.home import Home
 
 # launchd starts no tick while the last one lives, so one that hangs would stop the meter.
 DEADLINE_S = 50
+INDEX_EVERY_MS = 15 * MINUTE
 
 
 def main() -> int:
@@ -82,6 +84,7 @@ def _one_pass(home: Home, tick: Tick, dry_run: bool) -> int:
             actions = effects.settle(home, outcome)
             if moved := list(places.changes(home, outcome.state)):
                 actions += effects.settle(home, step(home, moved))
+            _top_up_index(home)
     except Exception:
         diagnostics.note(home, "the tick failed", exc_info=True)
         raise
@@ -96,6 +99,15 @@ def _one_pass(home: Home, tick: Tick, dry_run: bool) -> int:
         took_s = round(time.monotonic() - started, 3)
         diagnostics.note(home, "tick", took_s=took_s, actions=len(actions))
     return Exit.OK
+
+
+def _top_up_index(home: Home) -> None:
+    """One tick in so many, and only once all that a session waits for has gone out."""
+    last_ms = files.changed_ms(home.state / mailbox.TICKED)
+    if last_ms and last_ms // INDEX_EVERY_MS < now_ms() // INDEX_EVERY_MS:
+        from ccswitch_io.history import report_notes  # few ticks need it
+
+        report_notes.catch_up(home.log)
 
 
 def _as_lines(state: State, actions: list[Action]) -> Iterator[str]:

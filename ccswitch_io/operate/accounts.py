@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Literal, TypedDict
 
 from ccswitch_core.events import TokenChecked
+from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms, rfc3339
 from ccswitch_io.client import endpoint
 from ccswitch_io.config import config_edit, config_file, token_age, tokens
@@ -120,7 +121,7 @@ def listing(home: Home) -> list[Listed]:
     listed = []
     for name in sorted([*settings.policy.accounts, *settings.tokenless]):
         own, by_command = settings.policy.of(name), name in settings.token_commands
-        added_ms = None if by_command else token_age.added_at(home, name)
+        added_ms = None if by_command else files.changed_ms(home.tokens / name)
         listed.append(
             Listed(
                 name=name,

@@ -1,6 +1,7 @@
 """`why` and `report` search the log and keep an index. Both must give what a full fold gives."""
 
 import json
+import os
 import shutil
 import sys
 from types import SimpleNamespace
@@ -19,7 +20,8 @@ from ccswitch_io.errors import Problem
 from ccswitch_io.history import lines, naming, report_notes, states, why
 from ccswitch_io.history.report import Report
 from ccswitch_io.history.steps import steps
-from ccswitch_io.loop import step
+from ccswitch_io.ipc import mailbox
+from ccswitch_io.loop import step, tick
 from ccswitch_io.operate.uninstall import own_files
 from ccswitch_io.store import archive, index, log, snapshot, stretches
 from ccswitch_io.ui.report import fields
@@ -286,7 +288,7 @@ def test_a_tick_indexes_a_little_now_and_then_and_not_under_the_lock(home, small
     for _ in range(400):
         fleet.step(Paused(paused=False), Pinned(session="none", pinned=False))
     write(home, fleet)
-    at_ms, put = fleet.now - fleet.now % step.INDEX_EVERY_MS, index.put
+    at_ms, put = fleet.now - fleet.now % tick.INDEX_EVERY_MS, index.put
 
     def put_with_the_lock_free(*arguments):
         with step.locked(home.lock, 0):
@@ -294,9 +296,12 @@ def test_a_tick_indexes_a_little_now_and_then_and_not_under_the_lock(home, small
 
     def tick_at(after_ms):
         monkeypatch.setattr(step, "now_ms", lambda: at_ms + after_ms)
-        step.step(home, [Tick()])
+        monkeypatch.setattr(tick, "now_ms", step.now_ms)
+        assert tick.main() == 0
+        os.utime(home.state / mailbox.TICKED, ns=(step.now_ms() * 10**6,) * 2)
         return len(list(index.folder_of(home.log).glob("*.notes")))
 
+    monkeypatch.setattr(sys, "argv", ["ccswitch-tick"])
     monkeypatch.setattr(index, "put", put_with_the_lock_free)
     counts = [tick_at(minute * MINUTE) for minute in (5, 14, 15, 16)]
     assert counts == [0, 0, report_notes.CAUGHT_UP_AT_ONCE, report_notes.CAUGHT_UP_AT_ONCE]

@@ -16,7 +16,6 @@ from ccswitch_io.client.rows import Fields
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.operate import unmanaged
 from ccswitch_io.operate.doctor.findings import Finding, Level, ok, problem, warning
-from ccswitch_io.operate.doctor.ticking import changed_ms
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.ui.output import counted
@@ -47,7 +46,7 @@ def _folder(home: Home, session: Session) -> Path:
 def of_hooks(home: Home, state: State) -> Iterator[Finding]:
     for session in state.sessions.values():
         path = _folder(home, session) / mailbox.FAILURE
-        if at_ms := changed_ms(path):
+        if at_ms := files.changed_ms(path):
             cause = str(files.read_object(path).get("traceback")).strip().rpartition("\n")[2]
             text = f"a hook of {session.label} failed {span(now_ms() - at_ms)} ago: {cause[:200]}"
             yield warning(text, f"if it comes back, report the traceback in {path}")

@@ -1,6 +1,5 @@
 """The service, and whether ticks really come."""
 
-import contextlib
 import os
 import sys
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from ccswitch_core.present.outlook import TICK_STOPPED_MS
 from ccswitch_core.units import span
 from ccswitch_io.adapters.manager import EVERY_S, Job, Manager
 from ccswitch_io.base.clock import now_ms, rfc3339
+from ccswitch_io.base.files import changed_ms
 from ccswitch_io.ipc import mailbox, ticks
 from ccswitch_io.operate import job, service
 from ccswitch_io.operate.doctor.findings import Finding, Report, note, ok, problem, warning
@@ -19,12 +19,6 @@ from ccswitch_io.ui.output import short_path
 INSTALL = "ccswitch service install"
 _BY_HAND = "run `ccswitch-tick` to see why"
 _NONE = problem("none is installed", f"{INSTALL} (or keep `ccswitch-tick --loop` running)")
-
-
-def changed_ms(path: Path) -> int | None:
-    with contextlib.suppress(OSError):
-        return path.stat().st_mtime_ns // 1_000_000
-    return None
 
 
 def last_tick_ms(home: Home) -> int | None:
