@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ccswitch_io.ipc.objects import LIMIT_BYTES as JSON_LIMIT_BYTES
+from ccswitch_io.ipc import objects
 
 _BLOCK_BYTES = 64 * 1024
 
@@ -76,25 +76,17 @@ def prune(folder: Path, kept: int) -> None:
 def read_object(path: Path) -> dict[str, Any]:
     """A JSON object that another process keeps. One that is absent or broken is empty."""
     try:
-        return as_object(read_json(path))
+        return objects.as_object(read_json(path))
     except (OSError, ValueError, RecursionError):
         return {}
 
 
 def read_json(path: Path) -> object:
     with path.open("rb") as file:
-        data = file.read(JSON_LIMIT_BYTES + 1)
-    if len(data) > JSON_LIMIT_BYTES:
-        raise ValueError(f"the file is over the limit of {JSON_LIMIT_BYTES >> 20} MiB")
+        data = file.read(objects.LIMIT_BYTES + 1)
+    if len(data) > objects.LIMIT_BYTES:
+        raise ValueError(f"the file is over the limit of {objects.LIMIT_BYTES >> 20} MiB")
     return json.loads(data)
-
-
-def as_object(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def as_text(value: object) -> str | None:
-    return value if isinstance(value, str) and value else None
 
 
 def lines_backwards(file: BinaryIO, start: int, end: int, limit_bytes: int) -> Iterator[bytes]:

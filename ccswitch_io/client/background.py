@@ -9,11 +9,11 @@ from attrs import evolve as replace
 
 from ccswitch_core.fold.turn import read_turn
 from ccswitch_core.state import Phase, Trouble, Turn
-from ccswitch_io.base.files import as_object, as_text, read_object
+from ccswitch_io.base.files import read_object
 from ccswitch_io.client import rows, transcript
 from ccswitch_io.client.rows import Fields
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.ipc.objects import as_name
+from ccswitch_io.ipc.objects import as_name, as_object, as_text
 
 # A reply that was already on its way when a subagent failed shows nothing of that failure.
 _REPLY_MS = 60_000

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from ccswitch_core.facts import Finding, Found
-from ccswitch_io.base.files import as_object, as_text, read_object
+from ccswitch_io.base.files import read_object
 from ccswitch_io.client import transcript, trust
 from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.ipc import mailbox
+from ccswitch_io.ipc.objects import as_object, as_text
 from ccswitch_io.store.launches import Record
 
 # The status line's names for two switches, and the settings that set them.

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from ccswitch_core.state import Session
-from ccswitch_io.base.files import as_text, read_object
+from ccswitch_io.base.files import read_object
 from ccswitch_io.client import environment, registry, transcript
 from ccswitch_io.ipc import mailbox
+from ccswitch_io.ipc.objects import as_text
 from ccswitch_io.store import launches
 from ccswitch_io.store.launches import Record
 

@@ -5,8 +5,8 @@ import json
 from ccswitch_core.facts import Row, RowKind
 from ccswitch_core.fold.api_errors import classify
 from ccswitch_core.state import Trouble
-from ccswitch_io.base.files import as_object, as_text
 from ccswitch_io.client.rows import TEXT_KEPT
+from ccswitch_io.ipc.objects import as_object, as_text
 
 
 def wall(output: bytes, at_ms: int) -> Row | None:

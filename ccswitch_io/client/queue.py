@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from ccswitch_io.base.files import as_text
 from ccswitch_io.client import transcript
+from ccswitch_io.ipc.objects import as_text
 
 _OPERATION = re.compile(rb'"type": ?"queue-operation"')
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ccswitch_core.facts import Activity
-from ccswitch_io.base.files import as_text, read_object
-from ccswitch_io.ipc.objects import as_name
+from ccswitch_io.base.files import read_object
+from ccswitch_io.ipc.objects import as_name, as_text
 
 _ACTIVITIES = {
     "idle": Activity.IDLE,

@@ -6,8 +6,9 @@ from typing import Any
 
 from ccswitch_core.facts import Row, RowKind
 from ccswitch_core.units import SECOND
-from ccswitch_io.base.files import as_object, as_text
 from ccswitch_io.errors import without_tokens
+from ccswitch_io.hook.meter import context_tokens
+from ccswitch_io.ipc.objects import as_count, as_object, as_objects, as_text
 
 Fields = dict[str, Any]
 
@@ -74,12 +75,12 @@ def _error(fields: Fields) -> Fields:
         **_spoken(RowKind.ERROR, fields, as_object(fields.get("message")).get("content")),
         "error": _word(fields.get("error")),
         "api_error": _word(fields.get("apiError")),
-        "status": _count(fields.get("apiErrorStatus")) or None,
+        "status": as_count(fields.get("apiErrorStatus")) or None,
         "transient": fields.get("apiErrorIsTransient") is True,
         "incurable": fields.get("resendCannotCure") is True,
         "quota_status": _word(quota.get("status")),
         "limit": _word(quota.get("rateLimitType")),
-        "resets_ms": _count(quota.get("resetsAt")) * SECOND or None,
+        "resets_ms": as_count(quota.get("resetsAt")) * SECOND or None,
         "model": _word(params.get("limit_model")),
     }
 
@@ -89,13 +90,10 @@ def _reply(message: Fields) -> Fields | None:
     if model == "<synthetic>":
         return None
     calls = blocks(message.get("content"), "tool_use")
-    usage = as_object(message.get("usage"))
     return {
         "kind": RowKind.REPLY,
         "model": model,
-        "context_tokens": sum(
-            _count(n) for key, n in usage.items() if key.endswith("input_tokens")
-        ),
+        "context_tokens": context_tokens(message.get("usage")),
         "tools": _ids([call for call in calls if call.get("name") not in _AGENT_TOOLS], "id"),
         "agent_tools": _ids([call for call in calls if call.get("name") in _AGENT_TOOLS], "id"),
     }
@@ -143,8 +141,7 @@ def _text(content: object) -> str:
 
 
 def blocks(content: object, kind: str) -> list[Fields]:
-    listed = map(as_object, content if isinstance(content, list) else ())
-    return [block for block in listed if block.get("type") == kind]
+    return [block for block in as_objects(content) if block.get("type") == kind]
 
 
 def _ids(listed: list[Fields], key: str) -> tuple[str, ...]:
@@ -153,10 +150,6 @@ def _ids(listed: list[Fields], key: str) -> tuple[str, ...]:
 
 def _word(value: object) -> str | None:
     return (as_text(value) or "")[:128] or None
-
-
-def _count(value: object) -> int:
-    return int(value) if isinstance(value, int | float) and 0 <= value < 10**10 else 0
 
 
 def _time_ms(value: object) -> int | None:

@@ -10,7 +10,6 @@ from ccswitch_core.hook_rules import REFRESH_S
 from ccswitch_core.tuning import Tuning
 from ccswitch_core.units import SECOND
 from ccswitch_io.base import files
-from ccswitch_io.base.files import as_object
 from ccswitch_io.client import environment, program, sources, trust
 from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.client.route import KEY_HELPER, Route, shown
@@ -18,6 +17,7 @@ from ccswitch_io.client.sources import Scope, Settings
 from ccswitch_io.errors import Problem, describe
 from ccswitch_io.hook import lifecycle, statusline
 from ccswitch_io.ipc import mailbox
+from ccswitch_io.ipc.objects import as_object
 from ccswitch_io.store import installation, launches
 from ccswitch_io.store.launches import Record
 

@@ -4,9 +4,10 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from ccswitch_io.base.files import as_object, read_object
+from ccswitch_io.base.files import read_object
 from ccswitch_io.client import environment
 from ccswitch_io.hook.settings_files import is_set, project_root
+from ccswitch_io.ipc.objects import as_object
 
 _NEVER_ASKS = "CLAUDE_CODE_SANDBOXED"
 

@@ -9,7 +9,7 @@ from ccswitch_core import hook_rules
 from ccswitch_io.hook import keys, meter, tasks
 from ccswitch_io.hook.statusline import parked_until
 from ccswitch_io.ipc import mailbox, spawn
-from ccswitch_io.ipc.objects import as_name, as_object
+from ccswitch_io.ipc.objects import as_name, as_objects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,8 +22,7 @@ def arrive(launch: str, payload: Object, hint: Object) -> Object | None:
     """Returns when the thread may go on, with what the client should be told."""
     if not hint:
         return None
-    agent, listed = as_name(payload.get("agent_id")), payload.get("tool_calls")
-    calls = [as_object(call) for call in listed] if isinstance(listed, list) else []
+    agent, calls = as_name(payload.get("agent_id")), as_objects(payload.get("tool_calls"))
     _note_background(launch, payload, calls)
     keys.keep_draft(launch)
     figures = mailbox.read(f"{launch}/{mailbox.METER}")

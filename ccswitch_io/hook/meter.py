@@ -6,7 +6,7 @@ import os
 
 from ccswitch_core import hook_rules
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.ipc.objects import as_object
+from ccswitch_io.ipc.objects import as_count, as_object
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,8 +32,8 @@ def take(launch: str, payload: Object) -> tuple[Object, bool]:
         "first": old.get("first", chosen),
         "folder": _text(as_object(payload.get("workspace")).get("project_dir")),
         "conversation": _text(payload.get("session_id")),
-        "api_ms": _whole(as_object(payload.get("cost")).get("total_api_duration_ms")),
-        "context_tokens": _context_tokens(context),
+        "api_ms": as_count(as_object(payload.get("cost")).get("total_api_duration_ms")),
+        "context_tokens": context_tokens(context.get("current_usage")),
     }
     windows = _windows(as_object(payload.get("rate_limits")))
     # Another conversation has a count of its own.
@@ -86,18 +86,14 @@ def _windows(limits: Object) -> Object:
         percent = window.get("used_percentage")
         if not isinstance(percent, int | float) or not 0 <= percent <= 1000:
             return {}  # a bad figure must not pass for a window that the account lacks
-        resets_s = _whole(window.get("resets_at"))
+        resets_s = as_count(window.get("resets_at"))
         found[ours] = {"used_bp": round(percent * 100), "resets_ms": resets_s * 1000 or None}
     return found
 
 
-def _context_tokens(context: Object) -> int:
-    usage = as_object(context.get("current_usage"))
-    return sum(_whole(count) for name, count in usage.items() if name.endswith("input_tokens"))
-
-
-def _whole(value: object) -> int:
-    return int(value) if isinstance(value, int | float) and 0 <= value < 10**10 else 0
+def context_tokens(usage: object) -> int:
+    """From a reply's usage, which the status line and the transcript give in one form."""
+    return sum(as_count(n) for key, n in as_object(usage).items() if key.endswith("input_tokens"))
 
 
 def _text(value: object) -> str | None:

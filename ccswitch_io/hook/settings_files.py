@@ -79,7 +79,7 @@ class Watched:
         self._guarded = watch.get("guarded", ())
         self._files: dict[str, Object] = {}
         if watch:
-            folder = folder if isinstance(folder, str) and folder else watch["folder"]
+            folder = objects.as_text(folder) or watch["folder"]
             found = paths(watch["config_dir"], watch["home"], folder, watch["sources"])
             self._files = {path: _read(path) for path in found}
 

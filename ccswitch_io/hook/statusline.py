@@ -53,8 +53,7 @@ def _joined(line: bytes, notices: bytes) -> bytes:
 
 
 def command_of(own: Object) -> str | None:
-    command = own.get("command")
-    return command if isinstance(command, str) and command else None
+    return objects.as_text(own.get("command"))
 
 
 def interval_s(own: Object) -> float | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.ipc.objects import as_name, as_object
+from ccswitch_io.ipc.objects import as_name, as_object, as_objects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,15 +13,13 @@ WAKE_UP = "wake-up"
 _ENDED = ("completed", "failed", "killed", "stopped")
 
 
-def _objects(listed: object) -> list[Object]:
-    return [as_object(each) for each in listed] if isinstance(listed, list) else []
-
-
 def at_stop(launch: str, payload: Object) -> Object:
     """The fields for the event. A state or a kind that is not known counts as work."""
-    tasks = [t for t in _objects(payload.get("background_tasks")) if t.get("status") not in _ENDED]
+    tasks = [
+        t for t in as_objects(payload.get("background_tasks")) if t.get("status") not in _ENDED
+    ]
     # No resume brings back a loop's wake-up. Whether it does a job depends on the transcript.
-    crons = _objects(payload.get("session_crons"))
+    crons = as_objects(payload.get("session_crons"))
     tasks += [{**cron, "type": WAKE_UP} for cron in crons if cron.get("loop")]
     listed = {"tasks": tasks, "jobs": [cron for cron in crons if not cron.get("loop")]}
     if listed != {"tasks": [], "jobs": [], **mailbox.read(f"{launch}/{mailbox.TASKS}")}:

@@ -29,6 +29,19 @@ def as_object(value: object) -> Object:
     return value if isinstance(value, dict) else {}
 
 
+def as_objects(value: object) -> list[Object]:
+    return [as_object(each) for each in value] if isinstance(value, list) else []
+
+
+def as_text(value: object) -> str | None:
+    return value if isinstance(value, str) and value else None
+
+
+def as_count(value: object) -> int:
+    """0 unless it could be a count, or a time in seconds."""
+    return int(value) if isinstance(value, int | float) and 0 <= value < 10**10 else 0
+
+
 def as_name(value: object) -> str | None:
     """An id of the client's. It may become part of a path, so nothing else passes."""
     if isinstance(value, str) and 0 < len(value) <= 128 and value.isascii():

@@ -21,11 +21,12 @@ from ccswitch_core.rules.restore import CAUSES
 from ccswitch_core.state import Restorable
 from ccswitch_io.adapters import processes
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.base.files import as_text, read_object
+from ccswitch_io.base.files import read_object
 from ccswitch_io.client import resume_command, transcript
 from ccswitch_io.client.locate import transcript_of
 from ccswitch_io.errors import Exit, Problem, describe, reported
 from ccswitch_io.ipc import mailbox, screen, spawn
+from ccswitch_io.ipc.objects import as_text
 from ccswitch_io.launch import admission, keeping, surroundings
 from ccswitch_io.loop import places
 from ccswitch_io.loop.examine import Clients

@@ -13,11 +13,12 @@ from ccswitch_core.facts import Activity, Finding, Found, Hook, Reading
 from ccswitch_core.fold.turn import essential_rows
 from ccswitch_core.state import Session, State
 from ccswitch_io.adapters import processes
-from ccswitch_io.base.files import as_text, read_object
+from ccswitch_io.base.files import read_object
 from ccswitch_io.client import background, transcript
 from ccswitch_io.client.locate import registry_entry, transcript_of
 from ccswitch_io.client.registry import Entry
 from ccswitch_io.ipc import mailbox
+from ccswitch_io.ipc.objects import as_text
 from ccswitch_io.loop import examine, loss
 from ccswitch_io.store import codec, launches
 from ccswitch_io.store.home import Home
