@@ -1,11 +1,11 @@
 """Reduces a transcript row to the few fields that the core judges by."""
 
 import re
-from datetime import datetime
 from typing import Any
 
 from ccswitch_core.facts import Row, RowKind
 from ccswitch_core.units import SECOND
+from ccswitch_io.base.clock import from_rfc3339
 from ccswitch_io.errors import without_tokens
 from ccswitch_io.hook.meter import context_tokens
 from ccswitch_io.ipc.objects import as_count, as_object, as_objects, as_text
@@ -154,6 +154,6 @@ def _word(value: object) -> str | None:
 
 def _time_ms(value: object) -> int | None:
     try:
-        return round(datetime.fromisoformat(str(value)).timestamp() * SECOND)
+        return from_rfc3339(str(value))
     except (ValueError, OverflowError):
         return None

@@ -5,13 +5,12 @@ import os
 import re
 import time
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
 from ccswitch_core.state import State
-from ccswitch_core.units import SECOND
 from ccswitch_io.base import files
+from ccswitch_io.base.clock import from_rfc3339
 from ccswitch_io.history import labels, lines
 from ccswitch_io.history.timeline import Item
 from ccswitch_io.store import archive, log
@@ -29,8 +28,7 @@ def _item(line: bytes, detail: bool) -> Item | None:
     with contextlib.suppress(ValueError, KeyError, TypeError):
         entry, fields = log.parse(line)
         if said := lines.text(entry, detail=detail):
-            at_ms = round(datetime.fromisoformat(fields["ts"]).timestamp() * SECOND)
-            return Item(fields["seq"], at_ms, entry, said)
+            return Item(fields["seq"], from_rfc3339(fields["ts"]), entry, said)
     return None
 
 

@@ -9,11 +9,10 @@ import json
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from ccswitch_core.units import SECOND
+from ccswitch_io.base.clock import from_rfc3339
 from ccswitch_io.store import archive, codec, log
 from ccswitch_io.store.log import Batch, Position
 
@@ -134,8 +133,7 @@ def stamp(line: bytes) -> Stamp:
     found = _STAMP.match(line, 1)
     fields: Any = {"seq": found[1], "ts": found[2].decode()} if found else json.loads(line)
     try:
-        at = datetime.fromisoformat(fields["ts"])
-        return Stamp(int(fields["seq"]), round(at.timestamp() * SECOND))
+        return Stamp(int(fields["seq"]), from_rfc3339(fields["ts"]))
     except (KeyError, TypeError):
         raise ValueError("the line is not an entry") from None
 

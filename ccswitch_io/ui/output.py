@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
+from ccswitch_core.units import FULL, percent
 from ccswitch_io.errors import printable
 from ccswitch_io.ui import flow
 from ccswitch_io.ui.flow import width_of
@@ -54,3 +55,8 @@ def short_path(folder: str) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def share(fraction: float) -> str:
+    """A figure of the JSON, as the core's sentences give it."""
+    return percent(round(fraction * FULL))

@@ -1,13 +1,12 @@
 """An explanation as sentences, for a terminal of any width."""
 
 from collections.abc import Iterator
-from datetime import datetime
 from typing import Any
 
 from ccswitch_core.actions import Force, MoveKind
 from ccswitch_core.present.status import AccountStatus
 from ccswitch_core.rules.kill_proof import Claim
-from ccswitch_core.units import FULL, SECOND, percent
+from ccswitch_io.base.clock import from_rfc3339
 from ccswitch_io.history import times
 from ccswitch_io.ui import flow, output
 
@@ -143,8 +142,8 @@ def _ranking(rows: list[Fields], pool: str | None) -> list[str]:
 
 
 def _share(fraction: float | None) -> str:
-    return "-" if fraction is None else percent(round(fraction * FULL))
+    return "-" if fraction is None else output.share(fraction)
 
 
 def _local(ts: str) -> str:
-    return times.local(round(datetime.fromisoformat(ts).timestamp() * SECOND))
+    return times.local(from_rfc3339(ts))

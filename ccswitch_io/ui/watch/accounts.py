@@ -3,7 +3,8 @@
 from rich.text import Text
 
 from ccswitch_core.units import SECOND, span
-from ccswitch_io.ui import status
+from ccswitch_io.base.clock import from_rfc3339
+from ccswitch_io.ui import output, status
 from ccswitch_io.ui.watch import layout, words
 from ccswitch_io.ui.watch.layout import Column, Entry, clipped, padded, plain
 from ccswitch_io.ui.watch.overview import Json
@@ -22,7 +23,7 @@ _WIDE = 110
 
 
 def section(fleet: Json, width: int, room: int) -> list[Text]:
-    accounts, now_ms = fleet["accounts"], words.ms(fleet["now"])
+    accounts, now_ms = fleet["accounts"], from_rfc3339(fleet["now"])
     if not accounts:
         return layout.wrapped(status.NO_ACCOUNTS, width)
     if len(accounts) >= room:
@@ -106,7 +107,7 @@ def _columns(accounts: list[Json], now_ms: int, width: int) -> list[Column]:
 
 
 def _outlook(accounts: list[Json]) -> list[Column]:
-    burns = [f"{words.share(b)}/h" if (b := a["burn_per_hour"]) >= 0.01 else "" for a in accounts]
+    burns = [f"{output.share(b)}/h" if (b := a["burn_per_hour"]) >= 0.01 else "" for a in accounts]
     lefts = ["" if (s := a["line_in_s"]) is None else span(s * SECOND) for a in accounts]
     return [
         Column("burn", [plain(burn) for burn in burns], right=True, least=6),
@@ -117,7 +118,7 @@ def _outlook(accounts: list[Json]) -> list[Column]:
 def _figure(account: Json, which: str) -> str:
     """`?` is no reading, and `-` a window that the account does not have."""
     if window := account[which]:
-        return words.share(window["used"])
+        return output.share(window["used"])
     return "?" if account["reading_age_s"] is None else "-"
 
 
@@ -132,7 +133,7 @@ def _gauge(account: Json, which: str, cells: int) -> Text:
 
 def _reset(window: Json | None, now_ms: int) -> Text:
     resets = window and window["resets_at"]
-    return plain(span(words.ms(resets) - now_ms) if resets else "", "dim")
+    return plain(span(from_rfc3339(resets) - now_ms) if resets else "", "dim")
 
 
 def _state(account: Json) -> Text:

@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from rich.text import Text
 
 from ccswitch_core.units import span
+from ccswitch_io.base.clock import from_rfc3339
 from ccswitch_io.history import times
 from ccswitch_io.ui.flow import ENDLESS
-from ccswitch_io.ui.watch import accounts, forecast, notices, sessions, words
+from ccswitch_io.ui.watch import accounts, forecast, notices, sessions
 from ccswitch_io.ui.watch.layout import clipped, plain
 from ccswitch_io.ui.watch.overview import Json
 
@@ -54,7 +55,7 @@ def _crowded(fleet: Json, width: int, room: int, wanted: Sequence[int]) -> list[
 
 def headline(fleet: Json, width: int, hint: str = "") -> Text:
     """The fullest wording that fits."""
-    now_ms = words.ms(fleet["now"])
+    now_ms = from_rfc3339(fleet["now"])
     name, tick = plain("ccswitch", "bold"), _tick(fleet, now_ms)
     full, brief = (forecast.of_fleet(fleet, brief=each) for each in (False, True))
     clock = f"{times.local(now_ms, '%H:%M:%S')}{hint and '  '}{hint}"
@@ -73,5 +74,5 @@ def headline(fleet: Json, width: int, hint: str = "") -> Text:
 def _tick(fleet: Json, now_ms: int) -> Text:
     if not fleet["last_tick"]:
         return plain("no tick yet", "yellow")
-    ago = span(now_ms - words.ms(fleet["last_tick"]))
+    ago = span(now_ms - from_rfc3339(fleet["last_tick"]))
     return plain(f"tick {ago} ago", "bold red" if fleet["tick_stopped"] else "")

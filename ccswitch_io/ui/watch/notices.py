@@ -3,6 +3,7 @@
 from rich.text import Text
 
 from ccswitch_core.units import DAY
+from ccswitch_io.base.clock import from_rfc3339
 from ccswitch_io.history import times
 from ccswitch_io.ui import status
 from ccswitch_io.ui.watch import words
@@ -61,6 +62,6 @@ def _cut(lines: list[Text], room: int, width: int) -> list[Text]:
 def _when(timestamp: str | None, now: str) -> Text:
     if timestamp is None:
         return Text()
-    at_ms = words.ms(timestamp)
-    layout = "%H:%M:%S" if words.ms(now) - at_ms < DAY else "%b %d"
+    at_ms = from_rfc3339(timestamp)
+    layout = "%H:%M:%S" if from_rfc3339(now) - at_ms < DAY else "%b %d"
     return plain(f"{times.local(at_ms, layout):8}", "dim")

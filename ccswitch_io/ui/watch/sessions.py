@@ -6,6 +6,7 @@ from rich.text import Text
 
 from ccswitch_io.ui import flow, roster, status
 from ccswitch_io.ui.flow import Line
+from ccswitch_io.ui.output import counted
 from ccswitch_io.ui.roster import Row
 from ccswitch_io.ui.watch import layout, words
 from ccswitch_io.ui.watch.layout import Entry, padded, plain, wrapped
@@ -70,7 +71,7 @@ def _noted(row: Row, block: list[Line], note: list[Line], width: int) -> list[Te
 
 
 def _tally(rows: Sequence[Row], width: int) -> Text:
-    count = f"{len(rows)} session{'s' * (len(rows) > 1)}"
+    count = counted(len(rows), "session")
     full = f"{count}: {layout.tally(row.cells['state'] for row in rows)}"
     return plain(full if len(full) <= width else count, "dim")
 

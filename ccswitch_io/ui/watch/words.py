@@ -1,10 +1,7 @@
-"""How the screen words, orders and colours a state. Colour never says what the words do not."""
-
-from datetime import datetime
+"""How the screen words and colours a state. Colour never says what the words do not."""
 
 from rich.text import Text
 
-from ccswitch_core.units import FULL, SECOND, percent
 from ccswitch_io.ui.flow import Line
 from ccswitch_io.ui.watch.layout import plain
 
@@ -33,11 +30,3 @@ def painted(line: Line) -> Text:
     return Text().join(
         plain(text, style(text) if role == "state" else _ROLES.get(role, "")) for text, role in line
     )
-
-
-def share(fraction: float) -> str:
-    return percent(round(fraction * FULL))
-
-
-def ms(timestamp: str) -> int:
-    return round(datetime.fromisoformat(timestamp).timestamp() * SECOND)
