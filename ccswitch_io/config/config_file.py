@@ -30,6 +30,10 @@ class Config:
     # Accounts that have a table but neither a token nor a command for one.
     tokenless: tuple[str, ...] = ()
 
+    def token(self, home: Home, name: str, env: Mapping[str, str] | None = None) -> str:
+        """`env` is for its `token_command`, if it has one."""
+        return tokens.read(home, name, self.token_commands.get(name), env)
+
     def check_account(self, name: str) -> None:
         if name in self.tokenless:
             raise Problem(f"{name} has no token yet; add one with: ccswitch account add {name}")

@@ -19,7 +19,6 @@ from ccswitch_core.evolve import fold
 from ccswitch_core.facts import Launch
 from ccswitch_core.rules import placement
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.config import tokens
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Exit, Problem, describe, say
 from ccswitch_io.loop import effects
@@ -54,7 +53,7 @@ def admit(
             continue
         name = verdict.account
         try:
-            token = tokens.read(home, name, config.token_commands.get(name))
+            token = config.token(home, name)
         except Problem as problem:
             if account is not None:
                 raise Problem(f"{name}: {problem}") from None

@@ -51,7 +51,7 @@ def enrol(home: Home, config: Config, stray: Stray) -> Launch:
     if why := route.no_token(endpoint.of(home, config, route.sources)) or launch.fixed:
         raise Problem(f"pid {stray.pid} cannot be adopted: {why}", Exit.FAILED)
     home.make()
-    own_folder = launches.folder_of(home, launch.session, launch.number)
+    own_folder = launches.folder_of(home, launch)
     launches.write(own_folder, record)
     if keeper and keeper.child != stray.pid:
         mailbox.write(str(own_folder / mailbox.CLIENT), {"pid": stray.pid})

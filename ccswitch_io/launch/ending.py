@@ -19,7 +19,7 @@ from ccswitch_io.client import printed, resume_command, start
 from ccswitch_io.errors import Problem, say
 from ccswitch_io.ipc import mailbox, spawn
 from ccswitch_io.loop import effects
-from ccswitch_io.loop.step import peek, step
+from ccswitch_io.loop.step import peek
 from ccswitch_io.move import look
 from ccswitch_io.store import launches, spool
 from ccswitch_io.store.home import Home
@@ -59,7 +59,7 @@ def _is_continued(folder: Path, record: Record, *, killed: bool) -> bool:
         known = peek(home, only=name).state.sessions.get(name)
         unseen = wall and known and not known.run.turn.error
         news = [ErrorPrinted(**ids, row=wall)] if wall and unseen else []
-        effects.hand_over(home, step(home, news).actions)
+        effects.submit(home, news)
         while not (killed or (folder / mailbox.MOVING).exists()):
             if (waits_for := _awaited(home, name, record)) is None:
                 break

@@ -64,7 +64,7 @@ def _run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
     )
     placed, token = admit(home, settings_now, launch, wishes.account, wishes.wait)
     launch = placed.launch
-    folder = launches.folder_of(home, launch.session, launch.number)
+    folder = launches.folder_of(home, launch)
     for warning in settings.warnings(route, in_force):
         say(warning)
     env = start.variables(folder, record, placed.account, token)

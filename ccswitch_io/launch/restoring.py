@@ -68,7 +68,7 @@ class _Restoring:
     ) -> None:
         self.home, self.old, self.before = home, old, record
         self.known, self.intent = known, intent
-        self.new = launches.folder_of(home, intent.session, intent.launch + 1)
+        self.new = launches.numbered(home, intent.session, intent.launch + 1)
 
     def run(self, undone: list[Event]) -> None:
         """Returns only if the core does not want it started here."""

@@ -50,7 +50,7 @@ def find(home: Home, state: State) -> list[Stray]:
     keepers: set[int] = set()
     ours: set[object] = set()
     for session in state.sessions.values():
-        folder = launches.folder_of(home, session.id, session.launch.number)
+        folder = launches.folder_of(home, session.launch)
         keepers.add(session.launch.pid)
         ours |= {session.launch.pid, read_object(folder / mailbox.CLIENT).get("pid")}
     strays = (
@@ -61,7 +61,7 @@ def find(home: Home, state: State) -> list[Stray]:
 
 def guests(home: Home, state: State) -> set[int]:
     """The clients that run a session's hooks without being that session, as a teammate does."""
-    folders = (launches.folder_of(home, s.id, s.launch.number) for s in state.sessions.values())
+    folders = (launches.folder_of(home, s.launch) for s in state.sessions.values())
     marks = (mark for folder in folders for mark in folder.glob(f"{mailbox.GUEST}*"))
     return set(filter(psutil.pid_exists, (int(m.name.removeprefix(mailbox.GUEST)) for m in marks)))
 

@@ -14,7 +14,6 @@ from ccswitch_core.facts import Pane
 from ccswitch_core.rules import room
 from ccswitch_core.state import State
 from ccswitch_io.client import endpoint
-from ccswitch_io.config import tokens
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Problem
 from ccswitch_io.ipc import mailbox, spawn
@@ -62,6 +61,11 @@ def hand_over(home: Home, actions: Sequence[Action]) -> None:
     """Leave the actions to a detached worker, for a caller that must not wait."""
     if work := [json.dumps(codec.encode(a)) for a in actions if not isinstance(a, do.OnlyLogged)]:
         spawn.detach([*spawn.worker(str(home.state), str(home.config_dir)), *work])
+
+
+def submit(home: Home, events: Sequence[Event] = ()) -> None:
+    """A step whose actions a worker carries out: the caller may be in a pane that they restart."""
+    hand_over(home, step(home, events).actions)
 
 
 def carry_out(home: Home, outcome: Outcome) -> list[Event]:
@@ -125,7 +129,7 @@ def _jobs(home: Home, outcome: Outcome, action: Action) -> Iterator[Job]:
         case do.MoveConfirmed():
             # A handover is used once: a later `respawn-pane` by hand would run it again.
             if session := sessions.get(action.session):
-                folder = launches.folder_of(home, session.id, session.launch.number)
+                folder = launches.folder_of(home, session.launch)
                 (folder / mailbox.HANDOVER).unlink(missing_ok=True)
         case _:
             assert_never(action)
@@ -139,7 +143,7 @@ def _probe(home: Home, config: Config, account: str) -> list[Event]:
     from ccswitch_io.adapters.probe import probe
 
     try:
-        token = tokens.read(home, account, config.token_commands.get(account))
+        token = config.token(home, account)
     except Problem as problem:
         return [TokenChecked(account=account, problem=str(problem))]
     url = endpoint.of(home, config)

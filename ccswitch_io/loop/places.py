@@ -33,6 +33,6 @@ def _listed(tmux: Tmux) -> dict[tuple[str, str], TmuxWindow]:
 
 def changes(home: Home, state: State) -> Iterator[Event]:
     for launch in (session.launch for session in state.sessions.values()):
-        record = launches.record(launches.folder_of(home, launch.session, launch.number))
+        record = launches.record(launches.folder_of(home, launch))
         if record and (window := window_of(record, launch.pane)) and window != launch.window:
             yield WindowSeen(session=launch.session, launch=launch.number, window=window)

@@ -66,7 +66,7 @@ class Survey:
         session = self.state.sessions.get(gone.session)
         if session is None or session.launch.number != gone.launch:
             return gone
-        folder = launches.folder_of(self.home, session.id, gone.launch)
+        folder = launches.folder_of(self.home, session.launch)
         record, conversation = launches.record(folder), session.conversation
         if record is None:
             return gone
@@ -80,7 +80,7 @@ class Survey:
 
     def _was_resumed(self, name: str) -> bool:
         known = self.state.restorable[name]
-        folder = launches.folder_of(self.home, name, known.session.launch.number)
+        folder = launches.folder_of(self.home, known.session.launch)
         record = launches.record(folder)
         return record is not None and loss.was_resumed(folder, known, record, self.clients)
 
@@ -89,7 +89,7 @@ class Survey:
         if not processes.is_running(launch.pid, launch.birth):
             self.take([on.Gone(session=session.id, launch=launch.number, pid=launch.pid)])
             return
-        folder = launches.folder_of(self.home, session.id, launch.number)
+        folder = launches.folder_of(self.home, launch)
         if record := launches.record(folder):
             # One session's unreadable files must not blind the step to the others.
             with contextlib.suppress(OSError):
@@ -129,7 +129,7 @@ class Survey:
         """The clients of the other sessions that have its conversation."""
         for other in self.state.sessions.values():
             if other.conversation == session.conversation and other.id != session.id:
-                folder = launches.folder_of(self.home, other.id, other.launch.number)
+                folder = launches.folder_of(self.home, other.launch)
                 if record := launches.record(folder):
                     yield launches.client_pid(folder, other.launch, record)
 

@@ -59,7 +59,7 @@ def check_all_but_the_token(folder: Path, record: Record) -> tuple[Config, Route
 def token(folder: Path, record: Record, config: Config, account: str) -> str:
     home = launches.home_of(folder, record)
     try:
-        return tokens.read(home, account, config.token_commands.get(account), record.env)
+        return config.token(home, account, record.env)
     except Problem as problem:
         raise NoToken(f"where the session runs, {problem}") from None
 

@@ -50,8 +50,8 @@ def dispatch(home: Home, config: Config, intent: Respawn, observe: Observe) -> l
 class _Dispatch:
     def __init__(self, home: Home, config: Config, intent: Respawn, observe: Observe) -> None:
         self.home, self.config, self.intent, self.observe = home, config, intent, observe
-        self.old = launches.folder_of(home, intent.session, intent.launch)
-        self.new = launches.folder_of(home, intent.session, intent.launch + 1)
+        self.old = launches.numbered(home, intent.session, intent.launch)
+        self.new = launches.numbered(home, intent.session, intent.launch + 1)
         self.mark = self.old / mailbox.MOVING
         self.works_in = ""
         self.successor = [*installation.python(), "-m", "ccswitch_io.move.resume"]

@@ -58,7 +58,7 @@ def servers(home: Home) -> set[Tmux]:
 
 def inspect(home: Home, session: Session) -> list[Event]:
     launch = session.launch
-    folder = launches.folder_of(home, session.id, launch.number)
+    folder = launches.folder_of(home, launch)
     record = launches.record(folder)
     return [(at(folder, session, record) if record else Look(Pane.MISSING)).as_event(launch)]
 

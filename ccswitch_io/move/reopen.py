@@ -32,7 +32,7 @@ _OF_THE_LOGIN = ("SSH_AUTH_SOCK", "DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BU
 def reopen(home: Home, state: State, intent: Restore) -> list[Event]:
     if (known := state.restorable.get(intent.session)) is None:
         return []
-    folder, session = launches.folder_of(home, intent.session, intent.launch), known.session
+    folder, session = launches.numbered(home, intent.session, intent.launch), known.session
     window = session.launch.window or TmuxWindow(session=SESSION, name=session.id, index=0)
     argv = [*installation.python(), "-m", "ccswitch_io.launch.restoring", str(folder)]
     try:

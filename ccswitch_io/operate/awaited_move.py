@@ -10,7 +10,7 @@ from ccswitch_core.rules.plan import Wait
 from ccswitch_core.state import Session, State
 from ccswitch_io.errors import Exit, Problem, say
 from ccswitch_io.loop import effects
-from ccswitch_io.loop.step import peek, step
+from ccswitch_io.loop.step import peek
 from ccswitch_io.store.home import Home
 
 _POLL_S = 0.1
@@ -24,7 +24,7 @@ def outcome(home: Home, asked: Session) -> str:
     try:
         return _follow(home, asked)
     except (Problem, KeyboardInterrupt):
-        effects.hand_over(home, step(home, [MoveWithdrawn(session=asked.id)]).actions)
+        effects.submit(home, [MoveWithdrawn(session=asked.id)])
         raise
 
 

@@ -17,7 +17,7 @@ from ccswitch_io.client import resume_command
 from ccswitch_io.errors import Exit, Problem, printable, say, without_tokens
 from ccswitch_io.history import naming
 from ccswitch_io.loop import effects
-from ccswitch_io.loop.step import peek, step
+from ccswitch_io.loop.step import peek
 from ccswitch_io.move import reopen
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
@@ -33,11 +33,11 @@ def listing(home: Home) -> list[dict[str, Any]]:
 
 
 def _record(home: Home, known: Restorable) -> Record | None:
-    return launches.record(launches.folder_of(home, known.session.id, known.session.launch.number))
+    return launches.record(launches.folder_of(home, known.session.launch))
 
 
 def _by_hand(home: Home, session: Session) -> str | None:
-    folder = launches.folder_of(home, session.id, session.launch.number)
+    folder = launches.folder_of(home, session.launch)
     if (record := launches.record(folder)) is None:
         return None
     settings = launches.own_settings(folder, record)
@@ -103,7 +103,7 @@ def forget(home: Home, words: Sequence[str]) -> int:
     state = peek(home).state
     names = _chosen(state, words)
     if names:
-        effects.hand_over(home, step(home, [Forgotten(session=name) for name in names]).actions)
+        effects.submit(home, [Forgotten(session=name) for name in names])
     for name in names:
         print(output.wrapped(f"Forgot {state.restorable[name].session.label}.", "", "  "))
     return Exit.OK
@@ -125,7 +125,7 @@ def bring_back(home: Home, words: Sequence[str]) -> int:
         print("" if words or state.restorable else "No session is lost.\n", end="")
         return code
     ways = {_way_in(record) for known in wanted.values() if (record := _record(home, known))}
-    effects.hand_over(home, step(home, [RestoreRequested(session=n) for n in wanted]).actions)
+    effects.submit(home, [RestoreRequested(session=n) for n in wanted])
     codes = list(_outcomes(home, wanted))
     if Exit.OK in codes:
         print("\n".join(sorted(filter(None, ways))))
@@ -164,7 +164,7 @@ def _outcomes(home: Home, wanted: dict[str, Restorable]) -> Iterator[Exit]:
                 print(output.wrapped(text, "", "  "), flush=True) if not code else say(text)
                 yield code
         if any(_is_due(state, name) for name in waiting):
-            effects.hand_over(home, step(home).actions)
+            effects.submit(home)
 
 
 def _is_due(state: State, name: str) -> bool:

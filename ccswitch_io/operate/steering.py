@@ -32,13 +32,8 @@ from ccswitch_io.store.home import Home
 from ccswitch_io.ui import output
 
 
-def _tell(home: Home, events: Sequence[Event]) -> None:
-    """A worker acts, since this may be running in the very pane that is to be restarted."""
-    effects.hand_over(home, step(home, events).actions)
-
-
 def set_paused(home: Home, paused: bool) -> None:
-    _tell(home, [Paused(paused=paused)])
+    effects.submit(home, [Paused(paused=paused)])
 
 
 def set_pinned(home: Home, word: str, pinned: bool) -> Session:
@@ -46,13 +41,13 @@ def set_pinned(home: Home, word: str, pinned: bool) -> Session:
     session = naming.one(state.sessions.values(), word)
     if pinned and (outside := pools.breach(state, session.launch, session.account)):
         raise Problem(f"{session.label} cannot be pinned: {outside}")
-    _tell(home, [Pinned(session=session.id, pinned=pinned)])
+    effects.submit(home, [Pinned(session=session.id, pinned=pinned)])
     return session
 
 
 def set_priority(home: Home, word: str, priority: Priority) -> Session:
     session = naming.one(peek(home).state.sessions.values(), word)
-    _tell(home, [Prioritised(session=session.id, priority=priority)])
+    effects.submit(home, [Prioritised(session=session.id, priority=priority)])
     return session
 
 
@@ -69,7 +64,7 @@ def dismiss(home: Home, words: Sequence[str]) -> list[str]:
         if not any(word in own for own in names.values()):
             raise Problem(f"no alert is called {word}; `ccswitch dismiss` lists them")
     if chosen := [key for key in keys if not words or names[key].intersection(words)]:
-        _tell(home, [Dismissed(key=key) for key in chosen])
+        effects.submit(home, [Dismissed(key=key) for key in chosen])
     return chosen
 
 
@@ -102,7 +97,7 @@ def adopt(home: Home, stray: Stray, request: Request) -> str:
     events: list[Event] = [Launched(launch=launch, account=UNMANAGED)]
     events.append(MoveRequested(session=session.id, request=request))
     # The first step adds it to the state, and the next looks at it.
-    effects.hand_over(home, step(home, events).actions)
+    effects.submit(home, events)
     return f"{session.label}: {_ask(home, session.id, [])}"
 
 

@@ -62,7 +62,7 @@ def _sockets(home: Home, state: State) -> Iterator[str]:
     yield os.environ.get("TMUX", "").rsplit(",", 2)[0]
     yield default_socket(os.environ)
     for launch in (session.launch for session in state.sessions.values()):
-        if record := launches.record(launches.folder_of(home, launch.session, launch.number)):
+        if record := launches.record(launches.folder_of(home, launch)):
             yield record.socket or ""
 
 

@@ -110,7 +110,11 @@ class Handover:
     works_in: str | None = None
 
 
-def folder_of(home: Home, session: str, number: int) -> Path:
+def folder_of(home: Home, launch: Launch) -> Path:
+    return numbered(home, launch.session, launch.number)
+
+
+def numbered(home: Home, session: str, number: int) -> Path:
     return home.launches / f"{session}.{number}"
 
 
@@ -183,7 +187,7 @@ def boundaries(folder: Path) -> Iterator[Boundary]:
 def publish(home: Home, state: State) -> None:
     """Bring every launch's hint up to date."""
     for session in state.sessions.values():
-        folder = folder_of(home, session.id, session.launch.number)
+        folder = folder_of(home, session.launch)
         folder.mkdir(mode=0o700, exist_ok=True)
         files.update(folder / mailbox.HINT, json.dumps(hint(state, session)).encode())
 

@@ -20,7 +20,7 @@ def run(args: Namespace) -> int:
         now = _looked_at(home, args.subject)
         found = why.explanation(home.log, args.subject, now.now_ms, now)
         if session := now.sessions.get(found["session"]):
-            launch = launches.folder_of(home, session.id, session.launch.number)
+            launch = launches.folder_of(home, session.launch)
             found["losses"] = losses.of(str(launch))
     else:
         found = why.explanation(home.log, args.subject, at_ms, None)

@@ -30,7 +30,7 @@ def launch(rig, home, enrol):
     """The folder of a live launch on an account at 10%."""
     enrol("alpha", use_5h=0.1, reset_5h=RESET_S, reset_7d=RESET_S)
     tick(home)
-    folder = launches.folder_of(home, occupy(home).launch.session, 1)
+    folder = launches.folder_of(home, occupy(home).launch)
     record = launches.Record(
         config_dir=str(home.config_dir), command=["claude"], folder=str(rig.work), env=rig.env
     )

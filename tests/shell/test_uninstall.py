@@ -37,7 +37,7 @@ def installed(rig, cli, enrol, claude):
 
 
 def record_for(rig, home, launch, **fields):
-    folder = launches.folder_of(home, launch.session, 1)
+    folder = launches.folder_of(home, launch)
     known = {"config_dir": str(home.config_dir), "folder": str(rig.work), "env": {"KEY": SECRET}}
     record = launches.Record(**known, command=["claude", "--model", "opus"], **fields)
     launches.write(folder, record)

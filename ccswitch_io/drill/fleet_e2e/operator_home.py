@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from ccswitch_io.client import endpoint, environment, sources
-from ccswitch_io.config import config_file, tokens, values
+from ccswitch_io.config import config_file, values
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.drill.fleet_e2e import lender
 from ccswitch_io.drill.rig import Rig
@@ -50,7 +50,7 @@ class OperatorHome:
                 unusable.append(f"{name} is disabled")
                 continue
             try:
-                found[name] = tokens.read(home, name, settings.token_commands.get(name))
+                found[name] = settings.token(home, name)
             except Problem as problem:
                 unusable.append(f"{name}: {problem}")
         if len(found) < 2:

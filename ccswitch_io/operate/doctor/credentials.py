@@ -73,6 +73,6 @@ def _tokens(home: Home, settings: Config, state: State, names: list[str]) -> Ite
 
 def _read(home: Home, settings: Config, name: str) -> str | Problem:
     try:
-        return tokens.read(home, name, settings.token_commands.get(name))
+        return settings.token(home, name)
     except Problem as cause:
         return cause

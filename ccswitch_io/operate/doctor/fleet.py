@@ -39,13 +39,9 @@ _ALERTS = {
 }
 
 
-def _folder(home: Home, session: Session) -> Path:
-    return launches.folder_of(home, session.id, session.launch.number)
-
-
 def of_hooks(home: Home, state: State) -> Iterator[Finding]:
     for session in state.sessions.values():
-        path = _folder(home, session) / mailbox.FAILURE
+        path = launches.folder_of(home, session.launch) / mailbox.FAILURE
         if at_ms := files.changed_ms(path):
             cause = str(files.read_object(path).get("traceback")).strip().rpartition("\n")[2]
             text = f"a hook of {session.label} failed {span(now_ms() - at_ms)} ago: {cause[:200]}"
@@ -64,7 +60,7 @@ def of_transcripts(home: Home, state: State) -> Iterator[Finding]:
 
 
 def _transcript(home: Home, session: Session) -> Path | None:
-    folder = _folder(home, session)
+    folder = launches.folder_of(home, session.launch)
     if session.conversation and (record := launches.record(folder)):
         return transcript_of(folder, record, session.conversation)
     return None

@@ -27,7 +27,7 @@ def of_settings(home: Home, config: Config, state: State) -> list[Finding]:
         here = Route.of(os.environ, os.getcwd(), arguments.parse([]), {})
         found += _of_route(home, config, here, "a session started here would get no token")
     for session in state.sessions.values():
-        if record := launches.record(launches.folder_of(home, session.id, session.launch.number)):
+        if record := launches.record(launches.folder_of(home, session.launch)):
             its = Route.of_record(record)
             found += _of_route(home, config, its, f"{session.label} can no longer be moved")
     return list(dict.fromkeys(found)) or [ok("nothing outranks the token or silences the hooks")]

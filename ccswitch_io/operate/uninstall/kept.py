@@ -9,14 +9,13 @@ from ccswitch_core.state import Session
 from ccswitch_io.base import files
 from ccswitch_io.client import resume_command
 from ccswitch_io.loop import effects
-from ccswitch_io.loop.step import step
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 
 
 def way_back(home: Home, lost: Session, *, settings_stay: bool) -> str | None:
     """A command that resumes it with no ccswitch. None rather than one with fewer restrictions."""
-    folder = launches.folder_of(home, lost.id, lost.launch.number)
+    folder = launches.folder_of(home, lost.launch)
     if (record := launches.record(folder)) is None:
         return None
     settings = launches.own_settings(folder, record)
@@ -27,7 +26,7 @@ def way_back(home: Home, lost: Session, *, settings_stay: bool) -> str | None:
 
 def forget(home: Home, lost: Sequence[Session]) -> None:
     if lost:
-        effects.hand_over(home, step(home, [Forgotten(session=each.id) for each in lost]).actions)
+        effects.submit(home, [Forgotten(session=each.id) for each in lost])
 
 
 def delete(folder: Path) -> None:
