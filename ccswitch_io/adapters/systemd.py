@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 
 from ccswitch_io.adapters.manager import EVERY_S, Caveat, Job, Reply, Standing, call
+from ccswitch_io.store.home import xdg_config
 
 SERVICE = "ccswitch-tick.service"
 TIMER = "ccswitch-tick.timer"
@@ -124,8 +125,7 @@ def _words(unit: str, key: str) -> list[str]:
 
 
 def _folder() -> Path:
-    base = Path(os.environ.get("XDG_CONFIG_HOME", ""))
-    return (base if base.is_absolute() else Path.home() / ".config") / "systemd" / "user"
+    return xdg_config(os.environ) / "systemd" / "user"
 
 
 def _systemctl(*args: str) -> Reply:

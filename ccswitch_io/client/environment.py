@@ -57,6 +57,10 @@ def without_session(env: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in env.items() if name not in told}
 
 
+def tmux_socket(env: Mapping[str, str]) -> str | None:
+    return env.get("TMUX", "").rsplit(",", 2)[0] or None
+
+
 def tmux_server(env: Mapping[str, str]) -> int | None:
     """Its pid."""
     _, pid, *_ = [*env.get("TMUX", "").rsplit(",", 2), ""]

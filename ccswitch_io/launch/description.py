@@ -59,7 +59,7 @@ def record(
         settings=json.dumps(settings.without_credentials(own)),
         # In full, since the tick's PATH is bare.
         tmux=tmux and os.path.abspath(tmux),
-        socket=env.get("TMUX", "").rsplit(",", 2)[0] or None,
+        socket=environment.tmux_socket(env),
         keys=way.passing_keys,
         terminal=None if headless else terminal,
         headless=headless,

@@ -74,14 +74,6 @@ def _location(home: Home) -> dict[str, str]:
     }
 
 
-def home_of(job: Job) -> Home:
-    if chosen := job.env.get("CCSWITCH_HOME"):
-        return Home(Path(chosen), Path(chosen))
-    state = job.env.get("XDG_STATE_HOME") or Path.home() / ".local/state"
-    settings = job.env.get("XDG_CONFIG_HOME") or Path.home() / ".config"
-    return Home(Path(state, "ccswitch"), Path(settings, "ccswitch"))
-
-
 def _check_text(name: str, value: str) -> None:
     # Bytes that are not UTF-8 reach Python as surrogates.
     if any(char < " " or char == "\x7f" or "\ud800" <= char <= "\udfff" for char in value):

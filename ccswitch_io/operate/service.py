@@ -52,8 +52,8 @@ def install(home: Home, manager: Manager, indent: str = "") -> None:
     lines += [f"Wrote {short_path(str(path))}" for path in manager.paths()]
     if address != endpoint.of_this_shell():
         lines.append(f"This shell's {ADDRESS} has a key of its own, so it gets no probe.")
-    if old and job.home_of(old) != home:
-        lines.append(f"It no longer serves {job.home_of(old).state}: a user has one such job.")
+    if old and Home.locate(old.env) != home:
+        lines.append(f"It no longer serves {Home.locate(old.env).state}: a user has one such job.")
     for text, fix in manager.caveats(wanted):
         lines += [f"But {text}.", f"Fix: {fix}"]
     print("\n".join(wrapped(line, indent, indent) for line in lines), flush=True)

@@ -12,6 +12,7 @@ from ccswitch_core.facts import Launch, TmuxWindow
 from ccswitch_core.state import Session, State
 from ccswitch_io.adapters import windows
 from ccswitch_io.adapters.tmux import Tmux, default_socket
+from ccswitch_io.client import environment
 from ccswitch_io.errors import Problem
 from ccswitch_io.launch import strays
 from ccswitch_io.launch.strays import Stray
@@ -59,7 +60,7 @@ def find(home: Home, state: State) -> list[Client]:
 
 def _sockets(home: Home, state: State) -> Iterator[str]:
     """A client does not say which server it is in. Its terminal tells the panes of these apart."""
-    yield os.environ.get("TMUX", "").rsplit(",", 2)[0]
+    yield environment.tmux_socket(os.environ) or ""
     yield default_socket(os.environ)
     for launch in (session.launch for session in state.sessions.values()):
         if record := launches.record(launches.folder_of(home, launch)):

@@ -1,6 +1,7 @@
 """Where everything is kept."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,11 +11,12 @@ class Home(NamedTuple):
     config_dir: Path
 
     @classmethod
-    def locate(cls) -> "Home":
-        if chosen := os.environ.get("CCSWITCH_HOME"):
+    def locate(cls, env: Mapping[str, str] = os.environ) -> "Home":
+        if chosen := env.get("CCSWITCH_HOME"):
             folder = Path(chosen).expanduser().absolute()
             return cls(folder, folder)
-        return cls(_xdg("XDG_STATE_HOME", ".local/state"), _xdg("XDG_CONFIG_HOME", ".config"))
+        state = _xdg(env, "XDG_STATE_HOME", ".local/state")
+        return cls(state / "ccswitch", xdg_config(env) / "ccswitch")
 
     def make(self) -> None:
         self.state.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -78,7 +80,11 @@ class Home(NamedTuple):
         return self.state / "diagnostics.log"
 
 
-def _xdg(variable: str, default: str) -> Path:
+def xdg_config(env: Mapping[str, str]) -> Path:
+    return _xdg(env, "XDG_CONFIG_HOME", ".config")
+
+
+def _xdg(env: Mapping[str, str], variable: str, default: str) -> Path:
     # The XDG specification says that a relative path is to be ignored.
-    base = Path(os.environ.get(variable, ""))
-    return (base if base.is_absolute() else Path.home() / default) / "ccswitch"
+    base = Path(env.get(variable, ""))
+    return base if base.is_absolute() else Path.home() / default

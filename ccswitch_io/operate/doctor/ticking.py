@@ -63,7 +63,7 @@ def of_job(home: Home, manager: Manager) -> Iterator[Finding]:
 
 def _differences(home: Home, installed: Job) -> Iterator[Finding]:
     """Only those that matter: PATH, for one, differs from shell to shell."""
-    served = job.home_of(installed)
+    served = Home.locate(installed.env)
     if list(map(os.path.realpath, served)) != list(map(os.path.realpath, home)):
         place = served.config_dir if served.state == home.state else served.state
         yield problem(f"the job serves another home, {place}", INSTALL)

@@ -7,7 +7,7 @@ from pathlib import Path
 from ccswitch_io.adapters.manager import Manager
 from ccswitch_io.errors import Exit, Problem, describe, printable, without_tokens
 from ccswitch_io.loop.step import LOCK_S
-from ccswitch_io.operate import job, service, shim
+from ccswitch_io.operate import service, shim
 from ccswitch_io.operate.init.dialogue import INDENT, heading, tell
 from ccswitch_io.operate.uninstall import census, kept, loops, own_files, package, shell_lines
 from ccswitch_io.operate.uninstall.census import Census
@@ -76,8 +76,8 @@ def _remove_job(home: Home, manager: Manager) -> bool:
     old = manager.installed_job()
     if found := service.remove(home, manager):
         tell(f"Removed the {manager.name} job.")
-    if old and job.home_of(old) != home:
-        tell(f"It served another home, whose files stay: {_shown(job.home_of(old).state)}")
+    if old and Home.locate(old.env) != home:
+        tell(f"It served another home, whose files stay: {_shown(Home.locate(old.env).state)}")
     return found
 
 
