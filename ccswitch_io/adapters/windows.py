@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ccswitch_core.facts import TmuxWindow
-from ccswitch_io.adapters.tmux import TIMEOUT_S, Refused, Tmux, literal
+from ccswitch_io.adapters.tmux import Refused, Tmux, literal
 
 # A window that ccswitch has opened says which it stands for, so that the other panes can join it.
 _MARK = "@ccswitch-window"
@@ -21,7 +21,7 @@ _NAME_KEPT = 200
 START_S = 15
 
 
-def listed(tmux: Tmux, timeout_s: float = TIMEOUT_S) -> dict[tuple[str, str], TmuxWindow]:
+def listed(tmux: Tmux, timeout_s: float) -> dict[tuple[str, str], TmuxWindow]:
     """By pane and terminal: a pane's id alone may be another server's."""
     found: dict[tuple[str, str], TmuxWindow] = {}
     listing = tmux.run("list-panes", "-a", "-F", _COLUMNS, timeout_s=timeout_s)

@@ -20,8 +20,8 @@ def register(commands: Commands) -> None:
     )
 
 
-def add_span(parser: Parser, since: str | None = None) -> None:
-    parser.add_argument("--since", metavar="TIME", default=since, help=_TIME)
+def add_span(parser: Parser) -> None:
+    parser.add_argument("--since", metavar="TIME", help=_TIME)
     parser.add_argument("--until", metavar="TIME", help="in the same forms")
 
 

@@ -60,11 +60,8 @@ def _with_folders(given: Arguments, meter: dict[str, Any], record: Record) -> Ar
     kept += [name for name in added if trust.covers_added(name, record.env, record.folder)]
     if kept == named:
         return given
-    return (
-        given.without(["--add-dir"]).plus("--add-dir", *kept)
-        if kept
-        else given.without(["--add-dir"])
-    )
+    rest = given.without(["--add-dir"])
+    return rest.plus("--add-dir", *kept) if kept else rest
 
 
 def settings(launch: Path) -> dict[str, object]:

@@ -22,7 +22,7 @@ LIMIT_REPLIES = 40
 GLANCE_REPLIES = 2
 _HEAD_BYTES = 64 * 1024
 _FIRST_PARENT = re.compile(rb'^\{"parentUuid": ?(null)?', re.MULTILINE)
-_OF_A_TURN = (RowKind.PROMPT, RowKind.REPLY, RowKind.RESULT, RowKind.ERROR)
+OF_A_TURN = (RowKind.PROMPT, RowKind.REPLY, RowKind.RESULT, RowKind.ERROR)
 
 
 class Worktree(NamedTuple):
@@ -100,7 +100,7 @@ def _attributed(listed: Iterable[Fields], own: Container[str]) -> list[tuple[Fie
 
 def _turn_row(fields: Fields) -> Row | None:
     found = rows.reduce(fields, 0)
-    return next((row for row in found if row.kind in _OF_A_TURN and not row.sidechain), None)
+    return next((row for row in found if row.kind in OF_A_TURN and not row.sidechain), None)
 
 
 def ends_in_own_turn(path: Path, start: int, since_ms: int, own: Container[str]) -> bool:

@@ -9,10 +9,6 @@ import threading
 
 from ccswitch_io.ipc import objects
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    pass
-
 # How it is passed on: when the client has ended for good; line by line; or untouched.
 AT_END, BY_LINE, AT_ONCE = "at-end", "by-line", "at-once"
 _BLOCK_BYTES = 64 * 1024

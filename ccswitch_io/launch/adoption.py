@@ -33,7 +33,7 @@ def enrol(home: Home, config: Config, stray: Stray) -> Launch:
     start = next((n for n, word in enumerate(words[:2]) if arguments.is_client(word)), None)
     if start is None or words[-1] == "":
         lost = "its flags cannot be read, and a restart without them could widen its permissions"
-        raise Problem(f"pid {stray.pid} cannot be adopted: {lost}", Exit.FAILED)
+        raise _refusal(stray, lost)
     given = arguments.parse(words[start + 1 :])
     own = _own_settings(home, stray, given, folder, env)
     route = Route.of(env, folder, given, own)
@@ -42,14 +42,14 @@ def enrol(home: Home, config: Config, stray: Stray) -> Launch:
     if keeper := stray.keeper:
         if keeper.state != str(home.state):
             other = f"it belongs to the ccswitch in {keeper.state}"
-            raise Problem(f"pid {stray.pid} cannot be adopted: {other}", Exit.FAILED)
+            raise _refusal(stray, other)
         child = Process(pid=keeper.child, birth=processes.birth(keeper.child) or 0)
         record = surroundings.with_its_starter(replace(record, child=child), keeper.pid)
     launch = description.launch(
         keeper.pid if keeper else stray.pid, record, given, kept=bool(keeper)
     )
     if why := route.no_token(endpoint.of(home, config, route.sources)) or launch.fixed:
-        raise Problem(f"pid {stray.pid} cannot be adopted: {why}", Exit.FAILED)
+        raise _refusal(stray, why)
     home.make()
     own_folder = launches.folder_of(home, launch)
     launches.write(own_folder, record)
@@ -67,5 +67,9 @@ def _own_settings(
         return description.own_settings(home, given, folder)
     if env.get(environment.HAS_SETTINGS) != "0":
         lost = "its --settings were deleted, and a restart without them could widen its permissions"
-        raise Problem(f"pid {stray.pid} cannot be adopted: {lost}", Exit.FAILED)
+        raise _refusal(stray, lost)
     return {}
+
+
+def _refusal(stray: Stray, why: str) -> Problem:
+    return Problem(f"pid {stray.pid} cannot be adopted: {why}", Exit.FAILED)

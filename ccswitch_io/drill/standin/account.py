@@ -34,7 +34,6 @@ class Account:
     reset_7d: float = field(default_factory=lambda: time.time() + 96 * HOUR_S)
     burn_5h: float = 0.0
     burn_7d: float = 0.0
-    burn_always: bool = False  # probes and side requests burn too
     overage: bool = False
     fail: str | None = None  # one of wire.FAILURES, for every request
     probe_fail: str | None = None  # the same, for probes only

@@ -119,7 +119,7 @@ class StandIn:
         if failure := self._model.take_failure(reply):
             request.step = f"fail {failure}"
             return Answer(failure=failure)
-        if request.is_turn or account.burn_always:
+        if request.is_turn:
             account.burn(request.model)
         request.step, request.final = script.THEN.join(map(str, reply.steps)), reply.final
         return Answer(

@@ -23,7 +23,6 @@ SUMMARY_REQUEST = "create a detailed summary"
 @dataclass(frozen=True)
 class ToolResult:
     text: str
-    is_error: bool
 
 
 @dataclass
@@ -69,7 +68,7 @@ def _read_note(conversation: Conversation, text: str) -> None:
 def _read_user(conversation: Conversation, block: dict[str, Any]) -> None:
     if block["type"] == "tool_result":
         text = "\n".join(part.get("text", "") for part in _blocks(block.get("content", "")))
-        result = ToolResult(_without_reminders(text)[:BRIEF_CHARS], bool(block.get("is_error")))
+        result = ToolResult(_without_reminders(text)[:BRIEF_CHARS])
         conversation.tool_results.append(result)
     elif text := _without_reminders(block.get("text", "")):
         conversation.user_texts.append(text[:BRIEF_CHARS])

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ccswitch_core.actions import Reason
-from ccswitch_core.facts import RowKind
 from ccswitch_core.rules import alerts
 from ccswitch_core.state import Session, State, Trouble
 from ccswitch_core.units import span
@@ -20,7 +19,6 @@ from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.ui.output import counted
 
-_MESSAGES = (RowKind.PROMPT, RowKind.REPLY, RowKind.RESULT, RowKind.ERROR)
 _DRIFT = "upgrade ccswitch; if that does not help, report this with `claude --version`"
 # Other checks say more about these.
 _TOLD_ELSEWHERE = ("token-", "broken:config", f"{Reason.UNKNOWN_ERROR}:")
@@ -81,7 +79,7 @@ def _is_message(fields: Fields) -> bool:
         return True
     if fields.get("subtype") == "local_command":
         return True
-    return any(row.kind in _MESSAGES for row in rows.reduce(fields, 0))
+    return any(row.kind in transcript.OF_A_TURN for row in rows.reduce(fields, 0))
 
 
 def of_alerts(state: State) -> Iterator[Finding]:

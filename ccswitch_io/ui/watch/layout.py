@@ -83,7 +83,7 @@ def tally(states: Iterable[str]) -> str:
     return ", ".join(f"{count} {state}" for state, count in Counter(states).items())
 
 
-def squeezed(entries: Sequence[Entry], width: int, room: int, urgent: int = 0) -> list[Text]:
+def squeezed(entries: Sequence[Entry], width: int, room: int, urgent: int) -> list[Text]:
     """The first entries as rows, the next packed in columns, and a count of any that are left.
 
     The first `urgent` keep their rows even if others must then be left to the count.
