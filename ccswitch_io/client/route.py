@@ -121,6 +121,18 @@ class Route(NamedTuple):
         return f"{fixed[0]}, which outranks an account's token" if fixed else None
 
 
+def warnings(way: Route, in_force: str) -> Iterator[str]:
+    """About a launch that gets a token."""
+    # Another command gets no `--settings`, so only its shell's variables can be cleared.
+    cleared = (k.what for k in way.outranking if way.given or k.source.scope is Scope.SHELL)
+    if names := " and ".join(dict.fromkeys(cleared)):
+        yield f"{names} would outrank the account's token, and will not be passed on"
+    for address in way.elsewhere(in_force):
+        yield f"{address.source.name} sends its requests, and the token, to {shown(address.what)}"
+    if way.given and sources.setting(way.sources, "disableAllHooks"):
+        yield "disableAllHooks silences ccswitch's hooks, so only the tick can move this session"
+
+
 def address_in(among: Sequence[Source]) -> str:
     source = sources.setter(among, ADDRESS)
     return str(source.env[ADDRESS]).strip().rstrip("/") if source else PUBLIC_API

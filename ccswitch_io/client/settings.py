@@ -3,16 +3,14 @@
 import json
 import re
 import shlex
-from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ccswitch_core.hook_rules import REFRESH_S
 from ccswitch_core.tuning import Tuning
 from ccswitch_core.units import SECOND
 from ccswitch_io.base import files
-from ccswitch_io.client import environment, program, sources, trust
-from ccswitch_io.client.arguments import Arguments
-from ccswitch_io.client.route import KEY_HELPER, Route, shown
+from ccswitch_io.client import environment, program, sources
+from ccswitch_io.client.route import KEY_HELPER, Route
 from ccswitch_io.client.sources import Scope, Settings
 from ccswitch_io.errors import Problem, describe
 from ccswitch_io.hook import lifecycle, statusline
@@ -181,25 +179,3 @@ def _status_command(launch: Path, theirs: str | None) -> str:
         return f"{_TRAP}; {ours} || true"
     # The hook finds theirs through that folder.
     return f"{_TRAP}; [ -d {shlex.quote(str(launch))} ] && {ours} || exec /bin/sh -c {quoted}"
-
-
-def warnings(route: Route, in_force: str) -> Iterator[str]:
-    """About a launch that gets a token."""
-    # Another command gets no `--settings`, so only its shell's variables can be cleared.
-    cleared = (k.what for k in route.outranking if route.given or k.source.scope is Scope.SHELL)
-    if names := " and ".join(dict.fromkeys(cleared)):
-        yield f"{names} would outrank the account's token, and will not be passed on"
-    for address in route.elsewhere(in_force):
-        yield f"{address.source.name} sends its requests, and the token, to {shown(address.what)}"
-    if route.given and sources.setting(route.sources, "disableAllHooks"):
-        yield "disableAllHooks silences ccswitch's hooks, so only the tick can move this session"
-
-
-def resume_dialog(arguments: Arguments, env: Mapping[str, str], folder: str) -> str | None:
-    """The dialog that every resume of this launch would stop at."""
-    if arguments.has("--dangerously-load-development-channels"):
-        return "--dangerously-load-development-channels asks for consent at each start"
-    for name in arguments.values("--add-dir"):
-        if not trust.covers_added(name, env, folder):
-            return f"--add-dir {name} is not a trusted folder"
-    return None

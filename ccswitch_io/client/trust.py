@@ -1,4 +1,4 @@
-"""Which folders the client remembers as trusted. It asks about any other as it starts."""
+"""What the client asks about as it starts: above all, any folder that it does not trust yet."""
 
 import os
 from collections.abc import Mapping
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ccswitch_io.base.files import read_object
 from ccswitch_io.client import environment
+from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.hook.settings_files import is_set, project_root
 from ccswitch_io.ipc.objects import as_object
 
@@ -35,6 +36,16 @@ def covers_added(name: str, env: Mapping[str, str], folder: str) -> bool:
     """The launch folder is trusted before the session starts, or it never starts."""
     path = Path(folder, name).resolve()
     return not {*_saved(env, folder), folder}.isdisjoint(map(str, (path, *path.parents)))
+
+
+def resume_dialog(given: Arguments, env: Mapping[str, str], folder: str) -> str | None:
+    """The dialog that every resume of this launch would stop at."""
+    if given.has("--dangerously-load-development-channels"):
+        return "--dangerously-load-development-channels asks for consent at each start"
+    for name in given.values("--add-dir"):
+        if not covers_added(name, env, folder):
+            return f"--add-dir {name} is not a trusted folder"
+    return None
 
 
 def _saved(env: Mapping[str, str], folder: str) -> set[str]:

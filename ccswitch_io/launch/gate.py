@@ -9,8 +9,8 @@ from attrs import evolve as replace
 
 from ccswitch_core.facts import Launch, Priority
 from ccswitch_io.adapters import processes
-from ccswitch_io.client import arguments, endpoint, environment, program, settings, start, trust
-from ccswitch_io.client.route import Route
+from ccswitch_io.client import arguments, endpoint, environment, program, start, trust
+from ccswitch_io.client.route import Route, warnings
 from ccswitch_io.config import config_file
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Exit, Problem, describe, say
@@ -65,7 +65,7 @@ def _run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
     placed, token = admit(home, settings_now, launch, wishes.account, wishes.wait)
     launch = placed.launch
     folder = launches.folder_of(home, launch)
-    for warning in settings.warnings(route, in_force):
+    for warning in warnings(route, in_force):
         say(warning)
     env = start.variables(folder, record, placed.account, token)
     if given is None:

@@ -1,1 +1,1 @@
-"""What the operator does: accounts, steering, the service, `doctor` and `init`."""
+"""What the operator does: accounts, steering, restores, set-up, `doctor` and the way out."""

@@ -1,1 +1,1 @@
-"""What the commands that only look print. Nothing here writes state or makes a request."""
+"""What the commands that only look print. They make no request, and take no step."""
