@@ -20,6 +20,7 @@ from ccswitch_io.drill.sandbox.tmux import Tmux
 from ccswitch_io.drill.sandbox.waiting import TIMEOUT_S, TimedOut, poll
 from ccswitch_io.drill.standin.account import Account
 from ccswitch_io.drill.standin.api import StandIn
+from ccswitch_io.store.home import Home
 
 T = TypeVar("T")
 Env = Mapping[str, str]
@@ -31,6 +32,12 @@ SHELL_PROMPT = "drill$"
 PANE_SIZE = ("-x", "160", "-y", "50")
 REPORT_LINES = 20
 REPORT_WIDTH = 400
+
+
+def gate(*words: str, account: str | None = None) -> tuple[str, ...]:
+    """The command that starts the client through ccswitch."""
+    chosen = ("--account", account) if account else ()
+    return (*CCSWITCH, "exec", *chosen, "--", "claude", *words)
 
 
 class CommandFailed(AssertionError):
@@ -64,8 +71,8 @@ class Rig:
     def _furnish(self, scratch: Scratch) -> None:
         self.root, self.home = scratch.root, scratch.home
         self.ccswitch_home = scratch.ccswitch_home
-        self.config_path = self.ccswitch_home / "config.toml"
-        self.log_path = self.ccswitch_home / "rotation.log"
+        self.own_home = Home(self.ccswitch_home, self.ccswitch_home)
+        self.config_path, self.log_path = self.own_home.config, self.own_home.log
         self.bin = self.root / "bin"
         self.bin.mkdir()
         self.env = {
@@ -132,6 +139,11 @@ class Rig:
         if check and process.returncode:
             raise CommandFailed(f"{shlex.join(argv)} exited {process.returncode}\n{out}{err}")
         return subprocess.CompletedProcess(argv, process.returncode, out, err)
+
+    def program(self, name: str, text: str) -> None:
+        """Puts it first on the rig's PATH."""
+        (self.bin / name).write_text(text)
+        (self.bin / name).chmod(0o755)
 
     def ccswitch(self, *arguments: str, **options: Any) -> Done:
         return self.run(*CCSWITCH, *arguments, **options)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from ccswitch_io.drill.rig import CCSWITCH, Rig
+from ccswitch_io.drill.rig import Rig, gate
 from ccswitch_io.drill.sandbox.pane import Pane
 from ccswitch_io.drill.sandbox.reaper import running
 from ccswitch_io.drill.sandbox.waiting import poll
@@ -31,9 +31,7 @@ class Session:
         self.rig, self.conversation = rig, ""
         self.pane = pane or rig.shell(cwd=folder)
         if pane is None:
-            chosen = ("--account", account) if account else ()
-            gate = shlex.join([*CCSWITCH, "exec", *chosen, "--", "claude"])
-            self.pane.run(f'{gate}; echo "{EXITED} $?"')
+            self.pane.run(f'{shlex.join(gate(account=account))}; echo "{EXITED} $?"')
 
     def wait_started(self) -> None:
         self._wait_for_input_box("the client")

@@ -14,7 +14,6 @@ from ccswitch_core.evolve import fold
 from ccswitch_io.drill.rig import Rig
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.store import log, snapshot
-from ccswitch_io.store.home import Home
 from simulations.benchmarks.crowd import Crowd
 from simulations.benchmarks.figure import Figure
 from simulations.benchmarks.timing import Cost, medians, once
@@ -122,7 +121,7 @@ def replay(runs: int) -> Iterator[Figure]:
 
 def _grow_log(rig: Rig, size: int) -> None:
     """Real batches from the real core, many to a write."""
-    home = Home(rig.ccswitch_home, rig.ccswitch_home)
+    home = rig.own_home
     rig.tick("--full")
     state, end = snapshot.load(home)
     with home.log.open("ab") as file:

@@ -15,7 +15,7 @@ from typing import Any
 import psutil
 
 from ccswitch_io.base.clock import now_ms, rfc3339
-from ccswitch_io.drill.rig import CCSWITCH, Rig
+from ccswitch_io.drill.rig import Rig, gate
 from ccswitch_io.hook import meter
 
 CALLS_A_MINUTE = 6
@@ -29,11 +29,9 @@ class Crowd:
         rig.add_accounts(*(f"account{n}" for n in range(accounts)), use_5h=0.2, use_7d=0.1)
         rig.tick("--full")
         # Given no arguments of its own, it ends at once, which is how the gate is timed.
-        client = rig.bin / "claude"
-        client.write_text('#!/bin/sh\ncase "$*" in *stay) exec sleep 3600;; esac\n')
-        client.chmod(0o755)
+        rig.program("claude", '#!/bin/sh\ncase "$*" in *stay) exec sleep 3600;; esac\n')
         for count in range(1, sessions + 1):
-            rig.spawn(*CCSWITCH, "exec", "--", "claude", "stay")
+            rig.spawn(*gate("stay"))
             if count % _AT_ONCE == 0 or count == sessions:
                 rig.wait(partial(self._has_started, count), "the gates")
         self.transcripts = {

@@ -29,7 +29,7 @@ Cases = dict[str, tuple[str, ...]]
 def figures(runs: int) -> Iterator[Figure]:
     """Simulating the month takes about seven minutes."""
     with Rig() as rig:
-        home = Home(rig.ccswitch_home, rig.ccswitch_home)
+        home = rig.own_home
         rig.add_accounts(*month.ACCOUNTS)
         pids = [rig.spawn("sleep", "86400").pid for _ in range(month.SEATS)]
         keepers = [Process(pid=pid, birth=processes.birth(pid) or 0) for pid in pids]

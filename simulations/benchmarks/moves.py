@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import psutil
 
-from ccswitch_io.drill.rig import CCSWITCH, Rig
+from ccswitch_io.drill.rig import Rig, gate
 from ccswitch_io.drill.sandbox.pane import Pane
 from simulations.benchmarks.figure import Figure
 
@@ -76,7 +76,7 @@ def _judged(what: str, runs: list[Run], most: float | None) -> Figure:
 
 
 def _start(rig: Rig, account: str) -> Pane:
-    pane = rig.open(*CCSWITCH, "exec", "--account", account, "--", "claude")
+    pane = rig.open(*gate(account=account))
     pane.wait_ready()
     return pane
 
@@ -85,8 +85,8 @@ def _walls(rig: Rig) -> int:
     return sum(request.kind != "probe" for request in rig.api.requests(status=429))
 
 
-def _ran_once(rig: Rig, name: str) -> bool:
-    return (rig.work / name).read_text().split() == [str(n + 1) for n in range(CALLS)]
+def _ran_once(rig: Rig, name: str, calls: int) -> bool:
+    return (rig.work / name).read_text().split() == [str(n + 1) for n in range(calls)]
 
 
 def _burst(start: float, tail: str) -> Run:
@@ -95,7 +95,7 @@ def _burst(start: float, tail: str) -> Run:
         rig.add_account("beta", burn_5h=BURN)
         _start(rig, "alpha").submit(f"drill repeat {CALLS} echo {{i}} >>ran{tail}")
         rig.wait(rig.api.finished, "the task")
-        return Run(alpha.peak_5h, _walls(rig), _ran_once(rig, "ran"))
+        return Run(alpha.peak_5h, _walls(rig), _ran_once(rig, "ran", CALLS))
 
 
 def _heal(stale: bool) -> float:
@@ -113,18 +113,22 @@ def _heal(stale: bool) -> float:
 
 def _fleet() -> Run:
     with Rig() as rig:
-        accounts = [
-            rig.add_account("alpha", use_5h=0.70, burn_5h=0.02),
-            rig.add_account("beta", use_5h=0.70, burn_5h=0.01),
-            rig.add_account("gamma", burn_5h=0.002),
-        ]
-        panes = [_start(rig, name) for name in ("alpha",) * 3 + ("beta",) * 2 + ("gamma",)]
-        conversations = [pane.conversation for pane in panes]
-        for n, pane in enumerate(panes):
-            fan_out = ["agents 2 repeat 3 sleep 0.5"] if n % 3 == 0 else []
-            work = f"repeat {CALLS} echo {{i}} >>ran{n}; sleep 0.5"
-            pane.submit(rig.api.script(f"task{n}", *fan_out, work))
-        for conversation in conversations:
-            rig.wait(partial(rig.api.finished, conversation=conversation), "a task", 180)
-        once = all(_ran_once(rig, f"ran{n}") for n in range(len(panes)))
-        return Run(max(account.peak_5h for account in accounts), _walls(rig), once)
+        return six_sessions(rig, CALLS)
+
+
+def six_sessions(rig: Rig, calls: int) -> Run:
+    accounts = [
+        rig.add_account("alpha", use_5h=0.70, burn_5h=0.02),
+        rig.add_account("beta", use_5h=0.70, burn_5h=0.01),
+        rig.add_account("gamma", burn_5h=0.002),
+    ]
+    panes = [_start(rig, name) for name in ("alpha",) * 3 + ("beta",) * 2 + ("gamma",)]
+    conversations = [pane.conversation for pane in panes]
+    for n, pane in enumerate(panes):
+        fan_out = ["agents 2 repeat 3 sleep 0.5"] if n % 3 == 0 else []
+        work = f"repeat {calls} echo {{i}} >>ran{n}; sleep 0.5"
+        pane.submit(rig.api.script(f"task{n}", *fan_out, work))
+    for conversation in conversations:
+        rig.wait(partial(rig.api.finished, conversation=conversation), "a task", 180)
+    once = all(_ran_once(rig, f"ran{n}", calls) for n in range(len(panes)))
+    return Run(max(account.peak_5h for account in accounts), _walls(rig), once)

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import psutil
 
-from ccswitch_io.drill.rig import CCSWITCH, Rig
+from ccswitch_io.drill.rig import Rig, gate
 from ccswitch_io.drill.sandbox.pane import Pane
+from ccswitch_io.drill.sandbox.reaper import runs
 
 CALLS = 8
 TICK_EVERY_S = 4
@@ -47,7 +48,7 @@ def run(trial: Trial) -> str | None:
         rig.env["SABOTAGE"] = str(plan)
         rig.add_accounts("alpha", "beta")
         pane = rig.shell()
-        pane.run([*CCSWITCH, "exec", "--account", "alpha", "--", "claude"])
+        pane.run(gate(account="alpha"))
         pane.submit("drill say before")
         conversation = rig.wait(rig.api.finished, "the first turn")[0].conversation
         pane.wait_status("idle")
@@ -80,13 +81,11 @@ def _resume_by_hand_if_killed(rig: Rig, pane: Pane, conversation: str, move: str
     rig.wait(lambda: _was_killed(rig) or rig.log("move-confirmed"), "the kill", PATIENCE_S)
     if not _was_killed(rig):
         return
-    rig.wait(lambda: not any(map(_is_running, rig.client.registry())), "the client to end")
+    rig.wait(lambda: not any(map(runs, rig.client.registry())), "the client to end")
     rig.wait(lambda: not psutil.Process(pane.pid).children(), "the shell's job to end")
     prompt = [] if move == "polite" else ["continue"]
     again = rig.shell()
-    again.run(
-        [*CCSWITCH, "exec", "--account", "beta", "--", "claude", "--resume", conversation, *prompt]
-    )
+    again.run(gate("--resume", conversation, *prompt, account="beta"))
     again.wait_ready()
 
 
@@ -117,7 +116,7 @@ def _check(rig: Rig, pane: Pane, conversation: str, move: str) -> None:
     pane.wait_status("idle")
     pane.submit("drill say after")
     (after,) = rig.wait(lambda: rig.api.finished(step="say after"), "a turn after the move")
-    clients = [pid for pid in rig.client.registry() if _is_running(pid)]
+    clients = [pid for pid in rig.client.registry() if runs(pid)]
     ran = (rig.work / "ran").read_text().split() if move == "hard" else None
     sessions = [(each["account"], each["conversation"]) for each in rig.status()["sessions"]]
     faults = {
@@ -131,13 +130,6 @@ def _check(rig: Rig, pane: Pane, conversation: str, move: str) -> None:
     }
     if found := [fault for fault, is_so in faults.items() if is_so]:
         raise AssertionError(f"{'; '.join(found)}\n{rig.report()}")
-
-
-def _is_running(pid: int) -> bool:
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def main() -> int:

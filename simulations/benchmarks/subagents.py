@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from ccswitch_io.drill.evidence import Calls
-from ccswitch_io.drill.rig import CCSWITCH, Rig
+from ccswitch_io.drill.rig import Rig, gate
 from simulations.benchmarks.figure import Figure
 
 AGENTS, CALLS = 8, 6
@@ -18,7 +18,7 @@ def cross(what: str) -> list[str]:
     use, kind = CROSSINGS[what]
     with Rig() as rig:
         alpha, _ = rig.add_accounts("alpha", "beta")
-        pane = rig.open(*CCSWITCH, "exec", "--account", "alpha", "--", "claude")
+        pane = rig.open(*gate(account="alpha"))
         every = [Calls(rig.work, f"agent{n + 1}", CALLS) for n in range(AGENTS)]
         # Tools of unlike lengths, so that some are running when others meet the wall.
         step = Calls(rig.work, "agent{n}", CALLS).step(0.5).replace("sleep 0.5", "sleep 1.{n}")

@@ -15,13 +15,13 @@ import psutil
 
 from ccswitch_io.drill.evidence import Calls, How, hops
 from ccswitch_io.drill.fleet_e2e.switch import ACCOUNTS, Drill
-from ccswitch_io.drill.rig import CCSWITCH, Rig
+from ccswitch_io.drill.rig import Rig, gate
 from ccswitch_io.drill.sandbox.reaper import running
 from ccswitch_io.drill.session import Session
 from ccswitch_io.drill.stage import require
 from simulations.benchmarks.figure import Figure
 
-GATE = shlex.join([*CCSWITCH, "exec", "--account", ACCOUNTS[0], "--", "claude"])
+GATE = shlex.join(gate(account=ACCOUNTS[0]))
 PYTHON = shlex.quote(sys.executable)
 PTY = f"{PYTHON} -c 'import pty, sys; sys.exit(pty.spawn(sys.argv[1:]) >> 8)'"
 SCRIPT = f"trap 'echo cleaned >>after' EXIT; {GATE}"

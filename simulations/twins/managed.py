@@ -14,9 +14,8 @@ from ccswitch_core.rules import order
 from ccswitch_core.rules.plan import Wait
 from ccswitch_core.state import Session, State
 from ccswitch_io.adapters import processes
-from ccswitch_io.drill.rig import CCSWITCH, Rig
+from ccswitch_io.drill.rig import Rig, gate
 from ccswitch_io.loop.step import peek
-from ccswitch_io.store.home import Home
 from simulations.twins.twin import SETTLE_S, Twin
 
 ACCOUNTS = ("one", "two", "three", "four", "five")
@@ -37,10 +36,10 @@ class Managed(Twin):
 
     def command(self) -> list[str]:
         self.rig.add_accounts(*ACCOUNTS)
-        return [*CCSWITCH, "exec", "--account", ACCOUNTS[0], "--", "claude"]
+        return [*gate(account=ACCOUNTS[0])]
 
     def _known(self) -> tuple[State, Session | None]:
-        state = peek(Home(self.rig.ccswitch_home, self.rig.ccswitch_home)).state
+        state = peek(self.rig.own_home).state
         return state, next(iter(state.sessions.values()), None)
 
     def is_at_rest(self) -> bool:

@@ -67,8 +67,7 @@ class Twin:
         for name, text in (texts | {"work/servers.json": '{"mcpServers": {}}'}).items():
             (rig.home / name).parent.mkdir(exist_ok=True)
             (rig.home / name).write_text(text)
-        (rig.bin / "twin-editor").write_text(_EDITOR)
-        (rig.bin / "twin-editor").chmod(0o755)
+        rig.program("twin-editor", _EDITOR)
         commit = "git -c user.name=n -c user.email=n@example.test commit -qm one"
         rig.run("sh", "-c", f"git init -qb main && git add . && {commit}")
 

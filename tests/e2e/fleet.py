@@ -1,14 +1,16 @@
 """What the end-to-end tests share: starting a session, and judging by what reached the API."""
 
+import shlex
+import shutil
+from functools import partial
+
 from ccswitch_core.actions import MoveKind
-from ccswitch_io.drill.rig import CCSWITCH
+from ccswitch_io.drill.rig import gate as rig_gate
 
 MOVES = [kind.value for kind in MoveKind]
+WAIT = "until [ -e go ]; do sleep 0.1; done"
 
-
-def gate(*words, account="alpha"):
-    chosen = ("--account", account) if account else ()
-    return (*CCSWITCH, "exec", *chosen, "--", "claude", *words)
+gate = partial(rig_gate, account="alpha")
 
 
 def start(rig, *words, account="alpha", **options):
@@ -74,9 +76,13 @@ def one_to(count):
     return [str(n) for n in range(1, count + 1)]
 
 
-def program(rig, name, text):
-    (rig.bin / name).write_text(text)
-    (rig.bin / name).chmod(0o755)
+def wrap_client(rig, first):
+    """The rig's `claude` runs a line of shell, and then becomes the pinned client."""
+    rig.program("claude", f'#!/bin/sh\n{first}\nexec {shlex.quote(shutil.which("claude"))} "$@"\n')
+
+
+def wrap_client_with_no_exec(rig):
+    rig.program("claude", f'#!/bin/sh\n{shlex.quote(shutil.which("claude"))} "$@"\nexit $?\n')
 
 
 def client_of(pane):

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import shutil
 import signal
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import pytest
 from ccswitch_io.drill.rig import CCSWITCH
 from ccswitch_io.drill.sandbox.reaper import family, running
 from ccswitch_io.drill.session import Session
+from tests.e2e.fleet import wrap_client
 
 SWITCH = ("fleet-e2e", "--switch")
 LIVE = (*SWITCH, "--live")
@@ -85,7 +85,7 @@ def test_a_drill_that_is_stopped_leaves_nothing_however_often_it_is_told(rig, nu
 @pytest.mark.parametrize("command", [SWITCH, ("demo",)], ids=lambda words: words[0])
 def test_a_missing_program_is_named(rig, command):
     assert "no `claude` on PATH" in refusal(rig, *command, env={"PATH": str(rig.bin)})
-    fake_client(rig, "exit 1")
+    rig.program("claude", "#!/bin/sh\nexit 1")
     assert "no `tmux` on PATH" in refusal(rig, *command, env={"PATH": str(rig.bin)})
 
 
@@ -93,19 +93,8 @@ def test_zero_rounds_cannot_pass(rig):
     assert "a whole number from 1 up" in refusal(rig, *SWITCH, "--repeat", "0")
 
 
-def fake_client(rig, script):
-    path = rig.bin / "claude"
-    path.write_text(f"#!/bin/sh\n{script}\n")
-    path.chmod(0o700)
-
-
-def wrap_client(rig, first):
-    """The drill's `claude` runs a line of shell, and then becomes the pinned client."""
-    fake_client(rig, f'{first}\nexec {shlex.quote(shutil.which("claude"))} "$@"')
-
-
 def test_a_client_that_cannot_start_fails_the_drill_with_its_screen(rig):
-    fake_client(rig, "echo broken install; exit 3")
+    rig.program("claude", "#!/bin/sh\necho broken install; exit 3")
     done = rig.ccswitch(*SWITCH, check=False)
     assert done.returncode == 1
     assert "broken install" in done.stderr

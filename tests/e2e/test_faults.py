@@ -4,11 +4,10 @@ import os
 import shutil
 import sys
 
-import psutil
 import pytest
 
 from ccswitch_io.adapters.tmux import Tmux
-from ccswitch_io.drill.sandbox.reaper import family
+from ccswitch_io.drill.sandbox.reaper import family, runs
 from tests import disks
 from tests.e2e.fleet import (
     finished_on,
@@ -18,7 +17,6 @@ from tests.e2e.fleet import (
     moved,
     moves,
     one_to,
-    program,
     ran,
     silence_hooks,
     start,
@@ -38,11 +36,6 @@ exec sleep 600
 """
 
 
-@pytest.fixture
-def pair(rig):
-    rig.add_accounts("alpha", "beta")
-
-
 def clients(rig):
     path = rig.home / "clients"
     pids = [int(pid) for pid in path.read_text().split()] if path.exists() else []
@@ -51,12 +44,8 @@ def clients(rig):
     return pids
 
 
-def runs(pid):
-    return psutil.pid_exists(pid) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-
-
 def test_an_old_client_that_will_not_end_is_ended_before_the_new_one_starts(rig, pair):
-    program(rig, "claude", STUBBORN)
+    rig.program("claude", STUBBORN)
     rig.open(*gate()).wait_for("❯")
     (old,) = rig.wait(lambda: clients(rig), "the client")
     heat(rig, "alpha")

@@ -14,10 +14,7 @@ from tests.e2e.fleet import (
     verified,
 )
 
-
-@pytest.fixture(autouse=True)
-def accounts(rig):
-    rig.add_accounts("alpha", "beta")
+pytestmark = pytest.mark.usefixtures("pair")
 
 
 @pytest.mark.parametrize(("tool", "probe"), [("; sleep 0.7", True), ("", True), ("", False)])

@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import shutil
 import signal
 
 import psutil
@@ -10,7 +9,7 @@ import pytest
 
 from ccswitch_io.drill.rig import CCSWITCH
 from ccswitch_io.drill.sandbox.reaper import running
-from tests.e2e.fleet import gate, idle_turn, moves, one_to, program, ran, start, stays, verified
+from tests.e2e.fleet import gate, idle_turn, moves, one_to, ran, start, stays, verified, wrap_client
 
 TASK = "drill repeat 4 echo {i} >>ran -> say done"
 
@@ -37,11 +36,6 @@ def test_a_wall_at_the_first_request_and_at_the_next_account_loses_no_prompt(rig
     rig.api["alpha"].use_5h = rig.api["beta"].use_5h = 1.0
     assert (rig.run(*gate("-p"), stdin=TASK).stdout, ran(rig)) == ("done\n", one_to(4))
     assert moves(rig) == ["walled-heal"] * 2
-
-
-def test_json_is_one_result(rig):
-    result = json.loads(rig.run(*gate("-p", "--output-format", "json", TASK)).stdout)
-    assert (result["result"], result["is_error"], ran(rig)) == ("done", False, one_to(4))
 
 
 def test_a_stream_has_one_start_one_result_and_every_tool_call_as_it_happens(rig):
@@ -108,7 +102,7 @@ def test_with_wait_it_waits_for_room_or_a_signal(rig, then):
 
 def test_a_refused_resume_is_passed_on_and_no_check_is_got_round(rig):
     refuse = 'case "$*" in *--resume*) echo "$*" >words; echo another account >&2; exit 4;; esac'
-    program(rig, "claude", f'#!/bin/sh\n{refuse}\nexec {shutil.which("claude")} "$@"\n')
+    wrap_client(rig, refuse)
     done = rig.run(*gate("-p", TASK), check=False)
     assert (done.returncode, done.stderr.splitlines()[0]) == (4, "another account")
     assert "to resume it: " in done.stderr

@@ -17,10 +17,7 @@ from tests.e2e.fleet import (
 
 NO_RETRIES = {"CLAUDE_CODE_MAX_RETRIES": "0"}
 
-
-@pytest.fixture(autouse=True)
-def accounts(rig):
-    rig.add_accounts("alpha", "beta")
+pytestmark = pytest.mark.usefixtures("pair")
 
 
 def hit_the_wall(rig, pane):

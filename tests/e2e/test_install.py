@@ -7,6 +7,7 @@ import pytest
 from tests.e2e.fleet import idle_turn
 from tests.e2e.packages import CHECKOUT, OFFLINE, TIMEOUT_S, new_venv, pip, wheel, work_tree
 from tests.shell.managers import Managers
+from tests.shell.support import git
 from tests.shell.test_init import NAME, answer
 
 
@@ -16,9 +17,8 @@ def source(rig):
 
 
 def git_url(rig, source):
-    author = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid")
-    for command in (("init",), ("add", "--all"), (*author, "commit", "--message", "Everything")):
-        rig.run("git", *command, cwd=source)
+    for command in (("init",), ("add", "--all"), ("commit", "--message", "Everything")):
+        git(source, *command)
     return f"git+{source.as_uri()}"
 
 

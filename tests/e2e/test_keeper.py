@@ -14,6 +14,7 @@ import pytest
 from ccswitch_io.drill.sandbox.reaper import running
 from simulations.benchmarks.ways import PTY
 from tests.e2e.fleet import (
+    WAIT,
     client_of,
     finished_on,
     gate,
@@ -21,21 +22,18 @@ from tests.e2e.fleet import (
     idle_turn,
     moved,
     moves,
-    program,
     ran,
     silence_hooks,
     start,
     stays,
+    wrap_client,
+    wrap_client_with_no_exec,
 )
 from tests.e2e.packages import install_in
 
 GATE = shlex.join(gate())
-WAIT = "until [ -e go ]; do sleep 0.05; done"
 
-
-@pytest.fixture(autouse=True)
-def accounts(rig):
-    rig.add_accounts("alpha", "beta")
+pytestmark = pytest.mark.usefixtures("pair")
 
 
 def typed_at_a_prompt(rig, line=GATE):
@@ -119,7 +117,7 @@ os.kill(os.getpid(), signal.SIGABRT) if sys.argv[-1] == "abort" else sys.exit(in
 
 @pytest.mark.parametrize(("how", "status"), [("7", 7), ("abort", -signal.SIGABRT)])
 def test_a_signal_to_the_gates_pid_reaches_the_client_and_its_status_comes_back(rig, how, status):
-    program(rig, "claude", COUNTER)
+    rig.program("claude", COUNTER)
     job = rig.spawn(*gate(how))
     rig.wait((rig.work / "up").exists, "the client")
     job.send_signal(signal.SIGUSR1)
@@ -130,7 +128,7 @@ def test_a_signal_to_the_gates_pid_reaches_the_client_and_its_status_comes_back(
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS does not say who sent a signal")
 def test_ctrl_c_reaches_a_headless_job_once_and_its_script_too(rig):
-    program(rig, "claude", COUNTER)
+    rig.program("claude", COUNTER)
     pane = rig.shell()
     pane.run(["bash", "-c", f"trap 'echo script >>ran' INT; {GATE} -p 0; true"])
     rig.wait((rig.work / "up").exists, "the client")
@@ -142,11 +140,6 @@ def test_ctrl_c_reaches_a_headless_job_once_and_its_script_too(rig):
     pane.keys("Enter")
     rig.wait(lambda: "script" in ran(rig), "the script's trap")
     assert ran(rig) == ["SIGINT", "SIGUSR1", "script"]
-
-
-def held_before_each_resume(rig):
-    wait = f'case "$1" in --resume) touch restarting; {WAIT};; esac'
-    program(rig, "claude", f'#!/bin/sh\n{wait}\nexec {shutil.which("claude")} "$@"\n')
 
 
 def test_keys_pressed_while_the_new_client_starts_mean_what_they_always_do(rig):
@@ -166,7 +159,7 @@ def test_keys_pressed_while_the_new_client_starts_mean_what_they_always_do(rig):
 
 
 def test_text_typed_before_the_new_client_exists_reaches_its_input_box(rig):
-    held_before_each_resume(rig)
+    wrap_client(rig, f'case "$1" in --resume) touch restarting; {WAIT};; esac')
     pane = start(rig)
     idle_turn(rig, pane)
     heat(rig, "alpha")
@@ -241,7 +234,7 @@ def test_after_the_state_is_deleted_its_keeper_is_adopted_unless_settings_were_l
 
 
 def test_the_client_under_a_wrapper_ends_too_when_the_keeper_is_killed(rig):
-    program(rig, "claude", f'#!/bin/sh\n{shutil.which("claude")} "$@"\nexit $?\n')
+    wrap_client_with_no_exec(rig)
     client = psutil.Process(client_of(typed_at_a_prompt(rig)))
     keeper_of(rig).kill()
     assert rig.wait(lambda: not running(client), "the client to end")
@@ -278,7 +271,7 @@ def test_a_client_that_is_being_quit_is_not_moved_however_slow_its_hooks(rig):
 
 def test_the_client_under_a_wrapper_is_ended_although_no_hook_names_it(rig):
     silence_hooks(rig)
-    program(rig, "claude", f'#!/bin/sh\n{shutil.which("claude")} "$@"\nexit $?\n')
+    wrap_client_with_no_exec(rig)
     pane = typed_at_a_prompt(rig, f"{GATE} --session-id {uuid.uuid4()}")
     old = psutil.Process(client_of(pane))
     heat(rig, "alpha")

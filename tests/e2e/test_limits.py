@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from simulations.benchmarks.moves import six_sessions
 from tests.e2e.fleet import (
     finished_on,
     idle_turn,
@@ -89,19 +90,8 @@ def test_a_prompt_overrides_the_park_and_the_session_is_not_woken_later(rig, par
 
 
 def test_six_sessions_with_subagents_and_a_burst_all_finish_with_no_wall(rig):
-    rig.add_account("alpha", use_5h=0.70, burn_5h=0.02)
-    rig.add_account("beta", use_5h=0.70, burn_5h=0.01)
-    rig.add_account("gamma", burn_5h=0.002)
-    accounts = ["alpha", "alpha", "alpha", "beta", "beta", "gamma"]
-    panes = [start(rig, account=account) for account in accounts]
-    conversations = [pane.conversation for pane in panes]
-    for n, pane in enumerate(panes):
-        fan_out = ["agents 2 repeat 3 sleep 0.5"] if n % 3 == 0 else []
-        work = f"repeat 10 echo {{i}} >>ran{n}; sleep 0.5"
-        pane.submit(rig.api.script(f"task{n}", *fan_out, work))
-    for n, conversation in enumerate(conversations):
-        rig.wait(lambda c=conversation: rig.api.finished(conversation=c), f"task {n}", 180)
-        assert ran(rig, f"ran{n}") == one_to(10)
+    run = six_sessions(rig, calls=10)
+
+    assert (run.each_call_once, run.walls) == (True, 0)
     assert "hard-switch" in moves(rig)
-    assert not [request for request in rig.api.requests(status=429) if request.kind != "probe"]
     assert verified(rig)

@@ -7,12 +7,9 @@ import psutil
 import pytest
 
 from ccswitch_io.drill.sandbox.reaper import running
-from tests.e2e.fleet import client_of, heat, idle_turn, moved, moves, program, stays, verified
+from tests.e2e.fleet import client_of, heat, idle_turn, moved, moves, stays, verified
 
-
-@pytest.fixture(autouse=True)
-def accounts(rig):
-    rig.add_accounts("alpha", "beta")
+pytestmark = pytest.mark.usefixtures("pair")
 
 
 def by_hand(rig, line="claude", **options):
@@ -89,8 +86,7 @@ def test_a_pane_id_that_a_new_tmux_server_uses_again_is_not_respawned(rig):
 def test_a_pane_that_the_user_takes_between_the_check_and_the_kill_is_left_alone(rig, meanwhile):
     real = shlex.join([shutil.which("tmux"), "-S", str(rig.tmux.socket)])
     other = " 'exec sleep 600'" if "respawn" in meanwhile else ""
-    program(
-        rig,
+    rig.program(
         "tmux",
         f'#!/bin/sh\ncase "$*" in *"if-shell -F"*) {real} {meanwhile} -t %0{other};; esac\n'
         f'exec {shutil.which("tmux")} "$@"\n',

@@ -5,10 +5,7 @@ import pytest
 from ccswitch_io.drill.rig import TICK
 from tests.e2e.fleet import gate, heat, idle_turn, moved, moves, start, stays, turn, verified
 
-
-@pytest.fixture(autouse=True)
-def accounts(rig):
-    rig.add_accounts("alpha", "beta")
+pytestmark = pytest.mark.usefixtures("pair")
 
 
 def test_the_status_line_alone_moves_a_session_at_its_stop_with_no_prompt(rig):

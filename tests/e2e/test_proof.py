@@ -10,6 +10,7 @@ from ccswitch_io.drill.sandbox.waiting import poll
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.store.lock import locked
 from tests.e2e.fleet import (
+    WAIT,
     client_of,
     finished_on,
     gate,
@@ -18,7 +19,6 @@ from tests.e2e.fleet import (
     moved,
     moves,
     one_to,
-    program,
     ran,
     start,
     stays,
@@ -26,13 +26,9 @@ from tests.e2e.fleet import (
     verified,
 )
 
-WAIT = "until [ -e go ]; do sleep 0.1; done"
 TEAMS = {"CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "1"}
 
-
-@pytest.fixture(autouse=True)
-def accounts(rig):
-    rig.add_accounts("alpha", "beta")
+pytestmark = pytest.mark.usefixtures("pair")
 
 
 def tool(called, **given):
@@ -207,7 +203,7 @@ def take_the_keys_for_answers(rig, pane):
 
 
 def test_an_editor_a_command_and_a_stash_each_show_that_someone_is_at_it(rig):
-    program(rig, "editor", f"#!/bin/sh\n{WAIT}; rm go\n")
+    rig.program("editor", f"#!/bin/sh\n{WAIT}; rm go\n")
     pane = start(rig, env={"EDITOR": "editor"})
     idle_turn(rig, pane)
     client = client_of(pane)

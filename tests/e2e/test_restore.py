@@ -12,13 +12,10 @@ import pytest
 
 from ccswitch_io.drill.rig import CCSWITCH, SHELL_PROMPT
 from ccswitch_io.drill.sandbox.pane import Pane
-from ccswitch_io.drill.sandbox.reaper import family, running
+from ccswitch_io.drill.sandbox.reaper import family, running, runs
 from ccswitch_io.loop import loss
 from ccswitch_io.loop.step import step
-from ccswitch_io.store.home import Home
-from tests.e2e.fleet import finished_on, gate, idle_turn, one_to, program, ran, verified
-
-WAIT = "until [ -e go ]; do sleep 0.1; done"
+from tests.e2e.fleet import WAIT, finished_on, gate, idle_turn, one_to, ran, verified
 
 
 @pytest.fixture(autouse=True)
@@ -69,9 +66,7 @@ def pane_of(rig, target):
 
 def clients_with(rig, conversation):
     entries = rig.client.registry().items()
-    return [
-        p for p, e in entries if e["sessionId"] == conversation and any(map(running, family(p)))
-    ]
+    return [p for p, e in entries if e["sessionId"] == conversation and runs(p)]
 
 
 def quit_client(rig, pane):
@@ -165,7 +160,7 @@ def test_a_shutdown_that_ends_sessions_before_tmux_loses_them_but_not_a_closed_o
     end_tmux(rig)
     with monkeypatch.context() as rebooted:
         rebooted.setattr(loss.psutil, "boot_time", time.time)
-        step(Home(rig.ccswitch_home, rig.ccswitch_home))
+        step(rig.own_home)
     assert {(each["window"], each["cause"]) for each in lost(rig)} == {
         ("main:first", "reboot"),
         (None, "reboot"),
@@ -268,7 +263,7 @@ def test_auto_restores_at_the_tick_but_leaves_a_script_and_a_sandbox(rig):
     rig.add_accounts("alpha")
     rig.configure(restore="auto")
     command = shlex.join(gate())
-    program(rig, "nightly", f"#!/bin/sh\n{command}\necho after >>ran\n")
+    rig.program("nightly", f"#!/bin/sh\n{command}\necho after >>ran\n")
     typed(rig, "script", line="nightly")
     typed(rig, "boxed", before="setpriv --no-new-privs ")
     plain = idle_turn(rig, typed(rig, "plain")).conversation

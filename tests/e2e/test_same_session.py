@@ -1,16 +1,24 @@
 """After a move it is the same session: conversation, folder, environment, flags and mode."""
 
 import json
-import shutil
 
 import pytest
 
-from tests.e2e.fleet import gate, heat, idle_turn, moved, moves, ran, start, stays
+from tests.e2e.fleet import (
+    gate,
+    heat,
+    idle_turn,
+    moved,
+    moves,
+    ran,
+    start,
+    stays,
+    wrap_client,
+    wrap_client_with_no_exec,
+)
+from tests.shell.support import git
 
-
-@pytest.fixture(autouse=True)
-def accounts(rig):
-    rig.add_accounts("alpha", "beta")
+pytestmark = pytest.mark.usefixtures("pair")
 
 
 def move(rig, pane):
@@ -188,9 +196,8 @@ def test_auto_mode_goes_on_unasked_after_a_heal(rig):
 
 
 def test_a_worktree_session_stays_in_its_worktree(rig):
-    identity = ["-c", "user.name=a", "-c", "user.email=a@example.com"]
-    rig.run("git", "init", "-q")
-    rig.run("git", *identity, "commit", "-q", "--allow-empty", "-m", "first")
+    git(rig.work, "init")
+    git(rig.work, "commit", "--allow-empty", "-m", "first")
     other = rig.client.trust(rig.home / "other")
     pane = start(rig, "--worktree", "side")
     idle_turn(rig, pane, "drill sh pwd >>$HOME/work/ran")
@@ -231,10 +238,7 @@ def test_a_pane_that_had_no_shell_closes_as_it_would_have(rig):
 
 
 def test_a_relaunch_that_fails_keeps_the_pane_with_the_command_to_resume(rig):
-    real = shutil.which("claude")
-    wrapper = rig.bin / "claude"
-    wrapper.write_text(f'#!/bin/sh\ncase "$1" in --resume) exit 3;; esac\nexec {real} "$@"\n')
-    wrapper.chmod(0o755)
+    wrap_client(rig, 'case "$1" in --resume) exit 3;; esac')
     pane = start(rig, "--disallowedTools", "WebFetch", remain=False)
     conversation = idle_turn(rig, pane).conversation
     heat(rig, "alpha")
@@ -248,9 +252,7 @@ def test_a_relaunch_that_fails_keeps_the_pane_with_the_command_to_resume(rig):
 
 
 def test_a_client_behind_a_wrapper_that_does_not_exec_is_moved(rig):
-    wrapper = rig.bin / "claude"
-    wrapper.write_text(f'#!/bin/sh\n{shutil.which("claude")} "$@"\nexit $?\n')
-    wrapper.chmod(0o755)
+    wrap_client_with_no_exec(rig)
     pane = start(rig)
     conversation = idle_turn(rig, pane).conversation
     move(rig, pane)
@@ -271,10 +273,7 @@ def test_a_resume_that_stops_at_a_dialog_needs_you_and_is_left_alone(rig):
     # A running client rewrites this file, so the folder loses its trust between the two clients.
     config, untrusting = rig.client.folder / ".claude.json", rig.root / "untrusting.json"
     untrusting.write_text(json.dumps({**json.loads(config.read_text()), "projects": {}}))
-    real, swap = shutil.which("claude"), f"cp {untrusting} {config}"
-    wrapper = rig.bin / "claude"
-    wrapper.write_text(f'#!/bin/sh\ncase "$1" in --resume) {swap};; esac\nexec {real} "$@"\n')
-    wrapper.chmod(0o755)
+    wrap_client(rig, f'case "$1" in --resume) cp {untrusting} {config};; esac')
     pane = start(rig)
     idle_turn(rig, pane)
     heat(rig, "alpha")

@@ -4,9 +4,17 @@ import psutil
 import pytest
 
 from simulations.benchmarks import subagents
-from tests.e2e.fleet import finished_on, gate, heat, one_to, ran, silence_hooks, start, verified
-
-WAIT = "until [ -e go ]; do sleep 0.1; done"
+from tests.e2e.fleet import (
+    WAIT,
+    finished_on,
+    gate,
+    heat,
+    one_to,
+    ran,
+    silence_hooks,
+    start,
+    verified,
+)
 
 
 @pytest.mark.parametrize("what", subagents.CROSSINGS)

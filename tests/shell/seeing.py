@@ -3,9 +3,9 @@
 from attrs import evolve as replace
 from rich.cells import cell_len
 
-from ccswitch_core.events import Gone, RegistrySeen
+from ccswitch_core.events import RegistrySeen
 from ccswitch_core.evolve import fold
-from ccswitch_core.facts import Loss, Priority, TmuxWindow
+from ccswitch_core.facts import Priority, TmuxWindow
 from ccswitch_core.policy import Pool
 from ccswitch_core.state import State
 from ccswitch_core.units import MINUTE
@@ -116,11 +116,6 @@ def named(fleet, name, window, folder, account=None, **launch):
     ]
     fleet.step()
     return client
-
-
-def lose(client):
-    del client.fleet.clients[client.id]
-    client.fleet.step(Gone(**client.ids, lost=Loss.TMUX))
 
 
 def office(count, pools=WORK):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -49,6 +50,11 @@ def put(path, **fields):
     path.write_text(json.dumps(fields))
 
 
+def git(folder, *words):
+    author = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid")
+    subprocess.run(["git", *author, *map(str, words)], cwd=folder, check=True, capture_output=True)
+
+
 def on_disk(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
@@ -91,15 +97,14 @@ class FakeClient:
 
     def __init__(self, rig):
         self._record = rig.root / "started.json"
-        program = rig.bin / "claude"
-        program.write_text(
+        rig.program(
+            "claude",
             f"#!{sys.executable} -IS\n"
             "import json, os, sys\n"
             "seen = {'parent': os.getppid(), 'argv': sys.argv[1:], 'env': dict(os.environ)}\n"
             f"with open({str(self._record)!r}, 'w') as file:\n"
-            "    json.dump(seen, file)\n"
+            "    json.dump(seen, file)\n",
         )
-        program.chmod(0o755)
 
     @property
     def started(self):

@@ -44,8 +44,7 @@ def has(found, opening, *parts):
 
 
 def program(rig, name, script):
-    (rig.bin / name).write_text(f"#!/bin/sh\n{script}\n")
-    (rig.bin / name).chmod(0o755)
+    rig.program(name, f"#!/bin/sh\n{script}\n")
 
 
 def test_a_sound_set_up_is_clean_and_doctor_writes_and_sends_nothing(rig, cli, doctor, healthy):

@@ -5,11 +5,11 @@ import os
 import time
 from collections import Counter
 
-import psutil
 import pytest
 
 from ccswitch_io.client.environment import OUTRANKING
 from ccswitch_io.drill.rig import CCSWITCH
+from ccswitch_io.drill.sandbox.reaper import runs
 from ccswitch_io.drill.sandbox.waiting import TIMEOUT_S
 from ccswitch_io.loop.step import step
 from ccswitch_io.store.lock import locked
@@ -166,14 +166,7 @@ def test_a_hanging_token_command_is_ended_with_its_children(rig, pair):
     assert done.stdout == pair[0].token
     assert "did not finish" in done.stderr
     child = int((rig.root / "child").read_text())
-    rig.wait(lambda: has_ended(child), "the command's child to end")
-
-
-def has_ended(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+    rig.wait(lambda: not runs(child), "the command's child to end")
 
 
 def test_a_held_lock_does_not_stop_a_launch_which_is_counted_later(rig, home, pair):

@@ -16,7 +16,8 @@ from ccswitch_io.store import archive
 from ccswitch_io.ui import flow, roster, status
 from tests.core.fleet import Fleet
 from tests.e2e.fleet import idle_turn, start
-from tests.shell.seeing import NAMES, drawn, lose, named, office, seen, write
+from tests.shell.pooled import lose
+from tests.shell.seeing import NAMES, drawn, named, office, seen, write
 from tests.shell.support import occupy
 
 LABEL = "018d9ca8 fix-login (main:api %0, in app)"

@@ -9,7 +9,8 @@ from ccswitch_core.units import MINUTE
 from ccswitch_io.errors import printable
 from ccswitch_io.ui import metrics
 from tests.core.fleet import Fleet
-from tests.shell.seeing import HOSTILE, hostile_fleet, lose, office
+from tests.shell.pooled import lose
+from tests.shell.seeing import HOSTILE, hostile_fleet, office
 from tests.shell.support import occupy, on_disk, tick
 
 

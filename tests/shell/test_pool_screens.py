@@ -9,7 +9,8 @@ from ccswitch_core.facts import Priority
 from ccswitch_core.policy import AccountPolicy, Pool
 from ccswitch_io.ui import status
 from tests.core.fleet import Fleet
-from tests.shell.seeing import drawn, lose, office, screens, seen, unwrapped
+from tests.shell.pooled import lose
+from tests.shell.seeing import drawn, office, screens, seen, unwrapped
 
 WIDTHS = [45, 80, 160]
 

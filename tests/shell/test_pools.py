@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import subprocess
 import uuid
 
 import pytest
@@ -10,7 +9,7 @@ import pytest
 from ccswitch_io.config import config_file
 from ccswitch_io.drill.rig import CCSWITCH
 from ccswitch_io.loop.step import peek
-from tests.shell.support import complaint, tick
+from tests.shell.support import complaint, git, tick
 
 SHOW = ("--", "sh", "-c", 'printf %s "$CCSWITCH_ACCOUNT"')
 
@@ -27,11 +26,6 @@ def work(rig, home, enrol):
 
 def placed(rig, folder, *flags):
     return rig.ccswitch("exec", *flags, *SHOW, cwd=folder, env={"PWD": str(folder)}).stdout
-
-
-def git(folder, *words):
-    who = ("-c", "user.name=a", "-c", "user.email=a@example.org")
-    subprocess.run(["git", *who, *map(str, words)], cwd=folder, check=True, capture_output=True)
 
 
 def test_the_folder_or_the_flag_gives_the_pool(rig, work):

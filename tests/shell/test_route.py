@@ -4,7 +4,6 @@ import json
 import os
 import plistlib
 import pwd
-import subprocess
 
 import attrs
 import pytest
@@ -18,7 +17,7 @@ from ccswitch_io.errors import Problem
 from ccswitch_io.move import checks
 from ccswitch_io.store import launches
 from tests.shell.managers import Managers
-from tests.shell.support import TOKEN, complaint, on_disk, put, tick
+from tests.shell.support import TOKEN, complaint, git, on_disk, put, tick
 
 OTHER = "https://other.invalid/api"
 KEY = {"ANTHROPIC_AUTH_TOKEN": "provider-key"}
@@ -51,11 +50,6 @@ def alpha(home, enrol):
     account = enrol("alpha")
     tick(home)
     return account
-
-
-def git(folder, *words):
-    author = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid")
-    subprocess.run(["git", "-C", folder, *author, *words], check=True, capture_output=True)
 
 
 @pytest.mark.parametrize("file", FILES)

@@ -47,8 +47,7 @@ def test_the_job_ticks_in_its_managers_environment_from_an_awkward_path(
     flag, rig, cli, managers, awkward
 ):
     # The token comes from a program that only this shell's PATH finds.
-    (rig.bin / "vault").write_text(f"#!/bin/sh\necho {rig.api.add('work').token}\n")
-    (rig.bin / "vault").chmod(0o755)
+    rig.program("vault", f"#!/bin/sh\necho {rig.api.add('work').token}\n")
     awkward.mkdir()
     (awkward / "config.toml").write_text('[accounts.work]\ntoken_command = "vault"\n')
     assert cli("service", "install", flag).returncode == 0

@@ -12,12 +12,12 @@ from ccswitch_io.ui import flow, output
 from tests.core import rows
 from tests.core.fleet import Fleet
 from tests.e2e.fleet import start
+from tests.shell.pooled import lose
 from tests.shell.seeing import (
     NAMES,
     drawn,
     fitting,
     hostile_fleet,
-    lose,
     named,
     office,
     screens,

@@ -17,7 +17,6 @@ from ccswitch_io.drill.stage import Steps
 from ccswitch_io.history import recent
 from ccswitch_io.history.timeline import Item
 from ccswitch_io.store import codec
-from ccswitch_io.store.home import Home
 from ccswitch_io.ui import status
 from ccswitch_io.ui.watch import overview
 from ccswitch_io.ui.watch.overview import Json
@@ -61,7 +60,7 @@ class _Log:
     """Read in this process: a `ccswitch status` for each frame would starve the clients."""
 
     def __init__(self, rig: Rig) -> None:
-        self._home = Home(rig.ccswitch_home, rig.ccswitch_home)
+        self._home = rig.own_home
         self._follower = recent.Follower(self._home.log, BACKLOG)
         self._items: list[Item] = []
 

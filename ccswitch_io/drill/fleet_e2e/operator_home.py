@@ -84,7 +84,7 @@ class OperatorHome:
     def lent_to(self, rig: Rig) -> Iterator[None]:
         """Gives the rig these accounts, with no copy of a token on disk."""
         table = self._table()
-        socket, links = rig.root / "tokens.sock", Home(rig.ccswitch_home, rig.ccswitch_home).tokens
+        socket, links = rig.root / "tokens.sock", rig.own_home.tokens
         links.mkdir(mode=0o700)
         accounts: dict[str, Json] = {}
         for name in self.tokens:

@@ -27,6 +27,13 @@ def running(process: psutil.Process) -> bool:
         return False
 
 
+def runs(pid: int) -> bool:
+    try:
+        return running(psutil.Process(pid))
+    except psutil.Error:
+        return False
+
+
 class Reaper:
     def __init__(self, ccswitch_home: Path) -> None:
         self.home = str(ccswitch_home)

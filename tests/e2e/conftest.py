@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def pair(rig):
+    rig.add_accounts("alpha", "beta")
