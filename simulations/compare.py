@@ -2,6 +2,7 @@
 
 import gc
 import json
+import math
 import os
 import subprocess
 import sys
@@ -9,15 +10,16 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
-from simulations import scenarios
-from simulations.metrics import Result, measure
-from simulations.policies import SWAP, UNPARKED, play
+from simulations.metrics import Result, Run, measure
+from simulations.policies import SWAP, play
 
 # Tuning looks only at seeds below this one, so that those from it on stay a fair test.
-FIRST_HELD_OUT = 2_000_000
-SWAP_SEEDS_AT_ONCE = 5
+FIRST_HELD_OUT = 3_000_000
+# Burst's target is a share of its runs, and a fortnight is 28 spells of work by itself.
+SEED_FACTORS = {"burst": 10, "fortnight": 0.4}
 
 Job = Callable[[], list[Result]]
 
@@ -27,55 +29,60 @@ def seeds(count: int, *, held_out: bool) -> range:
     return range(first, first + min(count, FIRST_HELD_OUT))
 
 
+def runs(worlds: Sequence[str], names: Sequence[str], count: int, *, held_out: bool) -> list[Run]:
+    return [
+        Run(world, name, seed)
+        for world in worlds
+        for name in names
+        for seed in seeds(math.ceil(count * SEED_FACTORS.get(name, 1)), held_out=held_out)
+    ]
+
+
 def swap_python() -> str | None:
     return os.environ.get("SIMULATIONS_SWAP")
 
 
-def run(names: Sequence[str], policies: Sequence[str], chosen: Sequence[int]) -> list[Result]:
-    results: list[Result] = []
+def results(chosen: Sequence[Run], policies: Sequence[str]) -> list[Result]:
+    found: dict[tuple[Run, str], Result] = {}
     # A run makes many small objects and few cycles, so it is collected once, at its end.
     with ProcessPoolExecutor(initializer=gc.disable) as pool:
-        futures = [pool.submit(job) for job in _jobs(names, policies, chosen)]
+        futures = [pool.submit(job) for job in _jobs(chosen, policies)]
         for done, future in enumerate(as_completed(futures), 1):
-            results += future.result()
+            found |= {(Run(r.world, r.scenario, r.seed), r.policy): r for r in future.result()}
             if sys.stderr.isatty():
                 print(f"{done}/{len(futures)}", end="\r", file=sys.stderr)
-    _check_same_demand(results)
-    return sorted(
-        results, key=lambda r: (names.index(r.scenario), policies.index(r.policy), r.seed)
-    )
+    for run in chosen:
+        _check_same_demand([found[run, policy] for policy in policies])
+    return [found[run, policy] for run in chosen for policy in policies]
 
 
-def _jobs(names: Sequence[str], policies: Sequence[str], chosen: Sequence[int]) -> Iterator[Job]:
-    # The longest come last in the list of scenarios, and should start first.
-    for name in reversed(names):
-        own = [p for p in policies if p != SWAP and (p != UNPARKED or name == "overload")]
-        if SWAP in policies:
-            for n in range(0, len(chosen), SWAP_SEEDS_AT_ONCE):
-                yield partial(_play_swap, name, chosen[n : n + SWAP_SEEDS_AT_ONCE])
-        if own:
-            yield from (partial(_play, name, seed, own) for seed in chosen)
+def _jobs(chosen: Sequence[Run], policies: Sequence[str]) -> Iterator[Job]:
+    if SWAP in policies:
+        for (world, name), alike in groupby(chosen, key=lambda run: run[:2]):
+            yield partial(_play_swap, world, name, [run.seed for run in alike])
+    if own := [policy for policy in policies if policy != SWAP]:
+        # The longest come last in the list of scenarios, and should start first.
+        yield from (partial(_play, run, own) for run in reversed(chosen))
 
 
-def _play(name: str, seed: int, policies: Sequence[str]) -> list[Result]:
-    script = scenarios.script(name, seed)
-    results = [measure(play(script, policy), name, seed, policy) for policy in policies]
+def _play(run: Run, policies: Sequence[str]) -> list[Result]:
+    script = run.script()
+    found = [measure(play(script, policy), run, policy) for policy in policies]
     gc.collect()
-    return results
+    return found
 
 
-def _play_swap(name: str, chosen: Sequence[int]) -> list[Result]:
+def _play_swap(world: str, name: str, chosen: Sequence[int]) -> list[Result]:
     """With an empty home and environment, so that it can find nobody's login."""
-    command = [swap_python() or "", "-m", "simulations.baselines.swap", name, *map(str, chosen)]
+    module = "simulations.baselines.swap"
+    command = [swap_python() or "", "-m", module, world, name, *map(str, chosen)]
     with tempfile.TemporaryDirectory() as home:
         output = subprocess.check_output(command, cwd=Path(__file__).parents[1], env={"HOME": home})
     return [Result(**json.loads(line)) for line in output.splitlines()]
 
 
-def _check_same_demand(results: Sequence[Result]) -> None:
+def _check_same_demand(of_one_run: Sequence[Result]) -> None:
     """claude-swap's runs draw theirs under another Python."""
-    first: dict[tuple[str, int], float] = {}
-    for result in results:
-        offered = first.setdefault((result.scenario, result.seed), result.offered_points)
-        if abs(offered - result.offered_points) > 1e-6:
+    for result in of_one_run:
+        if abs(of_one_run[0].offered_points - result.offered_points) > 1e-6:
             raise RuntimeError(f"{result.policy} got other demand in {result.scenario}")

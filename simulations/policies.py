@@ -3,30 +3,31 @@
 from collections.abc import Callable
 from functools import partial
 
-from ccswitch_core.policy import Policy
-from simulations.baselines import simple
+from simulations.ablation import ABLATIONS
+from simulations.baselines import ideal, simple
 from simulations.shell.driver import Shell
 from simulations.world.fleet import World
 from simulations.world.manager import Manager
 from simulations.world.script import Script
 
-OURS, UNPARKED, POLLING, SWAP = "ccswitch", "ccswitch-no-park", "polling", "claude-swap"
+OURS, REACTIVE, SWAP, IDEAL = "ccswitch", "reactive", "claude-swap", "ideal"
 
-MANAGERS: dict[str, Callable[[World], Manager]] = {
-    OURS: Shell,
-    UNPARKED: partial(Shell, policy=Policy(park=False)),
+_SIMPLE: dict[str, Callable[[World], Manager]] = {
+    REACTIVE: simple.Reactive,
     "stop-only": simple.StopOnly,
-    "reactive": simple.Reactive,
-    POLLING: simple.Polling,
+    "polling": simple.Polling,
     "polling-80": simple.PollingAt80,
     "headroom": simple.Headroom,
 }
-POLICIES = (*MANAGERS, SWAP)
-BASELINES = tuple(name for name in POLICIES if name not in (OURS, UNPARKED))
+BASELINES = (*_SIMPLE, SWAP)
+POLICIES = (OURS, *BASELINES, IDEAL)
+MANAGERS = {OURS: Shell, **_SIMPLE, IDEAL: ideal.Ideal}
+_ABLATED = {name: partial(Shell, policy=policy) for name, policy in ABLATIONS.items()}
 
 
 def play(script: Script, policy: str) -> World:
-    world = World(script)
-    MANAGERS[policy](world)
+    """`policy` may also name an ablation."""
+    world = World(ideal.freed(script) if policy == IDEAL else script)
+    (MANAGERS | _ABLATED)[policy](world)
     world.run()
     return world

@@ -1,40 +1,69 @@
-"""Results, picked out and added up."""
+"""Results, picked out and averaged so that each scenario weighs the same."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean, variance
+from typing import NamedTuple
 
 from simulations.metrics import Result
-from simulations.policies import BASELINES, OURS, UNPARKED
+
+# Every figure is for this many points of demand, so that a long scenario counts as a short one.
+PER_POINTS = 1000
+
+# For each scenario, a figure for each seed.
+Sample = list[list[float]]
+
+
+class Estimate(NamedTuple):
+    value: float
+    # The standard error, over seeds.
+    error: float
 
 
 class Results:
     def __init__(self, runs: Iterable[Result]) -> None:
         self.runs = list(runs)
 
-    @property
-    def scenarios(self) -> list[str]:
-        return list(dict.fromkeys(run.scenario for run in self.runs))
+    def names(self, of: str) -> list[str]:
+        """Each `world`, `scenario` or `policy`, in order."""
+        return list(dict.fromkeys(getattr(run, of) for run in self.runs))
 
-    @property
-    def policies(self) -> list[str]:
-        return list(dict.fromkeys(run.policy for run in self.runs))
+    def where(self, **wanted: str) -> "Results":
+        pairs = wanted.items()
+        return Results(run for run in self.runs if all(getattr(run, k) == v for k, v in pairs))
 
-    @property
-    def baselines(self) -> list[str]:
-        return [name for name in self.policies if name in BASELINES]
+    def sample(self, metric: str) -> Sample:
+        """Of one policy. Worlds share their seeds, so a seed's figure is its mean over them."""
+        sample = []
+        for name in self.names("scenario"):
+            runs = self.where(scenario=name).runs
+            scale = PER_POINTS / fmean(run.offered_points for run in runs)
+            seeds: dict[int, list[float]] = {}
+            for run in runs:
+                seeds.setdefault(run.seed, []).append(scale * getattr(run, metric))
+            sample.append([fmean(figures) for _, figures in sorted(seeds.items())])
+        return sample
 
-    @property
-    def ours_for_work(self) -> str:
-        """Parking gives up a window's last points on purpose, so overload is judged without it."""
-        return UNPARKED if UNPARKED in self.policies else OURS
+    def share(self, holds: Callable[[Result], bool]) -> Estimate:
+        return mean([[float(holds(run)) for run in self.runs]])
 
-    def of(self, policy: str) -> "Results":
-        return Results(run for run in self.runs if run.policy == policy)
 
-    def within(self, *scenarios: str) -> "Results":
-        return Results(run for run in self.runs if run.scenario in scenarios)
+def mean(sample: Sample) -> Estimate:
+    spread = sum(variance(each) / len(each) for each in sample if len(each) > 1)
+    return Estimate(fmean(map(fmean, sample)), math.sqrt(spread) / len(sample))
 
-    def total(self, metric: str) -> float:
-        return float(sum(getattr(run, metric) for run in self.runs))
 
-    def peaks_with_room(self) -> list[float]:
-        return [run.peak for run in self.runs if run.room_throughout]
+def difference(ours: Sample, theirs: Sample, times: float = 1) -> Estimate:
+    """Seed by seed, which takes out what the two have in common."""
+    return mean([_less(a, b, times) for a, b in zip(ours, theirs, strict=True)])
+
+
+def ratio(ours: Sample, theirs: Sample) -> Estimate:
+    above, below = mean(ours).value, mean(theirs).value
+    if not below:
+        return Estimate(math.inf if above else 0, 0)
+    return Estimate(above / below, difference(ours, theirs, above / below).error / below)
+
+
+def _less(ours: Sequence[float], theirs: Sequence[float], times: float) -> list[float]:
+    return [a - times * b for a, b in zip(ours, theirs, strict=True)]

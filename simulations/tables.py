@@ -1,74 +1,84 @@
 """The comparison as Markdown."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from simulations import targets
-from simulations.policies import OURS, UNPARKED
-from simulations.scenarios import SCENARIOS
-from simulations.summary import Results
+from simulations.policies import OURS
+from simulations.summary import PER_POINTS, Estimate, Results, difference, mean
+from simulations.worlds import WORLDS
 
-# Each is better when it is lower.
-COSTS = {
-    "walls_with_room": "Walls with room",
-    "minutes_stopped_with_room": "Minutes stopped with room",
-    "turns_cut": "Turns cut",
-    "moves": "Moves",
-    "probes": "Probes",
+# Each measure's title, and its decimal places. All but the first are better when lower.
+MEASURES = {
+    "work_points": ("Work", 1),
+    "lost_points": ("Lost work", 2),
+    "recache_points": ("Re-caching", 1),
+    "minutes_stopped": ("Minutes stopped", 0),
+    "minutes_stopped_with_room": ("Of those, with room", 1),
+    "walls_with_room": ("Walls with room", 2),
+    "turns_cut": ("Turns cut", 2),
+    "moves": ("Moves", 1),
+    "probes": ("Probes", 0),
 }
-_VERDICTS = {True: "met", False: "**missed**", None: "no runs"}
+UNITS = f"Each figure is for {PER_POINTS:,} points of demand, with its standard error."
+_TITLES = [title for title, _ in MEASURES.values()]
 
 
-def report(results: Results) -> str:
-    parts = []
-    for name in results.scenarios:
-        parts += [f"## {name}", SCENARIOS[name].__doc__ or "", _figures(results.within(name))]
-    if len(results.scenarios) > 1:
-        parts += [
-            "## All scenarios",
-            _figures(Results(r for r in results.runs if r.policy != UNPARKED)),
-        ]
-    if rows := [(v.target, v.found, _VERDICTS[v.met]) for v in targets.verdicts(results)]:
-        parts += ["## Targets", _table(("Target", "Found", "Verdict"), rows)]
-    if wins := list(_wins(results)):
-        header = "Scenario", "Measure", OURS, "Baselines that do better"
-        parts += ["## Where a baseline wins", _table(header, wins)]
-    return "\n\n".join(parts)
+def report(results: Results, *, by_scenario: bool) -> str:
+    parts = [UNITS]
+    for world in results.names("world"):
+        here = results.where(world=world)
+        parts += [f"## {world}", WORLDS[world].text, _figures(here)]
+        for name in here.names("scenario") if by_scenario else ():
+            parts += [f"### {name}", _figures(here.where(scenario=name))]
+    return "\n\n".join([*parts, *_targets(results)])
+
+
+def ablation(results: Results) -> str:
+    """What each change does to ccswitch's own figures, over all the worlds that were played."""
+    ours = results.where(policy=OURS)
+    rows = [[*_row(OURS, ours), _safe_bursts(ours)]]
+    for name in results.names("policy")[1:]:
+        own = results.where(policy=name)
+        changes = (
+            _shown(difference(own.sample(metric), ours.sample(metric)), places, "+")
+            for metric, (_, places) in MEASURES.items()
+        )
+        rows.append([f"without {name}", *changes, _safe_bursts(own)])
+    header = "Policy", *_TITLES, f"Bursts that peak at {targets.PEAK} or less"
+    return f"{UNITS} The rows after the first are changes.\n\n{_table(header, rows)}"
+
+
+def _safe_bursts(own: Results) -> str:
+    runs = own.where(scenario="burst").runs
+    return f"{sum(run.peak <= targets.PEAK for run in runs)} of {len(runs)}"
 
 
 def _figures(results: Results) -> str:
-    peaks = "Peak", f"Peak ≤ {targets.PEAK}, of runs with room"
-    header = "Policy", "Walls", *COSTS.values(), *peaks, "Work", "Of demand"
-    return _table(header, (_row(name, results.of(name)) for name in results.policies))
+    rows = (_row(name, results.where(policy=name)) for name in results.names("policy"))
+    return _table(("Policy", *_TITLES), rows)
 
 
 def _row(name: str, own: Results) -> list[str]:
-    peaks, work = own.peaks_with_room(), own.total("work_points")
-    return [
-        name,
-        *(_total(own, metric) for metric in ("walls", *COSTS)),
-        f"{max(run.peak for run in own.runs):.3f}",
-        f"{sum(peak <= targets.PEAK for peak in peaks)} of {len(peaks)}",
-        _total(own, "work_points"),
-        f"{work / own.total('offered_points'):.1%}",
-    ]
+    return [name, *(_shown(mean(own.sample(m)), places) for m, (_, places) in MEASURES.items())]
 
 
-def _wins(results: Results) -> Iterator[tuple[str, ...]]:
-    for name in results.scenarios if OURS in results.policies else ():
-        here = results.within(name)
-        for metric, title in (*COSTS.items(), ("work_points", "Work")):
-            sign = 1 if metric in COSTS else -1
-            ours = here.of(OURS if metric in COSTS else here.ours_for_work)
-            costs = {p: round(sign * here.of(p).total(metric), 1) for p in here.baselines}
-            ahead = [p for p in costs if costs[p] < round(sign * ours.total(metric), 1)]
-            if ahead:
-                ahead.sort(key=costs.__getitem__)
-                theirs = ", ".join(f"{p} {_total(here.of(p), metric)}" for p in ahead)
-                yield name, title, _total(ours, metric), theirs
+def _targets(results: Results) -> list[str]:
+    worlds, rows = results.names("world"), dict[str, dict[str, str]]()
+    for world in worlds:
+        for target, (value, error), met in targets.verdicts(results, world):
+            cell = _shown(Estimate(100 * value, 100 * error), 2 if value < 0.1 else 1)
+            rows.setdefault(target, {})[world] = cell if met else f"**{cell}**"
+    if not rows:
+        return []
+    best = [targets.best_baseline(results.where(world=world)) for world in worlds]
+    lines = [[target, *(cells.get(w, "") for w in worlds)] for target, cells in rows.items()]
+    table = _table(("Target", *worlds), [["The best baseline", *best], *lines])
+    return ["## Targets", "In percent. A miss is in bold.", table]
 
 
-def _total(results: Results, metric: str) -> str:
-    return f"{results.total(metric):.{1 if metric.startswith('minutes') else 0}f}"
+def _shown(found: Estimate, places: int, sign: str = "") -> str:
+    text = f"{found.value:{sign}.{places}f}"
+    return f"{text} ± {found.error:.{places}f}" if found.error else text
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

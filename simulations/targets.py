@@ -1,78 +1,60 @@
-"""What ccswitch sets out to reach, and whether it does."""
+"""What ccswitch sets out to reach in each world, and whether it does."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from simulations.policies import OURS, POLLING, UNPARKED
-from simulations.summary import Results
+from simulations.policies import BASELINES, IDEAL, OURS, REACTIVE
+from simulations.summary import Estimate, Results, mean, ratio
+from simulations.worlds import BASE, WORLDS
 
 PEAK = 0.92
 
 
 class Verdict(NamedTuple):
     target: str
-    found: str
-    # None if the runs hold nothing to judge it by.
-    met: bool | None
+    found: Estimate
+    met: bool
 
 
-def verdicts(results: Results) -> Iterator[Verdict]:
-    if not {OURS, POLLING} <= set(results.policies):
+def best_baseline(results: Results) -> str:
+    """The one that does the most work."""
+    names = (name for name in results.names("policy") if name in BASELINES)
+    return max(names, key=lambda name: mean(results.where(policy=name).sample("work_points")))
+
+
+def verdicts(results: Results, world: str) -> Iterator[Verdict]:
+    """Each finding is a share. There are none without ccswitch and reactive."""
+    results = results.where(world=world)
+    ours, played = results.where(policy=OURS), results.names("policy")
+    if not {OURS, REACTIVE} <= set(played):
         return
-    usual = results.within(*(name for name in results.scenarios if name != "overload"))
-    yield _against_polling(results, "Walls with room", "walls_with_room", 1 / 20)
-    yield _fewest_walls(results)
-    yield _against_polling(
-        results, "Minutes stopped with room", "minutes_stopped_with_room", 1 / 20
-    )
-    yield _peak(results)
-    yield _against_polling(results, "Turns cut", "turns_cut", 1 / 10)
-    yield _against_polling(results, "Probes", "probes", 1 / 4)
-    yield _against_polling(usual, "Moves, overload aside", "moves", 0.7)
-    for name in results.scenarios:
-        yield _work(results.within(name), name)
-    if "fortnight" in results.scenarios:
-        yield _weekly_bound(results.within("fortnight").of(OURS))
+
+    def against(policy: str, metric: str) -> Estimate:
+        return ratio(ours.sample(metric), results.where(policy=policy).sample(metric))
+
+    work = against(best_baseline(results), "work_points")
+    yield _at_least("Work, of the best baseline's", 0.995, work)
+    if world == BASE and IDEAL in played:
+        yield _at_least("Work, of the ideal's", 0.965, against(IDEAL, "work_points"))
+    lost = ratio(ours.sample("lost_points"), ours.sample("work_points"))
+    yield _at_most("Lost work, of work", 0.003, lost)
+    yield _at_most("Turns cut, of reactive's", 0.25, against(REACTIVE, "turns_cut"))
+    walls = against(REACTIVE, "walls_with_room")
+    yield _at_most("Walls with room, of reactive's", 0 if world == BASE else 0.01, walls)
+    yield _at_most("Minutes stopped, of reactive's", 1.02, against(REACTIVE, "minutes_stopped"))
+    if not (burst := ours.where(scenario="burst")).runs:
+        return
+    if WORLDS[world].meter_lag_ms[1]:
+        yield _at_least("Runs of burst with no wall", 0.95, burst.share(lambda r: not r.walls))
+    else:
+        under = burst.share(lambda run: run.peak <= PEAK)
+        yield _at_least(f"Runs of burst that peak at {PEAK} or less", 0.99, under)
 
 
-def _against_polling(results: Results, title: str, metric: str, most: float) -> Verdict:
-    ours, theirs = results.of(OURS).total(metric), results.of(POLLING).total(metric)
-    share = f" ({ours / theirs:.2f})" if theirs else ""
-    found = f"{round(ours, 1):g} against {round(theirs, 1):g}{share}"
-    met = ours <= most * theirs if results.runs else None
-    return Verdict(f"{title}: at most {most:g} of polling's", found, met)
+def _at_least(title: str, least: float, found: Estimate) -> Verdict:
+    return Verdict(f"{title}: at least {100 * least:g}%", found, found.value >= least)
 
 
-def _fewest_walls(results: Results) -> Verdict:
-    lost = []
-    for name in results.scenarios:
-        walls = {p: results.within(name).of(p).total("walls_with_room") for p in results.policies}
-        if min(walls[policy] for policy in results.baselines) < walls[OURS]:
-            lost.append(name)
-    found = f"more in {', '.join(lost)}" if lost else "no more in any"
-    return Verdict("Walls with room: no more than any baseline's in any scenario", found, not lost)
-
-
-def _peak(results: Results) -> Verdict:
-    peaks = results.of(OURS).peaks_with_room()
-    under = sum(peak <= PEAK for peak in peaks)
-    target = f"Peak of {PEAK} or less in 99% of the runs with room throughout"
-    return Verdict(
-        target, f"{under} of {len(peaks)}", under >= 0.99 * len(peaks) if peaks else None
-    )
-
-
-def _work(results: Results, name: str) -> Verdict:
-    work = {policy: results.of(policy).total("work_points") for policy in results.policies}
-    best = max(results.baselines, key=work.__getitem__)
-    share = work[results.ours_for_work] / work[best]
-    found = f"{share:.1%} of {best}'s"
-    if UNPARKED in work:
-        found += f" with `park = false`, {work[OURS] / work[best]:.1%} with `park = true`"
-    return Verdict(f"Work in {name}: at least 99% of the best baseline's", found, share >= 0.99)
-
-
-def _weekly_bound(ours: Results) -> Verdict:
-    share = ours.total("work_points") / ours.total("weekly_bound_points")
-    target = "Work in fortnight: at least 95% of the bound set by weekly quota"
-    return Verdict(target, f"{share:.1%}", share >= 0.95)
+def _at_most(title: str, most: float, found: Estimate) -> Verdict:
+    bound = f"at most {100 * most:g}%" if most else "none"
+    return Verdict(f"{title}: {bound}", found, found.value <= most)

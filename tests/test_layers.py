@@ -20,8 +20,9 @@ LAYERS = {
     "ccswitch_io": """errors,ipc base,hook,keeper store config client adapters history move loop
         launch ui operate drill cli __main__,tick,worker,landing""",
     "ccswitch_io.drill": """standin,sandbox,interrupts rig,evidence stage session demo,fleet_e2e""",
-    "simulations": """world scenarios,metrics,shell,twins baselines,benchmarks,properties policies
-        compare,priorities summary targets tables plot __main__""",
+    "simulations": """world scenarios,worlds,shell,twins,ablation metrics
+        baselines,benchmarks,properties policies compare,priorities
+        summary targets tables plot __main__""",
 }
 
 

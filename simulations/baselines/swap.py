@@ -1,7 +1,7 @@
 """claude-swap's own engine, store and polling plan, with the world in place of its switcher.
 
 It needs a newer Python than ccswitch does, so it runs in a process of its own:
-`python -m simulations.baselines.swap SCENARIO SEED...` prints one result a line.
+`python -m simulations.baselines.swap WORLD SCENARIO SEED...` prints one result a line.
 """
 
 import contextlib
@@ -19,12 +19,14 @@ from claude_swap.autoswitch import AutoSwitchEngine
 from claude_swap.settings import AutoSwitchSettings
 from claude_swap.usage_store import FetchRecord, UsageStore
 
-from simulations import scenarios
-from simulations.metrics import measure
+from simulations.metrics import Run, measure
 from simulations.world.fleet import World
 from simulations.world.manager import Manager
 from simulations.world.session import Session
-from simulations.world.timeline import SECOND
+from simulations.world.signals import Signal
+from simulations.world.timeline import MINUTE, SECOND
+
+PERSON_MS = 2 * MINUTE
 
 Fields = dict[str, Any]
 
@@ -108,7 +110,7 @@ class Switcher:
     def _fetch(self, slot: str) -> Fields:
         """It reads the usage endpoint, which spends nothing and opens no window."""
         self.world.books.probes += 1
-        figures = self.world.accounts[self.names[slot]].figures(self.world.time.now)
+        figures = self.world.accounts[self.names[slot]].headers(self.world.time.now)
         usage = {"seven_day": _window(figures.week, figures.week_resets_ms)}
         if figures.five_hour is not None:
             usage["five_hour"] = _window(figures.five_hour, figures.five_hour_resets_ms)
@@ -149,10 +151,16 @@ class Swap(Manager):
             self.switcher, AutoSwitchSettings(), self._heard, clock=self.switcher.clock
         )
         self._errors: list[str] = []
+        self._person = random.Random(world.script.phase)
         self.time.after(0, self._tick)
 
     def admit(self, session: Session) -> None:
         session.start(self.switcher.names[self.switcher.active])
+
+    def hook(self, session: Session, signal: Signal, agent: str | None) -> None:
+        """It rescues no session at the wall, so a person does, and tries again if that fails."""
+        if signal is Signal.FAILURE and agent is None:
+            self.time.after(round(self._person.uniform(0, PERSON_MS)), session.type_continue)
 
     def _heard(self, event: Any) -> None:
         if event.kind == "error":
@@ -166,14 +174,15 @@ class Swap(Manager):
         self.time.after(round(self.engine._next_delay(outcome) * SECOND), self._tick)
 
 
-def main(scenario: str, *seeds: str) -> None:
+def main(world_name: str, scenario: str, *seeds: str) -> None:
     for seed in map(int, seeds):
         random.seed(seed)  # its polling plan takes its jitter from the global generator
+        run = Run(world_name, scenario, seed)
         with tempfile.TemporaryDirectory() as folder:
-            world = World(scenarios.script(scenario, seed))
+            world = World(run.script())
             Swap(world, Path(folder))
             world.run()
-        print(json.dumps(asdict(measure(world, scenario, seed, "claude-swap"))))
+        print(json.dumps(asdict(measure(world, run, "claude-swap"))))
 
 
 if __name__ == "__main__":

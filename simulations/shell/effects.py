@@ -19,7 +19,8 @@ from simulations.world.timeline import SECOND
 PROBE_MS = 600
 PROBE_TIMEOUT_MS = 6 * SECOND
 INSPECT_MS = 50
-CHECKS_MS = 100
+# The successor starts, and makes its checks, while the old client still runs.
+CHECKS_MS = 350
 
 Job = tuple[int, Callable[[], Sequence[on.Event]]]
 
@@ -89,7 +90,8 @@ class Effects:
 
     def _look(self, process: Process) -> on.PaneSeen:
         pane = self.shell.faults.pane(process.name, process.pane)
-        return on.PaneSeen(session=process.name, launch=process.number, pane=pane)
+        key_ms = self.time.local_ms if process.session.typing else 0
+        return on.PaneSeen(session=process.name, launch=process.number, pane=pane, key_ms=key_ms)
 
     def _dispatch(self, intent: do.Respawn) -> list[on.Event]:
         process = self.shell.processes[intent.session, intent.launch]
@@ -122,8 +124,6 @@ class Effects:
                 new.killed = True
                 shell.spool.append(on.Gone(session=new.name, launch=new.number, status=1))
                 shell.step_soon()
-        if not session.closed:
-            session.take_stock()
 
 
 def _probed(name: str, answer: Figures | int, at_ms: int) -> on.Probed:

@@ -67,6 +67,7 @@ class Machine(Manager):
             folder=script.folder,
             pane=f"%{session.name}",
             fixed=self.faults.fixed(session.name),
+            awaited=tuple(task.agent for task in session.undone if task.agent),
             pool=script.pool,
             priority=Priority(script.priority),
         )

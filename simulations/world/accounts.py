@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from simulations.world.meter import Meter
 from simulations.world.script import AccountScript
 from simulations.world.timeline import DAY, HOUR, START_MS
 
@@ -13,7 +14,7 @@ ROOM_WEEK = 0.95
 
 
 class Figures(NamedTuple):
-    """What a reply's headers say. Shares may pass 1. An account may have no 5-hour window."""
+    """An account's windows. Shares may pass 1. An account may have no 5-hour window."""
 
     five_hour: float | None
     five_hour_resets_ms: int
@@ -47,13 +48,14 @@ class Account:
         # Set it to have the API bill requests past a limit, and refuse none.
         self.allows_overage = False
         self.charged_points = 0.0
+        self._meter = Meter(script)
         # The spans in which it had no room.
         self.tight: list[tuple[int, int]] = []
         self._tight_until_ms = 0
         self._note_room(START_MS)
 
     def figures(self, now_ms: int) -> Figures:
-        """A look that opens no window. The 5-hour reset is 0 while none is open."""
+        """The truth, by a look that opens no window. The 5-hour reset is 0 while none is open."""
         if now_ms >= self.five_hour_resets_ms:
             self.five_hour, self.five_hour_resets_ms = 0, 0
         while now_ms >= self.week_resets_ms:
@@ -61,6 +63,18 @@ class Account:
         five_hour = self.five_hour if self.has_five_hour else None
         billed = self.allows_overage and max(self.five_hour, self.week) >= 1
         return Figures(five_hour, self.five_hour_resets_ms, self.week, self.week_resets_ms, billed)
+
+    def headers(self, now_ms: int) -> Figures:
+        """What a policy is told. A limit that refuses requests always shows."""
+        true, meter = self.figures(now_ms), self._meter
+        if meter.is_true or true.wall:
+            return true
+        opened_ms = true.five_hour_resets_ms - FIVE_HOURS
+        return true._replace(
+            five_hour=true.five_hour
+            and meter.shown(now_ms, true.five_hour, opened_ms, self.window_points),
+            week=meter.shown(now_ms, true.week, true.week_resets_ms - WEEK, self.week_points),
+        )
 
     def admits(self, now_ms: int) -> bool:
         """Any request opens the 5-hour window, even one that the week refuses."""
@@ -71,6 +85,7 @@ class Account:
         """For a request that was admitted, however full the account has become since."""
         self._open(now_ms)
         self.charged_points += points
+        self._meter.charged(now_ms, points)
         self.week += points / self.week_points
         if self.has_five_hour:
             self.five_hour += points / self.window_points

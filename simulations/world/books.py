@@ -12,7 +12,7 @@ class Wall(NamedTuple):
 
 
 class Stop(NamedTuple):
-    """A span in which a session had work to do, and was walled, parked or held."""
+    """A span in which a session had work to do, and was walled, parked, held or restarting."""
 
     session: str
     account: str | None
@@ -24,8 +24,6 @@ class Kill(NamedTuple):
     session: str
     account: str
     at_ms: int
-    # Whether a streaming reply, a running tool or a subagent was lost.
-    cut: bool
 
 
 @define
@@ -39,6 +37,8 @@ class Books:
 
     probes: int = 0
     moves: int = 0
+    # Each time that a streaming reply, a running tool or a subagent's progress was lost.
+    cuts: int = 0
     # The fullest 5-hour window that a session's request was charged to.
     peak: float = 0
     walls: list[Wall] = Factory(list)

@@ -26,7 +26,7 @@ class Provider:
         if account.admits(now_ms):
             account.charge(now_ms, PROBE_POINTS)
             self.books.probe_points += PROBE_POINTS
-        return account.figures(now_ms)
+        return account.headers(now_ms)
 
     def spend_outside(self, name: str, points: float) -> None:
         account = self.accounts[name]

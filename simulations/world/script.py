@@ -55,6 +55,10 @@ class AccountScript:
     week_resets_ms: int = 4 * DAY
     # Use from outside the fleet, as times and points.
     outside: tuple[tuple[int, float], ...] = ()
+    # Each charge shows in the headers this late, at least and at most.
+    meter_lag_ms: tuple[int, int] = (0, 0)
+    # The headers are rounded down to a multiple of this share.
+    meter_step: float = 0
 
 
 @frozen(kw_only=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from functools import partial
 
@@ -14,7 +15,7 @@ from simulations.world.status_line import StatusLine
 from simulations.world.threads import Doing, Failure, Thread
 from simulations.world.timeline import SECOND
 from simulations.world.transcript import Kind, Transcript
-from simulations.world.work import Main, Subagent
+from simulations.world.work import Main, Subagent, Task
 
 AUTO_CONTINUE_MS = 95 * SECOND
 TYPING_MS = 20 * SECOND
@@ -59,9 +60,9 @@ class Session:
         # None while no client runs.
         self.main: Main | None = None
         self.agents: dict[str, Subagent] = {}
-        # What is left of the turn, and the subagents' tasks that must be started again.
+        # What is left of the turn, and the subagents' tasks that must be taken up again.
         self.todo: deque[Request] = deque()
-        self.undone: list[tuple[Request, ...]] = []
+        self.undone: list[Task] = []
         self.stopped_ms: int | None = None
         self._turns = deque(script.turns)
         self._cached: dict[str, tuple[int, int]] = {}
@@ -107,19 +108,21 @@ class Session:
         if first:
             self._think()
         elif self.todo and prompt:
+            for task in self.undone:
+                task.briefed = True
             self._prompt(Kind.OWN_PROMPT)
         elif self._prompt_due_ms is not None and self._prompt_due_ms <= self.time.now:
             self._begin_turn()
         self.take_stock()
 
     def kill(self) -> None:
-        """A stop ends here: the time that a restart takes is the same for every policy."""
         assert self.main, "nothing to kill"
         assert self.account
-        cut = bool(self.agents) or self.main.doing in (Doing.STREAMING, Doing.TOOL)
-        self.world.books.kills.append(Kill(self.name, self.account.name, self.time.now, cut))
-        self.world.books.lost_points += self._end_threads()
-        self._end_stop()
+        books = self.world.books
+        books.cuts += any(each.doing in (Doing.STREAMING, Doing.TOOL) for each in self._threads())
+        books.kills.append(Kill(self.name, self.account.name, self.time.now))
+        books.lost_points += self._end_threads()
+        self.take_stock()
 
     def restart(self, account: str, *, prompt: bool) -> None:
         self.kill()
@@ -145,7 +148,12 @@ class Session:
         """Work in hand counts as done: the run has ended, and no policy has lost it."""
         self.closed = True
         self.world.books.work_points += self._end_threads()
+        self.world.books.work_points += sum(task.points for task in self.undone)
         self._end_stop()
+
+    def type_continue(self) -> None:
+        if self.failure:
+            self._prompt(Kind.TYPED_PROMPT)
 
     def _think(self) -> None:
         if self._turns:
@@ -153,8 +161,12 @@ class Session:
             self.time.at(self._prompt_due_ms, partial(self._submit, self._prompt_due_ms))
 
     def _submit(self, due_ms: int) -> None:
-        if self.main and self._prompt_due_ms == due_ms:
+        if self.closed or self._prompt_due_ms != due_ms:
+            return
+        if self.main:
             self._begin_turn()
+        else:
+            self.take_stock()
 
     def _begin_turn(self) -> None:
         self.todo, self._prompt_due_ms = deque(self._turns.popleft().requests), None
@@ -201,11 +213,16 @@ class Session:
             self.status_line.take(figures, 0, main=True)
 
     def start_agents(self) -> None:
-        tasks, self.undone = self.undone, []
-        for task in tasks:
+        undone, self.undone = self.undone, []
+        forgotten = [task for task in undone if task.done and not task.briefed]
+        self.world.books.cuts += bool(forgotten)
+        self.world.books.lost_points += sum(task.points for task in forgotten)
+        for known in undone:
+            task = known if known.briefed else Task(known.requests)
+            task.briefed = False
             self._agents_started += 1
-            name = f"a{self._agents_started}"
-            self.agents[name] = Subagent(self, name, task)
+            name = task.agent = task.agent or f"a{self._agents_started}"
+            self.agents[name] = Subagent(self, task)
             self.signal(Signal.AGENT_START, name)
             self.agents[name].send()
 
@@ -252,7 +269,8 @@ class Session:
 
     def take_stock(self) -> None:
         """Called whenever the session may have stopped, or gone on."""
-        if not (self.todo and self._is_stuck()):
+        prompt_waits = self.main is None and self.time.now >= (self._prompt_due_ms or math.inf)
+        if self.closed or not (prompt_waits or (self.todo and self._is_stuck())):
             self._end_stop()
         elif self.stopped_ms is None:
             self.stopped_ms = self.time.now

@@ -87,7 +87,7 @@ class Thread:
             self._refuse(Failure(401), REFUSAL_MS)
         elif account.admits(now_ms):
             self._recache(account, now_ms)
-            self.doing, self._figures = Doing.STREAMING, account.figures(now_ms)
+            self.doing, self._figures = Doing.STREAMING, account.headers(now_ms)
             self.time.after(self.request.stream_ms, self._reply)
         else:
             figures = account.figures(now_ms)

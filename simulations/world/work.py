@@ -19,13 +19,27 @@ from simulations.world.transcript import Kind, Transcript
 WAITING_MS = 2 * SECOND
 
 
+class Task:
+    """A subagent's work. It outlasts the subagent, as its transcript does."""
+
+    def __init__(self, requests: tuple[Request, ...]) -> None:
+        self.requests = requests
+        # Its subagent's id, which stays the same if it is continued.
+        self.agent = ""
+        # The requests whose results are saved, and their points. They count as work at the end.
+        self.done, self.points = 0, 0.0
+        self.cached: dict[str, tuple[int, int]] = {}
+        # A restart has told the model to continue it. Otherwise the model starts it over.
+        self.briefed = False
+
+
 class Workplace(Owner, Protocol):
     """What these threads need of their session besides: the turn's work, and who is at it."""
 
     transcript: Transcript
     context_tokens: int
     todo: deque[Request]
-    undone: list[tuple[Request, ...]]
+    undone: list[Task]
     fan_out: Request
     agents: dict[str, Subagent]
 
@@ -36,31 +50,31 @@ class Workplace(Owner, Protocol):
 
 
 class Subagent(Thread):
-    """Its work counts only once it has finished."""
-
     session: Workplace
 
-    def __init__(self, session: Workplace, name: str, task: tuple[Request, ...]) -> None:
-        super().__init__(session, {})
-        self.agent, self.task, self._done = name, task, 0
+    def __init__(self, session: Workplace, task: Task) -> None:
+        super().__init__(session, task.cached)
+        self.agent, self.task = task.agent, task
 
     def next_request(self) -> Request:
-        return self.task[self._done]
+        return self.task.requests[self.task.done]
 
     def replied(self) -> None:
-        self._done += 1
-        if self._done < len(self.task):
+        if self.task.done + 1 < len(self.task.requests):
             self.run_tool()
         else:
+            self.at_risk_points += self.task.points
             self.bank()
             self.session.agent_ended(self, Signal.AGENT_STOP)
 
     def tool_finished(self) -> None:
-        pass
+        self.task.done += 1
+        self.task.points += self.at_risk_points
+        self.at_risk_points = 0
 
     def failed(self, failure: Failure) -> None:
         self.session.transcript.write_agent_error(self.agent or "", failure)
-        self.world.books.lost_points += self.end()
+        self.end()
         self.session.undone.append(self.task)
         self.session.agent_ended(self, Signal.FAILURE)
 
@@ -106,7 +120,7 @@ class Main(Thread):
     def _fan_out(self) -> None:
         session = self.session
         if self._scripted:
-            session.fan_out, session.undone = self.request, list(self.request.agents)
+            session.fan_out, session.undone = self.request, list(map(Task, self.request.agents))
             self._advance()
         else:
             self.world.books.lost_points += self.at_risk_points

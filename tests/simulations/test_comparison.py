@@ -9,17 +9,19 @@ import pytest
 from attrs import evolve as replace
 
 import simulations
+from ccswitch_core.fold import learning
 from simulations import compare, priorities, scenarios, targets
-from simulations.metrics import measure
+from simulations.metrics import Run, measure
 from simulations.policies import MANAGERS, play
-from simulations.summary import Results
+from simulations.summary import Results, mean, ratio
 from simulations.world.accounts import Account
 from simulations.world.script import offered
 from simulations.world.timeline import HOUR, START_MS
+from simulations.worlds import WORLDS
 
 
 def simulate(*args, **env):
-    command = [sys.executable, "-m", "simulations", "--scenario", "burst", "--seeds", "1", *args]
+    command = [sys.executable, "-m", "simulations", "--scenario", "herd", "--seeds", "1", *args]
     root = Path(simulations.__file__).parents[1]
     return subprocess.run(
         command, cwd=root, env=env or None, capture_output=True, text=True, check=True
@@ -27,18 +29,47 @@ def simulate(*args, **env):
 
 
 def test_a_seed_gives_the_same_results_in_any_process():
-    one, other = (simulate("--json", PYTHONHASHSEED=seed) for seed in "12")
+    one, other = (simulate("--world", "harsh", "--json", PYTHONHASHSEED=seed) for seed in "12")
     assert one.stdout == other.stdout
-    assert len(json.loads(one.stdout)) == 6
+    assert len(json.loads(one.stdout)) == 7
     assert "claude-swap row is left out" in one.stderr
 
 
 def test_the_command_gives_tables_and_a_plot(tmp_path):
     plot = tmp_path / "plot.png"
-    report = simulate("--policy", "ccswitch", "polling", "--plot", str(plot)).stdout
-    assert "## burst" in report
-    assert "| Probes: at most 0.25 of polling's |" in report
+    chosen = "--world", "base", "--policy", "ccswitch", "reactive", "--by-scenario"
+    report = simulate(*chosen, "--plot", str(plot)).stdout
+    assert "### herd" in report
+    assert "| Walls with room, of reactive's: none | 0.00 |" in report
     assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_ablation_shows_what_a_rule_changes():
+    last = simulate("--world", "base", "--ablate", "fewer-probes").stdout.splitlines()[-1]
+    name, *_, probes, _ = last.strip("| ").split(" | ")
+    assert (name, int(probes) > 100) == ("without fewer-probes", True)
+
+
+@pytest.mark.parametrize("world", [name for name in WORLDS if name != "base"])
+def test_a_world_changes_how_a_run_goes_and_not_its_demand(world):
+    runs = Run("base", "burst", 1), Run(world, "burst", 1)
+    base, other = (measure(play(run.script(), "headroom"), run, "") for run in runs)
+    assert base.offered_points == other.offered_points
+    assert replace(other, world="base") != base
+
+
+@pytest.mark.parametrize("scenario", ["overload", "mixed"])
+def test_no_baseline_does_more_work_than_the_ideal(scenario):
+    script = scenarios.script(scenario, 2)
+    work = {name: play(script, name).books.work_points for name in MANAGERS if name != "ccswitch"}
+    assert max(work, key=work.get) == "ideal"
+
+
+@pytest.mark.parametrize(("world", "cost", "lag_s"), [("cheap", 100, 0), ("harsh", 900, 45)])
+def test_the_core_learns_what_its_world_is_like(world, cost, lag_s):
+    state = play(Run(world, "herd", 0).script(), "ccswitch").manager.state
+    assert learning.recache_bp(state) == pytest.approx(cost, rel=0.25)
+    assert learning.lag_ms(state) / 1000 == pytest.approx(lag_s, abs=15)
 
 
 def test_no_held_out_seed_is_a_tuning_seed():
@@ -78,14 +109,31 @@ def test_stop_only_reproduces_the_incident():
 
 def test_a_burst_outruns_polling():
     worlds = (play(scenarios.script("burst", seed), "polling") for seed in range(10))
-    assert any(measure(world, "burst", 0, "polling").walls_with_room for world in worlds)
+    assert any(world.books.walls for world in worlds)
 
 
-@pytest.mark.parametrize(("probes", "met"), [(25, True), (26, False)])
-def test_a_target_is_met_up_to_its_line_and_no_further(probes, met):
-    run = measure(play(scenarios.script("burst", 0), "polling"), "burst", 0, "polling")
-    runs = replace(run, probes=100), replace(run, policy="ccswitch", probes=probes)
-    assert [v.met for v in targets.verdicts(Results(runs)) if "Probes" in v.target] == [met]
+@pytest.fixture(scope="module")
+def result():
+    run = Run("base", "burst", 0)
+    return measure(play(run.script(), "reactive"), run, "reactive")
+
+
+@pytest.mark.parametrize(("cuts", "met"), [(25, True), (26, False)])
+def test_a_target_is_met_up_to_its_line_and_no_further(result, cuts, met):
+    runs = replace(result, turns_cut=100), replace(result, policy="ccswitch", turns_cut=cuts)
+    verdicts = targets.verdicts(Results(runs), "base")
+    assert [each.met for each in verdicts if "Turns cut" in each.target] == [met]
+
+
+def test_a_long_scenario_weighs_as_much_as_a_short_one(result):
+    runs = [
+        replace(result, scenario=name, seed=seed, offered_points=demand, work_points=work)
+        for name, demand, works in (("short", 10, (10, 10)), ("long", 5000, (2000, 3000)))
+        for seed, work in enumerate(works)
+    ]
+    sample = Results(runs).sample("work_points")
+    assert mean(sample) == (750, 50)
+    assert ratio(sample, sample) == (1, 0), "seeds are compared one with one"
 
 
 def test_priorities_keep_a_person_working_beside_a_batch():

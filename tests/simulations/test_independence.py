@@ -26,6 +26,7 @@ def imports(path):
     [
         ("world/*.py", ("simulations.world",)),
         ("scenarios.py", NEUTRAL),
+        ("worlds.py", NEUTRAL),
         ("metrics.py", NEUTRAL),
         ("baselines/*.py", (*NEUTRAL, "simulations.baselines", "claude_swap")),
     ],

@@ -12,6 +12,7 @@ from ccswitch_core.state import State
 from ccswitch_io.store import codec
 from simulations import scenarios
 from simulations.shell.driver import Shell
+from simulations.shell.effects import PROBE_MS
 from simulations.shell.faults import Faults, ProbeFate, RespawnFate
 from simulations.world.fleet import World
 from simulations.world.script import AccountScript, Request, Script, SessionScript, Turn
@@ -69,7 +70,9 @@ def test_a_wall_is_healed_as_fast_as_with_the_real_client():
     world, batches = played(meanwhile=lambda world: world.spend_outside("alpha", 30))
     (wall,), (kill,) = world.books.walls, world.books.kills
     assert kinds(batches) == ["walled-heal"]
-    assert SECOND <= kill.at_ms + SCRIPT.sessions[0].restart_ms - wall.at_ms <= 2 * SECOND
+    # The stand-in, against which the real client was timed, answers a probe at once.
+    took_ms = kill.at_ms + SCRIPT.sessions[0].restart_ms - wall.at_ms - PROBE_MS
+    assert SECOND <= took_ms <= 2 * SECOND
 
 
 def test_with_nowhere_to_go_it_parks_and_is_woken_at_the_reset():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from simulations.metrics import measure, weekly_bound
+from simulations.metrics import Run, measure
 from simulations.world.fleet import World
 from simulations.world.manager import Manager
 from simulations.world.script import AccountScript, Request, Script, SessionScript, Turn
@@ -74,7 +74,7 @@ def test_requests_in_flight_carry_an_account_past_its_limit():
 def test_a_walled_session_goes_on_after_the_reset_and_counts_while_there_is_room(beta, share):
     world = world_of(STEP, five_hour=1, five_hour_resets_ms=HOUR, beta=beta)
     world.run()
-    result = measure(world, "", 0, "")
+    result = measure(world, Run("", "", 0), "")
     assert (result.work_points, result.walls, result.walls_with_room) == (1, 1, share)
     assert result.minutes_stopped == pytest.approx(60 + 95 / 60, abs=0.01)
     assert result.minutes_stopped_with_room == share * result.minutes_stopped
@@ -85,8 +85,6 @@ def test_a_walled_session_goes_on_after_the_reset_and_counts_while_there_is_room
     [
         pytest.param((STEP,) * 3, 25, 1, 3, id="streaming"),
         pytest.param((STEP,) * 3, 35, 1, 3, id="tool"),
-        # Two requests of each of four subagents, and the one that starts them again.
-        pytest.param((fan_out(4), STEP), 45, 9, 14, id="subagents"),
         pytest.param((STEP,), 60, 0, 1, id="idle"),
     ],
 )
@@ -96,8 +94,48 @@ def test_what_a_restart_cuts_is_paid_for_and_done_again(requests, at_s, lost, wo
     world.sessions["s0"].restart("beta", prompt=True)
     world.run()
     assert (world.books.lost_points, world.books.work_points) == (lost, work)
-    assert [kill.cut for kill in world.books.kills] == [lost > 0]
+    assert world.books.cuts == (lost > 0)
     assert world.books.recache_points == pytest.approx(3 if lost else 0)
+
+
+def test_after_a_restart_subagents_go_on_from_their_last_result():
+    world = world_of(fan_out(4), STEP)
+    world.time.run_until(START_MS + 45 * SECOND)
+    world.sessions["s0"].restart("beta", prompt=True)
+    world.run()
+    books = world.books
+    # The tool that each was running, and the request that continues them. Five contexts move.
+    assert (books.lost_points, books.work_points, books.cuts) == (4 + 1, 14, 1)
+    assert books.recache_points == pytest.approx(5 * 3)
+
+
+def test_with_no_restart_subagents_that_a_wall_ended_start_over_and_that_is_a_cut():
+    world = world_of(fan_out(4), STEP, five_hour=0.96, five_hour_resets_ms=30 * MINUTE)
+    world.run()
+    books = world.books
+    assert (books.lost_points, books.work_points, books.cuts) == (4 + 1, 14, 1)
+    assert (len(books.walls), books.kills) == (1, [])
+
+
+@pytest.mark.parametrize(("at_s", "stopped_ms"), [(15, 700), (60, 0)])
+def test_a_restart_counts_as_a_stop_if_work_waits_for_it(at_s, stopped_ms):
+    world = world_of(STEP, STEP)
+    world.time.run_until(START_MS + at_s * SECOND)
+    world.sessions["s0"].restart("beta", prompt=True)
+    world.run()
+    assert sum(stop.until_ms - stop.from_ms for stop in world.books.stops) == stopped_ms
+
+
+def test_a_late_and_coarse_meter_hides_use_but_never_a_wall():
+    world = world_of(five_hour=0.5, meter_lag_ms=(30 * SECOND, MINUTE), meter_step=0.01)
+    world.spend_outside("alpha", 10.9)
+    shown = []
+    for at_s in (29, 61):
+        world.time.run_until(START_MS + at_s * SECOND)
+        shown.append(world.probe("alpha").five_hour)
+    assert shown == pytest.approx([0.5, 0.6])
+    world.spend_outside("alpha", 40)
+    assert world.probe("alpha").wall
 
 
 def test_the_status_line_trails_the_reply_and_stops_at_100():
@@ -112,12 +150,3 @@ def test_sleep_delays_the_machine_and_not_the_rest_of_the_world():
     world.time.sleep(HOUR)
     world.time.run_until(START_MS + HOUR)
     assert (world.books.outside_points, world.books.work_points) == (5, 0)
-
-
-def test_the_weekly_bound_counts_only_the_weeks_that_a_session_lives_in():
-    huge = STEP._replace(points=10_000)
-    alpha = {"windows_in_a_week": 5, "week": 0.6, "week_resets_ms": 2 * DAY}
-    assert weekly_bound(world_of(huge, **alpha).script) == pytest.approx(200 + 800)
-    longer = world_of(huge, length_ms=3 * DAY, **alpha)
-    assert weekly_bound(longer.script) == pytest.approx(200 + 500 + 800)
-    assert weekly_bound(world_of(STEP, **alpha).script) == 1
