@@ -94,9 +94,9 @@ def _acted(state: State, session: Session, action: do.SessionAction) -> Session:
         case do.Inspect():
             return session.with_run(inspect_ms=state.now_ms)
         case do.Hold():
-            return session.with_run(hold=action, hold_ms=state.now_ms)
+            return sessions.held(state, session, action)
         case do.Release():
-            return session.with_run(hold=None)
+            return session.with_run(hold=None, graces=1)
         case do.Park():
             return session.with_run(parked_ms=state.now_ms, parked_until_ms=action.until_ms)
         case do.Respawn():

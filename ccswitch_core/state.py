@@ -22,7 +22,7 @@ from ccswitch_core.facts import (
     RowKind,
     Task,
 )
-from ccswitch_core.marks import INSTANT, RESET, WORDING
+from ccswitch_core.marks import DURATION, INSTANT, RESET, WORDING
 from ccswitch_core.policy import Policy
 from ccswitch_core.tuning import Tuning
 
@@ -41,6 +41,36 @@ class Cap:
 
 
 @frozen(kw_only=True)
+class Point:
+    at_ms: int = field(metadata=INSTANT)
+    amount: int
+
+
+@frozen(kw_only=True)
+class Recaching:
+    """Contexts that were just cached again on one account, watched to learn what that cost."""
+
+    # The size of each.
+    tokens: tuple[Point, ...] = ()
+    # The account's 5-hour figure: once before them, and then as it was read.
+    figures: tuple[Point, ...]
+    resets_ms: int = field(metadata=RESET)
+    # More was cached than `tokens` says.
+    spoiled: bool = False
+
+
+@frozen(kw_only=True)
+class Learned:
+    """What moves have shown. `fold.learning` gives the figures that the rules go by."""
+
+    moves: int = 0
+    # In the unit of `Tuning.recache_bp`, with its standard error. Both are 0 before any move.
+    recache_bp: int = 0
+    recache_error_bp: int = 0
+    lags_ms: tuple[int, ...] = field(default=(), metadata=DURATION)
+
+
+@frozen(kw_only=True)
 class Account:
     reading: Reading | None = None
     # The last probe's reading, which is sure to be this account's.
@@ -51,6 +81,7 @@ class Account:
     recent: tuple[Reading, ...] = ()
     # When a reading last showed other figures than the one before it.
     changed_ms: int = field(default=0, metadata=INSTANT)
+    recaching: Recaching | None = None
     caps: dict[str, Cap] = field(factory=dict)
     # When the API refused its token.
     refused_ms: int | None = field(default=None, metadata=INSTANT)
@@ -164,6 +195,8 @@ class Run:
     boundary_ms: int = field(default=0, metadata=INSTANT)
     hold: Hold | None = None
     hold_ms: int = field(default=0, metadata=INSTANT)
+    # How many times `hard_grace_ms` the hold is for. It is fixed as the hold begins.
+    graces: int = 1
     pane: Pane | None = None
     pane_ms: int = field(default=0, metadata=INSTANT)
     key_ms: int = field(default=0, metadata=INSTANT)
@@ -174,6 +207,8 @@ class Run:
     reading: Reading | None = None
     # A dialog has been open since that reading, and may have kept the next from the status line.
     behind_dialog: bool = False
+    # When a long silence ended that it was busy through. The machine may have slept.
+    woke_ms: int = field(default=0, metadata=INSTANT)
     # Its windows reset at other times than its account's, so it may be on another account.
     misfit: bool = False
     misfit_ms: int = field(default=0, metadata=INSTANT)
@@ -224,8 +259,11 @@ class Session:
     run: Run = Run()
     move: Move | None = None
     proof: Proof = Proof.NOT_DUE
-    # It has moved, and no reading yet shows what caching its context again has cost.
+    # Its context has to be cached again, and no reading yet shows what that has cost.
     owes: bool = False
+    # When it last used its cache, and when it last had to cache all of its context.
+    cached_ms: int = field(default=0, metadata=INSTANT)
+    recached_ms: int = field(default=0, metadata=INSTANT)
     spent: tuple[Spent, ...] = ()
     # The moves that have failed in a row, and when and why the last did.
     failures: int = 0
@@ -328,6 +366,7 @@ class State:
     # What the operator has been told and is still so, by key.
     alerts: dict[str, str] = field(factory=dict, metadata=WORDING)
     dismissed: tuple[str, ...] = ()
+    learned: Learned = Learned()
 
     @property
     def tuning(self) -> Tuning:

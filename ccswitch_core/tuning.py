@@ -57,32 +57,52 @@ class Tuning:
     burst_within_ms: int = 4 * MINUTE
     # A point a minute. Under it, what is spent while stopping is too little to matter.
     burst_bp_per_hour: int = 6000
-    # The meter's lag, and the requests that are sent before every thread has reached a boundary.
-    stopping_ms: int = 45 * SECOND
-    # So many subagents on one account report in waves, with a flat figure in between.
-    swarm_subagents: int = 12
+    # A burst goes on for this long before every thread is at a boundary. The meter's lag is added.
+    burst_ahead_ms: int = MINUTE
+    # So many subagents on one account are a swarm, and each is taken to burn this much at size 1.
+    swarm_size: int = 6
+    swarm_bp_per_hour: int = 3000
+    # A session that has been idle for this long is not counted on to spend.
+    left_open_ms: int = 15 * MINUTE
     # More than a few sessions' usual work.
     brisk_bp_per_hour: int = 2400
     # At a brisk burn, a session leaves when the hard line is this near.
     early_move_ms: int = 20 * MINUTE
 
+    # Learning from moves.
+
+    # Until moves show otherwise: what caching so many tokens of context again takes from a size-1
+    # account's 5-hour window. It may be out by as much again.
+    recache_bp: int = 300
+    recache_tokens: int = 200_000
+    cache_life_ms: int = HOUR
+    # A meter that is later than this cannot be measured. A move is watched for twice as long.
+    meter_settles_ms: int = 90 * SECOND
+    # The meter may show only whole percents.
+    meter_noise_bp: int = 50
+    # How much the cost differs between sessions, and the least doubt that the estimate keeps.
+    recache_spread_pct: int = 25
+    recache_drift_pct: int = 10
+    # One finding counts as this many times the estimate at most.
+    recache_surprise: int = 4
+    # A cost that ruled out every move could never be corrected by one.
+    least_recache_bp: int = 10
+    most_recache_bp: int = 1500
+
     # Whether a move is worth making.
 
     # A destination must stay better with this much more spent, or the session would soon be back.
     margin_bp: int = 300
-    # What caching so many tokens of context again takes from a size-1 account's 5-hour window.
-    recache_bp: int = 300
-    recache_tokens: int = 200_000
-    # What a subagent that is ended is taken to have spent, on a size-1 account.
-    subagent_bp: int = 50
-    # An account this far under its polite line is always worth a move.
-    ample_bp: int = 2000
-    # Otherwise the session's share of the room there must be this many times the move's cost.
+    # The context that a subagent is taken to have, which a move caches again too.
+    subagent_tokens: int = 30_000
+    # Past its polite line, the session's share of the room must be this many times the cost.
     payback: int = 3
-    # A session past the polite line may wait for a reset that is this near.
-    reset_soon_ms: int = 15 * MINUTE
-    # With nowhere to go, subagents may run past the refuse line, up to this.
-    subagents_finish_bp: int = 9900
+    # For a session that can still work, it must also last this long, against the session's own.
+    outlast_pct: int = 200
+    # Less is set aside for each session on an account whose reset is nearer than this. Some
+    # always is, since the sessions stay for the next window.
+    full_reserve_ms: int = 2 * HOUR
+    least_reserve_pct: int = 50
 
     # This long before a reset a low session may go on to the hard line, and then to just short
     # of the refuse line, at which the others would park too.
@@ -121,6 +141,8 @@ class Tuning:
 
     # Holds.
 
+    # A move waits `hard_grace_ms` for each subagent, up to this many.
+    most_graces: int = 10
     # How long a thread is held beyond `hard_grace_ms`, and a subagent of a parked session in all.
     hold_slack_ms: int = 30 * SECOND
     parked_hold_ms: int = 5 * HOUR

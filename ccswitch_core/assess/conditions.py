@@ -1,7 +1,7 @@
 """What is wrong with a session, judged from what was seen of it, and not from earlier plans."""
 
-from ccswitch_core.assess.activity import activity, has_stopped
-from ccswitch_core.assess.holds import agents_held
+from ccswitch_core.assess.activity import activity, has_stopped, is_parked
+from ccswitch_core.assess.holds import agents_held, held
 from ccswitch_core.assess.pools import accounts_for
 from ccswitch_core.assess.tiers import (
     Tier,
@@ -20,6 +20,13 @@ def is_stopped(state: State, session: Session) -> bool:
     """It has work in hand, and does none."""
     unstarted = is_resuming(session) or resumed_at_a_dialog(session)
     return unstarted or has_stopped(state, session)
+
+
+def stands_parked(state: State, session: Session) -> bool:
+    """A headless job would end with its turn, so it is parked by being held."""
+    run = session.run
+    held_for_room = session.launch.headless and run.hold is not None and run.hold.parking
+    return is_parked(run) or (held_for_room and None in held(state, run))
 
 
 def is_resuming(session: Session) -> bool:

@@ -5,10 +5,15 @@ from ccswitch_core.facts import Boundary
 from ccswitch_core.state import Phase, Run, State
 
 
+def grace_ms(state: State, run: Run) -> int:
+    """How long a move waits for every thread to reach a boundary."""
+    return min(state.policy.hard_grace_ms * run.graces, state.tuning.parked_hold_ms)
+
+
 def hold_deadline(state: State, run: Run, boundary: Boundary) -> int:
     """When a waiting hook lets go, if the move has not come."""
     parking = run.hold and run.hold.parking
-    usual_ms = state.policy.hard_grace_ms + state.tuning.hold_slack_ms
+    usual_ms = grace_ms(state, run) + state.tuning.hold_slack_ms
     limit_ms = state.tuning.parked_hold_ms if parking else usual_ms
     return max(boundary.since_ms, run.hold_ms) + limit_ms
 

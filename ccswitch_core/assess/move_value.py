@@ -1,121 +1,65 @@
-"""Which moves are worth their cost, for a session that can still work where it is."""
+"""Which moves are worth their cost. When quota is scarce, what a move spends is work not done."""
 
 from ccswitch_core.assess import burn
-from ccswitch_core.assess.forecast import HORIZON_MS, lasts
-from ccswitch_core.assess.pools import accounts_for
-from ccswitch_core.assess.ranking import better, live_on, move_cost, must_yield, owed
-from ccswitch_core.assess.tiers import Tier, api_rejects, caps, tier
+from ccswitch_core.assess.activity import has_stopped
+from ccswitch_core.assess.forecast import HORIZON_MS, lasts, room
+from ccswitch_core.assess.ranking import better, move_cost, must_yield, owed
+from ccswitch_core.assess.tiers import Tier, tier
 from ccswitch_core.fold.windows import used
 from ccswitch_core.state import Session, State
-from ccswitch_core.units import FULL, HOUR
+from ccswitch_core.units import HOUR
 
 
 def worthwhile(state: State, session: Session, own: Tier) -> list[str]:
     """The better accounts to which a move is worth its cost, best first."""
     if must_yield(state, session):
-        return better(state, session, Tier.CAPPED)  # it would otherwise park
+        own = Tier.CAPPED  # it would otherwise park
     found = better(state, session, own)
-    if not found or own is Tier.OVERAGE:
+    if own is Tier.POLITE and session.run.agents:
+        found = [name for name in found if _holds_its_subagents(state, session, name)]
+    # With no pace there is no sign that quota is scarce.
+    if not found or own is Tier.OVERAGE or not (pace_bp := burn.pace(state, session.account)):
         return found
-    if own is Tier.CAPPED:
-        return lasting(state, session, found)
-    found = [name for name in found if repays(state, session, name, own)]
-    return needed(state, session, found) if found and own is Tier.POLITE else found
+    # A swarm burns far above the pace, so no forecast holds for it.
+    is_swarm = len(session.run.agents) >= state.tuning.swarm_size
+    may_stay = not (own is Tier.CAPPED or has_stopped(state, session) or is_swarm)
+
+    def pays(name: str) -> bool:
+        if not burn.spending_on(state, name):
+            return True  # nobody else would use that room
+        if may_stay and not outlasts(state, session, name, pace_bp):
+            return False
+        return repays(state, session, name, pace_bp)
+
+    return list(filter(pays, found))
 
 
-def needed(state: State, session: Session, found: list[str]) -> list[str]:
-    """Only as many sessions leave as it takes to even out the accounts, the cheapest first."""
-    pace_bp = burn.pace(state, session.account)
-    if not pace_bp or burn.overshoot(state, session.account):
-        return found
-    ahead = sum(
-        _leaves_before(other, session) and found[0] in accounts_for(state, other.launch)
-        for other in state.sessions.values()
-    )
-    here_ms = lasts(state, session.account, "hard", pace_bp, more=-ahead)
-
-    def carries(name: str, count: int) -> bool:
-        """Whether, with so many more, it stays under its lines for as long as this one lasts."""
-        cost_bp = count * move_cost(state, session, name)
-        return lasts(state, name, "polite", pace_bp, more=count, extra_bp=cost_bp) >= here_ms
-
-    found = [name for name in found if carries(name, 1)]
-    seats = 0
-    for name in found:
-        taken = 1
-        while seats + taken <= ahead and carries(name, taken + 1):
-            taken += 1
-        seats += taken
-    return found if seats > ahead else []
+def _holds_its_subagents(state: State, session: Session, name: str) -> bool:
+    """Or they would be a burst there too, and be sent straight back."""
+    ahead_bp = burn.overshoot(state, burn.swarm(state, name, len(session.run.agents)))
+    spent_bp = ahead_bp + move_cost(state, session, name) + owed(state, name)
+    return tier(state, name, session.model, spent_bp) < Tier.HARD
 
 
-def _leaves_before(other: Session, session: Session) -> bool:
-    free = not (other.run.agents or other.pinned or other.launch.fixed)
-    return other.counted_on == session.account and free and _in_line(other) < _in_line(session)
-
-
-def _in_line(session: Session) -> tuple[int, int, str]:
-    """Where sessions compete for room: by priority, and then the cheapest to move."""
-    return session.priority.rank, session.context_tokens, session.id
-
-
-def lasting(state: State, session: Session, found: list[str]) -> list[str]:
-    """An account that its own sessions will use up gains nothing from one more."""
-    name, run = session.account, session.run
-    rejected = api_rejects(state, name, session.model)
-    # A turn that is parked is woken on any account that takes requests, so it may as well go now.
-    parks = run.in_turn and not run.agents
-    if rejected or parks or not state.policy.park or not (pace_bp := burn.pace(state, name)):
-        return found
-    return [
-        other
-        for other in found
-        if tier(state, other) is Tier.NONE
-        or not burn.rate_bp_per_hour(state, other)
-        or lasts(state, other, "refuse", pace_bp) == HORIZON_MS
-    ]
-
-
-def repays(state: State, session: Session, name: str, own: Tier) -> bool:
-    """Whether the session's share of the room there is several times what the move costs."""
-    tuning = state.tuning
-    ample = tier(state, name, None, tuning.ample_bp) is Tier.NONE
-    if ample or (own >= Tier.HARD and tier(state, name) is Tier.NONE):
+def repays(state: State, session: Session, name: str, pace_bp: int) -> bool:
+    """The account has room, or else the session would get several times the cost out of it."""
+    cost_bp, owed_bp = move_cost(state, session, name), owed(state, name)
+    if tier(state, name, None, cost_bp + owed_bp) is Tier.NONE:
         return True
-    lost_bp = len(session.run.agents) * tuning.subagent_bp * 100 // state.policy.of(name).size_pct
-    cost_bp = move_cost(state, session, name) + lost_bp
-    live = live_on(state, name)
-    return _room(state, name, own) - owed(state, name) >= tuning.payback * cost_bp * (live + 1)
+    least_bp, shares = state.tuning.payback * cost_bp, burn.spending_on(state, name) + 1
+    is_spare = lasts(state, name, pace_bp, extra_bp=least_bp) == HORIZON_MS
+    return is_spare or room(state, name) - owed_bp >= least_bp * shares
 
 
-def _room(state: State, name: str, own: Tier) -> int:
-    """What the account can spend before it is in the tier that the session is leaving."""
-    reading, policy = state.account(name).reading, state.policy
-    if reading is None:
-        return FULL
-    five_hour, week = (
-        (lines.polite if own is Tier.POLITE else lines.hard) - used(window, state.now_ms)
-        for window, lines in (
-            (reading.five_hour, policy.five_hour_lines(name)),
-            (reading.week, policy.weekly_lines(name)),
-        )
-    )
-    return min(five_hour, week * state.tuning.windows_in_a_week)
+def outlasts(state: State, session: Session, name: str, pace_bp: int) -> bool:
+    """Whether the account would last much longer with this session than its own does.
 
-
-def harmless_until_reset(state: State, name: str) -> int | None:
-    """When the 5-hour window resets, if that is soon and it will stay under its hard line."""
-    reading, policy = state.account(name).reading, state.policy
-    if not (reading and reading.five_hour and reading.five_hour.resets_ms):
-        return None
-    left_ms = reading.five_hour.resets_ms - state.now_ms
-    rate = burn.rate_bp_per_hour(state, name)
-    if not 0 < left_ms <= state.tuning.reset_soon_ms or rate is None:
-        return None
-    if used(reading.week, state.now_ms) >= policy.weekly_lines(name).polite:
-        return None
-    at_reset_bp = reading.five_hour.used_bp + rate * left_ms // HOUR
-    return reading.five_hour.resets_ms if at_reset_bp < policy.five_hour_lines(name).hard else None
+    If not, the session would soon move again, and pay once more to come back for what it left.
+    Each move changes the forecast for the next session, so only as many leave as need to.
+    """
+    here_ms = lasts(state, session.account, pace_bp, more=not burn.is_spending(state, session))
+    there_ms = lasts(state, name, pace_bp, more=1, extra_bp=move_cost(state, session, name))
+    return there_ms >= min(here_ms * state.tuning.outlast_pct // 100, HORIZON_MS)
 
 
 def hard_line_is_near(state: State, name: str) -> bool:
@@ -126,12 +70,3 @@ def hard_line_is_near(state: State, name: str) -> bool:
     left_ms = min(state.tuning.early_move_ms, (reading.five_hour.resets_ms or 0) - state.now_ms)
     ahead_bp = used(reading.five_hour, state.now_ms) + rate * left_ms // HOUR
     return ahead_bp >= state.policy.five_hour_lines(name).hard
-
-
-def subagents_may_finish(state: State, name: str) -> bool:
-    """Whether the last points of the window are left for subagents, which a move would end."""
-    reading = state.account(name).reading
-    if reading is None or reading.overage or caps(state, name, None):
-        return False
-    week_left = used(reading.week, state.now_ms) < state.policy.weekly_lines(name).refuse
-    return week_left and used(reading.five_hour, state.now_ms) < state.tuning.subagents_finish_bp

@@ -8,6 +8,7 @@ from ccswitch_core.assess.pools import accounts_for, is_outside, is_pinned
 from ccswitch_core.assess.priority import is_left_to_others
 from ccswitch_core.assess.tiers import Tier, is_open, is_stale, tier
 from ccswitch_core.facts import Request
+from ccswitch_core.fold.learning import recache_bp
 from ccswitch_core.fold.windows import used
 from ccswitch_core.state import Session, State
 
@@ -27,22 +28,28 @@ def ranking(state: State, names: Iterable[str], model: str | None = None) -> lis
     ranks = []
     for name in names:
         if is_open(state, name):
-            reading, own = state.account(name).reading, state.policy.of(name)
+            reading = state.account(name).reading
             figure = used(reading.five_hour or reading.week, state.now_ms) if reading else 0
-            score = figure + live[name] * state.policy.reserve_bp * 100 // own.size_pct
+            score = figure + reserved(state, name, live[name])
             ranks.append(Rank(tier(state, name, model), score, name, live[name]))
     return sorted(ranks)
 
 
-def live_on(state: State, name: str) -> int:
-    """The account's sessions, with each move counted as made."""
-    return sum(session.counted_on == name for session in state.sessions.values())
+def reserved(state: State, name: str, live: int) -> int:
+    """What is set aside for its sessions. Near a reset they have less time to spend it in."""
+    reading, tuning = state.account(name).reading, state.tuning
+    resets_ms = reading.five_hour.resets_ms if reading and reading.five_hour else None
+    left_ms, share_pct = (resets_ms or 0) - state.now_ms, 100
+    if 0 < left_ms < tuning.full_reserve_ms:
+        share_pct = max(100 * left_ms // tuning.full_reserve_ms, tuning.least_reserve_pct)
+    return live * state.policy.reserve_bp * share_pct // state.policy.of(name).size_pct
 
 
 def move_cost(state: State, session: Session, to: str) -> int:
-    """What caching the session's context again takes from that account's 5-hour window."""
-    size_pct, tuning = state.policy.of(to).size_pct, state.tuning
-    return session.context_tokens * tuning.recache_bp * 100 // (tuning.recache_tokens * size_pct)
+    """What caching its context and its subagents' again takes from that account's window."""
+    size_pct, tuning, run = state.policy.of(to).size_pct, state.tuning, session.run
+    tokens = session.context_tokens + (len(run.agents) + len(run.awaited)) * tuning.subagent_tokens
+    return tokens * recache_bp(state) * 100 // (tuning.recache_tokens * size_pct)
 
 
 def owed(state: State, name: str) -> int:

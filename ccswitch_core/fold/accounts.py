@@ -4,7 +4,7 @@ from attrs import evolve as replace
 
 from ccswitch_core import events as on
 from ccswitch_core.facts import Reading
-from ccswitch_core.fold import clock_shift, meter
+from ccswitch_core.fold import clock_shift, learning, meter
 from ccswitch_core.state import Account, Session, State
 
 # A 403 of type `forbidden` also comes with a good token: from a blocked network, for one.
@@ -24,6 +24,7 @@ def probe_answered(state: State, probe: on.Probed) -> State:
     state = state.with_account(probe.account, _answered(state, probe))
     if probe.reading is None:
         return state
+    state = learning.read(state, probe.account)
     settled = {
         session.id: _settled(state, session, probe.reading)
         for session in state.sessions.values()
@@ -62,7 +63,8 @@ def _answered(state: State, probe: on.Probed) -> Account:
 def _settled(state: State, session: Session, probed: Reading) -> Session:
     """A probe shows what the session's move has cost, and whether its figures fit after all."""
     run, account = session.run, state.account(session.account)
-    if session.owes and 0 < run.turn.reply_ms < probed.at_ms:
+    replied = session.owes and session.recached_ms <= run.turn.reply_ms < probed.at_ms
+    if replied and run.turn.reply and learning.has_shown(state, session, probed.at_ms):
         session = replace(session, owes=False)
     if run.misfit and run.reading and meter.fits(account, run.reading, state.tuning):
         session = session.with_run(misfit=False)

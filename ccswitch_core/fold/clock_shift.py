@@ -1,8 +1,8 @@
 """Keeps dates in order when the machine's clock is set back.
 
 What the old clock dated would then lie in the future, and hide every newer reading and row. So
-every instant in the state moves back with the clock. A jump forward, as after sleep, needs
-nothing: deadlines pass and readings age.
+every instant in the state moves back with the clock. After a jump forward, as in sleep,
+deadlines pass and readings age. Only a reply that was under way is older than it will seem.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from attrs import evolve as replace
 from attrs import fields, has
 
 from ccswitch_core.events import Probed
-from ccswitch_core.facts import Launch, Row
+from ccswitch_core.facts import Activity, Launch, Row
 from ccswitch_core.marks import INSTANT
 from ccswitch_core.state import Cap, Run, State, Turn
 from ccswitch_core.tuning import Tuning
@@ -22,6 +22,10 @@ _T = TypeVar("_T")
 
 def advanced(state: State, now_ms: int) -> State:
     back_ms = state.now_ms - now_ms
+    if -back_ms > state.tuning.seen_within_ms:
+        busy = [each for each in state.sessions.values() if each.run.registry is Activity.BUSY]
+        woken = {each.id: each.with_run(woke_ms=now_ms) for each in busy}
+        state = replace(state, sessions=state.sessions | woken)
     if back_ms <= state.tuning.clock_jitter_ms:
         return replace(state, now_ms=max(now_ms, state.now_ms))
     return replace(_earlier(state, back_ms, state.tuning), policy=state.policy, wake_ms=0)

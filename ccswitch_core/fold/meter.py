@@ -4,7 +4,7 @@ from attrs import evolve as replace
 
 from ccswitch_core.facts import Reading, Window
 from ccswitch_core.fold import caps
-from ccswitch_core.fold.windows import FIVE_HOURS, WEEK, used
+from ccswitch_core.fold.windows import FIVE_HOURS, WEEK, is_full, used
 from ccswitch_core.hook_rules import REFRESH_S
 from ccswitch_core.state import Account, Fault, Run
 from ccswitch_core.tuning import Tuning
@@ -99,7 +99,7 @@ def _just_risen(account: Account, at_ms: int, tuning: Tuning) -> int:
 
 
 def _shows_full(reading: Reading) -> bool:
-    return any(window and window.used_bp >= FULL for window in (reading.five_hour, reading.week))
+    return is_full(reading, 0)  # whether or not the window has reset since
 
 
 def _sampled(
@@ -127,10 +127,11 @@ def _same_reset(one_ms: int | None, other_ms: int | None, tuning: Tuning) -> boo
 
 
 def only_seems_to_fall(account: Account, run: Run, reading: Reading, tuning: Tuning) -> bool:
-    """A figure is dated as the status line runs: after a dialog, and for a subagent on a timer."""
+    """A figure is dated as the status line runs, which a dialog, a timer or sleep may put off."""
     known, at_ms = account.reading or reading, reading.at_ms
     timer_ms = REFRESH_S * SECOND + tuning.status_line_lag_ms
     late = run.behind_dialog or (bool(run.agents) and 0 <= at_ms - known.at_ms < timer_ms)
+    late = late or at_ms < run.woke_ms + tuning.long_reply_ms
     pairs = ((known.five_hour, reading.five_hour), (known.week, reading.week))
     return late and any(used(new, at_ms) < used(old, at_ms) for old, new in pairs)
 

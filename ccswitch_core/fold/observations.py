@@ -6,7 +6,7 @@ from attrs import evolve as replace
 
 from ccswitch_core import events as on
 from ccswitch_core.facts import UNNAMED, Activity, Hook
-from ccswitch_core.fold import caps, meter, restorable, subagents
+from ccswitch_core.fold import caps, learning, meter, restorable, subagents
 from ccswitch_core.fold.api_errors import classify
 from ccswitch_core.fold.clock_shift import is_ahead, redated
 from ccswitch_core.fold.models import family
@@ -40,7 +40,10 @@ def observe(state: State, event: on.SessionEvent) -> State:
                 # Spooled before the clock was set back, it would hide every later hook.
                 event = replace(event, at_ms=max(session.run.hook_ms, session.run.since_ms))
             session = _hooked(session, event)
-            return subagents.followed(_with_running(state, session), session, event)
+            state = subagents.followed(_with_running(state, session), session, event)
+            if event.hook is not Hook.PROMPT:
+                return state
+            return learning.prompted(state, state.sessions[session.id], event.at_ms)
         case on.ErrorPrinted():
             session = session.with_run(turn=read_turn([event.row]))
             return _charged(state.with_session(session), session, classify(event.row))
@@ -111,7 +114,9 @@ def _metered(state: State, session: Session, event: on.Metered) -> State:
     )
     if fits and not stale:
         account = meter.record(account, event.reading, state.tuning, probe=False)
-        state, session = state.with_account(session.account, account), replace(session, owes=False)
+        state = learning.read(state.with_account(session.account, account), session.account)
+        owes = session.owes and not learning.has_shown(state, session, event.reading.at_ms)
+        session = replace(session, owes=owes, cached_ms=event.reading.at_ms)
     return state.with_session(session)
 
 

@@ -86,11 +86,20 @@ def steered(
     if isinstance(event, on.Prioritised):
         return state.with_session(replace(session, priority=event.priority))
     if isinstance(event, on.MoveRequested):
-        return state.with_session(replace(session, request=event.request))
+        session = replace(session, request=event.request)
+        hurried = session.run.hold if session.run.graces > 1 else None
+        return state.with_session(held(state, session, hurried) if hurried else session)
     if isinstance(event, on.MoveWithdrawn):
         return state.with_session(replace(session, request=None))
     request = None if event.pinned else session.request
     return state.with_session(replace(session, pinned=event.pinned, request=request))
+
+
+def held(state: State, session: Session, hold: do.Hold) -> Session:
+    """Each subagent adds a grace, since with more of them one is likelier to be in a long tool."""
+    at_once = session.request is not None and session.request.at_once
+    graces = 1 if at_once else min(max(len(session.run.agents), 1), state.tuning.most_graces)
+    return session.with_run(hold=hold, hold_ms=state.now_ms, graces=graces)
 
 
 def move_chosen(state: State, session: Session, intent: do.Respawn) -> Session:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ccswitch_core.actions import Reason
 from ccswitch_core.assess import pools
 from ccswitch_core.assess.phrases import figures
-from ccswitch_core.assess.ranking import live_on, ranking
+from ccswitch_core.assess.ranking import ranking
 from ccswitch_core.assess.tiers import Tier, frees_at, tier
 from ccswitch_core.fold.windows import used
 from ccswitch_core.present.status import account_status
@@ -48,7 +48,7 @@ def _row(state: State, name: str, tier_name: str, score: float | None) -> Row:
     reading = state.account(name).reading
     windows = (reading.five_hour, reading.week) if reading else (None, None)
     five_hour, weekly = (used(w, state.now_ms) / FULL if w else None for w in windows)
-    live = live_on(state, name)
+    live = sum(session.counted_on == name for session in state.sessions.values())
     return Row(name, str(tier_name), five_hour, weekly, live, score)
 
 

@@ -7,7 +7,6 @@ from ccswitch_core.assess.activity import is_parked
 from ccswitch_core.assess.conditions import is_stopped
 from ccswitch_core.assess.holds import hold_deadline
 from ccswitch_core.assess.ranking import must_yield
-from ccswitch_core.assess.tiers import Tier, tier
 from ccswitch_core.facts import Boundary, Priority, Window
 from ccswitch_core.fold.windows import used
 from ccswitch_core.policy import Lines
@@ -15,7 +14,6 @@ from ccswitch_core.present.outlook import TICK_STOPPED_MS
 from ccswitch_core.rules import order
 from ccswitch_core.rules.plan import Wait
 from ccswitch_core.state import Proof, Session, State
-from ccswitch_core.tuning import Tuning
 
 
 class WindowHint(TypedDict):
@@ -70,10 +68,11 @@ def hint(state: State, session: Session) -> Hint:
         request_bp,
         (lines.polite, priority.last_line_bp(state, name)) if low else (),
     )
+    watched = run.agents and not run.misfit
     return Hint(
         account=name,
         read_ms=own.at_ms if own else 0,
-        five_hour=_with_subagents(five_hour, lines, tuning) if run.agents else five_hour,
+        five_hour=_with_subagents(state, name, five_hour) if watched else five_hour,
         seven_day=_window(
             state,
             shared.week if shared else None,
@@ -103,18 +102,18 @@ def _hooks_matter(state: State, session: Session) -> bool:
         return True  # it may have been placed past its line, and is held only once it has started
     wait = order.plan(state, session).wait
     if wait is Wait.FOR_ROOM:
-        finishing = run.agents and tier(state, session.account, session.model) is Tier.CAPPED
-        return is_stopped(state, session) or bool(finishing)
+        return is_stopped(state, session)
     return wait is not Wait.NONE
 
 
-def _with_subagents(window: WindowHint, lines: Lines, tuning: Tuning) -> WindowHint:
-    used_bp, last_bp = window["used_bp"] or 0, tuning.subagents_finish_bp
-    if window["wake_bp"] == lines.hard and used_bp >= lines.polite:
-        return {**window, "wake_bp": min(used_bp + tuning.watch_step_bp, lines.hard)}
-    if window["ask_bp"] is None and used_bp < last_bp:
-        return {**window, "wake_bp": last_bp, "ask_bp": last_bp}
-    return window
+def _with_subagents(state: State, name: str, window: WindowHint) -> WindowHint:
+    """Subagents can burst, so the last stretch before the hard line is watched closely."""
+    lines, used_bp = state.policy.five_hour_lines(name), window["used_bp"] or 0
+    from_bp = min(lines.polite, lines.hard - burn.overshoot(state, burn.swarm(state, name)))
+    next_bp = from_bp if used_bp < from_bp else used_bp + state.tuning.watch_step_bp
+    if used_bp >= lines.hard or window["wake_bp"] is None:
+        return window
+    return {**window, "wake_bp": min(next_bp, window["wake_bp"])}
 
 
 def _window(

@@ -1,24 +1,24 @@
-"""Where things are heading if they go on as they are. It is shown, and decides nothing."""
+"""Where things are heading, at the burn that the rules go by."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ccswitch_core.assess.burn import burst, rate_bp_per_hour
 from ccswitch_core.assess.tiers import Tier, frees_at, is_open, tier
-from ccswitch_core.facts import Reading, Window
+from ccswitch_core.facts import Window
 from ccswitch_core.fold.windows import FIVE_HOURS, WEEK, used
 from ccswitch_core.policy import Lines
 from ccswitch_core.state import State
-from ccswitch_core.units import HOUR, MINUTE, SECOND
+from ccswitch_core.units import HOUR, MINUTE
 
-# Over less than this, one request would look like a burst.
-SHORTEST_MS = 20 * SECOND
-LONGEST_MS = 30 * MINUTE
 TICK_STOPPED_MS = 5 * MINUTE
 
 
 class _Meter(NamedTuple):
     window: Window
+    # That of a burst while there is one, which is too short to forecast hours by.
     burn_bp: int
+    lasting_bp: int
     lines: Lines
     length_ms: int
 
@@ -28,25 +28,16 @@ def _meters(state: State, name: str) -> list[_Meter]:
     account, policy = state.account(name), state.policy
     if (reading := account.reading) is None:
         return []
-    recent = [old for old in account.earlier if state.now_ms - old.at_ms <= LONGEST_MS]
-    pairs = (
-        ("five_hour", policy.five_hour_lines(name), FIVE_HOURS),
-        ("week", policy.weekly_lines(name), WEEK),
-    )
-    return [
-        _Meter(window, _burn(state, recent, which, window), lines, length_ms)
-        for which, lines, length_ms in pairs
-        if (window := getattr(reading, which))
-    ]
-
-
-def _burn(state: State, recent: list[Reading], which: str, window: Window) -> int:
-    for old in recent:
-        # After a reset the old figure is 0, which makes this too low and not negative.
-        rise_bp = used(window, state.now_ms) - used(getattr(old, which), state.now_ms)
-        if state.now_ms - old.at_ms >= SHORTEST_MS:
-            return max(rise_bp, 0) * HOUR // (state.now_ms - old.at_ms)
-    return 0
+    burst_bp, steady_bp = burst(state, name), rate_bp_per_hour(state, name)
+    meters = []
+    if window := reading.five_hour:
+        lasting_bp = burst_bp if steady_bp is None else steady_bp
+        lines = policy.five_hour_lines(name)
+        meters.append(_Meter(window, max(burst_bp, lasting_bp), lasting_bp, lines, FIVE_HOURS))
+    if window := reading.week:
+        week_bp = rate_bp_per_hour(state, name, week=True) or 0
+        meters.append(_Meter(window, week_bp, week_bp, policy.weekly_lines(name), WEEK))
+    return meters
 
 
 def burn(state: State, name: str) -> int:
@@ -57,7 +48,7 @@ def burn(state: State, name: str) -> int:
 def time_to_line(state: State, name: str) -> int | None:
     """Until the next line of any window. None if a reset comes first."""
     times = []
-    for window, burn_bp, lines, _ in _meters(state, name):
+    for window, burn_bp, _, lines, _ in _meters(state, name):
         used_bp = used(window, state.now_ms)
         ahead = [line - used_bp for line in lines if line > used_bp]
         if ahead and burn_bp:
@@ -91,7 +82,7 @@ def _room_lasts(state: State, names: list[str], length_ms: int) -> int | None:
         if meter is None:
             return None  # an account that is unread, or has no such window, may take it all
         size, used_bp = state.policy.of(name).size_pct, used(meter.window, state.now_ms)
-        burn_rate += meter.burn_bp * size
+        burn_rate += meter.lasting_bp * size
         # Room in one window is of no use while the other, or a wall, caps the account.
         capped = tier(state, name) is Tier.CAPPED
         opens_in_ms = ((frees_at(state, name) or 0) if capped else 0) - state.now_ms

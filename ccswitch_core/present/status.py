@@ -3,8 +3,8 @@
 from enum import StrEnum
 
 from ccswitch_core.actions import Reason
-from ccswitch_core.assess.activity import activity, is_parked, stoppage
-from ccswitch_core.assess.holds import held
+from ccswitch_core.assess.activity import activity, stoppage
+from ccswitch_core.assess.conditions import stands_parked
 from ccswitch_core.assess.tiers import Tier, on_overage, tier
 from ccswitch_core.state import Session, State, Trouble
 
@@ -75,9 +75,7 @@ def session_status(state: State, session: Session) -> SessionStatus:
     if fault := stoppage(state, session):
         limited = session.reason in (Reason.HEAL_CAP, Reason.HOURLY_LIMIT)
         return SessionStatus.HELD if limited else _BY_TROUBLE[fault.trouble]
-    run = session.run
-    # A headless job is parked by being held.
-    if is_parked(run) or (run.hold and run.hold.parking and None in held(state, run)):
+    if stands_parked(state, session):
         return SessionStatus.PARKED
     if not session.run.started:
         return SessionStatus.RUNNING if session.launch.fixed else SessionStatus.STARTING

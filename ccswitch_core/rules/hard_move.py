@@ -4,7 +4,7 @@ from attrs import evolve as replace
 
 from ccswitch_core.actions import Force, Moment, MoveKind, Reason
 from ccswitch_core.assess.activity import only_stop_hooks_run
-from ccswitch_core.assess.holds import agents_held, at_boundary, held, main_at_rest
+from ccswitch_core.assess.holds import agents_held, at_boundary, grace_ms, held, main_at_rest
 from ccswitch_core.assess.tiers import Tier, tier
 from ccswitch_core.rules import brakes, kill_proof, stagger
 from ccswitch_core.rules.plan import MoveProposal, Plan, brief_wait
@@ -44,7 +44,7 @@ def subagents_first(state: State, session: Session, move: MoveProposal) -> Plan:
 
 def _grace_ends_ms(state: State, run: Run) -> int:
     holding = run.hold is not None and not (run.hold.parking or run.hold.early)
-    return (run.hold_ms if holding else state.now_ms) + state.policy.hard_grace_ms
+    return (run.hold_ms if holding else state.now_ms) + grace_ms(state, run)
 
 
 def _outruns_the_hold(state: State, run: Run) -> bool:
@@ -58,12 +58,11 @@ def _outruns_the_hold(state: State, run: Run) -> bool:
 
 
 def _moment_or_wait(state: State, run: Run, move: MoveProposal) -> Moment | Plan:
-    now_ms, grace_ms = state.now_ms, state.policy.hard_grace_ms
-    grace_ends_ms = _grace_ends_ms(state, run)
+    now_ms, grace_ends_ms = state.now_ms, _grace_ends_ms(state, run)
     soon_ms = now_ms + state.tuning.recheck_without_hooks_ms
     if at_boundary(state, run):
         return Moment.BOUNDARY
-    if grace_ms == 0:
+    if state.policy.hard_grace_ms == 0:
         return Moment.ANY
     if None in held(state, run) and not main_at_rest(state, run):
         when = "once its tool's result is on disk"

@@ -7,6 +7,7 @@ from attrs import evolve as replace
 
 from ccswitch_core.actions import Force, Moment, MoveKind, Reason, Stay
 from ccswitch_core.assess.activity import activity, stoppage
+from ccswitch_core.assess.move_value import worthwhile
 from ccswitch_core.assess.phrases import figures
 from ccswitch_core.assess.pools import is_outside
 from ccswitch_core.assess.ranking import better, can_stay
@@ -58,7 +59,7 @@ def at_wall(state: State, session: Session, fault: Fault) -> Plan:
     too_full = Tier.HARD if near else Tier.CAPPED
     rested_ms = fault.row.at_ms + state.tuning.min_cap_ms if near else 0
     own = Tier.CAPPED if is_outside(state, session) else tier(state, session.account, session.model)
-    others = better(state, session, max(too_full, own))
+    others = worthwhile(state, session, max(too_full, own))
     if can_stay(state, session, too_full) and state.now_ms >= rested_ms:
         if not session.run.misfit:
             why = f"the limit that stopped it on {session.account} has reset"

@@ -6,9 +6,9 @@ A low session parks at the polite line, and one that is outside its pool at once
 from attrs import evolve as replace
 
 from ccswitch_core.actions import Force, Moment, MoveKind, Park, Probe, Reason
-from ccswitch_core.assess import move_value
-from ccswitch_core.assess.activity import activity, is_parked, mid_turn, park_overridden
+from ccswitch_core.assess.activity import activity, is_parked, park_overridden
 from ccswitch_core.assess.holds import held
+from ccswitch_core.assess.move_value import worthwhile
 from ccswitch_core.assess.phrases import figures, when_one_frees
 from ccswitch_core.assess.pools import accounts_for, is_outside, is_pinned, of_pool, pool_of
 from ccswitch_core.assess.priority import frees_at
@@ -30,24 +30,13 @@ def nowhere_better(state: State, session: Session, move: MoveProposal) -> Plan |
     unread = (name for name in unknown(state, session) if probes.needs_rereading(state, name))
     looks = tuple(Probe(account=name) for name in unread)
     stay = replace(wait_for_room(state, session, move.why), actions=looks)
-    if passed_over := better(state, session, own):
-        names = " or ".join(figures(state, name) for name in passed_over[:2])
-        stay = replace(stay, why=f"{move.why}, but a move to {names} would gain too little")
     if move.reason is Reason.TOKEN_REFUSED:
         return stay
     if move.reason is Reason.POOL or must_yield(state, session):
         return _at_next_boundary(state, session, stay)
     used_up = own is Tier.CAPPED
     parks = used_up and state.policy.park and not (session.pinned or session.launch.headless)
-    return _at_refuse_line(state, session, stay) if parks else stay
-
-
-def _at_refuse_line(state: State, session: Session, stay: Plan) -> Plan:
-    run = session.run
-    waits_for_agents = run.agents and not (mid_turn(state, run) or park_overridden(state, run))
-    if waits_for_agents and move_value.subagents_may_finish(state, session.account):
-        return stay
-    return _at_next_boundary(state, session, stay)
+    return _at_next_boundary(state, session, stay) if parks else stay
 
 
 def _at_next_boundary(state: State, session: Session, stay: Plan) -> Plan:
@@ -73,7 +62,7 @@ def wake(state: State, session: Session) -> Plan | None:
         return braked
     cause = f"it was parked on {figures(state, session.account)}"
     stays = can_stay(state, session)
-    destinations = [session.account] if stays else better(state, session, Tier.CAPPED)
+    destinations = [session.account] if stays else worthwhile(state, session, Tier.CAPPED)
     if not destinations:
         return replace(wait_for_room(state, session, cause, Reason.PARKED), hold=True, parking=True)
     if braked := brakes.unproved(state, session, Force.URGENT, cause):
@@ -109,6 +98,9 @@ def wait_for_room(
     at_ms, when = when_one_frees(state, names, session.model, session.priority)
     lack = "has room for a session of low priority" if low else "is better"
     why = f"{cause}, and no account{of_pool(pool)} {lack}"
+    if passed_over := better(state, session, tier(state, session.account, session.model)):
+        others = " or ".join(figures(state, name) for name in passed_over[:2])
+        why = f"{cause}, but a move to {others} would gain too little"
     # Short of the hard line, it does not wait for a reset.
     if at_ms or not can_stay(state, session, Tier.HARD):
         why += f"; {when}"

@@ -57,12 +57,13 @@ def _of_pool(
     best = min((tier(state, name) for name in names), default=Tier.NONE)
     in_use = any(pool_of(state.policy, each.launch) == pool for each in state.sessions.values())
     if stranded or (told and retrying) or (best is Tier.CAPPED and (in_use or told)):
-        yield spent, f"no {account} has room; {when_one_frees(state, names)[1]}"
+        lack = "has room" if best >= Tier.HARD else "has room enough to be worth a move"
+        yield spent, f"no {account} {lack}; {when_one_frees(state, names)[1]}"
     elif hot := [each for each in waiting if conditions.is_past_hard_line(state, each)]:
         accounts = " and ".join(dict.fromkeys(figures(state, each.account) for each in hot))
         yield (
             hot_key,
-            f"sessions stay on {accounts}, past the hard line, since no {account} is better; "
+            f"sessions stay on {accounts}, past the hard line, since no {account} is worth a move; "
             f"{when_one_frees(state, names)[1]}",
         )
     elif hot_key in state.alerts and best >= Tier.HARD:

@@ -18,11 +18,13 @@ from ccswitch_core.state import Session, State
 
 def leave(state: State, session: Session) -> Plan | None:
     own = tier(state, session.account, session.model)
-    if state.policy.of(session.account).enabled and not is_outside(state, session):
-        if own in (Tier.NONE, Tier.UNKNOWN):
+    allowed = state.policy.of(session.account).enabled and not is_outside(state, session)
+    if allowed and own in (Tier.NONE, Tier.UNKNOWN):
+        # A swarm can take an account from under every line to the wall before a move.
+        swarm_bp = own is Tier.NONE and session.run.agents and burn.swarm(state, session.account)
+        if not (swarm_bp and _would_overshoot(state, session, swarm_bp)):
             return None
-        if own is Tier.POLITE and (stay := reset_comes_first(state, session)):
-            return stay
+        own = Tier.POLITE
     move = _proposal(state, session, own)
     return (
         _braked(state, session, move)
@@ -34,14 +36,6 @@ def leave(state: State, session: Session) -> Plan | None:
         or out_of_the_way(state, session, move)
         or polite_move.when_idle(state, session, move)
     )
-
-
-def reset_comes_first(state: State, session: Session) -> Plan | None:
-    resets_ms = move_value.harmless_until_reset(state, session.account)
-    if resets_ms is None or _is_bursting(state, session):
-        return None
-    why = f"{figures(state, session.account)} will reset before it reaches its hard line"
-    return Plan(reason=Reason.RESET_FIRST, why=why, wait=Wait.NONE, review_ms=resets_ms)
 
 
 def at_hard_line(state: State, session: Session, move: MoveProposal) -> Plan | None:
@@ -85,11 +79,16 @@ def _is_rising(state: State, session: Session, move: MoveProposal) -> bool:
 
 
 def _is_bursting(state: State, session: Session) -> bool:
-    hold, name = session.run.hold, session.account
+    hold = session.run.hold
     # A hold for a burst stops the burn. Going by the burn alone would then release it again.
     if hold and not (hold.parking or hold.early or session.request):
         return True
-    return tier(state, name, session.model, burn.overshoot(state, name)) >= Tier.HARD
+    return _would_overshoot(state, session, burn.burst(state, session.account))
+
+
+def _would_overshoot(state: State, session: Session, rate_bp_per_hour: int) -> bool:
+    ahead_bp = burn.overshoot(state, rate_bp_per_hour)
+    return tier(state, session.account, session.model, ahead_bp) >= Tier.HARD
 
 
 def _for_burn(move: MoveProposal) -> MoveProposal:
@@ -116,6 +115,8 @@ def _proposal(state: State, session: Session, own: Tier) -> MoveProposal:
         reason, why = Reason.HARD_LINE, f"{account} is past its hard line"
     elif draining:
         reason, why = Reason.DISABLED, f"{account} is being drained"
+    elif tier(state, session.account, session.model) is Tier.NONE:
+        reason, why = Reason.POLITE_LINE, f"{account} has a swarm of subagents"
     else:
         reason, why = Reason.POLITE_LINE, f"{account} is past its polite line"
     if draining:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ccswitch_core.actions import Reason
-from ccswitch_core.assess.activity import is_parked, stoppage
-from ccswitch_core.assess.holds import held
+from ccswitch_core.assess.activity import stoppage
+from ccswitch_core.assess.conditions import stands_parked
 from ccswitch_core.assess.pools import accounts_for, pool_of
 from ccswitch_core.assess.ranking import better
 from ccswitch_core.assess.tiers import Tier, is_open, tier
@@ -93,11 +93,7 @@ def _wall(session: Session) -> Fault | None:
 
 def _cause(state: State, session: Session) -> str | None:
     """Not its status, which is `moving` while it still waits, and `held` while it works on."""
-    run = session.run
-    fault, parked = stoppage(state, session), is_parked(run)
-    if run.hold and run.hold.parking and session.launch.headless:
-        # A headless job is parked by being held.
-        parked = parked or None in held(state, run)
+    fault, parked = stoppage(state, session), stands_parked(state, session)
     if (fault or parked) and session.reason in (Reason.HEAL_CAP, Reason.HOURLY_LIMIT):
         return "held"
     if fault and fault.trouble in _LIMITS:

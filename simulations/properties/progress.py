@@ -19,8 +19,6 @@ LOOK_MS = 2 * SECOND
 # Two ticks, and the time that the second takes to probe, restart and send a request.
 DUE_MS = 2 * TICK_MS + 10 * SECOND
 RETRY_BACK_OFF_MS = 2 * MINUTE
-# A policy may sit out the end of a window.
-NEAR_RESET_MS = 15 * MINUTE
 # Figures reach the core rounded.
 ROUNDING = 0.005
 _HEALS = {429: MoveKind.WALLED_HEAL, 529: MoveKind.WEDGE_HEAL, 401: MoveKind.AUTH_HEAL}
@@ -57,14 +55,21 @@ class Progress:
     def _check_hard_line(self, session: Session) -> None:
         truth, policy = self.truth, self.truth.policy
         launch = session.name, len(truth.kills[session.name])
-        hot = session.busy and self._is_past_hard_line(session) and not truth.obstacles(launch[0])
-        if not (hot and (rooms := truth.rooms(session))) or self._is_braked(session):
+        lines = policy.switch_hard_at_bp, policy.weekly_hard_at_bp
+        rooms = truth.rooms(session) if session.busy and self._is_past(session, *lines) else []
+        if unused := [name for name in rooms if truth.is_unused(name)]:
+            rooms = unused
+        else:
+            # Room that other sessions are using up need not be taken before the refuse line.
+            lines = policy.refuse_at_bp, policy.weekly_refuse_at_bp
+        hot = rooms and self._is_past(session, *lines) and not truth.obstacles(launch[0])
+        if not hot or self._is_braked(session) or self._is_unaccounted_for(session):
             self._spending.pop(launch, None)
             return
         # Only replies spend, and show the figure, so a tool before the first does not count.
         streaming = Doing.STREAMING in doings(session)
         # With no probe, a reply that was asked for under the line says nothing of it either.
-        known = policy.probe or shows(session, policy.switch_hard_at_bp, policy.weekly_hard_at_bp)
+        known = policy.probe or shows(session, *lines)
         if (streaming and known) or launch in self._spending:
             overdue_ms = self._overdue_ms(session, self._spending[launch])
             if streaming and overdue_ms > policy.probe_every_ms + policy.hard_grace_ms:
@@ -107,17 +112,17 @@ class Progress:
         made = self.truth.heals_today(session.name, MoveKind.WEDGE_HEAL)
         return max(RETRY_BACK_OFF_MS, *self.truth.policy.tuning.wedge_back_off_ms[: made + 1])
 
-    def _is_past_hard_line(self, session: Session) -> bool:
+    def _is_past(self, session: Session, five_hour_bp: int, week_bp: int) -> bool:
         assert session.account
-        figures, policy = self.truth.figures(session.account.name), self.truth.policy
-        windows = (
-            (figures.five_hour or 0, policy.switch_hard_at_bp, figures.five_hour_resets_ms),
-            (figures.week, policy.weekly_hard_at_bp, figures.week_resets_ms),
-        )
-        return any(
-            used >= share(line_bp) + ROUNDING and resets_ms - self.truth.time.now > NEAR_RESET_MS
-            for used, line_bp, resets_ms in windows
-        )
+        figures = self.truth.figures(session.account.name)
+        windows = (figures.five_hour or 0, five_hour_bp), (figures.week, week_bp)
+        return any(used >= share(line_bp) + ROUNDING for used, line_bp in windows)
+
+    def _is_unaccounted_for(self, session: Session) -> bool:
+        """Subagents that no hook announced look like a person's command, which no move may end."""
+        truth, name = self.truth, session.name
+        unseen = name in truth.once_silenced and bool(session.agents)
+        return unseen and truth.reasons.get(name) is Reason.IN_USE and truth.was_told_of(name)
 
     def _is_handed_over(self, session: Session) -> bool:
         """The operator has been told, and ccswitch may truly do no more."""

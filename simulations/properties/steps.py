@@ -225,6 +225,7 @@ def double_hooks(trial: Trial, count: int) -> None:
 @verb
 def silence(trial: Trial, session: str) -> None:
     trial.truth.silenced.add(session)
+    trial.truth.once_silenced.add(session)
 
 
 @verb

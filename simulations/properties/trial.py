@@ -57,7 +57,6 @@ class Trial:
         process = self.shell.current[session.name]
         process.lost, process.killed = process.transcript(), True
         Session.kill(session)
-        session.take_stock()
         self.truth.lost.add(session.name)
 
     def _logged(self, batch: Batch) -> None:

@@ -47,6 +47,7 @@ class Truth:
         self.low: set[str] = set()
         # Those whose hooks and status line do not run.
         self.silenced: set[str] = set()
+        self.once_silenced: set[str] = set()
         # What keeps sessions where they are. A jam counts the tries that it has stopped.
         self.paused = False
         self.pinned: set[str] = set()
@@ -146,6 +147,9 @@ class Truth:
         """Those that were killed to go there, and have yet to start."""
         down = (each for each in self.world.sessions.values() if each.main is None)
         return [s for s in down if any(k.intent.to == account for k in self.kills[s.name][-1:])]
+
+    def is_unused(self, account: str) -> bool:
+        return not (self.on(account) or self._due(account))
 
     def has_room(self, name: str, session: Session) -> bool:
         """Well under its polite lines, even if every context there had to be cached again."""

@@ -26,12 +26,14 @@ MAX_BATCHES = 200
 
 
 class Fleet:
-    def __init__(self, usage, *, own=None, read=True, **policy):
-        """`usage` maps each account to its 5-hour use. Their windows reset an hour apart."""
+    def __init__(self, usage, *, own=None, read=True, resets_in_ms=None, **policy):
+        """`usage` maps each account to its 5-hour use. By default they reset an hour apart."""
         self.now, self.state = START_MS, State()
         self.clients, self.batches, self.actions, self.wakes = {}, [], [], []
         self.five_hour, self.week = dict(usage), dict.fromkeys(usage, 0)
-        self.resets = {name: START_MS + (n % 4 + 1) * HOUR for n, name in enumerate(usage)}
+        self.resets = {
+            name: START_MS + (resets_in_ms or (n % 4 + 1) * HOUR) for n, name in enumerate(usage)
+        }
         # What a probe gets in place of a reading: an HTTP status, or None for no answer at all.
         self.broken = {}
         self.overage = set()

@@ -1,10 +1,10 @@
-"""Leaving before the hard line, or staying past the polite one, on the evidence of a burn."""
+"""Leaving before the hard line, on the evidence of a burn."""
 
 import pytest
 
 from ccswitch_core.actions import Moment, Reason
 from ccswitch_core.facts import Hook, Pane
-from ccswitch_core.units import HOUR, MINUTE, SECOND
+from ccswitch_core.units import MINUTE, SECOND
 
 HARD = [("hard-switch", "beta")]
 
@@ -70,12 +70,37 @@ def test_a_burst_is_stopped_short_of_the_hard_line_and_stays_stopped(fleet, clie
     assert (fleet.moves, fleet.last_move.reason) == (HARD, Reason.BURN)
 
 
-@pytest.mark.parametrize(("agents", "held"), [(11, 0), (12, 1)])
-def test_with_a_swarm_one_jump_is_a_burst(client, agents, held):
-    client.prompt().stop(agents=tuple(f"worker{n}" for n in range(agents)))
-    climb(client, 76, by=0, every_ms=11 * SECOND, readings=3)
-    climb(client, 81, by=0, every_ms=11 * SECOND, readings=1)
+def swarm(client, agents):
+    return client.prompt().stop(agents=tuple(f"worker{n}" for n in range(agents)))
+
+
+@pytest.mark.parametrize(
+    ("agents", "percent", "held"), [(5, 89, 0), (6, 86, 0), (6, 87, 1), (40, 69, 0), (40, 70, 1)]
+)
+def test_a_swarm_is_stopped_by_its_size_before_the_meter_shows_a_burn(
+    client, agents, percent, held
+):
+    swarm(client, agents).meter(percent)
     assert (client.session.run.hold is not None) == held
+
+
+def test_a_swarm_starts_a_step_at_the_reading_that_would_stop_it(fleet, client):
+    assert fleet.hint(swarm(client, 40).meter(50))["five_hour"]["wake_bp"] == 7000
+
+
+@pytest.mark.parametrize(("other", "moves"), [(40, 1), (65, 0)])
+def test_a_swarm_goes_only_where_it_would_not_be_sent_straight_back(fleet, client, other, moves):
+    fleet.set("beta", other)
+    swarm(client, 40).meter(70)
+    fleet.wait(12 * MINUTE, ticking=True)
+    assert len(fleet.moves) == moves
+
+
+def test_a_reset_lets_a_swarm_go_that_was_held(fleet, client):
+    fleet.wait(59 * MINUTE)
+    swarm(client, 20).meter(85).agent_at_boundary("worker0")
+    fleet.wait(2 * MINUTE, ticking=True)
+    assert (fleet.moves, client.boundaries) == ([], [])
 
 
 def test_subagents_between_the_lines_are_watched_closely(fleet, client):
@@ -86,13 +111,3 @@ def test_subagents_between_the_lines_are_watched_closely(fleet, client):
 def test_a_known_pace_spares_boundaries_the_wait_for_a_reading(fleet, client):
     first = fleet.hint(client.meter(50))["five_hour"]["request_bp"]
     assert fleet.hint(climb(client, 52, by=0.2))["five_hour"]["request_bp"] < first // 4
-
-
-@pytest.mark.parametrize(
-    ("left_ms", "by", "stays"),
-    [(10 * MINUTE, 0.2, True), (10 * MINUTE, 1.5, False), (30 * MINUTE, 0.2, False)],
-)
-def test_an_idle_session_stays_only_if_a_near_reset_comes_first(fleet, client, left_ms, by, stays):
-    fleet.wait(HOUR - left_ms - 8 * MINUTE)
-    climb(client, 80, by=by)
-    assert (fleet.moves == [], client.reason is Reason.RESET_FIRST) == (stays, stays)

@@ -2,19 +2,18 @@
 
 import pytest
 
+from ccswitch_core import events as on
 from ccswitch_core.actions import Reason
 from ccswitch_core.assess import burn
 from ccswitch_core.assess.forecast import HORIZON_MS, lasts
 from ccswitch_core.policy import AccountPolicy
 from ccswitch_core.units import HOUR, MINUTE
+from tests.core import rows
 from tests.core.fleet import Fleet
 
 
 def late_resets(usage, **options):
-    fleet = Fleet(usage, read=False, **options)
-    fleet.resets = dict.fromkeys(usage, fleet.now + 4 * HOUR)
-    fleet.tick()
-    return fleet
+    return Fleet(usage, resets_in_ms=4 * HOUR, **options)
 
 
 def burn_for_ten_minutes(fleet, **rises):
@@ -42,71 +41,115 @@ def test_the_pace_is_one_sessions_on_a_size_1_account():
         (0, {"more": 2}, HOUR),
         (0, {"extra_bp": 1000}, 2 * HOUR),
         (0, {"more": -1}, HORIZON_MS),
-        (93, {}, HOUR),
+        (97, {}, HOUR),
     ],
 )
 def test_an_account_lasts_until_either_window_reaches_the_line(week, options, expected_ms):
-    fleet = late_resets({"alpha": 50})
-    fleet.start().meter(50, week=week)
-    assert lasts(fleet.state, "alpha", "polite", 1000, **options) == expected_ms
+    fleet = late_resets({"alpha": 67})
+    fleet.start().meter(67, week=week)
+    assert lasts(fleet.state, "alpha", 1000, **options) == expected_ms
 
 
 def test_a_window_that_resets_first_never_reaches_the_line():
     fleet = Fleet({"alpha": 50})
     fleet.start()
-    assert lasts(fleet.state, "alpha", "polite", 1000) == HORIZON_MS
+    assert lasts(fleet.state, "alpha", 1000) == HORIZON_MS
 
 
-@pytest.mark.parametrize(("other", "leaving"), [(5, 4), (70, 2)])
-def test_only_as_many_leave_as_the_other_account_can_carry_and_the_cheapest(other, leaving):
-    fleet = late_resets({"alpha": 75.5, "beta": other})
-    clients = [fleet.start("alpha", tokens=n).meter(75.5) for n in (9000, 3000, 7000, 5000)]
-    burn_for_ten_minutes(fleet, alpha=4, beta=0)
-    fleet.set("alpha", 80)
-    fleet.wait(2 * MINUTE, ticking=True)
-    moved = sorted(client.tokens for client in clients if client.account == "beta")
-    assert moved == [3000, 5000, 7000, 9000][:leaving]
-
-
-def test_a_session_that_is_kept_back_says_why_and_leaves_at_the_hard_line():
-    fleet = late_resets({"alpha": 78, "beta": 66})
+def beside_a_crowd(percent, *, own=1, tokens=9000, own_resets_in_ms=4 * HOUR):
+    """Alpha is at 79%, beta has three sessions, and each session burns 6 points an hour."""
+    fleet = late_resets({"alpha": 79 - own, "beta": percent - 3}, read=False)
+    fleet.resets["alpha"] = fleet.now + own_resets_in_ms
     for _ in range(3):
         fleet.start("beta").prompt()
-    client = fleet.start("alpha")
-    burn_for_ten_minutes(fleet, alpha=1, beta=3)
-    client.meter(80)
-    assert (fleet.moves, client.reason) == ([], Reason.NOWHERE)
-    assert "a move to beta (5h 69%, week 0%) would gain too little" in client.session.why
-    client.meter(90)
+    clients = [fleet.start("alpha", tokens=tokens - n).meter(79 - own) for n in range(own)]
+    burn_for_ten_minutes(fleet, alpha=own, beta=3)
+    return fleet, clients
+
+
+@pytest.mark.parametrize(("other", "leaving"), [(5, 2), (45, 1), (70, 0)])
+def test_sessions_leave_only_while_the_other_would_last_twice_as_long_cheapest_first(
+    other, leaving
+):
+    fleet, clients = beside_a_crowd(other, own=4)
+    fleet.set("alpha", 80)
+    assert [client.account for client in clients] == ["alpha"] * (4 - leaving) + ["beta"] * leaving
+
+
+@pytest.mark.parametrize(("other", "figures"), [(30, (80, 90)), (60, (80, 90, 97))])
+def test_a_session_that_is_kept_back_says_why_and_leaves_by_the_refuse_line(other, figures):
+    fleet, (client,) = beside_a_crowd(other)
+    for percent in figures[:-1]:
+        assert client.meter(percent).reason is Reason.NOWHERE
+        assert f"to beta (5h {other}%, week 0%) would gain too little" in client.session.why
+    client.meter(figures[-1])
     assert fleet.moves == [("deferred-restart", "beta")]
 
 
-def beside_a_hot_account(rise, **policy):
-    fleet = late_resets({"alpha": 92, "beta": 92 - rise}, **policy)
-    fleet.start("beta")
-    client = fleet.start("alpha")
-    burn_for_ten_minutes(fleet, alpha=0, beta=rise)
-    return fleet, client
+@pytest.mark.parametrize(("hours", "leaving"), [(4, 2), (0.5, 0)])
+def test_sessions_stay_on_an_account_that_will_last_until_its_reset(hours, leaving):
+    fleet, _ = beside_a_crowd(5, own=4, own_resets_in_ms=int(hours * HOUR))
+    fleet.set("alpha", 80)
+    assert len(fleet.moves) == leaving
 
 
-@pytest.mark.parametrize(
-    ("rise", "policy", "moves"), [(1, {}, 0), (0, {}, 1), (1, {"park": False}, 1)]
-)
-def test_subagents_are_not_ended_for_an_account_that_is_being_used_up(rise, policy, moves):
-    fleet, client = beside_a_hot_account(rise, **policy)
-    client.prompt().stop(agents=("scout",)).meter(99).agent_at_boundary("scout")
-    assert len(fleet.moves) == moves
+def test_an_account_with_no_session_is_always_worth_a_move():
+    fleet, (client,) = beside_a_crowd(60)
+    for other in [each for each in fleet.clients.values() if each.account == "beta"]:
+        fleet.step(on.Gone(**other.ids))
+    client.meter(80)
+    assert fleet.moves == [("deferred-restart", "beta")]
 
 
-def test_a_turn_that_would_be_parked_takes_what_room_there_is():
-    fleet, client = beside_a_hot_account(1)
-    client.prompt().start_tool().meter(97).finish_tool()
+def test_no_forecast_keeps_a_swarm_back():
+    fleet, (client,) = beside_a_crowd(60)
+    agents = tuple(f"worker{n}" for n in range(6))
+    client.prompt().stop(agents=agents).meter(90)
+    for agent in agents:
+        client.agent_at_boundary(agent)
     assert fleet.moves == [("hard-switch", "beta")]
 
 
 def test_a_session_whose_token_is_refused_takes_what_room_there_is():
-    fleet, _ = beside_a_hot_account(1)
+    fleet, _ = beside_a_crowd(75)
     fleet.broken["alpha"] = 401
     fleet.wait(MINUTE)
     fleet.tick(full=True)
     assert fleet.moves == [("auth-heal", "beta")]
+
+
+def test_sessions_that_were_left_open_keep_nobody_from_an_account():
+    fleet = late_resets({"alpha": 69, "beta": 10})
+    for _ in range(30):
+        fleet.start("beta")
+    client = fleet.start("alpha").prompt()
+    fleet.wait(10 * MINUTE, ticking=True)
+    burn_for_ten_minutes(fleet, alpha=10, beta=0)
+    client.meter(80).stop()
+    assert [to for _, to in fleet.moves] == ["beta"]
+
+
+@pytest.mark.parametrize("stop", ["park", "wall"])
+@pytest.mark.parametrize(("other", "tokens", "moves"), [(76, 200, 1), (82, 200, 0), (82, 50, 1)])
+def test_a_stopped_session_is_not_shuffled_to_a_nearly_full_crowd(stop, other, tokens, moves):
+    fleet, (client,) = beside_a_crowd(other, tokens=1000 * tokens)
+    if stop == "park":
+        client.prompt().start_tool().meter(97).finish_tool()
+    else:
+        client.hit_wall()
+    assert len(fleet.moves) == moves
+    if not moves:
+        assert "a move to beta (5h 82%, week 0%) would gain too little" in client.session.why
+        assert "has room enough to be worth a move" in fleet.state.alerts["all-spent"]
+        for each in fleet.clients.values():
+            if each is not client:
+                each.stop()
+        fleet.set("beta", 79)
+        fleet.wait(20 * MINUTE, ticking=True)
+        assert client.account == "beta", "once the crowd has gone quiet"
+
+
+def test_a_session_that_was_told_to_wrap_up_does_not_count_as_able_to_stay():
+    fleet, (client,) = beside_a_crowd(70)
+    client.prompt().meter(95).writes(rows.CHECKPOINT).stop()
+    assert fleet.moves == [("walled-heal", "beta")]

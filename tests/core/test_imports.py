@@ -7,7 +7,9 @@ import pytest
 
 import ccswitch_core
 
-MODULES = set("__future__ attrs ccswitch_core collections datetime enum re shlex typing".split())
+MODULES = {"attrs", "ccswitch_core"} | set(
+    "__future__ collections datetime enum itertools math re shlex statistics typing".split()
+)
 BUILTINS = {"open", "print", "input", "eval", "exec", "__import__", "hash", "id"}
 # `datetime` is there to format a given time. These read the clock or the host's time zone.
 CLOCKS = {"now", "utcnow", "today", "astimezone"}

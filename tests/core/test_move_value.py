@@ -3,6 +3,7 @@
 import pytest
 
 from ccswitch_core.actions import Reason
+from ccswitch_core.assess.ranking import move_cost
 from tests.core.fleet import Fleet
 
 
@@ -14,20 +15,17 @@ def crowded(percent, *, tokens=200_000):
     return fleet, fleet.start("alpha", tokens=tokens)
 
 
-@pytest.mark.parametrize(
-    ("other", "own", "moves"),
-    [(55, 85, 1), (70, 85, 0), (70, 91, 1), (82, 91, 0), (82, 97, 1)],
-)
-def test_a_large_session_joins_a_crowd_only_for_ample_room_or_need(other, own, moves):
+@pytest.mark.parametrize(("other", "own"), [(70, 85), (82, 91), (89, 97)])
+def test_until_a_burn_shows_that_quota_is_scarce_any_better_account_will_do(other, own):
     fleet, client = crowded(other)
     client.meter(own)
-    assert len(fleet.moves) == moves
-
-
-def test_a_small_session_costs_too_little_to_hold_back():
-    fleet, client = crowded(82, tokens=10_000)
-    client.meter(91)
     assert len(fleet.moves) == 1
+
+
+def test_the_contexts_of_its_subagents_count_towards_a_moves_cost():
+    fleet, client = crowded(0)
+    client.meter(50).prompt().stop(agents=("one", "two"))
+    assert move_cost(fleet.state, client.session, "beta") == 300 + 2 * 45
 
 
 @pytest.mark.parametrize(("other", "moves"), [(5, 2), (65, 1)])
@@ -40,12 +38,10 @@ def test_busy_large_sessions_queue_only_for_a_tight_account_and_work_meanwhile(o
     assert (len(fleet.moves), clients[1].boundaries) == (moves, [])
 
 
-def test_with_nowhere_to_go_subagents_may_finish_in_the_last_points():
-    fleet = Fleet({"alpha": 50})
-    client = fleet.start().prompt().stop(agents=("scout",)).meter(97).agent_at_boundary("scout")
-    assert (client.boundaries, fleet.hint(client)["five_hour"]["ask_bp"]) == ([], 9900)
-    assert fleet.hint(client)["wake_on_hook"], "the turn that their reports start must be parked"
-    assert len(client.meter(99).agent_at_boundary("scout").boundaries) == 1
+def test_with_nowhere_to_go_subagents_stop_at_the_refuse_line_too():
+    client = Fleet({"alpha": 50}).start().prompt().stop(agents=("scout",))
+    assert client.meter(96).agent_at_boundary("scout").boundaries == []
+    assert len(client.meter(97).agent_at_boundary("scout").boundaries) == 1
 
 
 def test_with_nowhere_to_go_hooks_start_no_steps_until_it_is_time_to_park():

@@ -9,10 +9,11 @@ from ccswitch_core import events as on
 from ccswitch_core.assess.ranking import ranking
 from ccswitch_core.assess.tiers import Tier
 from ccswitch_core.policy import AccountPolicy
-from ccswitch_core.units import MINUTE
+from ccswitch_core.units import HOUR, MINUTE
 from tests.core.fleet import Fleet, probed
 
 SIX = dict.fromkeys("abcdef", 10)
+FAR_MS = 4 * HOUR
 
 
 @pytest.mark.parametrize(
@@ -65,12 +66,24 @@ def test_unknown_accounts_rank_after_polite_ones_and_before_hard_ones():
 
 
 def test_each_live_session_adds_its_reserve_to_the_score():
-    fleet = Fleet({"alpha": 0, "beta": 20})
+    fleet = Fleet({"alpha": 0, "beta": 20}, resets_in_ms=FAR_MS)
     assert [fleet.start().account for _ in range(5)] == ["alpha"] * 3 + ["beta", "alpha"]
 
 
+def test_an_account_that_resets_within_two_hours_sets_less_aside_and_takes_more():
+    fleet = Fleet({"in-an-hour": 0, "in-two-hours": 0})
+    assert Counter(fleet.start().account for _ in range(9)) == {"in-an-hour": 6, "in-two-hours": 3}
+
+
+def test_sessions_do_not_all_go_to_an_account_that_is_about_to_reset():
+    fleet = Fleet({"alpha": 5, "beta": 10, "gamma": 10}, read=False, resets_in_ms=FAR_MS)
+    fleet.resets["alpha"] = fleet.now + 5 * MINUTE
+    assert Counter(fleet.start().account for _ in range(12)) == {"alpha": 6, "beta": 3, "gamma": 3}
+
+
 def test_a_larger_account_takes_more_sessions():
-    fleet = Fleet({"big": 0, "small": 0}, own={"big": AccountPolicy(size_pct=400)})
+    own = {"big": AccountPolicy(size_pct=400)}
+    fleet = Fleet({"big": 0, "small": 0}, own=own, resets_in_ms=FAR_MS)
     assert Counter(fleet.start().account for _ in range(10)) == {"big": 8, "small": 2}
 
 
@@ -81,14 +94,14 @@ def test_a_session_that_ended_frees_its_reserve():
 
 
 def test_twelve_placements_on_six_equal_accounts_give_two_each():
-    fleet = Fleet(SIX)
+    fleet = Fleet(SIX, resets_in_ms=FAR_MS)
     fleet.step(*(fleet.request(session=f"s{n}") for n in range(12)))
     assert Counter(place.account for place in fleet.did(do.Place)) == dict.fromkeys(SIX, 2)
 
 
 @pytest.mark.parametrize("age_ms", [None, 5 * MINUTE])
 def test_twelve_gates_give_two_each_while_probes_come_back_one_by_one(age_ms):
-    fleet = Fleet(SIX, read=age_ms is not None)
+    fleet = Fleet(SIX, read=age_ms is not None, resets_in_ms=FAR_MS)
     fleet.wait(age_ms or 0)
     waiting, probes = [fleet.request(session=f"s{n}") for n in range(12)], []
     for _ in range(20):

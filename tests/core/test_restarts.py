@@ -6,6 +6,7 @@ from attrs import evolve as replace
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
 from ccswitch_core.actions import Moment, Reason
+from ccswitch_core.assess.tiers import Tier
 from ccswitch_core.facts import Activity, Hook, Pane
 from ccswitch_core.rules import alerts, order
 from ccswitch_core.units import DAY, MINUTE, SECOND
@@ -120,12 +121,26 @@ def test_a_subagents_figure_that_waited_for_the_status_lines_timer_is_no_fall(
     client = fleet.start("alpha").prompt().start_tool().start_agent("helper")
     fleet.set("alpha", 10)
     old = fleet.reading("alpha", status_line=True)
-    fleet.wait(120 * SECOND)
+    fleet.wait(100 * SECOND)
     fleet.set("alpha", 93)
     fleet.wait(seconds * SECOND)
     client.report(replace(old, at_ms=fleet.now))
     client.shows(Activity.BUSY)
     assert fleet.state.account("alpha").reading.five_hour.used_bp == used_bp
+
+
+@pytest.mark.parametrize("week", [False, True])
+def test_a_reply_that_was_under_way_through_a_sleep_lifts_no_cap(fleet, week):
+    client, other = fleet.start("alpha").prompt(), fleet.start("alpha")
+    old = fleet.reading("alpha", status_line=True)
+    fleet.set("beta", 108)
+    fleet.set("alpha", 10 if week else 108, week=100 * week)
+    fleet.wait(40 * MINUTE)
+    client.report(replace(old, at_ms=fleet.now))
+    assert fleet.tier("alpha") is Tier.CAPPED
+    fleet.wait(SECOND)
+    other.prompt().report(replace(old, at_ms=fleet.now))
+    assert fleet.tier("alpha") is Tier.NONE, "a request made since then does show an early reset"
 
 
 def test_a_figure_that_a_dialog_kept_from_the_status_line_is_no_fall(fleet):

@@ -7,7 +7,7 @@ from attrs import evolve as replace
 
 from ccswitch_core import events as on
 from ccswitch_core.actions import Moment, Reason
-from ccswitch_core.facts import Activity, Hook, Pane
+from ccswitch_core.facts import Activity, Hook, Pane, Request
 from ccswitch_core.policy import AccountPolicy
 from ccswitch_core.units import MINUTE, SECOND
 from tests.core import rows
@@ -217,6 +217,32 @@ def test_subagents_that_reach_no_boundary_are_cut_when_the_grace_ends(fleet, cli
     assert fleet.moves == []
     fleet.wait(31 * SECOND)
     assert (fleet.last_move.cut_agents, fleet.last_move.cut_shells) == (("slow",), ("server",))
+
+
+@pytest.mark.parametrize(("agents", "graces"), [(3, 3), (20, 10)])
+def test_each_subagent_adds_a_grace_and_those_that_wait_stay_held(fleet, client, agents, graces):
+    client.prompt().stop(agents=tuple(f"a{n}" for n in range(agents))).meter(91)
+    client.agent_at_boundary("a0")
+    fleet.wait(graces * 30 * SECOND - SECOND, ticking=True)
+    assert (fleet.moves, len(client.boundaries)) == ([], 1)
+    fleet.wait(2 * SECOND)
+    assert fleet.moves == HARD
+
+
+def test_the_grace_does_not_shrink_as_subagents_finish(fleet, client):
+    client.prompt().stop(agents=tuple("abcde")).meter(91).agent_at_boundary("a")
+    fleet.wait(100 * SECOND)
+    for agent in "bcd":
+        client.hook(Hook.AGENT_STOP, agent=agent)
+    fleet.step()
+    assert (fleet.moves, len(client.boundaries)) == ([], 1)
+
+
+def test_a_person_who_says_now_waits_one_grace_however_many_subagents(fleet, client):
+    client.prompt().stop(agents=tuple("abcde")).meter(91)
+    fleet.step(on.MoveRequested(session=client.id, request=Request(at_once=True)))
+    fleet.wait(31 * SECOND)
+    assert fleet.moves == [("manual-move", "beta")]
 
 
 def test_a_held_subagent_does_not_get_the_main_threads_tool_killed(fleet, client):

@@ -105,7 +105,7 @@ def test_why_gives_a_move_with_the_ranking_as_it_stood(cli, story):
     assert [(row["account"], row["sessions"], row["score"]) for row in move["ranking"]] == [
         ("beta", 0, 0.05),
         ("gamma", 1, 0.28),
-        ("alpha", 1, 0.93),
+        ("alpha", 1, 0.89),
     ]
 
 

@@ -38,6 +38,16 @@ def test_it_shows_burn_and_the_time_to_the_line_and_to_running_dry():
     assert "runs dry in 47m" in shown
 
 
+def test_the_burn_is_the_one_that_the_rules_go_by():
+    fleet = Fleet({"alpha": 40})
+    client = fleet.start().prompt()
+    fleet.wait(MINUTE)
+    client.meter(45)
+    assert "%/h" not in drawn(seen(fleet)), "one jump is no burn to the rules"
+    client.stop(agents=tuple(f"worker{n}" for n in range(10)))
+    assert re.search(r"300%/h +7m", drawn(seen(fleet)))
+
+
 def test_an_account_whose_week_is_spent_does_not_put_off_running_dry():
     fleet = burning({"alpha": 40, "beta": 0}, beta=100)
     alone = outlook.time_to_dry(burning({"alpha": 40}).state)

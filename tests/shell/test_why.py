@@ -223,7 +223,7 @@ def test_it_fits_45_columns_and_loses_no_figure(ask, monkeypatch):
     for word in ("firm", client.id):
         shown = ask(fleet, word).stdout
         assert max(map(len, shown.splitlines())) <= 45
-    row = "2. firm is past its polite line: 5h 85%, week 0%, 1 session, score 93%"
+    row = "2. firm is past its polite line: 5h 85%, week 0%, 1 session, score 89%"
     assert row in " ".join(shown.split())
 
 
