@@ -38,6 +38,8 @@ class Report:
         # The times in which nothing was logged: their sum, and the longest.
         self.silent_ms = 0
         self.gaps: list[tuple[int, int]] = []
+        # The state at the end of the span.
+        self.closing = State()
         self._opening, self._policy = opening, Policy()
 
     @classmethod
@@ -45,7 +47,7 @@ class Report:
         report = cls(since_ms, states.at(path, since_ms - 1).state)
         for note in report_notes.between(path, since_ms, until_ms):
             report.take(note)
-        closing = states.at(path, report.until_ms).state if report.from_ms else State()
+        closing = states.at(path, report.until_ms).state
         report.finish(closing, now_ms() if until_ms is None else until_ms)
         return report
 
@@ -86,6 +88,7 @@ class Report:
 
     def finish(self, closing: State, until_ms: int) -> None:
         """`closing` is the state after the last step that was taken."""
+        self.closing = closing
         if self.from_ms is None:
             self.until_ms = until_ms
             return

@@ -22,6 +22,7 @@ from ccswitch_io.ui.report import chart
 from tests.core import fleet as world
 from tests.core import rows
 from tests.core.fleet import Fleet
+from tests.core.test_learning import taught
 from tests.shell.pooled import lose, pooled_fleet, restore
 from tests.shell.seeing import HOSTILE, hostile_fleet, write
 from tests.shell.support import complaint
@@ -377,3 +378,27 @@ def test_without_matplotlib_only_the_page_is_refused(rig):
     done = rig.run(*command, "--html", "report.html", check=False)
     assert "pipx inject ccswitch matplotlib" in complaint(done, 1)
     assert not (rig.work / "report.html").exists()
+
+
+def test_it_says_what_is_assumed_until_a_move_has_been_measured(report):
+    fleet = Fleet({"alpha": 5})
+    assert report(fleet)["learned"] == {
+        "recache_points": 3,
+        "recache_error_points": None,
+        "recache_tokens": 200_000,
+        "recache_moves": 0,
+        "meter_lag_s": 0,
+        "meter_lag_findings": 0,
+    }
+    assert "is taken to cost 3.0 points" in report(fleet, text=True)
+
+
+def test_it_shows_what_moves_have_taught(report):
+    fleet = taught(9, late_ms=45 * SECOND)
+    learned = report(fleet)["learned"]
+    assert learned["recache_points"] == pytest.approx(9, abs=2 * learned["recache_error_points"])
+    assert (learned["recache_moves"], learned["meter_lag_s"]) == (3, pytest.approx(45, abs=8))
+    text = " ".join(report(fleet, text=True).split())
+    assert re.search(
+        r"costs 8.\d ± 0.\d points, by 3 measured moves. The meter is about 3\ds", text
+    )

@@ -3,6 +3,8 @@
 from typing import Any
 
 from ccswitch_core.actions import MoveKind
+from ccswitch_core.fold import learning
+from ccswitch_core.state import State
 from ccswitch_core.units import FULL, SECOND
 from ccswitch_io.base.clock import rfc3339
 from ccswitch_io.history.report import GOAL_BP, Report
@@ -27,6 +29,7 @@ def as_json(report: Report) -> dict[str, Any]:
         "pools": [_pool(report, pool) for pool in report.pools],
         "moves": {kind: {"made": made[kind], "failed": failed[kind]} for kind in MoveKind},
         "move_costs": [_move(each) for each in report.moves.each],
+        "learned": _learned(report.closing),
         "sessions_healed_again": len(repeaters),
         "repeated_heals": [healed._asdict() for healed in repeaters[:REPEATERS_KEPT]],
         "restores": {fate: report.fates[fate] for fate in FATES},
@@ -81,6 +84,18 @@ def _move(made: Made) -> dict[str, object]:
         "reply_s": None if made.reply_ms is None else made.reply_ms / SECOND,
         "context_tokens": made.context_tokens,
         "estimated_recache_points": _points(made.recache_bp),
+    }
+
+
+def _learned(state: State) -> dict[str, object]:
+    learned = state.learned
+    return {
+        "recache_points": _points(learning.recache_bp(state)),
+        "recache_error_points": _points(learned.recache_error_bp) if learned.moves else None,
+        "recache_tokens": state.tuning.recache_tokens,
+        "recache_moves": learned.moves,
+        "meter_lag_s": learning.lag_ms(state) / SECOND,
+        "meter_lag_findings": len(learned.lags_ms),
     }
 
 

@@ -1,6 +1,8 @@
 """A report as text, and the sentences that the terminal and the page share."""
 
-from ccswitch_core.units import MINUTE, percent, span
+from ccswitch_core.fold import learning
+from ccswitch_core.state import State
+from ccswitch_core.units import MINUTE, SECOND, percent, span
 from ccswitch_io.history import times
 from ccswitch_io.history.report import GOAL_BP, Report
 from ccswitch_io.history.report_moves import REPEATERS_KEPT
@@ -30,7 +32,7 @@ def findings(report: Report) -> list[str]:
     """The verdict first."""
     if report.from_ms is None:
         return ["Nothing was logged in this span."]
-    always = (_verdict(report), _walls(report), _moves(report))
+    always = (_verdict(report), _walls(report), _moves(report), _learned(report.closing))
     return [*always, *_losses(report), *_blind_spots(report)]
 
 
@@ -68,6 +70,19 @@ def _moves(report: Report) -> str:
         return f"{made} No session was healed twice."
     worst = f" (the worst {REPEATERS_KEPT} are listed)" * (repeated > REPEATERS_KEPT)
     return f"{made} {output.counted(repeated, 'session')} healed more than once{worst}."
+
+
+def _learned(state: State) -> str:
+    learned, tuning = state.learned, state.tuning
+    caching, assumed = f"Caching {tuning.recache_tokens:,} tokens again", points(tuning.recache_bp)
+    if not learned.moves:
+        return f"{caching} is taken to cost {assumed} points, since no move has been measured yet."
+    cost = f"{points(learned.recache_bp)} ± {points(learned.recache_error_bp)} points"
+    said = f"{caching} costs {cost}, by {output.counted(learned.moves, 'measured move')}."
+    if len(learned.lags_ms) < 2:
+        return f"{said} The meter's lag is not known yet."
+    lag_ms = learning.lag_ms(state)
+    return f"{said} The meter is {f'about {span(lag_ms)} late' if lag_ms >= SECOND else 'on time'}."
 
 
 def _losses(report: Report) -> list[str]:
