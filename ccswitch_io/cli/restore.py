@@ -13,8 +13,8 @@ def register(commands: Commands) -> None:
         "bring back the sessions that went with tmux or a reboot",
         _restore,
         details="Each returns to its tmux window, with its conversation, and goes on if it was in "
-        "mid-turn. With no argument, this lists them. Exits 1 if one did not come back, and 75 if "
-        "one waits for room.",
+        "mid-turn. With no argument, this lists them. Exits 1 if one that was named or tried "
+        "did not come back, and 75 if one waits for room.",
         examples="""
             ccswitch restore
             ccswitch restore --all

@@ -17,7 +17,8 @@ def register(commands: Commands) -> None:
         "move",
         "move a session to another account",
         _move,
-        details="It goes when nothing would be lost, even while moves are paused. With --now or "
+        details="It goes when it is idle, or sooner if it has stopped or is past its hard line, "
+        "even while moves are paused. With --now or "
         "--force this waits for the outcome, and exits 1 with the cause if the session stays. "
         "Exits 75 if there is no room.",
         examples="""

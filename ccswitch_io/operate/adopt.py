@@ -47,6 +47,6 @@ def _as_json(client: Client) -> dict[str, object]:
 def _listing(clients: Sequence[Client]) -> list[str]:
     if not clients:
         return ["There is no client to adopt."]
-    notes = ["" if client.stray.pane else " is not in tmux" for client in clients]
+    notes = ["" if c.stray.pane or c.stray.keeper else " is not in tmux" for c in clients]
     shown = [output.wrapped(c.label + n, "", "  ") for c, n in zip(clients, notes, strict=True)]
     return [*shown, "To take one over: ccswitch adopt SESSION"]
