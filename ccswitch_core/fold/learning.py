@@ -7,7 +7,6 @@ usual burn is measured just afterwards. How long the first half of that gain too
 
 from itertools import accumulate
 from math import isqrt
-from statistics import median_low
 
 from attrs import evolve as replace
 
@@ -28,7 +27,8 @@ def recache_bp(state: State) -> int:
 def lag_ms(state: State) -> int:
     """How long after a request its cost shows. Until two moves agree, it is taken to be none."""
     lags_ms = state.learned.lags_ms
-    return median_low((0, *lags_ms)) if lags_ms else 0
+    # The lower median. `statistics` would cost every command more to import than this is worth.
+    return sorted((0, *lags_ms))[len(lags_ms) // 2]
 
 
 def has_shown(state: State, session: Session, read_ms: int) -> bool:
