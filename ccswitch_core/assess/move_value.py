@@ -47,8 +47,10 @@ def repays(state: State, session: Session, name: str, pace_bp: int) -> bool:
     if tier(state, name, None, cost_bp + owed_bp) is Tier.NONE:
         return True
     least_bp, shares = state.tuning.payback * cost_bp, burn.spending_on(state, name) + 1
-    is_spare = lasts(state, name, pace_bp, extra_bp=least_bp) == HORIZON_MS
-    return is_spare or room(state, name) - owed_bp >= least_bp * shares
+    if room(state, name) - owed_bp >= least_bp * shares:
+        return True
+    # Or that much would be left over at its reset.
+    return lasts(state, name, pace_bp, extra_bp=least_bp) == HORIZON_MS
 
 
 def outlasts(state: State, session: Session, name: str, pace_bp: int) -> bool:

@@ -109,10 +109,10 @@ def _hooks_matter(state: State, session: Session) -> bool:
 def _with_subagents(state: State, name: str, window: WindowHint) -> WindowHint:
     """Subagents can burst, so the last stretch before the hard line is watched closely."""
     lines, used_bp = state.policy.five_hour_lines(name), window["used_bp"] or 0
-    from_bp = min(lines.polite, lines.hard - burn.overshoot(state, burn.swarm(state, name)))
-    next_bp = from_bp if used_bp < from_bp else used_bp + state.tuning.watch_step_bp
     if used_bp >= lines.hard or window["wake_bp"] is None:
         return window
+    from_bp = min(lines.polite, lines.hard - burn.overshoot(state, burn.swarm(state, name)))
+    next_bp = from_bp if used_bp < from_bp else used_bp + state.tuning.watch_step_bp
     return {**window, "wake_bp": min(next_bp, window["wake_bp"])}
 
 

@@ -96,11 +96,12 @@ def wait_for_room(
     pool, low = pool_of(state.policy, session.launch), session.priority is Priority.LOW
     names = accounts_for(state, session.launch)
     at_ms, when = when_one_frees(state, names, session.model, session.priority)
-    lack = "has room for a session of low priority" if low else "is better"
-    why = f"{cause}, and no account{of_pool(pool)} {lack}"
     if passed_over := better(state, session, tier(state, session.account, session.model)):
         others = " or ".join(figures(state, name) for name in passed_over[:2])
         why = f"{cause}, but a move to {others} would gain too little"
+    else:
+        lack = "has room for a session of low priority" if low else "is better"
+        why = f"{cause}, and no account{of_pool(pool)} {lack}"
     # Short of the hard line, it does not wait for a reset.
     if at_ms or not can_stay(state, session, Tier.HARD):
         why += f"; {when}"
