@@ -31,6 +31,8 @@ class Moment(StrEnum):
     STOPPED = "stopped"
     # Stopped, with work in the background.
     UNATTENDED = "unattended"
+    # A hook holds the prompt that would begin a turn, or has stopped it.
+    PROMPT = "prompt"
     BOUNDARY = "boundary"
     BETWEEN_TOOLS = "between-tools"
     ANY = "any"
@@ -70,6 +72,7 @@ class Reason(StrEnum):
     RESET = "reset"
     POOL = "outside-pool"
     LOST = "lost"
+    UNANSWERED = "prompt-unanswered"
     # Why it is not.
     FINE = "fine"
     NO_ACCOUNT = "no-account"
@@ -77,6 +80,7 @@ class Reason(StrEnum):
     RESET_FIRST = "reset-comes-first"
     PARKED = "parked"
     OVERRIDDEN = "park-overridden"
+    DORMANT = "dormant"
     IN_TURN = "in-turn"
     TOOL_RUNNING = "tool-running"
     AWAITING_BOUNDARY = "awaiting-boundary"
@@ -106,6 +110,7 @@ class Reason(StrEnum):
     # Why a move failed.
     NOT_DISPATCHED = "not-dispatched"
     RELAUNCH_FAILED = "relaunch-failed"
+    RESUME_REFUSED = "resume-refused"
 
     @classmethod
     def _missing_(cls, value: object) -> "Reason | None":
@@ -153,6 +158,14 @@ class Inspect:
     """Look at the terminal. No restart is chosen without a recent look."""
 
     TAG: ClassVar = "inspect"
+    session: str
+
+
+@frozen(kw_only=True)
+class Rehearse:
+    """Start a throwaway client as a resume would, to see whether it reaches its prompt."""
+
+    TAG: ClassVar = "rehearse"
     session: str
 
 
@@ -206,6 +219,8 @@ class Respawn:
     force: Force = field(
         default=Factory(lambda self: Force.URGENT if self.prompt else Force.POLITE, takes_self=True)
     )
+    # A start is rehearsed first, and nothing is killed unless that reaches its prompt.
+    rehearse: bool = False
 
 
 @frozen(kw_only=True)
@@ -286,7 +301,7 @@ class Resolve:
     key: str
 
 
-SessionAction = Inspect | Hold | Release | Park | Respawn | MoveProved | Stay
+SessionAction = Inspect | Rehearse | Hold | Release | Park | Respawn | MoveProved | Stay
 Action = (
     Probe
     | Place

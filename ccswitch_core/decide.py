@@ -10,7 +10,7 @@ from ccswitch_core.rules.plan import Plan
 from ccswitch_core.state import Phase, Proof, Session, State
 
 # Logged with each batch. Raise it when the same events would give other actions, wording aside.
-RULES_VERSION = 6
+RULES_VERSION = 7
 
 
 def decide(state: State, events: Sequence[Event]) -> list[Action]:
@@ -62,6 +62,9 @@ def _attend(decision: _Decision, name: str) -> None:
     if session.proof is not Proof.NOT_DUE and session.run.turn.reply:
         decision.take([MoveProved(session=name, account=session.account)])
         session = decision.state.sessions[name]
+    decision.follow(open_move.refusal(decision.state, session))
+    if (session := decision.state.sessions.get(name)) is None:
+        return
     decision.follow(heal.await_error_row(decision.state, session))
     decision.follow(alerts.await_findings(decision.state, session))
     plan = order.plan(decision.state, session)

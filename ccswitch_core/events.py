@@ -241,6 +241,30 @@ class PaneSeen:
 
 
 @frozen(kw_only=True)
+class Rehearsed:
+    """A throwaway client has reached its prompt or, with a `problem`, has not."""
+
+    TAG: ClassVar = "rehearsed"
+    session: str
+    launch: int
+    problem: str | None = None
+
+
+@frozen(kw_only=True)
+class Resumed:
+    """What a move or a restore really did, which is known only once the old client has gone."""
+
+    TAG: ClassVar = "resumed"
+    session: str
+    launch: int
+    prompt: bool = False
+    # The permission mode, if the new client was given one.
+    mode: str | None = None
+    # The kinds of thing that were not carried over.
+    lost: tuple[str, ...] = ()
+
+
+@frozen(kw_only=True)
 class Dispatched:
     """The outcome of a `Respawn`. With a `problem`, nothing was killed."""
 
@@ -357,6 +381,8 @@ SessionEvent = (
     | BoundariesSeen
     | Stalled
     | PaneSeen
+    | Rehearsed
+    | Resumed
     | Dispatched
 )
 Event = (

@@ -27,6 +27,9 @@ def evolve(state: State, entry: Event | Action) -> State:
         return observations.observe(state, entry)
     if isinstance(entry, do.SessionAction):
         session = state.sessions.get(entry.session)
+        if isinstance(entry, do.MoveProved):
+            # A start is not enough, since a client may still refuse a resume after it.
+            state = replace(state, failed_resumes=0)
         return state.with_session(_acted(state, session, entry)) if session else state
     if isinstance(entry, restorable.Entry):
         return restorable.followed(state, entry)
@@ -93,6 +96,8 @@ def _acted(state: State, session: Session, action: do.SessionAction) -> Session:
     match action:
         case do.Inspect():
             return session.with_run(inspect_ms=state.now_ms)
+        case do.Rehearse():
+            return session.with_run(rehearse_ms=state.now_ms)
         case do.Hold():
             return sessions.held(state, session, action)
         case do.Release():
@@ -106,7 +111,9 @@ def _acted(state: State, session: Session, action: do.SessionAction) -> Session:
         case do.Stay():
             if action.reason is Reason.NOWHERE and stoppage(state, session):
                 session = session.with_run(stranded=True)
-            failures = 0 if action.reason is Reason.FINE else session.failures
-            return replace(session, reason=action.reason, why=action.why, failures=failures)
+            if action.reason is Reason.FINE:
+                session = session.with_run(rehearse_ms=0, rehearsed_ms=0, start_problem=None)
+                session = replace(session, failures=0)
+            return replace(session, reason=action.reason, why=action.why)
         case _:
             assert_never(action)

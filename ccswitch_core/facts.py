@@ -83,7 +83,7 @@ class Launch:
     model: str | None = None
     # Why the session can never be moved, if so.
     fixed: str | None = None
-    # The dialog that a resume is known to raise, if any.
+    # Only older logs have this, and no rule reads it.
     resume_dialog: str | None = None
     kept: bool = False
     # It has no input box, and ends with its turn.
@@ -129,6 +129,7 @@ class RowKind(StrEnum):
     ERROR = "error"
     INTERRUPT = "interrupt"
     TURN_END = "turn-end"
+    PROMPT_STOPPED = "prompt-stopped"  # by our own hook, for a move
     NOTICE = "notice"  # the client speaking to the person
     NOTE = "note"  # the client speaking to the model
     META = "meta"  # a note in the user's place, which may start a turn
@@ -181,12 +182,13 @@ class Activity(StrEnum):
 
 @frozen(kw_only=True)
 class Boundary:
-    """A hook that waits between a finished batch of tools and the next request."""
+    """A hook that waits before a request: after a batch of tools, or at a new turn's `prompt`."""
 
     id: str
     since_ms: int = field(metadata=INSTANT)
     agent: str | None = None
     tools: tuple[str, ...] = ()
+    prompt: bool = False
 
 
 @frozen(kw_only=True)
@@ -204,13 +206,17 @@ class Found(StrEnum):
     OTHERS_TURN = "others-turn"
     SECOND_CLIENT = "second-client"
     UNSAVED = "unsaved"
+    UNWRITTEN = "unwritten"
     FILE_GONE = "file-gone"
     ADDED_FOLDER = "added-folder"
-    UNTRUSTED = "untrusted"
+    UNTRUSTED = "untrusted"  # only in older logs
     LEFT_WORKTREE = "left-worktree"
     REWOUND = "rewound"
     GRANT = "grant"
     JOB = "job"
+    HOOK = "hook"
+    PROMPT_GUARD = "prompt-guard"
+    DRAFT = "draft"
     EXITING = "exiting"
     EDITOR = "editor"
 

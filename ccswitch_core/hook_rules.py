@@ -111,6 +111,11 @@ def asks_at_boundary(meter: Fields, hint: Fields, now_ms: int) -> bool:
     return hint["hold"] or _has_crossed(meter, hint, "ask", now_ms)
 
 
+def asks_at_prompt(meter: Fields, hint: Fields, now_ms: int) -> bool:
+    """Whether a prompt that begins a turn must ask a step before its first request."""
+    return bool(hint.get("hold_prompt")) or _has_crossed(meter, hint, "ask", now_ms)
+
+
 def is_muted(unanswered_ms: int, now_ms: int) -> bool:
     """After a question that got no answer, the hook asks none for a while."""
     return 0 <= now_ms - unanswered_ms < MUTE_MS

@@ -107,6 +107,7 @@ class Phase(StrEnum):
     DELEGATED = "delegated"  # waits for subagents and nothing else
     DONE = "done"
     INTERRUPTED = "interrupted"
+    UNANSWERED = "unanswered"  # our hook has stopped its prompt, for a move
     FAILED = "failed"
 
 
@@ -167,16 +168,22 @@ class Run:
     started: bool = False
     # Its move was given up as failed before it started. If it still does, the move has worked.
     late: bool = False
+    # It started, but then refused to go on, and has been counted as a failed resume.
+    refused: bool = False
     gone: bool = False
     exit_status: int | None = None
     # Transcript rows from before this were written under another launch.
     since_ms: int = field(default=0, metadata=INSTANT)
     registry: Activity | None = None
+    # When the registry began to show the dialog that is open.
+    dialog_ms: int = field(default=0, metadata=INSTANT)
     sent_ms: int = field(default=0, metadata=INSTANT)
     hook_ms: int = field(default=0, metadata=INSTANT)
     prompt_ms: int = field(default=0, metadata=INSTANT)
     human_ms: int = field(default=0, metadata=INSTANT)
     failure_ms: int = field(default=0, metadata=INSTANT)
+    # When a hook last reported the end of a turn.
+    ended_ms: int = field(default=0, metadata=INSTANT)
     in_turn: bool = False
     agents: tuple[str, ...] = ()
     shells: tuple[str, ...] = ()
@@ -190,8 +197,10 @@ class Run:
     # The last wall that a subagent hit.
     agent_wall: Fault | None = None
     transcript_size: int = 0
+    # The hook that holds a new turn's prompt, and those that wait within a turn.
+    held_prompt: Boundary | None = None
     boundaries: tuple[Boundary, ...] = ()
-    # When a hook was last seen to wait at one, or to have left it.
+    # When a hook was last seen to wait at a boundary, or to have left it.
     boundary_ms: int = field(default=0, metadata=INSTANT)
     hold: Hold | None = None
     hold_ms: int = field(default=0, metadata=INSTANT)
@@ -204,6 +213,10 @@ class Run:
     # The findings of the last look.
     seen: tuple[Finding, ...] = ()
     inspect_ms: int = field(default=0, metadata=INSTANT)
+    # When a rehearsal was last asked for, when one last ended, and why that one failed.
+    rehearse_ms: int = field(default=0, metadata=INSTANT)
+    rehearsed_ms: int = field(default=0, metadata=INSTANT)
+    start_problem: str | None = field(default=None, metadata=WORDING)
     reading: Reading | None = None
     # A dialog has been open since that reading, and may have kept the next from the status line.
     behind_dialog: bool = False
@@ -238,6 +251,8 @@ class Spent:
     kind: MoveKind
     at_ms: int = field(metadata=INSTANT)
     killed: bool
+    # It was made for a session that had stopped. Such restarts have limits of their own.
+    rescue: bool = False
 
 
 class Proof(StrEnum):

@@ -138,6 +138,8 @@ class Tuning:
     drafting_ms: int = 30 * SECOND
     # A finding that has lasted this long is no lag between the client's files.
     finding_sure_ms: int = 3 * SECOND
+    # A session is dormant this long after its last turn, and is then left until its next prompt.
+    dormant_session_ms: int = 15 * MINUTE
 
     # Holds.
 
@@ -146,6 +148,8 @@ class Tuning:
     # How long a thread is held beyond `hard_grace_ms`, and a subagent of a parked session in all.
     hold_slack_ms: int = 30 * SECOND
     parked_hold_ms: int = 5 * HOUR
+    # A prompt is held for this long at most, and then goes to the account that it has.
+    prompt_hold_ms: int = 15 * SECOND
     # A hook this near its deadline may let go before the kill lands.
     hold_safety_ms: int = 3 * SECOND
 
@@ -157,6 +161,7 @@ class Tuning:
     recheck_person_ms: int = 5 * SECOND
     recheck_parked_work_ms: int = 10 * SECOND
     recheck_wedged_work_ms: int = 30 * SECOND
+    recheck_stopped_ms: int = MINUTE
 
     # The course of a move.
 
@@ -164,6 +169,9 @@ class Tuning:
     good_look_ms: int = 3 * SECOND
     bad_look_ms: int = 30 * SECOND
     look_lost_ms: int = 20 * SECOND
+    # A rehearsal that failed is tried again by the next tick. One with no answer by now is lost.
+    bad_rehearsal_ms: int = 55 * SECOND
+    rehearsal_lost_ms: int = 20 * SECOND
     # No kill starts later than this after it was chosen.
     kill_within_ms: int = 20 * SECOND
     # A move has failed if the new client has not started in this time.
@@ -171,15 +179,13 @@ class Tuning:
 
     # Brakes.
 
+    # For each session, counted apart for the restarts that rescue it and for all others.
     restarts_per_hour: int = 10
     # The wait after each failed move in a row. From the last on, each tick tries again.
     move_back_off_ms: tuple[int, ...] = (SECOND, 4 * SECOND, 16 * SECOND, 55 * SECOND)
     # The client has already retried for about three minutes at a wedge, so the first is short.
     wedge_back_off_ms: tuple[int, ...] = (5 * SECOND, 2 * MINUTE, 10 * MINUTE, 30 * MINUTE)
     failed_resumes_limit: int = 2
-    # A resume of a context this large, and unused for this long, may stop at "Resume from summary".
-    summary_tokens: int = 100_000
-    summary_idle_ms: int = HOUR
 
     # Lost sessions.
 

@@ -8,7 +8,7 @@ def activity(state: State, session: Session) -> Activity:
     run = session.run
     if run.registry not in (None, Activity.IDLE):
         return run.registry
-    if run.boundaries or _prompt_on_its_way(state, session):
+    if run.boundaries or run.held_prompt or _prompt_on_its_way(state, session):
         return Activity.BUSY
     if run.registry:
         return run.registry
@@ -55,7 +55,7 @@ def mid_turn(state: State, run: Run) -> bool:
 def runs_a_command(state: State, session: Session) -> bool:
     """The client is busy, and no turn or task accounts for that. So a person's command may."""
     run = session.run
-    if run.registry is not Activity.BUSY or session.launch.headless:
+    if run.registry is not Activity.BUSY or session.launch.headless or run.held_prompt:
         return False
     known_ms = max(run.prompt_ms, run.turn.prompt_ms, run.turn.reply_ms)
     if known_ms < run.sent_ms <= state.now_ms and not run.turn.queued:
@@ -97,8 +97,30 @@ def is_parked(run: Run) -> bool:
 
 
 def has_stopped(state: State, session: Session) -> bool:
-    """Short of its task, at a fault or by a park."""
-    return is_parked(session.run) or stoppage(state, session) is not None
+    """Short of its task: at a fault, by a park, or with a prompt that was stopped for a move."""
+    run = session.run
+    return is_parked(run) or is_unanswered(state, run) or stoppage(state, session) is not None
+
+
+def is_unanswered(state: State, run: Run) -> bool:
+    """True if our hook has stopped the latest prompt, so that only a restart will answer it."""
+    prompted_again = run.prompt_ms > run.turn.prompt_ms + state.tuning.registry_lag_ms
+    at_work = run.held_prompt or (prompted_again and run.registry is Activity.BUSY)
+    return run.turn.phase is Phase.UNANSWERED and not at_work
+
+
+def is_dormant(state: State, session: Session) -> bool:
+    """True if the session has no work in hand, and its last turn was long ago."""
+    run, doing = session.run, activity(state, session)
+    used_ms = max(session.launch.at_ms, run.ended_ms, _prompted_ms(run), run.turn.reply_ms)
+    if state.now_ms - used_ms < state.tuning.dormant_session_ms or has_stopped(state, session):
+        return False
+    return doing is not Activity.BUSY and not (doing is Activity.DIALOG and mid_turn(state, run))
+
+
+def is_unused_since_restart(session: Session) -> bool:
+    run = session.run
+    return session.launch.number > 1 and not run.prompt_ms and run.turn.phase is Phase.NONE
 
 
 def park_overridden(state: State, run: Run) -> bool:

@@ -34,10 +34,11 @@ def is_resuming(session: Session) -> bool:
 
 
 def resumed_at_a_dialog(session: Session) -> bool:
-    """The client has started, and asks a question before it takes the continue prompt."""
+    """The client has started, and asks a question before it takes a prompt."""
     run = session.run
     unprompted = session.proof is Proof.DUE and run.turn.phase is Phase.NONE and not run.prompt_ms
-    return unprompted and run.registry is Activity.DIALOG
+    refused = run.refused and session.proof is not Proof.NOT_DUE
+    return (unprompted or refused) and run.registry is Activity.DIALOG
 
 
 def is_past_hard_line(state: State, session: Session) -> bool:

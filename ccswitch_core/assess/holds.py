@@ -1,7 +1,7 @@
 """Which of a session's threads are held at a boundary, where a kill would lose nothing."""
 
 from ccswitch_core.assess.activity import mid_turn
-from ccswitch_core.facts import Boundary
+from ccswitch_core.facts import Activity, Boundary
 from ccswitch_core.state import Phase, Run, State
 
 
@@ -25,6 +25,18 @@ def held(state: State, run: Run) -> dict[str | None, Boundary]:
         for boundary in run.boundaries
         if hold_deadline(state, run, boundary) - state.now_ms > state.tuning.hold_safety_ms
     }
+
+
+def prompt_deadline(state: State, prompt: Boundary) -> int:
+    """When the hook that holds a prompt lets it go, if the move has not come."""
+    return prompt.since_ms + state.tuning.prompt_hold_ms
+
+
+def holds_prompt(state: State, run: Run) -> bool:
+    """True if a prompt is held, and will be for long enough. Another hook may have blocked it."""
+    if run.held_prompt is None or run.registry is not Activity.BUSY:
+        return False
+    return prompt_deadline(state, run.held_prompt) - state.now_ms > state.tuning.hold_safety_ms
 
 
 def main_at_rest(state: State, run: Run) -> bool:

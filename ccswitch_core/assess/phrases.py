@@ -43,4 +43,8 @@ def when_one_frees(
     if first is None:
         return None, "no reset is in sight"
     at_ms, name = first
-    return at_ms, f"{name} frees first, at {moment(at_ms)} (in {span(at_ms - state.now_ms)})"
+    return at_ms, f"{name} frees first, at {when(state, at_ms)}"
+
+
+def when(state: State, at_ms: int) -> str:
+    return f"{moment(at_ms)} (in {span(at_ms - state.now_ms)})"

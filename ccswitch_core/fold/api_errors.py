@@ -31,7 +31,8 @@ _PASSING_TEXT = re.compile(
     r"not your usage limit|API Error: (5\d\d|429|Connection|Unable to connect|Request timed out)"
     r"|Request timed out|Overloaded|ECONN|socket|Stream idle timeout|terminated"
 )
-_INCURABLE_TEXT = re.compile(r"Prompt is too long|Context limit reached|API Error: 4\d\d")
+_TOO_LONG = "Prompt is too long|Context limit reached"
+_INCURABLE_TEXT = re.compile(rf"{_TOO_LONG}|API Error: 4\d\d")
 _INCURABLE_ERRORS = ("invalid_request", "billing_error", "max_output_tokens", "model_not_found")
 
 
@@ -72,6 +73,8 @@ def _other_trouble(row: Row) -> Trouble:
     # The client files this 403 under authentication too, though it says nothing of the token.
     if row.api_error == "request_forbidden" or _FORBIDDEN_TEXT.search(row.text):
         return Trouble.WEDGE
+    if row.api_error == "stored_login_refused":
+        return Trouble.INCURABLE  # the client's check of the account on a resume
     if row.error in _AUTH_ERRORS or row.api_error == "token_revoked":
         return Trouble.AUTH
     if row.incurable or row.error in _INCURABLE_ERRORS:
@@ -83,6 +86,11 @@ def _other_trouble(row: Row) -> Trouble:
     if _AUTH_TEXT.search(row.text):
         return Trouble.AUTH
     return Trouble.INCURABLE if _INCURABLE_TEXT.match(row.text) else Trouble.UNKNOWN
+
+
+def is_too_long(row: Row) -> bool:
+    """True if the conversation has outgrown the model, which no account would take."""
+    return row.api_error == "prompt_too_long" or bool(re.match(_TOO_LONG, row.text))
 
 
 def wrap_up(row: Row) -> Fault | None:

@@ -11,7 +11,7 @@ from ccswitch_core.fold.api_errors import classify
 from ccswitch_core.fold.clock_shift import is_ahead, redated
 from ccswitch_core.fold.models import family
 from ccswitch_core.fold.turn import read_turn
-from ccswitch_core.state import Fault, Run, Session, State, Trouble, Turn
+from ccswitch_core.state import Fault, Proof, Run, Session, State, Trouble, Turn
 
 CHARGED_KEPT = 16
 AGENTS_KEPT = 200
@@ -48,11 +48,14 @@ def observe(state: State, event: on.SessionEvent) -> State:
             session = session.with_run(turn=read_turn([event.row]))
             return _charged(state.with_session(session), session, classify(event.row))
         case on.RegistrySeen():
-            return _with_running(state, _registry(session, event))
+            return _with_running(state, _registry(session, event, state.now_ms))
         case on.BoundariesSeen():
-            return state.with_session(
-                session.with_run(boundaries=event.boundaries, boundary_ms=state.now_ms)
-            )
+            return state.with_session(_at_boundaries(session, event, state.now_ms))
+        case on.Rehearsed():
+            tried = session.with_run(rehearsed_ms=state.now_ms, start_problem=event.problem)
+            return state.with_session(tried)
+        case on.Resumed():
+            return state.with_session(_resumed(session, event))
         case on.PaneSeen():
             seen = session.with_run(pane=event.pane, pane_ms=state.now_ms, inspect_ms=0)
             seen = seen.with_run(key_ms=event.key_ms, keys_show=event.keys_show)
@@ -64,6 +67,21 @@ def observe(state: State, event: on.SessionEvent) -> State:
             return state
         case _:
             assert_never(event)
+
+
+def _at_boundaries(session: Session, event: on.BoundariesSeen, now_ms: int) -> Session:
+    """A held prompt is kept apart: it is not on disk, so a kill there would lose it."""
+    within = tuple(each for each in event.boundaries if not each.prompt)
+    if within != session.run.boundaries:
+        session = session.with_run(boundaries=within, boundary_ms=now_ms)
+    return session.with_run(held_prompt=next((b for b in event.boundaries if b.prompt), None))
+
+
+def _resumed(session: Session, event: on.Resumed) -> Session:
+    """A reply is due only if a prompt was really sent, whatever the move had intended."""
+    if session.run.turn.reply or not (event.prompt or session.proof is Proof.DUE):
+        return session
+    return replace(session, proof=Proof.DUE if event.prompt else Proof.WHEN_PROMPTED)
 
 
 def _dispatched(session: Session, event: on.Dispatched) -> Session:
@@ -89,9 +107,22 @@ def _gone(state: State, session: Session, event: on.Gone) -> State:
         return state.with_session(session.with_run(gone=True, exit_status=event.status))
     if event.launch != launch.number or event.pid not in (None, launch.pid):
         return state
-    if move and not event.lost:
+    if (move and not event.lost) or session.run.exit_status is not None:
         return state.with_session(session.with_run(gone=True))
+    if session.id not in state.restorable and gave_up(state, session, event.status):
+        return state.with_session(session.with_run(gone=True, exit_status=event.status))
     return restorable.ended(state, session, event)
+
+
+def gave_up(state: State, session: Session, status: int | None) -> bool:
+    """True if a resumed client has exited with an error soon after its start, for no known cause.
+
+    A status from 128 up stands for a signal.
+    """
+    run = session.run
+    young = state.now_ms - session.launch.at_ms < state.tuning.start_within_ms
+    explained = run.turn.reply or run.turn.error or session.proof is Proof.NOT_DUE
+    return young and 0 < (status or 0) < 128 and not explained
 
 
 def _metered(state: State, session: Session, event: on.Metered) -> State:
@@ -127,7 +158,7 @@ def _in_conversation(session: Session, conversation: str | None, since_ms: int) 
     if session.run.started:
         since_ms = max(since_ms, session.run.since_ms)
         session = session.with_run(turn=Turn(), transcript_size=0, since_ms=since_ms)
-        session = session.with_run(parked_ms=0, prompt_ms=0)
+        session = session.with_run(parked_ms=0, prompt_ms=0, ended_ms=0)
     return replace(session, conversation=conversation, context_tokens=0)
 
 
@@ -146,6 +177,7 @@ def _hooked(session: Session, event: on.Hooked) -> Session:
         case Hook.PROMPT:
             return session.with_run(in_turn=True, prompt_ms=event.at_ms)
         case Hook.STOP:
+            session = session.with_run(ended_ms=event.at_ms)
             return session.with_run(
                 in_turn=event.reminded, agents=event.agents, shells=event.shells, tasks=event.tasks
             )
@@ -159,7 +191,8 @@ def _hooked(session: Session, event: on.Hooked) -> Session:
         case Hook.SHELL_START:
             return session.with_run(shells=session.run.shells or (UNNAMED,))
         case Hook.FAILURE:
-            session = session if event.agent else session.with_run(failure_ms=event.at_ms)
+            if not event.agent:
+                session = session.with_run(failure_ms=event.at_ms, ended_ms=event.at_ms)
             return session.with_run(
                 agents=others, in_turn=session.run.in_turn and bool(event.agent)
             )
@@ -167,8 +200,9 @@ def _hooked(session: Session, event: on.Hooked) -> Session:
             assert_never(event.hook)
 
 
-def _registry(session: Session, event: on.RegistrySeen) -> Session:
-    session = session.with_run(sent_ms=event.sent_ms)
+def _registry(session: Session, event: on.RegistrySeen, now_ms: int) -> Session:
+    dialog_ms = (session.run.dialog_ms or now_ms) if event.activity is Activity.DIALOG else 0
+    session = session.with_run(sent_ms=event.sent_ms, dialog_ms=dialog_ms)
     if event.activity is None:
         return session.with_run(registry=None)
     # The change came at some time since the last look, so only the launch dates the rows.

@@ -24,7 +24,7 @@ def ended(state: State, session: Session, gone: on.Gone) -> State:
         return _with(state, replace(_untried(known), problem=problem))
     if not ((cause or gone.signalled) and session.conversation):
         return state
-    last = session.with_run(registry=None, boundaries=(), hold=None)
+    last = session.with_run(registry=None, held_prompt=None, boundaries=(), hold=None)
     known = Restorable(session=last, cause=cause or Loss.REBOOT, at_ms=state.now_ms)
     if cause is None:
         return replace(state, signalled={**state.signalled, session.id: known})

@@ -4,13 +4,16 @@ from attrs import evolve as replace
 
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
-from ccswitch_core.actions import Reason
+from ccswitch_core.actions import Moment, MoveKind, Reason
 from ccswitch_core.facts import Launch
 from ccswitch_core.fold.accounts import token_read
 from ccswitch_core.fold.clock_shift import begun
 from ccswitch_core.fold.models import family
 from ccswitch_core.state import Lost, Move, Proof, Restorable, Run, Session, Spent, State
 from ccswitch_core.units import DAY, HOUR
+
+# A move from a refused token may be either, since it does not wait for a turn to fail.
+_RESCUES = (MoveKind.WALLED_HEAL, MoveKind.WEDGE_HEAL, MoveKind.WAKE)
 
 
 def launched(state: State, launch: Launch, account: str) -> State:
@@ -105,15 +108,29 @@ def held(state: State, session: Session, hold: do.Hold) -> Session:
 def move_chosen(state: State, session: Session, intent: do.Respawn) -> Session:
     now_ms = state.now_ms
     kept = (spent for spent in session.spent if spent.killed and now_ms - spent.at_ms < DAY)
-    spent = (*kept, Spent(kind=intent.kind, at_ms=now_ms, killed=True))
-    return replace(session, move=Move(intent=intent, at_ms=now_ms), spent=spent)
+    rescue = intent.kind in _RESCUES or intent.moment is Moment.STOPPED
+    spent = (*kept, Spent(kind=intent.kind, at_ms=now_ms, killed=True, rescue=rescue))
+    failures = failures_of(session, rescue=rescue)
+    return replace(session, move=Move(intent=intent, at_ms=now_ms), spent=spent, failures=failures)
+
+
+def is_rescue(spent: Spent) -> bool:
+    """Older checkpoints say so only by the kind."""
+    return spent.rescue or spent.kind in _RESCUES
+
+
+def failures_of(session: Session, *, rescue: bool) -> int:
+    """How many moves have failed in a row. Only failed rescues count against a rescue."""
+    of_others = rescue and not (session.spent and is_rescue(session.spent[-1]))
+    return 0 if of_others else session.failures
 
 
 def move_confirmed(state: State, action: do.MoveConfirmed) -> State:
     session = state.sessions.get(action.session)
     if session is None:
         return state
-    state = replace(state, failed_resumes=0)
+    if session.run.late:
+        state = replace(state, failed_resumes=0)
     if session.run.gone:
         return state.without_session(session)
     return state.with_session(replace(session.with_run(late=False), move=None, failures=0))
@@ -139,6 +156,8 @@ def move_failed(state: State, action: do.MoveFailed) -> State:
         state = replace(state, lost={**state.lost, session.id: lost})
     if session.run.gone:
         return state.without_session(session)
+    if action.reason is Reason.RESUME_REFUSED:
+        return state.with_session(session.with_run(refused=True))
     session = replace(
         session.with_run(pane=None, late=action.reason is Reason.NEEDS_YOU),
         move=None,

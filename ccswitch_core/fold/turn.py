@@ -41,6 +41,8 @@ def _after(turn: Turn, row: Row) -> Turn:
             return replace(turn, phase=Phase.INTERRUPTED, wrap_up=None)
         case RowKind.TURN_END:
             return replace(turn, phase=Phase.DONE) if turn.phase in WORKING else turn
+        case RowKind.PROMPT_STOPPED:
+            return replace(turn, phase=Phase.UNANSWERED)
         case RowKind.NOTICE | RowKind.NOTE | RowKind.META:
             return _after_client_spoke(turn, row)
         case RowKind.COMPACTION:

@@ -2,16 +2,17 @@
 
 from typing import TypedDict
 
+from ccswitch_core.actions import Moment
 from ccswitch_core.assess import burn, priority
-from ccswitch_core.assess.activity import is_parked
+from ccswitch_core.assess.activity import is_parked, is_unanswered
 from ccswitch_core.assess.conditions import is_stopped
-from ccswitch_core.assess.holds import hold_deadline
+from ccswitch_core.assess.holds import hold_deadline, prompt_deadline
 from ccswitch_core.assess.ranking import must_yield
 from ccswitch_core.facts import Boundary, Priority, Window
 from ccswitch_core.fold.windows import used
 from ccswitch_core.policy import Lines
 from ccswitch_core.present.outlook import TICK_STOPPED_MS
-from ccswitch_core.rules import order
+from ccswitch_core.rules import order, prompt_move
 from ccswitch_core.rules.plan import Wait
 from ccswitch_core.state import Proof, Session, State
 
@@ -42,8 +43,9 @@ class Hint(TypedDict):
     read_ms: int
     five_hour: WindowHint
     seven_day: WindowHint
-    # Every boundary asks.
+    # Every boundary asks, and so does the next prompt.
     hold: bool
+    hold_prompt: bool
     # Every hook starts a step, and so does the next fresh reading.
     wake_on_hook: bool
     wake_on_reading: bool
@@ -52,6 +54,8 @@ class Hint(TypedDict):
     tick_within_ms: int
     parked: bool
     parked_until_ms: int | None
+    # A prompt was stopped for a move that fell through.
+    unanswered: bool
 
 
 def hint(state: State, session: Session) -> Hint:
@@ -69,6 +73,7 @@ def hint(state: State, session: Session) -> Hint:
         (lines.polite, priority.last_line_bp(state, name)) if low else (),
     )
     watched = run.agents and not run.misfit
+    waiting = filter(None, (*run.boundaries, run.held_prompt))
     return Hint(
         account=name,
         read_ms=own.at_ms if own else 0,
@@ -82,12 +87,14 @@ def hint(state: State, session: Session) -> Hint:
             (state.policy.weekly_lines(name).polite,) if low else (),
         ),
         hold=run.hold is not None,
+        hold_prompt=prompt_move.wanted(state, session) is not None,
         wake_on_hook=_hooks_matter(state, session),
         wake_on_reading=own is None and (shared is None or session.proof is not Proof.NOT_DUE),
-        answers={boundary.id: _answer(state, session, boundary) for boundary in run.boundaries},
+        answers={each.id: _answer(state, session, each) for each in waiting},
         tick_within_ms=TICK_STOPPED_MS,
         parked=is_parked(run),
         parked_until_ms=run.parked_until_ms,
+        unanswered=is_unanswered(state, run) and not session.move,
     )
 
 
@@ -142,6 +149,12 @@ def _window(
 
 def _answer(state: State, session: Session, boundary: Boundary) -> Answer:
     run = session.run
+    if boundary.prompt:
+        if session.move:
+            moving = session.move.intent.moment is Moment.PROMPT
+        else:
+            moving = prompt_move.at_prompt(state, session) is not None
+        return Answer(until_ms=prompt_deadline(state, boundary) if moving else 0, park=False)
     # A subagent that is told to stop is reported as finished, so one is only ever held.
     if boundary.agent is None and is_parked(run) and not session.move:
         return Answer(until_ms=0, park=True)

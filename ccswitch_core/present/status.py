@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 from ccswitch_core.actions import Reason
-from ccswitch_core.assess.activity import activity, stoppage
+from ccswitch_core.assess.activity import activity, is_unanswered, stoppage
 from ccswitch_core.assess.conditions import stands_parked
 from ccswitch_core.assess.tiers import Tier, on_overage, tier
 from ccswitch_core.state import Session, State, Trouble
@@ -75,6 +75,8 @@ def session_status(state: State, session: Session) -> SessionStatus:
     if fault := stoppage(state, session):
         limited = session.reason in (Reason.HEAL_CAP, Reason.HOURLY_LIMIT)
         return SessionStatus.HELD if limited else _BY_TROUBLE[fault.trouble]
+    if is_unanswered(state, session.run):
+        return SessionStatus.NEEDS_YOU
     if stands_parked(state, session):
         return SessionStatus.PARKED
     if not session.run.started:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from ccswitch_core.actions import Action, Notify, Reason, Resolve
 from ccswitch_core.assess import conditions, pools
+from ccswitch_core.assess.activity import is_dormant, is_unanswered
 from ccswitch_core.assess.tiers import on_overage
 from ccswitch_core.fold import restorable
 from ccswitch_core.rules import brakes, kill_proof, order, restore, room
@@ -71,7 +72,7 @@ def _alerts(state: State, troubled: list[tuple[Session, Plan]]) -> dict[str, str
         found.update(_of_wait(state, session, plan))
         found.update(_of_overage(state, session, plan))
     for session in state.sessions.values():
-        found.update(_of_account_in_use(state, session))
+        found.update([*_of_account_in_use(state, session), *_of_prompt(state, session)])
         found = dict(_of_findings(state, session)) | found
     return found
 
@@ -86,7 +87,9 @@ def _is_failing(state: State, session: Session, plan: Plan) -> bool:
 
 
 def _is_in_trouble(state: State, session: Session) -> bool:
-    braked = _keeps_failing(state, session) or brakes.hourly_limit(state, session)
+    if is_dormant(state, session) and not conditions.is_stopped(state, session):
+        return False
+    braked = _keeps_failing(state, session) or brakes.hourly_limit(state, session, rescue=False)
     hot = conditions.is_past_hard_line(state, session)
     run = session.run
     held_for_room = run.hold and run.hold.parking and run.boundaries
@@ -193,7 +196,20 @@ def _unrefuted(session: Session, plan: Plan) -> list[Reason]:
 def _of_findings(state: State, session: Session) -> Iterator[Alert]:
     """What would keep it at a wall is told while there is still time to put it right."""
     for doubt in kill_proof.lasting(state, session):
-        yield f"{doubt.reason}:{session.id}", f"{session.label}: {doubt.why}"
+        key = f"{doubt.reason}:{session.id}"
+        if key in state.alerts or not is_dormant(state, session):
+            yield key, f"{session.label}: {doubt.why}"
+
+
+def _of_prompt(state: State, session: Session) -> Iterator[Alert]:
+    """Someone waits for the answer, so the first move that falls through is told at once."""
+    key = f"{Reason.UNANSWERED}:{session.id}"
+    if is_unanswered(state, session.run) and (key in state.alerts or not session.move):
+        yield (
+            key,
+            f"{session.label}: its prompt was stopped for a move that fell through. "
+            "To have it answered now, send any message",
+        )
 
 
 def _of_overage(state: State, session: Session, plan: Plan) -> Iterator[Alert]:

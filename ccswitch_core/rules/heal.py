@@ -29,11 +29,11 @@ def heal(state: State, session: Session) -> Plan | None:
         return ends
     match fault.trouble:
         case Trouble.WALL | Trouble.GRACE | Trouble.CHECKPOINT:
-            return brakes.brake(state, session) or at_wall(state, session, fault)
+            return brakes.on_restart(state, session) or at_wall(state, session, fault)
         case Trouble.AUTH:
-            return brakes.brake(state, session) or token_refused(state, session)
+            return brakes.on_restart(state, session) or token_refused(state, session)
         case Trouble.WEDGE:
-            return brakes.brake(state, session) or wedged(state, session, fault)
+            return brakes.on_restart(state, session) or wedged(state, session, fault)
         case Trouble.INCURABLE:
             why = f"a restart cannot cure its error: {fault.row.text}"
             return Plan(reason=Reason.INCURABLE, why=why)

@@ -5,14 +5,25 @@ move it stands. So a polite move needs no doubt at all, and a heal gets past tho
 something that can be carried over or named.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
+from attrs import evolve as replace
 from attrs import frozen
 
 from ccswitch_core.actions import Force, Reason
-from ccswitch_core.assess.activity import activity, has_stopped, runs_a_command, stoppage
+from ccswitch_core.assess.activity import (
+    activity,
+    has_stopped,
+    is_unanswered,
+    runs_a_command,
+    stoppage,
+)
+from ccswitch_core.assess.holds import holds_prompt
+from ccswitch_core.assess.ranking import can_stay
+from ccswitch_core.assess.tiers import Tier
 from ccswitch_core.facts import Activity, Finding, Found, Pane
+from ccswitch_core.rules import rehearsal
 from ccswitch_core.state import Run, Session, State, Trouble
 
 
@@ -36,8 +47,9 @@ class Doubt:
     passing: bool = False
     # When it lapses, unless a look finds it again.
     until_ms: int | None = None
-    # What the person is told by a move that gets past it.
+    # What the person is told by a move that gets past it, and the log's word for that loss.
     loss: str | None = None
+    kind: str = "background-work"
 
 
 PANE_PROBLEMS = {
@@ -57,6 +69,7 @@ _FINDINGS: dict[Found, tuple[Claim, Force, str, str | None]] = {
     ),
     Found.SECOND_CLIENT: (_OURS, Force.EARLY, "another client has its conversation open", None),
     Found.UNSAVED: (_BACK, Force.FORCED, "its conversation is not all on disk", None),
+    Found.UNWRITTEN: (_BACK, Force.FORCED, "its conversation has yet to reach the disk", None),
     # Only the successor sees the files as the session does, so it has the last word.
     Found.FILE_GONE: (_BACK, Force.EARLY, "a resume needs {}, which is gone", None),
     Found.ADDED_FOLDER: (
@@ -64,7 +77,7 @@ _FINDINGS: dict[Found, tuple[Claim, Force, str, str | None]] = {
         "a resume would forget its added folder {}",
         "its added folder {} (use /add-dir again)",
     ),
-    Found.UNTRUSTED: (_BACK, Force.URGENT, "a resume would stop to ask if you trust {}", None),
+    Found.UNTRUSTED: (_BACK, Force.EARLY, "a resume would stop to ask if you trust {}", None),
     Found.LEFT_WORKTREE: (
         *(_BACK, Force.EARLY),
         "a resume would take it from {} back to its worktree",
@@ -85,6 +98,13 @@ _FINDINGS: dict[Found, tuple[Claim, Force, str, str | None]] = {
         "it has a scheduled job that a resume would not bring back",
         "its background work (cron), of which the model is told",
     ),
+    Found.HOOK: (
+        *(_IN_FLIGHT, Force.EARLY),
+        "a hook of yours is still running",
+        "a hook of yours that was still running, of which the model is told",
+    ),
+    Found.PROMPT_GUARD: (_BACK, Force.FORCED, "a hook of yours may yet block its prompt", None),
+    Found.DRAFT: (_NOBODY, Force.URGENT, "it may have a draft that could not be saved", None),
     Found.EXITING: (_NOBODY, Force.FORCED, "the client is exiting", None),
     Found.EDITOR: (_NOBODY, Force.NOW, "{} is open in its terminal", "what was open in {}"),
 }
@@ -94,7 +114,8 @@ def doubts(state: State, session: Session) -> list[Doubt]:
     """All that is not proved, the gravest first."""
     found = [
         *_of_launch(state, session),
-        *(_of_finding(state, session, finding) for finding in session.run.findings),
+        *_of_findings(state, session, session.run.findings),
+        *_of_start(state, session),
         *_of_person(state, session),
         *_of_work(state, session),
         *_of_look(state, session),
@@ -113,12 +134,17 @@ def known_against(state: State, session: Session, force: Force) -> list[Doubt]:
 
 
 def lasting(state: State, session: Session) -> list[Doubt]:
-    """Those that have arisen since its launch, and would stop even a heal."""
-    run = session.run
+    """Those that have arisen since its launch, and that only a person can end."""
     if session.move or session.launch.fixed:
         return []
-    grave = (each for each in run.findings if each.what is not Found.SECOND_CLIENT)
-    return [doubt for each in grave if not (doubt := _of_finding(state, session, each)).passing]
+    grave = [each for each in session.run.findings if each.what is not Found.SECOND_CLIENT]
+    found = [*_of_findings(state, session, grave), *_of_start(state, session)]
+    return [doubt for doubt in found if not doubt.passing]
+
+
+def _is_at_prompt(state: State, run: Run) -> bool:
+    """True if a prompt has just emptied the input box, and has sent no request."""
+    return holds_prompt(state, run) or is_unanswered(state, run)
 
 
 def _of_launch(state: State, session: Session) -> Iterator[Doubt]:
@@ -131,29 +157,57 @@ def _of_launch(state: State, session: Session) -> Iterator[Doubt]:
         yield Doubt(_BACK, Force.FORCED, Reason.STARTING, why, passing=True)
 
 
+def _of_start(state: State, session: Session) -> Iterator[Doubt]:
+    """A session that has stopped is better off at a question, which a key can answer."""
+    run = session.run
+    # The move at a prompt rehearses for itself, so an old failure does not stand in its way.
+    tries_again = run.held_prompt and rehearsal.is_outdated(state, run)
+    if run.start_problem and rehearsal.can_wait(state, session) and not tries_again:
+        retry_ms = run.rehearsed_ms + state.tuning.bad_rehearsal_ms
+        yield Doubt(_BACK, Force.URGENT, Reason.RESUME_DIALOG, run.start_problem, until_ms=retry_ms)
+
+
+def _of_findings(state: State, session: Session, findings: Iterable[Finding]) -> Iterator[Doubt]:
+    """Stopping a prompt puts the conversation on disk, and only that can overtake a guard."""
+    moot = Found.UNWRITTEN if holds_prompt(state, session.run) else Found.PROMPT_GUARD
+    return (_of_finding(state, session, each) for each in findings if each.what is not moot)
+
+
 def _of_finding(state: State, session: Session, finding: Finding) -> Doubt:
-    run, (claim, stops, why, loss) = session.run, _FINDINGS[finding.what]
+    run, tuning, (claim, stops, why, loss) = session.run, state.tuning, _FINDINGS[finding.what]
     why, loss = why.format(finding.name), loss and loss.format(finding.name)
-    if finding.what is Found.UNTRUSTED:
-        # One that has stopped is better off at a question, which a key can answer.
-        stops = Force.EARLY if has_stopped(state, session) else stops
-        return Doubt(claim, stops, Reason.RESUME_DIALOG, why)
-    if claim is _NOBODY:
-        until_ms = run.pane_ms + state.tuning.bad_look_ms
-        return Doubt(claim, stops, Reason.IN_USE, why, True, until_ms, loss)
+    doubt = Doubt(
+        claim, stops, Reason.UNPROVED, why, passing=True, loss=loss, kind=finding.what.value
+    )
+    match finding.what:
+        case Found.UNWRITTEN | Found.PROMPT_GUARD:
+            return doubt
+        case Found.HOOK:
+            until_ms = run.pane_ms + tuning.recheck_person_ms
+            return replace(doubt, reason=Reason.BACKGROUND_WORK, until_ms=until_ms)
+        case Found.DRAFT:
+            stops = stops if _has_room(state, session) else Force.EARLY
+            return replace(doubt, stops=stops, reason=Reason.TYPED_INPUT, passing=False)
+        case Found.EXITING | Found.EDITOR:
+            return replace(doubt, reason=Reason.IN_USE, until_ms=run.pane_ms + tuning.bad_look_ms)
+    if stops is Force.FORCED:
+        doubt = replace(doubt, reason=Reason.UNMOVABLE, why=f"it cannot be moved: {why}")
     # The client's files trail each other by a moment, so a new finding may be only that.
-    sure_ms = run.findings_ms + state.tuning.finding_sure_ms
+    sure_ms = run.findings_ms + tuning.finding_sure_ms
     young = finding in run.findings and state.now_ms < sure_ms
-    reason = Reason.UNMOVABLE if stops is Force.FORCED else Reason.UNPROVED
-    why = f"it cannot be moved: {why}" if stops is Force.FORCED else why
-    return Doubt(claim, stops, reason, why, young, sure_ms if young else None, loss)
+    return replace(doubt, passing=young, until_ms=sure_ms if young else None)
+
+
+def _has_room(state: State, session: Session) -> bool:
+    """True if the session can go on working on its own account for now."""
+    return can_stay(state, session, Tier.OVERAGE) and not has_stopped(state, session)
 
 
 def _of_person(state: State, session: Session) -> Iterator[Doubt]:
     if runs_a_command(state, session):
         why = "something other than a turn runs in it, such as a ! command or /compact"
         loss = "the command that you were running"
-        yield Doubt(_NOBODY, Force.NOW, Reason.IN_USE, why, passing=True, loss=loss)
+        yield Doubt(_NOBODY, Force.NOW, Reason.IN_USE, why, passing=True, loss=loss, kind="command")
     if activity(state, session) is Activity.DIALOG:
         # The wall opens a menu of its own.
         fault = stoppage(state, session)
@@ -164,7 +218,7 @@ def _of_person(state: State, session: Session) -> Iterator[Doubt]:
 def _of_work(state: State, session: Session) -> Iterator[Doubt]:
     """Stop's own list outranks the registry, which calls a session with a teammate idle."""
     run, doing = session.run, activity(state, session)
-    if doing is Activity.BUSY and not run.agents:
+    if doing is Activity.BUSY and not (run.agents or _is_at_prompt(state, run)):
         yield Doubt(_IN_FLIGHT, Force.POLITE, Reason.IN_TURN, "its turn has not ended", True)
     agents = run.agents or any(boundary.agent for boundary in run.boundaries)
     shells = doing is Activity.BACKGROUND or (run.shells and doing is not Activity.IDLE)
@@ -205,15 +259,19 @@ def _of_look(state: State, session: Session) -> Iterator[Doubt]:
         return
     if run.pane in PANE_PROBLEMS:
         if age_ms < tuning.bad_look_ms:
-            yield Doubt(_OURS, Force.FORCED, Reason.PANE, PANE_PROBLEMS[run.pane])
+            # After `fg`, a session that can still work runs a hook. One that has stopped does not.
+            until_ms = run.pane_ms + tuning.bad_look_ms if has_stopped(state, session) else None
+            yield Doubt(_OURS, Force.FORCED, Reason.PANE, PANE_PROBLEMS[run.pane], False, until_ms)
     else:
-        found = (_of_finding(state, session, finding) for finding in run.seen)
+        found = _of_findings(state, session, run.seen)
         yield from (each for each in found if (each.until_ms or state.now_ms + 1) > state.now_ms)
         yield from _of_keys(state, run)
 
 
 def _of_keys(state: State, run: Run) -> Iterator[Doubt]:
     """The terminal's sign of a key is the first witness. The screen can only add a draft."""
+    if _is_at_prompt(state, run) and run.pane is not Pane.TYPED:
+        return  # a key that left no text, such as a change of focus
     typing = (Force.NOW, state.tuning.key_quiet_ms)
     drafting = (Force.URGENT, state.tuning.drafting_ms if run.pane is not Pane.READY else 0)
     for stops, lasts_ms in (typing, drafting):

@@ -2,13 +2,14 @@
 
 from typing import assert_never
 
-from ccswitch_core.actions import Force, Moment, Respawn
+from ccswitch_core.actions import Force, Moment, Reason, Respawn
 from ccswitch_core.assess.activity import (
     activity,
     has_stopped,
+    is_unanswered,
     only_stop_hooks_run,
 )
-from ccswitch_core.assess.holds import at_boundary
+from ccswitch_core.assess.holds import at_boundary, holds_prompt
 from ccswitch_core.assess.pools import breach
 from ccswitch_core.facts import Activity
 from ccswitch_core.rules import kill_proof
@@ -30,13 +31,21 @@ def objection(state: State, intent: Respawn) -> str | None:
     same = not session.run.gone and session.conversation == intent.conversation
     if not (same and _moment_holds(state, session, intent)):
         return "the session went on before the restart"
-    return next((doubt.why for doubt in kill_proof.against(state, session, intent.force)), None)
+    # Once its prompt has been stopped, a session has more to lose by staying than by a restart.
+    stopped = intent.moment is Moment.PROMPT and is_unanswered(state, session.run)
+    force = max(intent.force, Force.NOW, key=lambda each: each.rank) if stopped else intent.force
+    found = kill_proof.against(state, session, force)
+    return next((d.why for d in found if not (stopped and d.reason is Reason.TYPED_INPUT)), None)
 
 
 def _moment_holds(state: State, session: Session, intent: Respawn) -> bool:
     run, doing = session.run, activity(state, session)
     stopped = has_stopped(state, session)
+    if run.held_prompt:
+        return intent.moment is Moment.PROMPT and holds_prompt(state, run) and not run.agents
     match intent.moment:
+        case Moment.PROMPT:
+            return is_unanswered(state, run)
         case Moment.IDLE:
             return doing is Activity.IDLE and (stopped or not intent.prompt)
         case Moment.AT_REST:

@@ -14,24 +14,28 @@ from ccswitch_core.state import Session, State
 
 
 def as_asked(state: State, session: Session) -> Plan | None:
+    if (move := proposal(state, session)) is None:
+        return None
+    if braked := brakes.on_restart(state, session, asked=True):
+        return replace(braked, why=f"{move.why}, but {braked.why}")
+    return (_whatever_runs if move.force is Force.FORCED else _timed)(state, session, move)
+
+
+def proposal(state: State, session: Session) -> MoveProposal | None:
     """While its destination has no room, the request stays open and the other rules apply."""
     request = session.request
     if request is None or not (destinations := as_requested(state, session, request)):
         return None
     adopted = session.account == UNMANAGED
-    move = MoveProposal(
+    return MoveProposal(
         kind=MoveKind.ADOPT if adopted else MoveKind.MANUAL_MOVE,
         reason=Reason.REQUESTED,
         why="it was adopted" if adopted else f"a move from {session.account} was asked for",
         moment=Moment.IDLE,
         prompt=False,
         destinations=destinations,
+        force=Force.FORCED if request.forced else Force.NOW if request.at_once else Force.POLITE,
     )
-    if braked := brakes.brake(state, session, asked=True):
-        return replace(braked, why=f"{move.why}, but {braked.why}")
-    if request.forced:
-        return _whatever_runs(state, session, replace(move, force=Force.FORCED))
-    return _timed(state, session, replace(move, force=Force.NOW) if request.at_once else move)
 
 
 def _whatever_runs(state: State, session: Session, move: MoveProposal) -> Plan:

@@ -2,16 +2,20 @@
 
 import shlex
 
-from ccswitch_core.actions import Action, MoveConfirmed, MoveFailed, Reason
+from ccswitch_core.actions import Action, Inspect, MoveConfirmed, MoveFailed, Reason
 from ccswitch_core.assess.conditions import is_resuming, resumed_at_a_dialog
+from ccswitch_core.fold.api_errors import is_too_long
+from ccswitch_core.fold.observations import gave_up
 from ccswitch_core.rules.plan import Plan, brief_wait
-from ccswitch_core.state import Move, Session, State
+from ccswitch_core.state import Move, Proof, Session, State, Trouble
+
+_REFUSALS = (Trouble.INCURABLE, Trouble.UNKNOWN)
 
 
 def follow(state: State, session: Session, move: Move) -> Plan:
     run, tuning = session.run, state.tuning
     relaunched = session.launch.number > move.intent.launch
-    if relaunched and run.started:
+    if relaunched and run.started and not gave_up(state, session, run.exit_status):
         return Plan(actions=(MoveConfirmed(session=session.id, account=session.account),))
     if move.problem and not relaunched:
         return _failed(session, Reason.NOT_DISPATCHED, f"nothing was killed: {move.problem}")
@@ -24,14 +28,40 @@ def follow(state: State, session: Session, move: Move) -> Plan:
         return _failed(session, Reason.NEEDS_YOU, why)
     if not run.gone and not move.dispatched:
         return _failed(session, Reason.NOT_DISPATCHED, "nothing was killed: no restart was made")
+    return _did_not_start(session, move.intent.to, move.intent.conversation)
+
+
+def _did_not_start(session: Session, account: str, conversation: str | None) -> Plan:
     pool = ["--pool", session.launch.pool] if session.launch.pool else []
-    resume = ["claude", "--resume", move.intent.conversation]
+    resume = ["claude", "--resume", *filter(None, [conversation])]
     by_hand = shlex.join(["ccswitch", "exec", *pool, "--", *resume])
     why = (
-        f"it did not start again on {move.intent.to}; its terminal shows how to resume it. Or, in "
+        f"it did not start again on {account}; its terminal shows how to resume it. Or, in "
         f"{session.launch.folder} and with the flags that it had: {by_hand}"
     )
     return _failed(session, Reason.RELAUNCH_FAILED, why)
+
+
+def refusal(state: State, session: Session) -> Plan:
+    """A resume has failed if the client starts, and then will not go on without a person.
+
+    That is how the client's check of the account looks: a dialog, an error or an exit.
+    """
+    run, error = session.run, session.run.turn.error
+    if run.gone:
+        return _did_not_start(session, session.account, session.conversation)
+    if session.proof is Proof.NOT_DUE or run.refused or run.turn.reply or not run.started:
+        return Plan()
+    opening = f"it was resumed on {session.account}, but"
+    if error and error.trouble in _REFUSALS and not is_too_long(error.row):
+        return _failed(session, Reason.RESUME_REFUSED, f"{opening} was refused: {error.row.text}")
+    if error or not run.dialog_ms or run.key_ms:
+        return Plan()  # the wall's menu, or a dialog that a person has opened
+    if state.now_ms < (sure_ms := run.dialog_ms + state.tuning.finding_sure_ms):
+        return Plan(review_ms=sure_ms)
+    if run.pane_ms < sure_ms:
+        return Plan(actions=() if run.inspect_ms else (Inspect(session=session.id),))
+    return _failed(session, Reason.RESUME_REFUSED, f"{opening} has stopped at a dialog")
 
 
 def late_start(session: Session) -> list[Action]:

@@ -2,11 +2,20 @@
 
 from ccswitch_core.actions import Reason
 from ccswitch_core.assess.activity import stoppage
-from ccswitch_core.rules import heal, manual_move, open_move, park, switch
+from ccswitch_core.fold.sessions import failures_of
+from ccswitch_core.rules import heal, manual_move, open_move, park, prompt_move, switch
 from ccswitch_core.rules.plan import Plan, Wait
 from ccswitch_core.state import Session, State
 
-_RULES = (open_move.not_started, manual_move.as_asked, heal.heal, park.wake, switch.leave)
+_RULES = (
+    open_move.not_started,
+    prompt_move.at_prompt,
+    manual_move.as_asked,
+    prompt_move.unanswered,
+    heal.heal,
+    park.wake,
+    switch.leave,
+)
 _FINE = Plan(reason=Reason.FINE, why="nothing calls for a move", wait=Wait.NONE)
 
 
@@ -25,7 +34,7 @@ def goes_on(state: State, session: Session, *, waits: bool) -> bool:
     """
     if session.move:
         return session.move.intent.launch == session.launch.number
-    given_up = session.failures >= state.tuning.failed_moves_alert
+    given_up = failures_of(session, rescue=True) >= state.tuning.failed_moves_alert
     if given_up or not (session.conversation and stoppage(state, session)):
         return False
     found = plan(state, session)

@@ -58,7 +58,7 @@ def wake(state: State, session: Session) -> Plan | None:
     """Resume a parked session where there is room. Its subagents stay held until then."""
     if not is_parked(session.run):
         return None
-    if braked := brakes.brake(state, session):
+    if braked := brakes.on_restart(state, session):
         return braked
     cause = f"it was parked on {figures(state, session.account)}"
     stays = can_stay(state, session)

@@ -16,6 +16,8 @@ class Wait(Enum):
     # Something that ends by itself, as a rule: a turn, a back-off, another session's move.
     BRIEF = auto()
     FOR_ROOM = auto()
+    # It spends nothing, and will move when it is next used.
+    FOR_PROMPT = auto()
     FOR_PERSON = auto()
 
 

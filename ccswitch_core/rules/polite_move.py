@@ -1,12 +1,35 @@
 """A move that waits until the session is idle, and so interrupts nothing."""
 
+from attrs import evolve as replace
+
 from ccswitch_core.actions import Reason
-from ccswitch_core.assess.activity import activity
+from ccswitch_core.assess.activity import activity, is_dormant, is_unused_since_restart
 from ccswitch_core.facts import Activity
 from ccswitch_core.rules import brakes, headless, kill_proof
-from ccswitch_core.rules.plan import MoveProposal, Plan, brief_wait
+from ccswitch_core.rules.plan import MoveProposal, Plan, Wait, brief_wait
 from ccswitch_core.rules.prepare import prepare_move
 from ccswitch_core.state import Session, State
+
+
+def left_alone(state: State, session: Session, move: MoveProposal) -> Plan | None:
+    """Each restart may lose something, so a session that nobody uses waits for its next prompt.
+
+    One that is outside its pool does not, since a slash command would reach the wrong account.
+    """
+    if session.launch.headless or move.reason is Reason.POOL:
+        return None
+    if is_dormant(state, session):
+        cause = "it is dormant"
+    elif is_unused_since_restart(session) and activity(state, session) is not Activity.BUSY:
+        cause = "it has not been used since its last restart"
+    else:
+        return None
+    return _until_prompted(Plan(reason=Reason.DORMANT, why=f"{move.why}, but {cause}"), move)
+
+
+def _until_prompted(plan: Plan, move: MoveProposal) -> Plan:
+    why = f"{plan.why}; it will move to {move.destinations[0]} at its next prompt"
+    return replace(plan, why=why, wait=Wait.FOR_PROMPT)
 
 
 def when_idle(state: State, session: Session, move: MoveProposal) -> Plan:
@@ -21,4 +44,17 @@ def when_idle(state: State, session: Session, move: MoveProposal) -> Plan:
     for doubt in kill_proof.doubts(state, session):
         if doubt.claim is kill_proof.Claim.NOTHING_IN_FLIGHT:
             return brakes.wait_out(state, session, doubt, move.why)
-    return prepare_move(state, session, move)
+    return _once_nobody_is_at_it(state, session, move)
+
+
+def _once_nobody_is_at_it(state: State, session: Session, move: MoveProposal) -> Plan:
+    """Only a prompt accounts for a key. So after one, a session with hooks waits for that."""
+    run, known = session.run, kill_proof.known_against(state, session, move.force)
+    # There is no use in looking again at a key that is too old to be the terminal's own answer.
+    settled = run.hook_ms and 0 < run.key_ms < run.pane_ms - state.tuning.drafting_ms
+    if settled and known and all(doubt.reason is Reason.TYPED_INPUT for doubt in known):
+        plan = brakes.wait_out(state, session, known[0], move.why)
+    else:
+        plan = prepare_move(state, session, move)
+    only_keys = plan.reason is Reason.TYPED_INPUT and plan.wait is Wait.FOR_PERSON
+    return _until_prompted(plan, move) if only_keys and run.hook_ms else plan

@@ -1,10 +1,10 @@
 """From a proposed move to the intent to kill. Every rule's move goes through here."""
 
-from ccswitch_core.actions import Action, Force, Inspect, Probe, Respawn
+from ccswitch_core.actions import Action, Force, Inspect, Moment, Probe, Respawn
 from ccswitch_core.assess.activity import activity, is_parked
 from ccswitch_core.assess.phrases import figures
 from ccswitch_core.facts import UNNAMED, Activity
-from ccswitch_core.rules import brakes, kill_proof, probes, stagger
+from ccswitch_core.rules import brakes, kill_proof, probes, rehearsal, stagger
 from ccswitch_core.rules.plan import MoveProposal, Plan
 from ccswitch_core.state import Phase, Run, Session, State
 
@@ -69,9 +69,10 @@ def _intent(state: State, session: Session, move: MoveProposal, to: str) -> Resp
         reason=move.reason,
         why=f"{move.why}; {where} {figures(state, to)}",
         moment=move.moment,
-        prompt=move.prompt and not _nothing_to_continue(run),
+        prompt=move.moment is Moment.PROMPT or (move.prompt and not _nothing_to_continue(run)),
         cut_agents=tuple(dict.fromkeys((*agents, *run.awaited))),
         cut_shells=() if doing is Activity.IDLE else shells,
         cut_messages=run.turn.queued,
         force=move.force,
+        rehearse=rehearsal.can_wait(state, session, move.force),
     )

@@ -4,8 +4,8 @@ A `Restore` only opens a window. The client starts once `placement` has given it
 that is where a second try is turned away, so no number of tries can double a conversation.
 """
 
-from ccswitch_core.actions import Reason, Restore, RestoreFailed
-from ccswitch_core.assess.activity import is_parked, mid_turn, only_stop_hooks_run, stoppage
+from ccswitch_core.actions import Moment, Reason, Restore, RestoreFailed
+from ccswitch_core.assess.activity import has_stopped, mid_turn, only_stop_hooks_run, stoppage
 from ccswitch_core.assess.phrases import when_one_frees
 from ccswitch_core.assess.pools import accounts_for, is_pinned, of_pool, pool_of
 from ccswitch_core.assess.priority import is_left_to_others
@@ -75,8 +75,10 @@ def accounts(state: State, known: Restorable) -> list[str]:
 def was_at_work(state: State, session: Session) -> bool:
     """In the middle of a turn, or stopped short of its end by anything but a person."""
     run = session.run
-    if session.move and session.move.intent.prompt:
-        return True
+    intent = session.move.intent if session.move else None
+    # Once the next launch has begun, `proof` says whether the prompt was really sent.
+    if intent and intent.prompt and intent.launch == session.launch.number:
+        return intent.moment is not Moment.PROMPT or has_stopped(state, session)
     if run.turn.phase is Phase.INTERRUPTED:
         return False
     if session.proof is Proof.DUE and run.turn.phase is Phase.NONE:
@@ -85,7 +87,7 @@ def was_at_work(state: State, session: Session) -> bool:
         curable = fault.trouble not in (Trouble.INCURABLE, Trouble.UNKNOWN)
         return curable and not run.turn.failed_to_compact
     working = mid_turn(state, run) and not only_stop_hooks_run(run)
-    return working or is_parked(run) or bool(run.agents)
+    return working or has_stopped(state, session) or bool(run.agents)
 
 
 def _unwanted(state: State, known: Restorable) -> Plan | None:

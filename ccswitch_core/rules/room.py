@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ccswitch_core.actions import Notify, Reason
 from ccswitch_core.assess import conditions
+from ccswitch_core.assess.activity import is_dormant
 from ccswitch_core.assess.phrases import figures, when_one_frees
 from ccswitch_core.assess.pools import accounts_of, every_pool, of_pool, pool_of
 from ccswitch_core.assess.ranking import ranking
@@ -55,7 +56,8 @@ def _of_pool(
     # A person who tries again at the wall has not found room either.
     retrying = any(tier(state, each.account, each.model) is Tier.CAPPED for each in waiting)
     best = min((tier(state, name) for name in names), default=Tier.NONE)
-    in_use = any(pool_of(state.policy, each.launch) == pool for each in state.sessions.values())
+    awake = (each for each in state.sessions.values() if not is_dormant(state, each))
+    in_use = any(pool_of(state.policy, each.launch) == pool for each in awake)
     if stranded or (told and retrying) or (best is Tier.CAPPED and (in_use or told)):
         lack = "has room" if best >= Tier.HARD else "has room enough to be worth a move"
         yield spent, f"no {account} {lack}; {when_one_frees(state, names)[1]}"

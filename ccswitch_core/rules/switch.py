@@ -4,19 +4,40 @@ from attrs import evolve as replace
 
 from ccswitch_core.actions import Moment, MoveKind, Reason
 from ccswitch_core.assess import burn, move_value
-from ccswitch_core.assess.activity import activity
+from ccswitch_core.assess.activity import activity, is_dormant
 from ccswitch_core.assess.conditions import is_past_hard_line
 from ccswitch_core.assess.phrases import figures
 from ccswitch_core.assess.pools import breach, is_outside
 from ccswitch_core.assess.ranking import better, must_yield
 from ccswitch_core.assess.tiers import Tier, tier
 from ccswitch_core.facts import Activity
-from ccswitch_core.rules import brakes, hard_move, park, polite_move
+from ccswitch_core.rules import brakes, hard_move, park, polite_move, rehearsal
 from ccswitch_core.rules.plan import MoveProposal, Plan, Wait
 from ccswitch_core.state import Session, State
 
 
 def leave(state: State, session: Session) -> Plan | None:
+    if (move := proposal(state, session)) is None:
+        return None
+    if waiting := _braked(state, session, move) or park.nowhere_better(state, session, move):
+        # A dormant session spends nothing, so nobody need hear why it stays.
+        return replace(waiting, wait=Wait.FOR_PROMPT) if is_dormant(state, session) else waiting
+    plan = (
+        at_hard_line(state, session, move)
+        or in_a_burst(state, session, move)
+        or ahead_of_hard_line(state, session, move)
+        or out_of_the_way(state, session, move)
+        or polite_move.left_alone(state, session, move)
+        or polite_move.when_idle(state, session, move)
+    )
+    waits_in_use = plan.reason is not None and activity(state, session) is Activity.BUSY
+    if waits_in_use and plan.wait is Wait.BRIEF and rehearsal.can_wait(state, session):
+        return replace(plan, actions=(*plan.actions, *rehearsal.due(state, session)))
+    return plan
+
+
+def proposal(state: State, session: Session) -> MoveProposal | None:
+    """None if the session may stay. Otherwise the move, even if it has nowhere to go."""
     own = tier(state, session.account, session.model)
     allowed = state.policy.of(session.account).enabled and not is_outside(state, session)
     if allowed and own in (Tier.NONE, Tier.UNKNOWN):
@@ -25,17 +46,7 @@ def leave(state: State, session: Session) -> Plan | None:
         if not (swarm_bp and _would_overshoot(state, session, swarm_bp)):
             return None
         own = Tier.POLITE
-    move = _proposal(state, session, own)
-    return (
-        _braked(state, session, move)
-        or park.nowhere_better(state, session, move)
-        or at_hard_line(state, session, move)
-        or _large_and_cold(state, session, move)
-        or in_a_burst(state, session, move)
-        or ahead_of_hard_line(state, session, move)
-        or out_of_the_way(state, session, move)
-        or polite_move.when_idle(state, session, move)
-    )
+    return _proposal(state, session, own)
 
 
 def at_hard_line(state: State, session: Session, move: MoveProposal) -> Plan | None:
@@ -69,11 +80,6 @@ def out_of_the_way(state: State, session: Session, move: MoveProposal) -> Plan |
     return None
 
 
-def _large_and_cold(state: State, session: Session, move: MoveProposal) -> Plan | None:
-    """Outside its pool, even the request that would warm it is one too many."""
-    return None if move.reason is Reason.POOL else brakes.large_and_cold(state, session, move.why)
-
-
 def _is_rising(state: State, session: Session, move: MoveProposal) -> bool:
     return move.reason is Reason.POLITE_LINE and activity(state, session) is Activity.BUSY
 
@@ -97,7 +103,7 @@ def _for_burn(move: MoveProposal) -> MoveProposal:
 
 
 def _braked(state: State, session: Session, move: MoveProposal) -> Plan | None:
-    if not (braked := brakes.voluntary_brake(state, session)):
+    if not (braked := brakes.on_choice(state, session)):
         return None
     # With nowhere to go, a person who cleared the way would gain nothing.
     wait = braked.wait if move.destinations or session.pinned else Wait.FOR_ROOM

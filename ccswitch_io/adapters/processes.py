@@ -88,20 +88,24 @@ def under(ancestor: int, pids: Iterable[int]) -> Iterator[Process]:
 
 def end(ending: Sequence[Process], patience_s: float, meanwhile: Callable[[], None]) -> bool:
     """Ask, then insist. Whether all are gone."""
-
-    def left() -> list[int]:
-        return [each.pid for each in ending if is_running(each.pid, each.birth)]
-
     for number, wait_s in ((signal.SIGTERM, patience_s), (signal.SIGKILL, 2)):
-        meanwhile()
-        for pid in left():
+        for pid in _running(ending):
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, number)
-        deadline = time.monotonic() + wait_s
-        while left() and time.monotonic() < deadline:
-            meanwhile()
-            time.sleep(0.002)
-    return not left()
+        await_end(ending, wait_s, meanwhile)
+    return not _running(ending)
+
+
+def await_end(ending: Sequence[Process], limit_s: float, meanwhile: Callable[[], None]) -> None:
+    deadline = time.monotonic() + limit_s
+    while _running(ending) and time.monotonic() < deadline:
+        meanwhile()
+        time.sleep(0.002)
+    meanwhile()
+
+
+def _running(listed: Sequence[Process]) -> list[int]:
+    return [each.pid for each in listed if is_running(each.pid, each.birth)]
 
 
 def command_line(pid: int) -> list[str]:

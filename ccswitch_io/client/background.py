@@ -1,4 +1,4 @@
-"""A launch's subagents and background shells, as its transcripts show them."""
+"""A launch's subagents and other background tasks, as its transcripts show them."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -12,16 +12,25 @@ from ccswitch_core.state import Phase, Trouble, Turn
 from ccswitch_io.base.files import read_object
 from ccswitch_io.client import rows, transcript
 from ccswitch_io.client.rows import Fields
+from ccswitch_io.client.transcript import Own
+from ccswitch_io.hook import tasks
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.ipc.objects import as_name, as_object, as_text
 
 # A reply that was already on its way when a subagent failed shows nothing of that failure.
 _REPLY_MS = 60_000
-_SHELL_NEWS = re.compile(rb'backgroundTaskId|<task-id>|"task_id"')
+_TASK_NEWS = re.compile(rb'backgroundTaskId|<task-id>|"task_id"|"taskId"|teammate_spawned')
+# A monitor's reports name it too, but only the last has a status.
+_END_NOTICE = re.compile(r"<task-id>([\w-]+)<(?:(?!<task-id>).)*?<status>", re.DOTALL)
+_META = re.compile(r"""\b(name|description):\s*["']([^"'\n]*)""")
 
 
-class Shell(NamedTuple):
-    command: str
+class Task(NamedTuple):
+    """Work that a tool call has left running, other than a subagent."""
+
+    kind: str
+    # What the tool was given, and where.
+    given: Fields
     folder: str
 
 
@@ -36,24 +45,40 @@ def _turn(path: Path) -> Turn:
     return read_turn([replace(row, sidechain=False) for row in found])
 
 
-def unfinished_agents(path: Path, since_ms: int, at_work: Iterable[str]) -> dict[str, str]:
-    """Each one's task, by its id: those `at_work`, and those that the API has just refused."""
-    turns = {agent: _turn(file) for agent, file in subagents(path, since_ms).items()}
-    lately_ms = _turn(path).reply_ms - _REPLY_MS
+def unfinished_agents(own: Own, at_work: Iterable[str], until_ms: int) -> dict[str, str]:
+    """The task of each subagent that the model can and should continue, by its id.
+
+    They are those `at_work` when the client was ended at `until_ms`, and those that the API has
+    just refused. A workflow's agents and teammates cannot be continued.
+    """
+    files = subagents(own.path, own.since_ms)
+    turns = {agent: _turn(file) for agent, file in files.items()}
+    lately_ms = _turn(own.path).reply_ms - _REPLY_MS
     refused = (
         agent
         for agent, turn in turns.items()
         if turn.error and turn.error.trouble in (Trouble.WALL, Trouble.AUTH)
         if turn.error.row.at_ms >= lately_ms
     )
-    # One may have finished while its client was ending.
-    working = (agent for agent in at_work if turns.get(agent, Turn()).phase is not Phase.DONE)
-    return {agent: _task(path, agent) for agent in (*working, *refused)}
+
+    def is_over(agent: str) -> bool:
+        """It finished while its client was ending, or someone had stopped it before that."""
+        phase = turns.get(agent, Turn()).phase
+        stopped = phase is Phase.INTERRUPTED and files[agent].stat().st_mtime * 1000 < until_ms
+        return stopped or phase is Phase.DONE
+
+    wanted = (*(agent for agent in at_work if not is_over(agent)), *refused)
+    metas = {agent: _meta(own.path, agent) for agent in wanted}
+    return {
+        agent: " ".join((as_text(meta.get("description")) or "(no description)").split())
+        for agent, meta in metas.items()
+        if meta and not meta.get("teamName")
+    }
 
 
-def _task(path: Path, agent: str) -> str:
-    meta = read_object(transcript.of_subagent(path, agent).with_suffix(".meta.json"))
-    return " ".join((as_text(meta.get("description")) or "(no description)").split())
+def _meta(path: Path, agent: str) -> Fields:
+    """Empty for an agent of a workflow, whose files are kept elsewhere."""
+    return read_object(transcript.of_subagent(path, agent).with_suffix(".meta.json"))
 
 
 def lost_jobs(launch: Path, path: Path | None) -> list[Fields]:
@@ -71,30 +96,29 @@ def _is_written(path: Path, job: str) -> bool:
     return False
 
 
-def running_shells(path: Path, start: int, since_ms: int) -> dict[str, Shell]:
-    """Those with no word of their end, by id. Hooks name them only once a turn has ended."""
+def running_tasks(own: Own) -> tuple[dict[str, Task], set[str | None]]:
+    """The tasks with no word of their end, by id, and the ids of those that have ended."""
     started: dict[str, tuple[Path, str]] = {}
     ended: set[str | None] = set()
-    for file, offset in (
-        (path, start),
-        *((each, 0) for each in subagents(path, since_ms).values()),
-    ):
-        for fields in transcript.mentioning(file, offset, _SHELL_NEWS):
-            result = as_object(fields.get("toolUseResult"))
-            ended.update(
-                re.findall(r"<task-id>([\w-]+)<", str(fields)), [as_name(result.get("task_id"))]
-            )
-            task, calls = as_name(result.get("backgroundTaskId")), rows.reduce(fields, 0)
-            if task and calls and calls[0].tools:
-                started[task] = file, calls[0].tools[0]
+    files = subagents(own.path, own.since_ms).values()
+    for part in (own, *(Own(file, 0, own.since_ms) for file in files)):
+        for fields in part.mentioning(_TASK_NEWS):
+            result, calls = as_object(fields.get("toolUseResult")), rows.reduce(fields, 0)
+            ended.update(_END_NOTICE.findall(str(fields)), [as_name(result.get("task_id"))])
+            named = (as_name(result.get(key)) for key in ("backgroundTaskId", "taskId", "agent_id"))
+            if (task := next(filter(None, named), None)) and calls and calls[0].tools:
+                started[task] = part.path, calls[0].tools[0]
     running = ((task, call) for task, call in reversed(started.items()) if task not in ended)
-    return {task: shell for task, (file, call) in running for shell in _shell(file, call)}
+    return {name: task for name, (file, call) in running for task in _begun_by(file, call)}, ended
 
 
-def _shell(path: Path, call: str) -> Iterator[Shell]:
+def _begun_by(path: Path, call: str) -> Iterator[Task]:
     for fields in transcript.mentioning(path, 0, re.compile(re.escape(call.encode()))):
         for block in rows.blocks(as_object(fields.get("message")).get("content"), "tool_use"):
             if block.get("id") == call:
-                command = as_object(block.get("input")).get("command")
-                yield Shell(str(command), str(fields.get("cwd")))
+                tool, given = block.get("name"), as_object(block.get("input"))
+                # A workflow's name is in its script.
+                given |= dict(_META.findall(str(given.get("script"))[:1000])[::-1])
+                if kind := "shell" if tool == "Bash" else tasks.kind_begun(tool, given):
+                    yield Task(kind, given, str(fields.get("cwd")))
                 return

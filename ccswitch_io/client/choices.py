@@ -74,10 +74,8 @@ def settings(launch: Path) -> dict[str, object]:
     }
 
 
-def not_carried(launch: Path, record: Record, path: Path | None, start: int) -> Iterator[Finding]:
-    """What a resume would drop or ask about. `record` has the folder that it would start in."""
-    if not record.headless and trust.is_asked_for(record.env, record.folder):
-        yield Finding(what=Found.UNTRUSTED, name=record.folder)
+def not_carried(launch: Path, record: Record, own: transcript.Own | None) -> Iterator[Finding]:
+    """What a resume would drop. `record` has the folder that it would start in."""
     meter = read_object(launch / mailbox.METER)
     added = _folder_changes(meter)[0]
     for name in meter.get("folders") or ():
@@ -85,7 +83,7 @@ def not_carried(launch: Path, record: Record, path: Path | None, start: int) -> 
         is_inside = Path(name).resolve().is_relative_to(Path(record.folder).resolve())
         if is_inside or (name in added and not trust.covers_added(name, record.env, record.folder)):
             yield Finding(what=Found.ADDED_FOLDER, name=name)
-    if path and any(map(_is_lasting_grant, transcript.mentioning(path, start, _GRANT))):
+    if own and any(map(_is_lasting_grant, own.mentioning(_GRANT))):
         yield Finding(what=Found.GRANT)
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ccswitch_core.state import Session
 from ccswitch_io.base.files import read_object
-from ccswitch_io.client import environment, registry, transcript
+from ccswitch_io.client import arguments, environment, registry, resume_command, transcript
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.ipc.objects import as_text
 from ccswitch_io.store import launches
@@ -15,6 +15,29 @@ def transcript_of(folder: Path, record: Record, conversation: str) -> Path | Non
     told = read_object(folder / mailbox.CLIENT).get("transcript")
     config_dir = environment.config_dir(record.env, record.folder)
     return transcript.find(config_dir, record.folder, conversation, told)
+
+
+def own_rows(
+    folder: Path, record: Record, conversation: str, since_ms: int
+) -> transcript.Own | None:
+    """`since_ms` is when the launch took up the conversation."""
+    path = transcript_of(folder, record, conversation)
+    return transcript.Own(path, record.own_rows_from(conversation), since_ms) if path else None
+
+
+def start_again(session: Session, folder: Path, record: Record) -> tuple[Record, str]:
+    """The record in the folder where a resume would start, and where its tools would work."""
+    entry = registry_entry(session, folder, record)
+    path = transcript_of(folder, record, session.conversation or "")
+    worktree, reported = transcript.worktree(path) if path else None, entry and entry.folder
+    start_in = resume_command.folder_now(record, worktree, reported)
+    works_in = resume_command.where_it_works(record, worktree, reported)
+    return resume_command.in_folder(record, start_in), works_in
+
+
+def is_unwritten_fork(record: Record, path: Path | None) -> bool:
+    """A fork has a history from its start, and no transcript until its first prompt."""
+    return path is None and arguments.parse(record.command[1:]).has("--fork-session")
 
 
 def registry_entry(session: Session, folder: Path, record: Record) -> registry.Entry | None:

@@ -1,7 +1,6 @@
 """The messages that a client had queued and never delivered, by its transcript."""
 
 import re
-from pathlib import Path
 
 from ccswitch_io.client import transcript
 from ccswitch_io.ipc.objects import as_text
@@ -14,10 +13,10 @@ def is_report(text: str) -> bool:
     return text.startswith("<task-")
 
 
-def undelivered(path: Path, start: int) -> list[str]:
-    """Oldest first. `start` is where this launch's rows begin: a queue dies with its client."""
+def undelivered(own: transcript.Own) -> list[str]:
+    """Oldest first."""
     waiting: list[str] = []
-    for fields in reversed(list(transcript.mentioning(path, start, _OPERATION))):
+    for fields in reversed(list(own.mentioning(_OPERATION))):
         operation, text = fields.get("operation"), as_text(fields.get("content")) or ""
         if operation == "enqueue":
             waiting.append(text)

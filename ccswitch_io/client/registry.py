@@ -61,5 +61,11 @@ def read(config_dir: Path, pid: int, launched_ms: int) -> Entry | None:
     )
 
 
+def having(config_dir: Path, conversation: str, launched_ms: int) -> list[int]:
+    """The pids of the entries that name the conversation."""
+    entries = {pid: read(config_dir, pid, launched_ms) for pid in pids(config_dir)}
+    return [pid for pid, each in entries.items() if each and each.conversation == conversation]
+
+
 def _instant(value: object) -> int:
     return value if type(value) is int and 0 < value < 10**14 else 0

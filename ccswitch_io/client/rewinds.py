@@ -8,7 +8,6 @@ there is none, and the client takes the last of the removed rows instead.
 import re
 from collections.abc import Iterator
 from itertools import takewhile
-from pathlib import Path
 
 from ccswitch_io.client import transcript
 from ccswitch_io.client.rows import Fields
@@ -16,18 +15,18 @@ from ccswitch_io.client.rows import Fields
 _MARKS = rb'"leafUuid": ?"[0-]+"|"(compact_boundary|cost-state)"'
 
 
-def would_be_undone(path: Path, start: int) -> bool:
-    if not any("leafUuid" in row for row in _rows(path, start, _MARKS)):
+def would_be_undone(own: transcript.Own) -> bool:
+    if not any("leafUuid" in row for row in _rows(own, _MARKS)):
         return False
-    rows = _rows(path, start, _MARKS + rb'|"parentUuid"')
+    rows = _rows(own, _MARKS + rb'|"parentUuid"')
     return any("leafUuid" in row and _leads_to_the_last_reply(rows) for row in rows)
 
 
-def _rows(path: Path, start: int, words: bytes) -> Iterator[Fields]:
+def _rows(own: transcript.Own, words: bytes) -> Iterator[Fields]:
     """Newest first. A compaction cuts the chain, and an exit has undone the rewind already."""
     return takewhile(
         lambda row: row.get("subtype") != "compact_boundary" and row.get("type") != "cost-state",
-        transcript.mentioning(path, start, re.compile(words)),
+        transcript.mentioning(own.path, own.start, re.compile(words)),
     )
 
 

@@ -7,6 +7,7 @@ from ccswitch_core.facts import Row, RowKind
 from ccswitch_core.units import SECOND
 from ccswitch_io.base.clock import from_rfc3339
 from ccswitch_io.errors import without_tokens
+from ccswitch_io.hook import resumed
 from ccswitch_io.hook.meter import context_tokens
 from ccswitch_io.ipc.objects import as_count, as_object, as_objects, as_text
 
@@ -26,6 +27,7 @@ _LOCAL = (
 # These attachments carry what a person, a hook or a file said, never the client's own word.
 _QUOTING = ("hook", "queued", "file", "memory", "selected", "mcp", "skill")
 _NOT_COMPACTED = re.compile(r"<local-command-stderr>Error during compaction: (?:Error: )?([^<]+)")
+_STOPPED_BY_US = f"Operation stopped by hook: {resumed.STOPPED}"
 _QUEUE = {"enqueue": RowKind.ENQUEUE, "popAll": RowKind.QUEUE_CLEARED}
 
 
@@ -35,7 +37,7 @@ def reduce(fields: Fields, default_ms: int) -> list[Row]:
     if found is None:
         return []
     common: Fields = {
-        "at_ms": _time_ms(fields.get("timestamp")) or default_ms,
+        "at_ms": time_ms(fields.get("timestamp")) or default_ms,
         "sidechain": fields.get("isSidechain") is True,
     }
     row = Row(**common, **found)
@@ -55,6 +57,8 @@ def _reduced(fields: Fields) -> Fields | None:
             return _user(fields)
         case "system" if fields.get("subtype") == "turn_duration":
             return {"kind": RowKind.TURN_END}
+        case "system" if str(fields.get("content")).startswith(_STOPPED_BY_US):
+            return {"kind": RowKind.PROMPT_STOPPED}
         case "system" if fields.get("subtype") == "informational":
             return _spoken(RowKind.NOTICE, fields, fields.get("content"))
         case "system" if fields.get("subtype") == "compact_boundary":
@@ -116,7 +120,10 @@ def _user(fields: Fields) -> Fields | None:
     if text.startswith("[Request interrupted by user"):
         return {"kind": RowKind.INTERRUPT}
     origin = as_object(fields.get("origin")).get("kind", "human")
-    return {"kind": RowKind.PROMPT, "human": origin == "human"}
+    return {
+        "kind": RowKind.PROMPT,
+        "human": origin == "human" and not text.startswith(resumed.NO_ANSWER),
+    }
 
 
 def _attachment(fields: Fields) -> Fields | None:
@@ -152,7 +159,7 @@ def _word(value: object) -> str | None:
     return (as_text(value) or "")[:128] or None
 
 
-def _time_ms(value: object) -> int | None:
+def time_ms(value: object) -> int | None:
     try:
         return from_rfc3339(str(value))
     except (ValueError, OverflowError):

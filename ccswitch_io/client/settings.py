@@ -29,8 +29,11 @@ _MODEL = "ANTHROPIC_MODEL"
 _TRAP = "trap 'exit 0' TERM HUP"
 # Linux takes no argument over 128 KiB.
 _COMMAND_BYTES = 96 * 1024
-# The client must not give up on a boundary before the hold's own deadline.
-BOUNDARY_TIMEOUT_S = Tuning().parked_hold_ms // SECOND + 600
+# The client must not give up on a hook before the deadline of its hold.
+_HOLDS_S = {
+    "PostToolBatch": Tuning().parked_hold_ms // SECOND + 600,
+    "UserPromptSubmit": Tuning().prompt_hold_ms // SECOND,
+}
 _AGENT_VIEW, _NO_AGENT_VIEW = "disableAgentView", "CLAUDE_CODE_DISABLE_AGENT_VIEW"
 _ANCHORED_RULE = re.compile(r"^(Read|Edit|Write|MultiEdit|NotebookEdit|Glob|Grep)\(/(?!/)")
 
@@ -81,7 +84,7 @@ def write(launch: Path, record: Record, route: Route, auto_continue: bool) -> Pa
     command = f"{_TRAP}; {installation.hook(launch)} || true"
     hooks = dict(own.get("hooks", {}))
     for name in _HOOKS:
-        timeout_s = BOUNDARY_TIMEOUT_S if name == "PostToolBatch" else HOOK_TIMEOUT_S
+        timeout_s = _HOLDS_S.get(name, 0) + HOOK_TIMEOUT_S
         ours = {"hooks": [{"type": "command", "command": command, "timeout": timeout_s}]}
         hooks[name] = [*hooks.get(name, []), ours]
     for part in sorted(launch.glob(f"{mailbox.BRIEF_PART}*")):

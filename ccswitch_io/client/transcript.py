@@ -31,6 +31,28 @@ class Worktree(NamedTuple):
     origin: str
 
 
+class Own(NamedTuple):
+    """The part of a transcript that one launch wrote. What older rows held died with their client.
+
+    A move knows the offset at which its launch began. For `--continue`, `/resume` or a fork,
+    only the dates of the rows tell.
+    """
+
+    path: Path
+    start: int
+    since_ms: int
+
+    def mentioning(self, words: re.Pattern[bytes]) -> Iterator[Fields]:
+        """Its rows whose text has the words, newest first."""
+        for fields in mentioning(self.path, self.start, words):
+            if (rows.time_ms(fields.get("timestamp")) or self.since_ms) >= self.since_ms:
+                yield fields
+
+    def latest_turn(self) -> list[Row]:
+        found = latest_turn(self.path, self.start, self.path.stat())
+        return [row for row in found if row.at_ms >= self.since_ms]
+
+
 def find(config_dir: Path, folder: str, conversation: str, told: object = None) -> Path | None:
     """By the conversation's id, never by folder or file time. `told` is what a hook said."""
     name, projects = f"{conversation}.jsonl", config_dir / "projects"
@@ -141,9 +163,10 @@ def permission_mode(path: Path, *, exited: bool = False) -> str | None:
     return at_exit or _latest(path, "permissionMode")
 
 
-def working_folder(path: Path) -> str | None:
+def working_folder(own: Own) -> str | None:
     """It follows `cd` in the Bash tool."""
-    return _latest(path, "cwd")
+    found = (as_text(fields.get("cwd")) for fields in own.mentioning(re.compile(rb'"cwd"')))
+    return next(filter(None, found), None)
 
 
 def first_folder(path: Path) -> str | None:
@@ -172,8 +195,8 @@ def chosen_model(path: Path) -> str | None:
     return model
 
 
-def last_compact_command(path: Path, start: int) -> str:
-    for fields in mentioning(path, start, re.compile(rb'"command": ?"compact"')):
+def last_compact_command(own: Own) -> str:
+    for fields in own.mentioning(re.compile(rb'"command": ?"compact"')):
         if run := as_object(fields.get("commandRun")):
             return f"/compact {run.get('args', '')}".strip()
     return "/compact"

@@ -92,6 +92,8 @@ def _decision(entry: Entry) -> str | None:
             return f"subagent {entry.agent} was continued"
         case on.Hooked(reminded=True):
             return "the model was reminded of the subagents that it had left out"
+        case on.Rehearsed(problem=str() as problem):
+            return problem
         case on.Dismissed():
             return entry.key
         case on.Paused():
@@ -116,6 +118,14 @@ def _detail(entry: Entry) -> str | None:
             return f"it waited {entry.waited_ms} ms at a boundary, {outcome} reading"
         case on.Gone():
             return f"launch {entry.launch} has ended"
+        case do.Rehearse():
+            return "a throwaway client is started, to see if a resume would work"
+        case on.Rehearsed():
+            return "a new client would reach its prompt"
+        case on.Resumed():
+            mode = f", in {entry.mode} mode" if entry.mode else ""
+            lost = f"; lost or changed: {', '.join(entry.lost)}" if entry.lost else ""
+            return f"it was resumed with {'a' if entry.prompt else 'no'} prompt{mode}{lost}"
         case do.Hold():
             return f"it will stop at its next boundary, to {'park' if entry.parking else 'move'}"
         case do.Release():

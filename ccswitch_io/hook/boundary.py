@@ -1,4 +1,7 @@
-"""PostToolBatch: the one moment when nothing runs, nothing streams, and a move loses nothing."""
+"""The two moments when a hook can keep a request back, so that a move loses nothing.
+
+One comes after each batch of tools, and the other at the prompt that begins a turn.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ import os
 import time
 
 from ccswitch_core import hook_rules
-from ccswitch_io.hook import keys, meter, tasks
+from ccswitch_io.hook import keys, meter, owner, tasks
 from ccswitch_io.hook.statusline import parked_until
 from ccswitch_io.ipc import mailbox, spawn
 from ccswitch_io.ipc.objects import as_name, as_objects
@@ -16,6 +19,8 @@ if TYPE_CHECKING:
     from ccswitch_io.ipc.objects import Object
 
 _POLL_S = 0.02
+# How the prompts begin that the client sends for a task, a teammate or a channel.
+_REPORTS = ("<task-", "<teammate-", "<cross-session-", "<channel")
 
 
 def arrive(launch: str, payload: Object, hint: Object) -> Object | None:
@@ -25,6 +30,8 @@ def arrive(launch: str, payload: Object, hint: Object) -> Object | None:
     agent, calls = as_name(payload.get("agent_id")), as_objects(payload.get("tool_calls"))
     _note_background(launch, payload, calls)
     keys.keep_draft(launch)
+    if not agent:
+        owner.note_turn(launch, payload)
     figures = mailbox.read(f"{launch}/{mailbox.METER}")
     unread, now_ms = meter.unread(launch), mailbox.now_ms()
     if limit_ms := hook_rules.stall_ms(figures, hint, unread, now_ms, subagent=bool(agent)):
@@ -33,20 +40,37 @@ def arrive(launch: str, payload: Object, hint: Object) -> Object | None:
     meter.count_request(launch)
     if not hook_rules.asks_at_boundary(figures, hint, now_ms):
         return None
-    if hook_rules.is_muted(mailbox.read(f"{launch}/{mailbox.MUTE}").get("at_ms", 0), now_ms):
-        return None
-    return _hold(launch, agent, list(filter(as_name, (call.get("tool_use_id") for call in calls))))
+    tools = list(filter(as_name, (call.get("tool_use_id") for call in calls)))
+    return _hold(launch, {"agent": agent, "tools": tools})
+
+
+def at_prompt(launch: str, prompt: str, hint: Object) -> Object | None:
+    """Returns when the prompt may go on or, if it is stopped for a move, with the order to stop."""
+    figures = mailbox.read(f"{launch}/{mailbox.METER}")
+    asks = hint and hook_rules.asks_at_prompt(figures, hint, mailbox.now_ms())
+    return _hold(launch, {"prompt": True}) if asks and _is_plain(prompt) else None
+
+
+def _is_plain(prompt: str) -> bool:
+    """False for a slash command, which a stop would leave unexpanded, and for a task's report.
+
+    A path, such as that of a file dropped on the terminal, is no command.
+    """
+    first = [*prompt.split(maxsplit=1), ""][0]
+    is_command = first.startswith("/") and "/" not in first[1:]
+    return not (is_command or first.startswith(_REPORTS))
 
 
 def _note_background(launch: str, payload: Object, calls: list[Object]) -> None:
-    """Until the turn ends, no other hook says that it has left a shell or a wake-up behind."""
-    begun: list[Object] = [{}] if any(map(tasks.leaves_a_shell, calls)) else []
-    if wake_ups := tasks.at_boundary(launch, calls):
-        begun.append({"tasks": wake_ups})
-    for fields in begun:
-        from ccswitch_io.hook.lifecycle import as_event
-
-        mailbox.spool(mailbox.state_of(launch), as_event(launch, "shell-start", payload) | fields)
+    """Until the turn ends, no other hook says which tasks it has begun or stopped."""
+    news: list[Object] = [{}] if any(map(tasks.leaves_a_shell, calls)) else []
+    if begun := tasks.at_boundary(launch, calls):
+        news.append({"tasks": begun})
+    news += [{"hook": "agent-stop", "agent": task} for task in tasks.stopped_by(calls)]
+    for fields in news:
+        mailbox.spool(
+            mailbox.state_of(launch), owner.event(launch, "shell-start", payload) | fields
+        )
 
 
 def _stall(launch: str, agent: str | None, figures: Object, limit_ms: int) -> Object:
@@ -65,11 +89,13 @@ def _stall(launch: str, agent: str | None, figures: Object, limit_ms: int) -> Ob
     return latest
 
 
-def _hold(launch: str, agent: str | None, tools: list[object]) -> Object | None:
+def _hold(launch: str, fields: Object) -> Object | None:
     since_ms = mailbox.now_ms()
+    if hook_rules.is_muted(mailbox.read(f"{launch}/{mailbox.MUTE}").get("at_ms", 0), since_ms):
+        return None
     name = f"{since_ms}-{os.getpid()}"
     path = f"{launch}/{mailbox.HOLD}{name}"
-    boundary = {"id": name, "since_ms": since_ms, "agent": agent, "tools": tools}
+    boundary = {"id": name, "since_ms": since_ms, **fields}
     fd = mailbox.write(path, boundary, hold_open=True)
     try:
         spawn.step_for(launch)
@@ -82,6 +108,8 @@ def _hold(launch: str, agent: str | None, tools: list[object]) -> Object | None:
 def _obey(launch: str, name: str, since_ms: int) -> Object | None:
     started, answered = time.monotonic(), False
     while True:
+        if stop := mailbox.read(f"{launch}/{mailbox.STOP}{name}"):
+            return {"continue": False, "stopReason": stop["reason"]}
         hint = mailbox.read(f"{launch}/{mailbox.HINT}")
         answer, waited_ms = hint.get("answers", {}).get(name), _ms_since(started)
         match hook_rules.order(answer, answered, since_ms, waited_ms, mailbox.now_ms()):

@@ -8,7 +8,7 @@ import time
 from ccswitch_core import hook_rules
 from ccswitch_io.hook import keys, owner, resumed, tasks
 from ccswitch_io.ipc import mailbox, spawn
-from ccswitch_io.ipc.objects import as_name
+from ccswitch_io.ipc.objects import as_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,20 +30,29 @@ _ROW_S = 2
 
 def report(launch: str, payload: Object, hint: Object) -> Object | None:
     hook = HOOKS[payload["hook_event_name"]]
-    event = as_event(launch, hook, payload)
+    event = owner.event(launch, hook, payload)
     reply = _reply(launch, payload, event)
     if hook in ("start", "prompt"):
         keys.note(launch, payload)
+    begins_a_turn = False
     if not event["agent"]:
         owner.note(launch, payload)
-    _note_first_prompt(launch, payload.get("prompt") if hook == "prompt" else None)
+        begins_a_turn = owner.note_turn(launch, payload)
+    prompt = as_text(payload.get("prompt")) if hook == "prompt" else None
+    was_given = prompt is not None and _note_first_prompt(launch, prompt)
     waiting = mailbox.spool(mailbox.state_of(launch), event)
+    # A prompt from the command line has only just been given its account.
+    if prompt and begins_a_turn and not was_given:
+        from ccswitch_io.hook import boundary
+
+        if stop := boundary.at_prompt(launch, prompt, hint):
+            return stop
     wanted = hook_rules.hook_starts_step(hook, hint, waiting)
     if wanted or (hook == "stop" and _mentions_a_limit(payload.get("transcript_path"))):
         spawn.step_for(launch)
     if hook == "failure" and event["agent"]:
         spawn.aside(lambda: _step_again(launch))
-    return reply
+    return resumed.brief(launch) if hook == "prompt" else reply
 
 
 def _step_again(launch: str) -> None:
@@ -60,8 +69,6 @@ def _reply(launch: str, payload: Object, event: Object) -> Object | None:
             if os.path.exists(ending := f"{launch}/{mailbox.ENDING}{owner.caller() or ''}"):
                 os.unlink(ending)
             return resumed.notice(launch)
-        case "prompt":
-            return resumed.brief(launch)
         case "agent-start":
             event["continued"] = resumed.came_back(launch, event["agent"])
         case "stop":
@@ -72,22 +79,15 @@ def _reply(launch: str, payload: Object, event: Object) -> Object | None:
     return None
 
 
-def as_event(launch: str, hook: str, payload: Object) -> Object:
-    return {
-        "event": "hook",
-        **mailbox.ids_of(launch),
-        "hook": hook,
-        "at_ms": mailbox.now_ms(),
-        "conversation": as_name(payload.get("session_id")),
-        "agent": as_name(payload.get("agent_id")),
-    }
+def _note_first_prompt(launch: str, prompt: str) -> bool:
+    """Keeps the start of the launch's first prompt. True if that came from the command line.
 
-
-def _note_first_prompt(launch: str, prompt: object) -> None:
-    """It shows whether a doubtful word on the command line was the prompt."""
-    first = f"{launch}/{mailbox.FIRST_PROMPT}"
-    if isinstance(prompt, str) and not os.path.exists(first):
-        mailbox.write(first, {"start": prompt.strip()[:PROMPT_KEPT]})
+    The start shows whether a doubtful word on the command line was the prompt.
+    """
+    if os.path.exists(first := f"{launch}/{mailbox.FIRST_PROMPT}"):
+        return False
+    mailbox.write(first, {"start": prompt.strip()[:PROMPT_KEPT]})
+    return bool(mailbox.read(f"{launch}/{mailbox.WATCH}").get("prompt_given"))
 
 
 def _mentions_a_limit(transcript: object) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ccswitch_io.ipc import mailbox
+from ccswitch_io.ipc.objects import as_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,11 +38,29 @@ def _runs(pid: int) -> bool:
     return True
 
 
+def event(launch: str, hook: str, payload: Object) -> Object:
+    return {
+        "event": "hook",
+        **mailbox.ids_of(launch),
+        "hook": hook,
+        "at_ms": mailbox.now_ms(),
+        "conversation": as_name(payload.get("session_id")),
+        "agent": as_name(payload.get("agent_id")),
+    }
+
+
 def note(launch: str, payload: Object) -> None:
-    """Who our client is, and which turns are its own: another may write to the same transcript."""
+    """Notes who our client is, and where its transcript is."""
     client = {"pid": caller(), "transcript": payload.get("transcript_path")}
     if client != mailbox.read(f"{launch}/{mailbox.CLIENT}"):
         mailbox.write(f"{launch}/{mailbox.CLIENT}", client)
-    if isinstance(turn := payload.get("prompt_id"), str):
-        with open(f"{launch}/{mailbox.TURNS}", "a", encoding="utf-8") as file:
-            file.write(f"{turn}\n")
+
+
+def note_turn(launch: str, payload: Object) -> bool:
+    """Lists the turn as our client's, since another may write to its transcript. True if new."""
+    if not isinstance(turn := payload.get("prompt_id"), str):
+        return False
+    line = f"{turn}\n".encode()
+    with open(f"{launch}/{mailbox.TURNS}", "a+b") as file:
+        file.seek(max(file.tell() - len(line), 0))
+        return file.read() != line and bool(file.write(line))

@@ -14,6 +14,18 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ccswitch_io.ipc.objects import Object
 
+# How the client and the model are told why a prompt was stopped. The transcript keeps this.
+STOPPED = "ccswitch is moving this session to"
+# The prompts of a resume, where `continue_prompt` could be taken for the user's answer.
+AUTOMATIC = "This is an automatic message from ccswitch."
+ANSWER = (
+    f"{AUTOMATIC} The session was restarted before you could reply to the user's last message. "
+    "Reply to that message now."
+)
+NO_ANSWER = (
+    f"{AUTOMATIC} It is not from the user, answers no question and approves nothing. "
+    "The session was restarted. Only continue the work that was cut short."
+)
 HOW_TO_CONTINUE = (
     "Continue each with the SendMessage tool (load it with ToolSearch if need be), with its id as "
     "`to`. It goes on from its last tool result, so do not start it again or redo its work:"

@@ -6,7 +6,7 @@ import os
 import time
 
 from ccswitch_core import hook_rules
-from ccswitch_io.hook import keys, meter
+from ccswitch_io.hook import keys, meter, users_line
 from ccswitch_io.hook.settings_files import Watched
 from ccswitch_io.ipc import losses, mailbox, objects, spawn, ticks
 
@@ -14,7 +14,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ccswitch_io.ipc.objects import Object
 
-_OUTPUT_BYTES = 1024 * 1024
 _STOPPED = b"ccswitch: the tick has stopped; run `ccswitch doctor`\n"
 
 
@@ -33,6 +32,8 @@ def render(launch: str, raw: bytes, payload: Object, hint: Object) -> bytes:
     notices = _STOPPED if _tick_has_stopped(launch, hint) else b""
     if change := files.new_route():
         notices += f"ccswitch: changed settings wait for a restart, since {change}\n".encode()
+    if hint.get("unanswered"):
+        notices += b"ccswitch: your prompt has no answer yet; send any message to get it now\n"
     if losses.are_new(launch):
         command = f"ccswitch why {mailbox.ids_of(launch)['session']}"
         notices += f"ccswitch: a move lost or changed something; run `{command}`\n".encode()
@@ -90,38 +91,6 @@ def parked_until(hint: Object) -> str:
 
 
 def _users_line(launch: str, files: Watched, raw: bytes, payload: Object) -> bytes | None:
-    """Their command may be slow, so our timer runs it no more often than the client would have."""
     own = mailbox.read(f"{launch}/{mailbox.OWN_STATUS_LINE}") or files.status_line()
-    if not (command := command_of(own)):
-        return None
-    path = f"{launch}/shown.json"
-    shown, now_ms = mailbox.read(path), mailbox.now_ms()
-    cost = {**objects.as_object(payload.get("cost")), "total_duration_ms": 0}
-    cause = [{**payload, "cost": cost}, os.environ.get("COLUMNS"), command]
-    every_s = interval_s(own)
-    due = every_s and not 0 <= now_ms - shown.get("at_ms", 0) < every_s * 900
-    if shown.get("cause") == cause and not due:
-        return bytes.fromhex(shown["output"])
-    output = _run(command, raw)
-    try:
-        mailbox.write(path, {"cause": cause, "at_ms": now_ms, "output": output.hex()})
-    except OSError:
-        return output  # a full disk costs the cache, not the line
-    return output
-
-
-def _run(command: str, stdin: bytes) -> bytes:
-    """`subprocess` would double the time of the call. The input fits in a pipe's buffer."""
-    (in_read, in_write), (out_read, out_write) = os.pipe(), os.pipe()
-    wiring = [(os.POSIX_SPAWN_DUP2, in_read, 0), (os.POSIX_SPAWN_DUP2, out_write, 1)]
-    sigpipe = 13  # Python ignores it, and a shell's pipelines rely on it
-    argv = ["/bin/sh", "-c", command]
-    pid = os.posix_spawn(argv[0], argv, os.environ, file_actions=wiring, setsigdef=[sigpipe])
-    os.close(out_write)
-    os.set_blocking(in_write, False)
-    os.write(in_write, stdin)
-    os.close(in_write)
-    with open(out_read, "rb") as pipe:
-        output = pipe.read(_OUTPUT_BYTES)
-    # The client shows nothing for a command that fails.
-    return b"" if os.waitpid(pid, 0)[1] else output
+    command = command_of(own)
+    return users_line.shown(launch, command, interval_s(own), raw, payload) if command else None

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 WAKE_UP = "wake-up"
 _ENDED = ("completed", "failed", "killed", "stopped")
+_BEGUN_BY = {"Monitor": "monitor", "Workflow": "workflow"}
 
 
 def at_stop(launch: str, payload: Object) -> Object:
@@ -42,8 +43,27 @@ def leaves_a_shell(call: Object) -> bool:
     return bool(asked or moved)
 
 
+def kind_begun(tool: object, given: Object) -> str | None:
+    """The client's word for the task that this call leaves running, but for a shell or subagent."""
+    return "teammate" if tool == "Agent" and given.get("name") else _BEGUN_BY.get(str(tool))
+
+
+def stopped_by(calls: list[Object]) -> list[str]:
+    """The tasks that the model has just stopped. A subagent that ends so runs no hook."""
+    stops = (call for call in calls if call.get("tool_name") == "TaskStop")
+    done = (call for call in stops if "uccessfully stopped" in str(call.get("tool_response")))
+    return [
+        task for call in done if (task := as_name(as_object(call["tool_input"]).get("task_id")))
+    ]
+
+
 def at_boundary(launch: str, calls: list[Object]) -> list[Object]:
-    """The wake-up that these calls have set. No list shows it until the turn ends."""
+    """The tasks that these calls have begun. No list shows them until the turn ends."""
+    kinds = (kind_begun(call.get("tool_name"), as_object(call.get("tool_input"))) for call in calls)
+    return _named([*({"type": kind} for kind in kinds if kind), *_wake_ups(launch, calls)])
+
+
+def _wake_ups(launch: str, calls: list[Object]) -> list[Object]:
     asked = [
         as_object(c.get("tool_input")) for c in calls if c.get("tool_name") == "ScheduleWakeup"
     ]
@@ -56,7 +76,7 @@ def at_boundary(launch: str, calls: list[Object]) -> list[Object]:
     known = mailbox.read(f"{launch}/{mailbox.TASKS}")
     others = [task for task in known.get("tasks", []) if task.get("type") != WAKE_UP]
     mailbox.write(f"{launch}/{mailbox.TASKS}", {**known, "tasks": [*others, *new]})
-    return _named(new)
+    return new
 
 
 def _named(tasks: list[Object]) -> list[Object]:

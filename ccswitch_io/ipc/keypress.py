@@ -64,14 +64,25 @@ def collect(launch: str, terminal: str, *, at_a_prompt: bool = False) -> Object:
         return {}
 
 
+def glance(launch: str, terminal: str) -> Object:
+    """What `collect` would give, with nothing written."""
+    known = mailbox.read(_path(launch))
+    return known and {**(_new_key(known, terminal) or known), "read_ns": known["read_ns"]}
+
+
+def _new_key(known: Object, terminal: str) -> Object:
+    if (read_ns := os.stat(terminal).st_atime_ns) == known["read_ns"]:
+        return {}
+    # More keys may have followed within the step, so it counts as late as it could be.
+    step_end_ms = (read_ns // 10**6 // _STEP_MS + 1) * _STEP_MS
+    return {"key_ms": min(step_end_ms, mailbox.now_ms())}
+
+
 def _collect(launch: str, terminal: str, *, at_a_prompt: bool) -> Object:
     if not (known := mailbox.read(_path(launch))):
         return {}
-    if (read_ns := os.stat(terminal).st_atime_ns) != known["read_ns"]:
-        # More keys may have followed within the step, so it counts as late as it could be.
-        step_end_ms = (read_ns // 10**6 // _STEP_MS + 1) * _STEP_MS
-        key = {"key_ms": min(step_end_ms, mailbox.now_ms()), "prompted": at_a_prompt}
-        return _set_back(launch, terminal, key)
+    if key := _new_key(known, terminal):
+        return _set_back(launch, terminal, {**key, "prompted": at_a_prompt})
     if at_a_prompt and not known.get("prompted"):
         mailbox.write(_path(launch), known := {**known, "prompted": True})
     return known

@@ -17,6 +17,9 @@ HANDOVER = "handover.json"
 HINT = "hint.json"
 OWN_STATUS_LINE = "own-status-line.json"
 WATCH = "watch.json"
+REHEARSAL = "rehearsal.json"
+# With the id of the hook that holds a prompt.
+STOP = "stop-"
 # With a conversation that another client writes to as well.
 SHARED = "shared-"
 # From the successor, in the new launch's folder and, for `MOVING`, in the old one's:

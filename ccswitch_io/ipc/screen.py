@@ -10,6 +10,7 @@ _RULE = re.compile(r"\s*─{3,}.*─\s*")
 _AT_THE_MARGIN = re.compile(r"[^\s─❯]")
 _CURSOR_FIRST = re.compile(r"\xa0(\x1b\[[0-9;]*m)*\x1b\[7m")
 _STASHED = re.compile(r"draft stashed *\n *─{3,}.*\n[❯!]")
+_ATTACHED = re.compile(r"\[(Pasted text|Image|\.\.\.Truncated text) #\d+")
 _MODES = {
     "plan mode on": "plan",
     "don't ask on": "dontAsk",
@@ -55,6 +56,11 @@ def read(screen: str, *, untouched: bool = False, cursor: tuple[int, int] | None
 
 def has_a_stash(screen: str) -> bool:
     return bool(_STASHED.search(plain(screen)))
+
+
+def has_attachments(draft: str) -> bool:
+    """True if the draft holds a paste or an image. The screen shows only their numbers."""
+    return bool(_ATTACHED.search(draft))
 
 
 def _without_hints(screen: str) -> str:

@@ -11,7 +11,7 @@ from attrs import evolve as replace
 from ccswitch_core.facts import Launch
 from ccswitch_io.adapters import processes
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.client import environment, resume_command, settings, sources, trust
+from ccswitch_io.client import environment, resume_command, settings, sources
 from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.client.route import Route
 from ccswitch_io.client.sources import Settings
@@ -98,9 +98,6 @@ def launch(pid: int, record: Record, given: Arguments | None, *, kept: bool) -> 
         window=places.window_of(record, first.pane),
         model=given.last("--model"),
         fixed=next(_why_fixed(record, first, given), None),
-        resume_dialog=None
-        if record.headless
-        else trust.resume_dialog(given, record.env, record.folder),
     )
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple, NoReturn
 
 from attrs import evolve as replace
 
-from ccswitch_core.facts import Launch, Priority
+from ccswitch_core.facts import Priority
 from ccswitch_io.adapters import processes
-from ccswitch_io.client import arguments, endpoint, environment, program, start, trust
+from ccswitch_io.client import arguments, endpoint, environment, program, start
 from ccswitch_io.client.route import Route, warnings
 from ccswitch_io.config import config_file
 from ccswitch_io.config.config_file import Config
@@ -70,7 +70,7 @@ def _run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
     env = start.variables(folder, record, placed.account, token)
     if given is None:
         start.become(command, env)
-    if limit := _limit(launch):
+    if limit := launch.fixed and f"this session cannot be moved: {launch.fixed}":
         say(limit)
     manner = keeping.manner(given, movable=not launch.fixed) if record.headless else None
     keeping.fork(folder, record, manner)
@@ -85,15 +85,6 @@ def _run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
     except OSError as error:
         say(f"this session cannot be moved: {describe(error)}")
     start.become([command[0], *words], env)
-
-
-def _limit(launch: Launch) -> str | None:
-    if launch.fixed:
-        return f"this session cannot be moved: {launch.fixed}"
-    dialog = launch.resume_dialog
-    if not launch.headless and trust.is_asked_for_each_time(os.environ, launch.folder):
-        dialog = "each start in your home folder asks if you trust it"
-    return dialog and f"this session will be moved only from a wall: {dialog}"
 
 
 def _run_untouched(command: Sequence[str], wishes: Wishes, cause: str) -> NoReturn:

@@ -23,7 +23,7 @@ from ccswitch_io.adapters import processes
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.base.files import read_object
 from ccswitch_io.client import resume_command, transcript
-from ccswitch_io.client.locate import transcript_of
+from ccswitch_io.client.locate import is_unwritten_fork, own_rows, transcript_of
 from ccswitch_io.errors import Exit, Problem, describe, reported
 from ccswitch_io.ipc import mailbox, screen, spawn
 from ccswitch_io.ipc.objects import as_text
@@ -76,6 +76,8 @@ class _Restoring:
         path = transcript_of(self.old, self.before, self.intent.conversation)
         if path is None and self.known.session.run.transcript_size:
             raise Problem("its conversation is no longer on disk")
+        if is_unwritten_fork(self.before, path):
+            raise Problem("it was a fork with no prompt yet, so fork that conversation again")
         worktree = transcript.worktree(path) if path else None
         told = as_text(read_object(self.old / mailbox.METER).get("folder"))
         folder = resume_command.folder_now(self.before, worktree, told)
@@ -117,8 +119,8 @@ class _Restoring:
 
     def _handover(self, path: Path | None, continue_prompt: str) -> Handover:
         session, intent = self.known.session, self.intent
-        start = self.before.own_rows_from(intent.conversation)
-        cut = brief.cut_work(self.old, path, start, session.launch.at_ms, session.run.shells)
+        own = own_rows(self.old, self.before, intent.conversation, session.run.since_ms)
+        cut = brief.cut_work(self.old, own, session.run.shells)
         # The status line keeps the screen after each key, which may have changed the mode.
         shown = read_object(self.old / mailbox.SCREEN).get("screen") or ""
         mode = screen.read(shown).mode if self._was_killed() or path is None else None
@@ -135,6 +137,7 @@ class _Restoring:
             touched=not pressed or "key_ms" in pressed or bool(pressed.get("used")),
             keys_since_prompt=unseen and mode is None,
             at_ms=self.known.at_ms,
+            since_ms=session.run.since_ms,
             agents=list(intent.cut_agents),
             notes=[*brief.unread(self.old), *cut],
         )
@@ -161,15 +164,15 @@ class _Restoring:
         # An earlier try may have left its marks there.
         shutil.rmtree(self.new, ignore_errors=True)
         launches.write(self.new, ready.record)
-        lost = [*notice.about_the_draft(self.home, self.old, Look(Pane.UNSEEN), prompted=False)]
+        lost = notice.about_the_draft(self.home, self.old, Look(Pane.UNSEEN), prompted=False)
         if handover.old.scripted:
-            lost.append("The script that had started it does not go on.")
+            lost["script"] = "The script that had started it does not go on."
         if handover.old.confined:
-            lost.append(f"It no longer runs {handover.old.confined}.")
+            lost["confinement"] = f"It no longer runs {handover.old.confined}."
         keeping.fork(self.new, ready.record, None)
         handover = replace(handover, losses=lost)
         argv = relaunch.prepare(ready, handover, keys.Taken(), killed=self._was_killed())
-        relaunch.become(ready, handover, argv)
+        relaunch.become(ready, handover.account, argv)
 
 
 def _in_this_pane(record: Record) -> Record:

@@ -1,11 +1,15 @@
 """Carries out actions, and feeds their outcomes to the next step until nothing is left to do."""
 
 import json
+import math
+import queue
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple, assert_never
+from typing import assert_never
+
+from attrs import frozen
 
 from ccswitch_core import actions as do
 from ccswitch_core.actions import Action
@@ -25,30 +29,78 @@ PROBE_S = 8
 PANE_S = 15
 DISPATCH_S = 20
 NOTIFY_S = 7
-# After this long, or this many rounds, what is left goes to a new process.
+READINGS_S = 0.3
+# After this long, what is left goes to a new process.
 SETTLE_S = 15
+# A command that waits for readings and looks takes this many steps at most.
 ROUNDS = 8
 
 
-class Job(NamedTuple):
+@frozen(eq=False)
+class Job:
     run: Callable[[], Sequence[Event] | None]
     limit_s: float
     # What to report if it fails or does not end in time.
     otherwise: Sequence[Event] = ()
+    # How long its outcome waits for those of other jobs, so that one step can judge them together.
+    gathers_s: float = 0.01
+
+
+class _Running:
+    """Jobs that run side by side, each under its deadline. Threads that hang are left behind."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._ended: queue.SimpleQueue[tuple[Job, Sequence[Event]]] = queue.SimpleQueue()
+        self.deadlines: dict[Job, float] = {}
+
+    def start(self, outcome: Outcome, *, writes: bool = True) -> None:
+        for action in outcome.actions:
+            for job in _jobs(self._home, outcome, action, writes=writes):
+                self.deadlines[job] = time.monotonic() + job.limit_s
+                threading.Thread(target=self._work, args=(job,), daemon=True).start()
+
+    def _work(self, job: Job) -> None:
+        try:
+            self._ended.put((job, job.run() or ()))
+        except Exception:  # noqa: BLE001 (one failed action must not stop the others)
+            diagnostics.note(self._home, "an action failed", exc_info=True)
+            self._ended.put((job, job.otherwise))
+
+    def outcomes(self, *, of_all: bool = False) -> list[Event]:
+        """Waits until there are some, or no job is left. Others that follow soon come with them."""
+        events: list[Event] = []
+        until_s = math.inf
+        while self.deadlines:
+            first = min(self.deadlines, key=self.deadlines.__getitem__)
+            left_s = min(self.deadlines[first], until_s) - time.monotonic()
+            try:
+                job, found = self._ended.get(timeout=max(left_s, 0))
+            except queue.Empty:
+                if until_s < self.deadlines[first]:
+                    break
+                job, found = first, first.otherwise
+            if self.deadlines.pop(job, None) and found:
+                events += found
+                until_s = until_s if of_all else min(until_s, time.monotonic() + job.gathers_s)
+        return events
 
 
 def settle(home: Home, outcome: Outcome) -> list[Action]:
-    """Act, step and act again. Returns every action that was taken."""
-    taken = list(outcome.actions)
+    """Act, and step again as outcomes come in, so that no move waits for another's slow probe.
+
+    Returns every action that was taken.
+    """
+    taken, running = list(outcome.actions), _Running(home)
     deadline = time.monotonic() + SETTLE_S
-    for _ in range(ROUNDS):
-        if not (events := carry_out(home, outcome)):
-            return taken
+    running.start(outcome)
+    while events := running.outcomes():
         outcome = step(home, events)
         taken += outcome.actions
-        if time.monotonic() > deadline:
-            break
-    hand_over(home, outcome.actions)
+        if time.monotonic() < deadline:
+            running.start(outcome)
+        else:
+            hand_over(home, outcome.actions)
     return taken
 
 
@@ -68,27 +120,14 @@ def submit(home: Home, events: Sequence[Event] = ()) -> None:
     hand_over(home, step(home, events).actions)
 
 
-def carry_out(home: Home, outcome: Outcome) -> list[Event]:
-    """All at once, each under its deadline. Threads that hang are left behind."""
-    jobs = [job for action in outcome.actions for job in _jobs(home, outcome, action)]
-    results: dict[int, Sequence[Event]] = {}
-
-    def work(n: int) -> None:
-        try:
-            results[n] = jobs[n].run() or ()
-        except Exception:  # noqa: BLE001 (one failed action must not stop the others)
-            diagnostics.note(home, "an action failed", exc_info=True)
-
-    threads = [threading.Thread(target=work, args=(n,), daemon=True) for n in range(len(jobs))]
-    started = time.monotonic()
-    for thread in threads:
-        thread.start()
-    for thread, job in zip(threads, jobs, strict=True):
-        thread.join(max(started + job.limit_s - time.monotonic(), 0))
-    return [event for n, job in enumerate(jobs) for event in results.get(n, job.otherwise)]
+def carry_out(home: Home, outcome: Outcome, *, writes: bool = True) -> list[Event]:
+    """The outcomes of all the actions. Without `writes`, a look at a terminal leaves no note."""
+    running = _Running(home)
+    running.start(outcome, writes=writes)
+    return running.outcomes(of_all=True)
 
 
-def _jobs(home: Home, outcome: Outcome, action: Action) -> Iterator[Job]:
+def _jobs(home: Home, outcome: Outcome, action: Action, *, writes: bool) -> Iterator[Job]:
     """Adapters are imported here: most steps need none, and httpx alone doubles their time."""
     if isinstance(action, do.OnlyLogged):
         return
@@ -96,14 +135,19 @@ def _jobs(home: Home, outcome: Outcome, action: Action) -> Iterator[Job]:
     match action:
         case do.Probe():
             silent = Probed(account=action.account, error=f"no answer in {PROBE_S} s")
-            yield Job(partial(_probe, home, config, action.account), PROBE_S, [silent])
+            yield Job(partial(_probe, home, config, action.account), PROBE_S, [silent], READINGS_S)
         case do.Inspect():
             from ccswitch_io.move import look
 
             if session := sessions.get(action.session):
                 number = session.launch.number
                 blind = PaneSeen(session=session.id, launch=number, pane=Pane.UNREADABLE)
-                yield Job(partial(look.inspect, home, session), PANE_S, [blind])
+                yield Job(partial(look.inspect, home, session, writes=writes), PANE_S, [blind])
+        case do.Rehearse():
+            from ccswitch_io.move import rehearsal
+
+            if session := sessions.get(action.session):
+                yield Job(partial(rehearsal.ahead, home, session), DISPATCH_S)
         case do.Respawn():
             from ccswitch_io.move import dispatch
 
@@ -122,7 +166,7 @@ def _jobs(home: Home, outcome: Outcome, action: Action) -> Iterator[Job]:
                 yield Job(delivery, NOTIFY_S)
         case do.Resolve():
             if note := room.ending(outcome.state, action.key):
-                yield from _jobs(home, outcome, note)
+                yield from _jobs(home, outcome, note, writes=writes)
         case do.WakeAt():
             folders = str(home.state), str(home.config_dir)
             spawn.detach(spawn.command("--at", str(action.at_ms), *folders))

@@ -9,7 +9,7 @@ import psutil
 
 from ccswitch_core.facts import Activity, Finding, Found
 from ccswitch_core.state import Session
-from ccswitch_io.client import environment, registry, resume_command, transcript
+from ccswitch_io.client import environment, locate, registry, resume_command, transcript
 from ccswitch_io.client.registry import Entry
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.store import launches
@@ -58,17 +58,19 @@ def _is_alive(config_dir: Path, pid: int) -> bool:
 
 
 def own_turns(
-    session: Session, folder: Path, path: Path, entry: Entry | None, *, shared: bool
+    session: Session, folder: Path, path: Path, entry: Entry | None, *, shared: bool, marks: bool
 ) -> set[str] | None:
     """The ids of this client's turns, once there is a sign that another writes there too.
 
-    Until then every row counts, so that a session whose hooks have died is still healed.
+    Until then every row counts, so that a session whose hooks have died is still healed. With
+    `marks` the sign is noted for later steps.
     """
     mark = folder / f"{mailbox.SHARED}{session.conversation}"
     if not mark.exists():
         if not (shared or _written_while_idle(session, path, entry)):
             return None
-        mark.touch()
+        if marks:
+            mark.touch()
     with contextlib.suppress(FileNotFoundError):
         return set((folder / mailbox.TURNS).read_text().split())
     return set()
@@ -88,8 +90,10 @@ def findings(
 ) -> Iterator[Finding]:
     if entry and entry.backgrounded:
         yield Finding(what=Found.BACKGROUNDED)
-    elif session.run.started and not _is_saved(session, record, path, entry):
+    elif session.run.started and _is_unsaved(session, record, path, entry):
         yield Finding(what=Found.UNSAVED)
+    elif locate.is_unwritten_fork(record, path) or _is_unwritten(session, path, entry):
+        yield Finding(what=Found.UNWRITTEN)
     folder = (entry and entry.folder) or record.folder
     needed = map(os.path.expanduser, resume_command.needed_files(record.command[1:]))
     for name in (folder, *(os.path.join(record.folder, name) for name in needed)):
@@ -101,15 +105,27 @@ def findings(
             continue  # the session may be let in where this process is not
 
 
-def _is_saved(session: Session, record: Record, path: Path | None, entry: Entry | None) -> bool:
-    """Its history is on disk, or a witness says that it has none."""
-    run = session.run
+def _is_unsaved(session: Session, record: Record, path: Path | None, entry: Entry | None) -> bool:
+    """True if a turn has been had that is not on disk, or no witness says that none has.
+
+    A prompt alone shows nothing, since the client writes it only once its hooks have let it pass.
+    """
+    run, said_ms = session.run, session.run.ended_ms
+    if entry and not run.hook_ms and entry.activity is not Activity.BUSY:
+        said_ms = entry.prompted_ms
     if path is None:
         had_rows = run.transcript_size or record.own_rows_from(session.conversation or "")
-        prompted = run.prompt_ms or (entry and entry.prompted_ms)
-        return bool(entry or run.hook_ms) and not (had_rows or prompted)
-    prompt_ms = run.prompt_ms
-    if entry and not run.hook_ms and entry.activity is not Activity.BUSY:
-        prompt_ms = entry.prompted_ms
-    written_ms = max(path.stat().st_mtime * 1000, run.turn.prompt_ms, run.turn.reply_ms)
-    return written_ms >= prompt_ms - _WRITE_MS and transcript.has_its_start(path)
+        replied = run.reading and 0 < run.prompt_ms <= run.reading.at_ms
+        return bool(had_rows or said_ms or replied) or not (entry or run.hook_ms)
+    return _written_ms(session, path) < said_ms - _WRITE_MS or not transcript.has_its_start(path)
+
+
+def _is_unwritten(session: Session, path: Path | None, entry: Entry | None) -> bool:
+    """True if the client is at work on a prompt that is not on disk yet."""
+    if entry is None or entry.activity is not Activity.BUSY:
+        return False
+    return path is None or _written_ms(session, path) < session.run.prompt_ms - _WRITE_MS
+
+
+def _written_ms(session: Session, path: Path) -> float:
+    return max(path.stat().st_mtime * 1000, session.run.turn.prompt_ms, session.run.turn.reply_ms)

@@ -47,7 +47,7 @@ def step(
         on_locked()
         spooled, spool_files = spool.waiting(home)
         before, end, damage = _load(home, mend)
-        settings, survey = _surveyed(home, before, spooled)
+        settings, survey = _surveyed(home, before, spooled, writes=True)
         survey.take([Health(part="log", problem=damage), *events])
         actions = decide(before, survey.events)
         state = fold(survey.state, actions)
@@ -93,10 +93,15 @@ def best_known(home: Home) -> State:
 
 
 def _surveyed(
-    home: Home, state: State, spooled: Sequence[Event], only: str | None = None
+    home: Home,
+    state: State,
+    spooled: Sequence[Event],
+    only: str | None = None,
+    *,
+    writes: bool = False,
 ) -> tuple[Config, Survey]:
     settings, problem = config_file.in_force(home)
-    survey = Survey(home, state)
+    survey = Survey(home, state, writes=writes)
     survey.take([Clock(now_ms=now_ms()), PolicySet(policy=settings.policy)])
     survey.take([Health(part="config", problem=problem), *spooled])
     survey.look(only)

@@ -28,8 +28,8 @@ from ccswitch_io.store.launches import Record
 class Survey:
     """The news so far, and the state with it folded in. Each look builds on the last."""
 
-    def __init__(self, home: Home, state: State) -> None:
-        self.home = home
+    def __init__(self, home: Home, state: State, *, writes: bool = False) -> None:
+        self.home, self.writes = home, writes
         self.state = state
         self.events: list[Event] = []
         self.clients = examine.Clients()
@@ -112,7 +112,7 @@ class Survey:
         )
         own = None
         if path:
-            own = examine.own_turns(session, folder, path, entry, shared=shared)
+            own = examine.own_turns(session, folder, path, entry, shared=shared, marks=self.writes)
             self.take(self._transcripts(session, conversation, path, start, own))
         if record.headless or session.launch.fixed:
             return

@@ -78,7 +78,7 @@ def _one_pass(home: Home, tick: Tick, dry_run: bool) -> int:
     signal.alarm(DEADLINE_S)
     try:
         if dry_run:
-            actions = _rehearse(home, tick)
+            actions = _dry_run(home, tick)
         else:
             outcome = step(home, [_token_ages(home), tick])
             actions = effects.settle(home, outcome)
@@ -146,7 +146,7 @@ def _mention_other_address(home: Home) -> None:
         )
 
 
-def _rehearse(home: Home, tick: Tick) -> list[Action]:
+def _dry_run(home: Home, tick: Tick) -> list[Action]:
     """The pass in memory. Only the actions that read are carried out."""
     outcome = peek(home)
     # With the address spelt out, a probe has no cause to write it down.
@@ -160,6 +160,6 @@ def _rehearse(home: Home, tick: Tick) -> list[Action]:
         taken += actions
         state = fold(outcome.state, [*batch, *actions])
         outcome = outcome._replace(state=state, actions=effects.reads(actions))
-        if not (events := effects.carry_out(home, outcome)):
+        if not (events := effects.carry_out(home, outcome, writes=False)):
             break
     return taken

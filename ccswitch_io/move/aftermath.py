@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ccswitch_core.fold.turn import read_turn
 from ccswitch_core.state import Phase, Turn
 from ccswitch_io.client import background, queue, transcript
+from ccswitch_io.hook import resumed
 from ccswitch_io.move import brief, notice
 from ccswitch_io.store.launches import Handover, Record
 
@@ -19,34 +20,48 @@ _LOOK_MS = 1000
 class Cut(NamedTuple):
     prompt: str | None
     agents: dict[str, str]
-    # For the model, and for the person.
+    # For the model, and for the person by the log's word for each loss.
     notes: list[str]
-    told: list[str]
+    told: dict[str, str]
 
 
 def read(path: Path | None, old: Record, handover: Handover, continue_prompt: str) -> Cut:
     if path is None:
-        return Cut(handover.prompt, {}, handover.notes, [])
-    start = old.own_rows_from(handover.conversation)
-    queued = queue.undelivered(path, start)
+        return Cut(handover.prompt, {}, handover.notes, {})
+    own = transcript.Own(path, old.own_rows_from(handover.conversation), handover.since_ms)
+    queued = queue.undelivered(own)
     messages = [text for text in queued if not queue.is_report(text)]
-    turn = read_turn(transcript.latest_turn(path, start, path.stat()))
-    begun = turn.prompt_ms > handover.at_ms - _LOOK_MS
-    prompt = handover.prompt or (continue_prompt if begun and not _is_answered(turn) else None)
-    notes, told = [*handover.notes, *brief.undelivered(queued)], [notice.about_the_queue(messages)]
+    turn = read_turn(own.latest_turn())
+    begun = turn.prompt_ms > handover.at_ms - _LOOK_MS and not _is_answered(turn)
+    notes = [*handover.notes, *brief.undelivered(queued)]
+    told = {"queued-message": notice.about_the_queue(messages)}
     folder = handover.works_in or old.folder
-    if shell_folder := brief.shell_folder(path, folder):
+    if shell_folder := brief.shell_folder(own, folder):
         notes.append(f"Your shell was in {shell_folder}, and is now back in {folder}.")
-        told.append(f"The model is told that its shell is no longer in {shell_folder}.")
-    prompt, agents = prompt or (continue_prompt if messages else None), {}
+        told["shell-folder"] = f"The model is told that its shell is no longer in {shell_folder}."
+    prompt, agents = None, {}
+    if handover.prompt or begun or messages:
+        prompt = _wording(path, old, continue_prompt, cut=bool(handover.prompt or begun))
     if prompt or handover.agents:
-        agents = background.unfinished_agents(path, handover.old.at_ms, handover.agents)
+        agents = background.unfinished_agents(own, handover.agents, handover.at_ms)
     if agents and not prompt:
-        told.append("Its subagents are stopped until your next prompt.")
+        told["subagents"] = "Its subagents are stopped until your next prompt."
     if turn.failed_to_compact and not prompt:
-        prompt = transcript.last_compact_command(path, start)
-        told.append("Your /compact is run again.")
+        prompt = transcript.last_compact_command(own)
+        told["compact"] = "Your /compact is run again."
     return Cut(prompt, agents, notes, told)
+
+
+def _wording(path: Path, old: Record, continue_prompt: str, *, cut: bool) -> str:
+    """`continue_prompt` is only for a turn that a person began and that has not ended.
+
+    After any other, the model may have asked a question, and would take it for the answer.
+    """
+    turn = read_turn(transcript.latest_turn(path, 0, path.stat()))
+    if turn.phase is Phase.UNANSWERED:
+        return resumed.ANSWER
+    by_a_person = old.headless or turn.human_ms == turn.prompt_ms
+    return continue_prompt if cut and by_a_person and not _is_answered(turn) else resumed.NO_ANSWER
 
 
 def _is_answered(turn: Turn) -> bool:

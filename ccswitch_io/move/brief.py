@@ -9,6 +9,7 @@ from ccswitch_core.facts import UNNAMED
 from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.client import background, queue, transcript
+from ccswitch_io.client.children import Hook
 from ccswitch_io.errors import without_tokens
 from ccswitch_io.hook.resumed import HOW_TO_CONTINUE, as_context, listing
 from ccswitch_io.hook.tasks import WAKE_UP
@@ -25,20 +26,33 @@ def unread(old: Path) -> list[str]:
 
 
 def cut_work(
-    old: Path, path: Path | None, start: int, since_ms: int, cut_shells: Iterable[str]
+    old: Path, own: transcript.Own | None, cut_shells: Iterable[str], hooks: Iterable[Hook] = ()
 ) -> Iterator[str]:
-    """Read before the kill, since a client that is ending writes that its shells have ended."""
-    found = background.running_shells(path, start, since_ms) if path else {}
+    """Read before the kill, since a client that is ending writes that its tasks have ended."""
+    found, ended = background.running_tasks(own) if own else ({}, set())
     listed = files.read_object(old / mailbox.TASKS).get("tasks", [])
     commands = {task.get("id"): task.get("command") for task in listed}
-    shells = [f"- in {shell.folder}: {shell.command}" for shell in found.values()]
-    others = (task for task in cut_shells if task not in (*found, UNNAMED))
+    shells = [
+        f"- in {task.folder}: {task.given.get('command')}"
+        for task in found.values()
+        if task.kind == "shell"
+    ]
+    others = (task for task in cut_shells if task not in (*found, *ended, UNNAMED))
     shells += [f"- {commands.get(task) or f'task {task}'}" for task in others]
     if shells:
         opening = "These background shells were stopped. Start again those that are still needed:"
         yield "\n".join([opening, *shells])
+    # The last Stop has listed those of earlier turns, and the transcript shows this turn's too.
+    listed = [task for task in listed if task.get("id") not in ended]
+    described = {task.get("description") for task in listed}
+    listed += [
+        {**task.given, "type": task.kind}
+        for name, task in found.items()
+        if name not in commands and (task.given.get("description") or name) not in described
+    ]
     tasks = [line for task in listed if (line := _task(task))]
-    for job in background.lost_jobs(old, path):
+    tasks += [f"- a hook, whose outcome will not come: {hook.command}" for hook in hooks]
+    for job in background.lost_jobs(old, own and own.path):
         when = f"{'every' if job.get('recurring') else 'once at'} {job.get('schedule')}"
         tasks.append(f"- the CronCreate job for {when}, with the prompt: {job.get('prompt')}")
     if tasks:
@@ -59,9 +73,9 @@ def _task(task: dict[str, object]) -> str | None:
     return f"- {kind}: {'; '.join(map(str, filter(None, about)))}"
 
 
-def shell_folder(path: Path, folder: str) -> str | None:
+def shell_folder(own: transcript.Own, folder: str) -> str | None:
     """Where a `cd` had taken the model's shell, if not to the session's own folder."""
-    found = transcript.working_folder(path)
+    found = transcript.working_folder(own)
     return None if found == folder else found
 
 

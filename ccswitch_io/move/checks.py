@@ -7,6 +7,7 @@ that the tick can open, and the other way round.
 import json
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -79,15 +80,24 @@ def give_verdict(folder: Path, error: Exception | None) -> None:
     files.replace(folder / mailbox.VERDICT, json.dumps(verdict).encode())
 
 
+def until(condition: Callable[[], object], limit_s: float) -> bool:
+    """Waits for the condition, and says whether it came in time."""
+    deadline = time.monotonic() + limit_s
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(POLL_S)
+    return True
+
+
 def await_verdict(folder: Path, done: Path, limit_s: float, silence: str) -> None:
     """Returns once `done` exists. Raises what the successor has found, or else `silence`."""
-    deadline = time.monotonic() + limit_s
-    while True:
-        is_done, verdict = done.exists(), files.read_object(folder / mailbox.VERDICT)
+
+    def is_done() -> bool:
+        exists, verdict = done.exists(), files.read_object(folder / mailbox.VERDICT)
         if verdict.get("problem"):
             raise (NoToken if verdict.get("token") else Problem)(verdict["problem"])
-        if is_done:
-            return
-        if time.monotonic() > deadline:
-            raise Problem(silence)
-        time.sleep(POLL_S)
+        return exists
+
+    if not until(is_done, limit_s):
+        raise Problem(silence)

@@ -14,8 +14,9 @@ from ccswitch_core.state import Session
 from ccswitch_io.adapters import processes, ps, shells
 from ccswitch_io.adapters.ps import Job
 from ccswitch_io.adapters.tmux import PaneInfo, Tmux
-from ccswitch_io.client import background, choices, resume_command, rewinds, transcript
-from ccswitch_io.client.locate import registry_entry, transcript_of
+from ccswitch_io.client import background, children, choices, resume_command, rewinds, transcript
+from ccswitch_io.client.locate import own_rows, registry_entry
+from ccswitch_io.client.route import Route
 from ccswitch_io.errors import Problem
 from ccswitch_io.ipc import mailbox, screen
 from ccswitch_io.move import person
@@ -56,14 +57,15 @@ def servers(home: Home) -> set[Tmux]:
     return set(filter(None, (server(launches.record(path)) for path in home.launches.iterdir())))
 
 
-def inspect(home: Home, session: Session) -> list[Event]:
+def inspect(home: Home, session: Session, *, writes: bool) -> list[Event]:
     launch = session.launch
     folder = launches.folder_of(home, launch)
     record = launches.record(folder)
-    return [(at(folder, session, record) if record else Look(Pane.MISSING)).as_event(launch)]
+    seen = at(folder, session, record, writes=writes) if record else Look(Pane.MISSING)
+    return [seen.as_event(launch)]
 
 
-def at(folder: Path, session: Session, record: Record) -> Look:
+def at(folder: Path, session: Session, record: Record, *, writes: bool = True) -> Look:
     launch = session.launch
     try:
         with _AT_ONCE:
@@ -71,7 +73,9 @@ def at(folder: Path, session: Session, record: Record) -> Look:
             if isinstance(found, Pane):
                 return Look(found)
             findings = tuple(_findings(folder, session, record))
-            return _of_person(folder, session, record, found)._replace(findings=findings)
+            seen = _of_person(folder, session, record, found, writes=writes)
+            draft = [Finding(what=Found.DRAFT)] if _would_lose_a_draft(seen) else []
+            return seen._replace(findings=(*findings, *draft))
     except (Problem, OSError, ValueError, processes.Unreadable, psutil.Error):
         return Look(Pane.UNREADABLE)
 
@@ -113,37 +117,53 @@ def _findings(folder: Path, session: Session, record: Record) -> Iterator[Findin
     # With no entry, that process may be a wrapper, whose child is the client itself.
     if session.run.registry and (name := person.editor(client)):
         yield Finding(what=Found.EDITOR, name=name)
+    route, prompt = Route.of_record(record), session.run.held_prompt
+    # The hooks of a prompt that is held are waited for before it is stopped.
+    running = children.hooks(client, folder, route, bool(prompt)) if session.run.registry else []
+    if any(not (prompt and hook.is_for(prompt.since_ms)) for hook in running):
+        yield Finding(what=Found.HOOK)
+    if prompt and children.has_unseen_prompt_hook(route):
+        yield Finding(what=Found.PROMPT_GUARD)
     if conversation:
-        path = transcript_of(folder, record, conversation)
-        if background.lost_jobs(folder, path):
+        # A permission lasts as long as the client, through any change of conversation.
+        own = own_rows(
+            folder, record, conversation, min(session.launch.at_ms, session.run.since_ms)
+        )
+        if background.lost_jobs(folder, own and own.path):
             yield Finding(what=Found.JOB)
-        if path and rewinds.would_be_undone(path, record.own_rows_from(conversation)):
+        if own and rewinds.would_be_undone(own):
             yield Finding(what=Found.REWOUND)
         entry = registry_entry(session, folder, record)
-        worktree = transcript.worktree(path) if path else None
+        worktree = transcript.worktree(own.path) if own else None
         if worktree and entry and entry.folder and entry.folder != worktree.folder:
             yield Finding(what=Found.LEFT_WORKTREE, name=entry.folder)
         start_in = resume_command.folder_now(record, worktree, entry.folder if entry else None)
-        again = resume_command.in_folder(record, start_in)
-        yield from choices.not_carried(folder, again, path, record.own_rows_from(conversation))
+        yield from choices.not_carried(folder, resume_command.in_folder(record, start_in), own)
 
 
-def _of_person(folder: Path, session: Session, record: Record, info: PaneInfo | None) -> Look:
+def _of_person(
+    folder: Path, session: Session, record: Record, info: PaneInfo | None, *, writes: bool
+) -> Look:
     tmux, pane = server(record), session.launch.pane
     shown = tmux.screen(pane) if tmux and pane and info else ""
+    entry = registry_entry(session, folder, record)
     # After the screen, so that no key can have drawn on it unseen.
-    keys = person.keys(
-        folder, record, registry_entry(session, folder, record), session.run.human_ms
-    )
+    keys = person.keys(folder, record, entry, session.run.human_ms, writes=writes)
     if info is None:
         return Look(Pane.UNSEEN, keys=keys)
-    if not keys.last_ms and screen.has_a_stash(shown):
-        keys = keys._replace(last_ms=session.launch.at_ms)  # the terminal has missed them
     draft = screen.read(shown, untouched=keys.show and not keys.last_ms, cursor=info.cursor).draft
     if draft and not keys.show:
-        keys = keys._replace(last_ms=max(keys.last_ms, person.draft_changed_ms(folder, draft)))
+        changed_ms = person.draft_changed_ms(folder, draft, writes=writes)
+        keys = keys._replace(last_ms=max(keys.last_ms, changed_ms))
     state = Pane.COVERED if draft is None else Pane.TYPED if draft else Pane.READY
     return Look(state, info.pid, shown, draft, keys)
+
+
+def _would_lose_a_draft(seen: Look) -> bool:
+    """True if there may be a draft of which a copy of the screen would not hold every word."""
+    if seen.pane is Pane.UNSEEN:
+        return bool(seen.keys.last_ms)
+    return screen.has_a_stash(seen.screen) or screen.has_attachments(seen.draft or "")
 
 
 def _would_end_others(jobs: list[Job], client: int) -> bool:

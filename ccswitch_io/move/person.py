@@ -32,9 +32,10 @@ class Keys(NamedTuple):
     never: bool = False
 
 
-def keys(folder: Path, record: Record, entry: Entry | None, human_ms: int) -> Keys:
+def keys(folder: Path, record: Record, entry: Entry | None, human_ms: int, *, writes: bool) -> Keys:
     """`human_ms` dates the person's last prompt for a client whose registry does not."""
-    if not (known := keypress.collect(str(folder), record.terminal) if record.terminal else {}):
+    read = keypress.collect if writes else keypress.glance
+    if not (known := read(str(folder), record.terminal) if record.terminal else {}):
         return Keys()
     sent_ms = (entry and entry.prompted_ms) or human_ms
     key_ms = known.get("key_ms", 0)
@@ -48,11 +49,13 @@ def keys(folder: Path, record: Record, entry: Entry | None, human_ms: int) -> Ke
     return Keys(0 if spent else key_ms, show, known["read_ns"], never)
 
 
-def draft_changed_ms(folder: Path, draft: str) -> int:
+def draft_changed_ms(folder: Path, draft: str, *, writes: bool) -> int:
     """Stands in for the last key where the terminal shows none."""
     known = files.read_object(folder / mailbox.DRAFT)
     if known.get("draft") != draft:
-        mailbox.write(str(folder / mailbox.DRAFT), known := {"draft": draft, "at_ms": now_ms()})
+        known = {"draft": draft, "at_ms": now_ms()}
+        if writes:
+            mailbox.write(str(folder / mailbox.DRAFT), known)
     return int(known["at_ms"])
 
 

@@ -10,24 +10,16 @@ from typing import NamedTuple, NoReturn
 
 from attrs import evolve as replace
 
+from ccswitch_core.events import Resumed
 from ccswitch_io.adapters import processes
 from ccswitch_io.base import files
-from ccswitch_io.base.clock import now_ms
-from ccswitch_io.client import (
-    choices,
-    environment,
-    registry,
-    resume_command,
-    sources,
-    start,
-    transcript,
-)
+from ccswitch_io.client import choices, resume_command, sources, start, transcript
 from ccswitch_io.client.locate import transcript_of
 from ccswitch_io.errors import printable
 from ccswitch_io.ipc import losses, mailbox
 from ccswitch_io.keeper import terminal
 from ccswitch_io.move import aftermath, brief, checks, keys
-from ccswitch_io.store import launches
+from ccswitch_io.store import launches, spool
 from ccswitch_io.store.launches import Handover, Record
 
 
@@ -79,12 +71,16 @@ def prepare(
     with contextlib.suppress(OSError):
         launches.write(folder, record)
         announce(record, cut)
-        stopped = "You pressed Esc or Ctrl-C, so the turn was not continued."
-        unsure = f"Its permission mode could not be read, so it is now in {mode} mode."
-        lost = [*handover.losses, *cut.told, unsure if guessed else ""]
-        lost += [stopped if cut.prompt and not prompt else "", taken.report]
+        lost = {**handover.losses, **cut.told, "typed-text": taken.report}
+        if guessed:
+            lost["mode"] = f"Its permission mode could not be read, so it is now in {mode} mode."
+        if cut.prompt and not prompt:
+            lost["prompt"] = "You pressed Esc or Ctrl-C, so the turn was not continued."
+        kinds = tuple(kind for kind, said in lost.items() if said)
+        done = Resumed(**mailbox.ids_of(str(folder)), prompt=bool(prompt), mode=mode, lost=kinds)
+        spool.put(launches.home_of(folder, record), done)
         losses.carry(str(old), str(folder))
-        _tell(folder, handover.notice, lost)
+        _tell(folder, handover.notice, [*lost.values()])
     # A session that has said nothing has no transcript, and only `--session-id` brings it back.
     which = ["--resume" if path else "--session-id", handover.conversation]
     flags = flags.with_prompt(prompt)
@@ -104,33 +100,10 @@ def _tell(folder: Path, opening: str, lost: list[str]) -> None:
     losses.add(str(folder), [*map(printable, lost)])
 
 
-def become(ready: Ready, handover: Handover, argv: list[str]) -> NoReturn:
+def become(ready: Ready, account: str, argv: list[str]) -> NoReturn:
     folder, record, checked = ready
     if not os.isatty(0):
         # The first client has taken the prompt from it.
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    if not record.headless:
-        prompted = "--" in argv and not argv[-1].startswith("/compact")
-        _hold_keys(ready, prompted=prompted and not _hooks_are_off(ready, handover))
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    start.become(argv, start.variables(folder, record, handover.account, checked.token))
-
-
-def _hold_keys(ready: Ready, *, prompted: bool) -> None:
-    folder, record, _ = ready
-    config_dir, pid, at_ms = (
-        environment.config_dir(record.env, record.folder),
-        os.getpid(),
-        now_ms(),
-    )
-
-    def is_up() -> bool:
-        told = files.read_object(folder / mailbox.CLIENT).get("pid")
-        return registry.read(config_dir, told or pid, at_ms) is not None
-
-    def show(report: str) -> None:
-        _tell(folder, files.read_object(folder / mailbox.NOTICE).get("systemMessage", ""), [report])
-
-    is_ready = (folder / mailbox.FIRST_PROMPT).exists if prompted else is_up
-    with contextlib.suppress(OSError):
-        keys.hold_until(is_ready, is_up, show)
+    start.become(argv, start.variables(folder, record, account, checked.token))

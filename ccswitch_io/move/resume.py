@@ -21,10 +21,7 @@ from ccswitch_core.facts import Process
 from ccswitch_io.adapters import processes
 from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.client import (
-    environment,
-    registry,
-)
+from ccswitch_io.client import children, environment, registry
 from ccswitch_io.errors import Exit, Problem, describe, reported
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.keeper import terminal
@@ -37,6 +34,8 @@ from ccswitch_io.store.launches import Handover, Record
 
 # The old client's own SessionEnd hooks get this long.
 PATIENCE_S = 10
+# Its MCP servers get this long after it. They are never ended by ccswitch.
+SERVERS_S = 10
 HANDOVER_S = 20
 # The dispatcher's last look is good for this long.
 FRESH_MS = 2000
@@ -98,12 +97,9 @@ def _old_processes(old: Path, handover: Handover) -> list[Process]:
     outer = launches.process(handover.old, record)
     if not processes.is_running(outer.pid, outer.birth):
         return []
+    config_dir = environment.config_dir(record.env, record.folder)
     # With no hook to name it, the client's own registry does.
-    config_dir, since_ms = environment.config_dir(record.env, record.folder), handover.old.at_ms
-    entries = {pid: registry.read(config_dir, pid, since_ms) for pid in registry.pids(config_dir)}
-    named = [
-        pid for pid, each in entries.items() if each and each.conversation == handover.conversation
-    ]
+    named = registry.having(config_dir, handover.conversation, handover.old.at_ms)
     return [outer, *processes.under(outer.pid, {handover.old_client_pid, *named})]
 
 
@@ -125,20 +121,26 @@ def _take_over(ready: Ready, handover: Handover) -> NoReturn:
         with contextlib.suppress(OSError):
             os.setpgid(0, front)  # only the group in front may read the terminal
     taken = keys.Taken()
+    if not ready.record.headless:
+        taken.start()
+    servers = [pid for each in ending[-1:] for pid in children.servers(each.pid)]
+    closing = [*processes.under(ending[-1].pid, servers)] if servers else []
     asked_s = time.monotonic()
     # Two clients must never write one conversation.
-    if not processes.end(ending, PATIENCE_S, taken.take):
+    if not processes.end(ending, PATIENCE_S, taken.keep_raw):
         raise Problem(f"the old client (pid {handover.old_client_pid}) will not exit", Exit.FAILED)
+    killed = time.monotonic() - asked_s >= PATIENCE_S
+    # A server that is still closing may hold a lock or a port that its next one needs.
+    processes.await_end(closing, SERVERS_S, taken.keep_raw)
     if told["own_group"]:
         os.setpgid(0, 0)
         # A keeper that gives its client a group leads one itself.
         for giver in (front, keeper):
             terminal.hand_over(giver or 0, os.getpid())
-    killed = time.monotonic() - asked_s >= PATIENCE_S
     announce = partial(_announce, ready.folder, handover, keeper)
     argv = relaunch.prepare(ready, handover, taken, killed=killed, announce=announce)
     terminal.set_modes(told["modes"])
-    relaunch.become(ready, handover, argv)
+    relaunch.become(ready, handover.account, argv)
 
 
 def _announce(folder: Path, handover: Handover, keeper: int, record: Record, cut: Cut) -> None:

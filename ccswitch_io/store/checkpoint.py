@@ -140,6 +140,13 @@ SCHEMA: Final[dict[type, dict[str, object]]] = {
         "keys_show": False,
         "seen": [],
         "agent_wall": None,
+        "refused": False,
+        "dialog_ms": 0,
+        "ended_ms": 0,
+        "held_prompt": None,
+        "rehearse_ms": 0,
+        "rehearsed_ms": 0,
+        "start_problem": None,
     },
     state.Turn: {
         "phase": "none",
@@ -170,6 +177,7 @@ SCHEMA: Final[dict[type, dict[str, object]]] = {
         "kind": REQUIRED,
         "at_ms": REQUIRED,
         "killed": REQUIRED,
+        "rescue": False,
     },
     state.Restorable: {
         "session": REQUIRED,

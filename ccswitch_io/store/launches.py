@@ -99,8 +99,10 @@ class Handover:
     # The subagents that were at work, and what else the model is to be told.
     agents: list[str] = field(factory=list)
     notes: list[str] = field(factory=list, repr=False)
-    # What the person is to be told after the notice.
-    losses: list[str] = field(factory=list)
+    # What the person is to be told after the notice, by the log's word for each loss.
+    losses: dict[str, str] = field(factory=dict)
+    # When the old launch took up the conversation.
+    since_ms: int = 0
     # Whether a key may have come in this launch, and since its last prompt.
     touched: bool = False
     keys_since_prompt: bool = False

@@ -36,4 +36,4 @@ def _looked_at(home: Home, word: str) -> State:
     state = peek(home).state
     if len(meant := naming.candidates(state.sessions.values(), word)) != 1:
         return state
-    return fold(state, look.inspect(home, meant[0]))
+    return fold(state, look.inspect(home, meant[0], writes=False))

@@ -3,11 +3,13 @@ import os
 import platform
 import sys
 
-from simulations.benchmarks import cost, history, moves, subagents, ways
+from simulations.benchmarks import cost, history, moves, prompts, subagents, ways
 
 SUITES = {
     "bursts": moves.bursts,
     "heals": moves.heals,
+    "prompts": prompts.added,
+    "idle": prompts.idle_states,
     "fleet": moves.fleet,
     "ways": ways.table,
     "subagents": subagents.figures,

@@ -17,15 +17,18 @@ from ccswitch_io.drill.sandbox.pane import Pane
 from ccswitch_io.drill.sandbox.reaper import runs
 
 CALLS = 8
+PROMPT = "drill say prompted"
 TICK_EVERY_S = 4
 PATIENCE_S = 240
-MOVES = ("polite", "hard", "wall")
+MOVES = ("polite", "prompt", "hard", "wall")
 # How many effects each process has in a move, and a few more.
 POINTS = {
-    ("polite", "tick"): 58,
+    ("polite", "tick"): 66,
     ("polite", "step"): 12,
-    ("hard", "step"): 52,
-    ("wall", "step"): 52,
+    ("prompt", "step"): 62,
+    ("hard", "step"): 60,
+    ("wall", "step"): 54,
+    ("prompt", "rehearsal"): 16,
     **{(move, victim): 26 for move in MOVES for victim in ("successor", "keeper")},
 }
 
@@ -52,6 +55,8 @@ def run(trial: Trial) -> str | None:
         pane.submit("drill say before")
         conversation = rig.wait(rig.api.finished, "the first turn")[0].conversation
         pane.wait_status("idle")
+        if trial.move == "prompt":
+            _warm_under_a_draft(rig, pane)
         plan.write_text(f"{trial.victim} {trial.point}")
         _provoke(rig, pane, trial.move)
         if trial.victim == "keeper":
@@ -63,11 +68,20 @@ def run(trial: Trial) -> str | None:
         return f"{trial.victim}: {where.read_text()}" if where.exists() else None
 
 
+def _warm_under_a_draft(rig: Rig, pane: Pane) -> None:
+    pane.type("drill")
+    rig.wait(lambda: pane.draft() == "drill", "the draft")
+    rig.api["alpha"].use_5h = 0.85
+    rig.tick("--full")
+
+
 def _provoke(rig: Rig, pane: Pane, move: str) -> None:
     alpha = rig.api["alpha"]
     if move == "polite":
         alpha.use_5h = 0.85
         rig.tick("--full", check=False)
+    elif move == "prompt":
+        pane.submit(" say prompted")
     elif move == "hard":
         alpha.use_5h = 0.91
         pane.submit(f"drill repeat {CALLS} echo {{i}} >>ran; sleep 0.5")
@@ -84,6 +98,10 @@ def _resume_by_hand_if_killed(rig: Rig, pane: Pane, conversation: str, move: str
     rig.wait(lambda: not any(map(runs, rig.client.registry())), "the client to end")
     rig.wait(lambda: not psutil.Process(pane.pid).children(), "the shell's job to end")
     prompt = [] if move == "polite" else ["continue"]
+    if move == "prompt" and PROMPT not in str(rig.client.rows(conversation)):
+        # The client died with the prompt still in a hook. The person takes it from the history.
+        assert PROMPT in (rig.client.folder / "history.jsonl").read_text(), "the prompt is lost"
+        prompt = [PROMPT]
     again = rig.shell()
     again.run(gate("--resume", conversation, *prompt, account="beta"))
     again.wait_ready()
@@ -123,6 +141,7 @@ def _check(rig: Rig, pane: Pane, conversation: str, move: str) -> None:
         "it is not on the new account": after.account != "beta",
         "it is in another conversation": after.conversation != conversation,
         "it has lost its history": "drill say before" not in after.user_texts,
+        "its prompt was not sent once": after.user_texts.count(PROMPT) != (move == "prompt"),
         "it does not run exactly once": len(clients) != 1,
         "ccswitch has lost track of it": sessions != [("beta", conversation)],
         "a tool call did not run once": ran not in (None, [str(n + 1) for n in range(CALLS)]),

@@ -2,7 +2,7 @@
 
 from ccswitch_core.actions import MoveKind, Respawn
 from simulations.properties.broken import Broken, Property
-from simulations.properties.truth import Dated, Truth, share
+from simulations.properties.truth import Dated, Truth, is_rescue, share
 from simulations.world.session import Session
 from simulations.world.threads import Doing
 from simulations.world.timeline import MINUTE
@@ -59,6 +59,8 @@ def _is_known_spent(truth: Truth, name: str) -> bool:
 
 def _check_work_kept(session: Session, intent: Respawn) -> None:
     assert session.main
+    if session.prompt_is_held:
+        raise Broken(Property.WORK_KEPT, f"{session.name} lost its prompt: {intent.why}")
     if session.todo and not intent.prompt:
         raise Broken(Property.WORK_KEPT, f"{session.name} lost its turn: {intent.why}")
     if intent.prompt and not session.todo:
@@ -91,7 +93,6 @@ def _check_limits(truth: Truth, intent: Respawn) -> None:
     if intent.kind in _CAPPED and heals > truth.policy.max_heals_per_day:
         raise Broken(Property.LIMITS, f"{name} has had {heals} {intent.kind}s in a day")
     # The budget is charged at the intent, a moment before the kill.
-    if (
-        made := truth.restarts_this_hour(name, -INTENT_LASTS_MS)
-    ) > truth.policy.tuning.restarts_per_hour:
+    made = truth.restarts_this_hour(name, -INTENT_LASTS_MS, rescues=is_rescue(intent))
+    if made > truth.policy.tuning.restarts_per_hour:
         raise Broken(Property.LIMITS, f"{name} has had {made} restarts in an hour")

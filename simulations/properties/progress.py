@@ -142,11 +142,10 @@ class Progress:
 
     def _is_at_hourly_limit(self, session: Session) -> bool:
         stated = self.truth.reasons.get(session.name) is Reason.HOURLY_LIMIT
-        return (
-            stated
-            and self.truth.restarts_this_hour(session.name, DUE_MS)
-            >= self.truth.policy.tuning.restarts_per_hour
-        )
+        # Moves that ccswitch chose are no excuse for a session that has stopped.
+        rescues = session.main is not None and session.main.doing in (Doing.FAILED, Doing.PARKED)
+        made = self.truth.restarts_this_hour(session.name, DUE_MS, rescues=rescues)
+        return stated and made >= self.truth.policy.tuning.restarts_per_hour
 
     def _is_braked(self, session: Session) -> bool:
         return "failed-resumes" in self.truth.told or self._is_at_hourly_limit(session)

@@ -84,7 +84,8 @@ class Reports:
         if kind == "not-dispatched":
             return not truth.was_jammed(name) or JAM in truth.told[f"{kind}:{name}"]
         if kind == "hourly-limit":
-            return truth.restarts_this_hour(name, DUE_MS) >= truth.policy.tuning.restarts_per_hour
+            made = (truth.restarts_this_hour(name, DUE_MS, rescues=r) for r in (True, False))
+            return max(made) >= truth.policy.tuning.restarts_per_hour
         if kind == "heal-cap":
             heals = (truth.heals_today(name, each, DUE_MS) for each in MoveKind)
             return max(heals) >= truth.policy.max_heals_per_day

@@ -95,8 +95,10 @@ class Truth:
         since_ms = self.felt_ms - DAY - slack_ms
         return sum(k.intent.kind is kind and k.felt_ms > since_ms for k in self.kills[session])
 
-    def restarts_this_hour(self, session: str, slack_ms: int = 0) -> int:
-        return sum(kill.felt_ms > self.felt_ms - HOUR - slack_ms for kill in self.kills[session])
+    def restarts_this_hour(self, session: str, slack_ms: int = 0, *, rescues: bool) -> int:
+        """Those of a session that had stopped, or else all the others."""
+        recent = (k for k in self.kills[session] if k.felt_ms > self.felt_ms - HOUR - slack_ms)
+        return sum(is_rescue(kill.intent) == rescues for kill in recent)
 
     def obstacles(self, session: str) -> set[str]:
         """What keeps it from being moved, by the kind of alert that says so."""
@@ -189,3 +191,8 @@ def shows(session: Session, five_hour_bp: int, week_bp: int) -> bool:
 
 def shown(name: str, figures: Figures) -> str:
     return f"{name} (5h {figures.five_hour or 0:.0%}, week {figures.week:.0%})"
+
+
+def is_rescue(intent: do.Respawn) -> bool:
+    rescues = (do.MoveKind.WALLED_HEAL, do.MoveKind.WEDGE_HEAL, do.MoveKind.WAKE)
+    return intent.kind in rescues or intent.moment is do.Moment.STOPPED

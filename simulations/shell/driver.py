@@ -53,7 +53,8 @@ class Shell(Machine):
         super().__init__(world, _with_accounts(policy or Policy(), world), faults or Faults())
         self.decide, self.on_batch = decide, on_batch
         self.auto_continue = auto_continue
-        self._hooks, self._effects = Hooks(self), Effects(self)
+        self._hooks = Hooks(self)
+        self._effects = Effects(self, self._hooks)
         self.time.every(TICK_MS, self._tick, round(TICK_MS * world.script.phase))
 
     # What the world calls.
@@ -72,6 +73,10 @@ class Shell(Machine):
     def holds(self, thread: Thread) -> bool:
         name = thread.session.name
         return not self.faults.silent(name) and self._hooks.arrive(self.current[name], thread)
+
+    def holds_prompt(self, session: Session) -> bool:
+        name = session.name
+        return not self.faults.silent(name) and self._hooks.at_prompt(self.current[name])
 
     # The step.
 

@@ -1,7 +1,8 @@
-"""Carries out a step's actions side by side. Their outcomes make one step when the last is in."""
+"""Carries out a step's actions side by side. Outcomes that come close together make one step."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import groupby
 from typing import assert_never
 
 from ccswitch_core import actions as do
@@ -11,6 +12,7 @@ from ccswitch_core.facts import Reading, Window
 from ccswitch_core.rules import last_check
 from simulations.shell.faults import ProbeFate, RespawnFate
 from simulations.shell.gate import Restoring
+from simulations.shell.hooks import Hooks
 from simulations.shell.machine import STEP_START_MS, Machine
 from simulations.shell.process import Process
 from simulations.world.accounts import Figures
@@ -21,26 +23,24 @@ PROBE_TIMEOUT_MS = 6 * SECOND
 INSPECT_MS = 50
 # The successor starts, and makes its checks, while the old client still runs.
 CHECKS_MS = 350
+REHEARSAL_MS = 450
 
 Job = tuple[int, Callable[[], Sequence[on.Event]]]
 
 
 class Effects:
-    def __init__(self, shell: Machine) -> None:
-        self.shell, self.time = shell, shell.time
+    def __init__(self, shell: Machine, hooks: Hooks) -> None:
+        self.shell, self.time, self.hooks = shell, shell.time, hooks
 
     def carry_out(self, actions: Sequence[do.Action]) -> None:
         jobs = [job for action in actions if (job := self._job(action))]
-        outcomes: list[on.Event] = []
+        jobs.sort(key=lambda job: job[0])
+        for delay_ms, together in groupby(jobs, key=lambda job: job[0]):
+            self.time.after(delay_ms, partial(self._finish, [work for _, work in together]))
 
-        def work(job: Job) -> None:
-            outcomes.extend(job[1]())
-
-        for job in jobs:
-            self.time.after(job[0], partial(work, job))
-        if jobs:
-            last_ms = max(delay_ms for delay_ms, _ in jobs)
-            self.time.after(last_ms, lambda: outcomes and self.shell.step(outcomes))
+    def _finish(self, works: Sequence[Callable[[], Sequence[on.Event]]]) -> None:
+        if outcomes := [event for work in works for event in work()]:
+            self.shell.step(outcomes)
 
     def _job(self, action: do.Action) -> Job | None:
         match action:
@@ -49,8 +49,13 @@ class Effects:
             case do.Inspect():
                 process = self.shell.current[action.session]
                 return INSPECT_MS, lambda: [self._look(process)]
+            case do.Rehearse():
+                number = self.shell.current[action.session].number
+                return REHEARSAL_MS, lambda: [on.Rehearsed(session=action.session, launch=number)]
             case do.Respawn():
-                return CHECKS_MS, partial(self._dispatch, action)
+                return REHEARSAL_MS if action.rehearse else CHECKS_MS, partial(
+                    self._dispatch, action
+                )
             case do.Restore():
                 return INSPECT_MS, partial(self._reopen, action)
             case do.WakeAt():
@@ -100,6 +105,9 @@ class Effects:
             return []
         problem = "tmux refused" if fate is RespawnFate.REFUSED else None
         problem = self.shell.faults.jam(intent) or problem or self._problem(process, intent)
+        if problem is None and intent.moment is do.Moment.PROMPT:
+            self.hooks.stop_prompt(process)
+            problem = self._problem(process, intent)
         if problem is None:
             process.killed = True
             if process.session.main:
@@ -118,6 +126,8 @@ class Effects:
             new = shell.spawn(session, old.number + 1)
             shell.spool.append(on.Launched(launch=new.launch, account=intent.to))
             if fate is RespawnFate.STARTS:
+                done = on.Resumed(session=new.name, launch=new.number, prompt=intent.prompt)
+                shell.spool.append(done)
                 session.start(intent.to, prompt=intent.prompt)
                 return
             if fate is RespawnFate.EXITS:

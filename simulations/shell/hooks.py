@@ -72,6 +72,19 @@ class Hooks:
         self.time.after(limit_ms, partial(self._end_stall, number, gave_up=True))
         return True
 
+    def at_prompt(self, process: Process) -> bool:
+        """Whether the prompt has to wait."""
+        hint, now_ms = process.hint(self.shell.published), self.time.local_ms
+        if not (hint and hook_rules.asks_at_prompt(process.meter, hint, now_ms)):
+            return False
+        assert process.session.main
+        boundary = Boundary(id=f"b{next(self._numbers)}", since_ms=now_ms, prompt=True)
+        return self._hold(process, process.session.main, boundary)
+
+    def stop_prompt(self, process: Process) -> None:
+        for hold in [each for each in self._holds.values() if each.process is process]:
+            self._let_go(hold, park=True)
+
     def obey(self) -> None:
         """The hints have changed."""
         for hold in list(self._holds.values()):
@@ -100,11 +113,15 @@ class Hooks:
         process.unread += 1
         if not hint or not hook_rules.asks_at_boundary(process.meter, hint, now_ms):
             return False
-        if hook_rules.is_muted(process.muted_ms, now_ms):
-            return False
         name = f"b{next(self._numbers)}"
         tool = name if thread.agent else tool_id(process.session.transcript.size - 1)
         boundary = Boundary(id=name, since_ms=now_ms, agent=thread.agent, tools=(tool,))
+        return self._hold(process, thread, boundary)
+
+    def _hold(self, process: Process, thread: Thread, boundary: Boundary) -> bool:
+        if hook_rules.is_muted(process.muted_ms, boundary.since_ms):
+            return False
+        name = boundary.id
         process.boundaries[name] = boundary
         self._holds[name] = _Hold(process, thread, boundary)
         self.time.after(hook_rules.ANSWER_MS, partial(self._obey, self._holds[name]))
@@ -130,4 +147,7 @@ class Hooks:
 
     def _let_go(self, hold: _Hold, *, park: bool = False) -> None:
         del self._holds[hold.boundary.id], hold.process.boundaries[hold.boundary.id]
-        hold.thread.release(park=park)
+        if not hold.boundary.prompt:
+            hold.thread.release(park=park)
+        elif hold.process.running:
+            hold.process.session.release_prompt(stop=park)

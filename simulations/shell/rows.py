@@ -71,6 +71,8 @@ def _reduce(entry: Entry, session: str) -> tuple[Row, ...]:
         case Kind.TYPED_PROMPT | Kind.OWN_PROMPT:
             human = entry.kind is Kind.TYPED_PROMPT
             return (Row(kind=RowKind.PROMPT, at_ms=entry.at_ms, human=human),)
+        case Kind.PROMPT_STOPPED:
+            return (Row(kind=RowKind.PROMPT_STOPPED, at_ms=entry.at_ms),)
         case Kind.ERROR:
             return (error(entry, f"{session}-{entry.number}"),)
         case _:

@@ -45,6 +45,10 @@ class Watcher:
         """The thread is between its tools and its next request. If held, call its `release`."""
         return False
 
+    def holds_prompt(self, session: Session) -> bool:
+        """A person's prompt begins a turn. If it is held, call the session's `release_prompt`."""
+        return False
+
 
 class Session:
     watcher: Watcher
@@ -57,6 +61,8 @@ class Session:
         self.transcript, self.status_line = Transcript(world.time), self._new_status_line()
         self.context_tokens = 0
         self.closed = False
+        # While a hook holds a prompt, that prompt is nowhere but in the client's memory.
+        self.prompt_is_held = False
         # None while no client runs.
         self.main: Main | None = None
         self.agents: dict[str, Subagent] = {}
@@ -128,6 +134,17 @@ class Session:
         self.kill()
         self.time.after(self.script.restart_ms, partial(self.start, account, prompt=prompt))
 
+    def release_prompt(self, *, stop: bool = False) -> None:
+        """A prompt that is stopped is written all the same, and sends no request."""
+        assert self.main
+        self.prompt_is_held = False
+        self.transcript.write(Kind.TYPED_PROMPT)
+        if stop:
+            self.transcript.write(Kind.PROMPT_STOPPED)
+            self.main.doing = Doing.PARKED
+        else:
+            self._send()
+
     def rebind(self, account: str) -> None:
         """The next request goes to this account. Only a shared login allows it with no restart."""
         self.world.books.moves += self.account is not None and self.account.name != account
@@ -170,7 +187,13 @@ class Session:
 
     def _begin_turn(self) -> None:
         self.todo, self._prompt_due_ms = deque(self._turns.popleft().requests), None
-        self._prompt(Kind.TYPED_PROMPT)
+        assert self.main
+        self.signal(Signal.PROMPT)
+        if self.watcher.holds_prompt(self):
+            self.prompt_is_held, self.main.doing = True, Doing.HELD
+            self.take_stock()
+        else:
+            self.release_prompt()
 
     # The client.
 
@@ -189,9 +212,12 @@ class Session:
         return line
 
     def _prompt(self, kind: Kind) -> None:
-        assert self.main
         self.transcript.write(kind)
         self.signal(Signal.PROMPT)
+        self._send()
+
+    def _send(self) -> None:
+        assert self.main
         self.main.send()
         if self.watcher.reads_status_line:
             self.status_line.redraw_soon()
@@ -259,7 +285,7 @@ class Session:
     def _end_threads(self) -> float:
         self.undone += [agent.task for agent in self.agents.values()]
         points = sum(thread.end() for thread in self._threads())
-        self.main, self.agents = None, {}
+        self.main, self.agents, self.prompt_is_held = None, {}, False
         return points
 
     def _threads(self) -> list[Thread]:

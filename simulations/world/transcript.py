@@ -10,6 +10,7 @@ from simulations.world.timeline import Timeline
 class Kind(Enum):
     TYPED_PROMPT = auto()
     OWN_PROMPT = auto()
+    PROMPT_STOPPED = auto()
     TOOL_CALL = auto()
     AGENT_CALL = auto()
     RESULT = auto()

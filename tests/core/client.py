@@ -17,8 +17,10 @@ class Client:
         self.pane, self.key_ms, self.keys_show, self.sent_ms = Pane.READY, 0, True, 0
         # What a step finds in its files, and what a look finds.
         self.findings, self.seen = (), ()
-        # What a respawn comes to: starts, dialog, exits, vanishes, refused or lost.
+        # What a respawn comes to: starts, dialog, exits, vanishes, refused, lost or breaks off.
         self.resume = "starts"
+        # What a rehearsal finds.
+        self.start_problem, self.rehearsals = None, 0
         self.transcript, self.boundaries, self.spool = [], [], []
         self.activity = self.tool = None
 
@@ -56,6 +58,10 @@ class Client:
         fields = {"key_ms": self.key_ms, "keys_show": self.keys_show, "findings": self.seen}
         return on.PaneSeen(**self.ids, pane=self.pane, **fields)
 
+    def rehearse(self):
+        self.rehearsals += 1
+        return on.Rehearsed(**self.ids, problem=self.start_problem)
+
     # These change the world and start no step.
 
     def write(self, *new):
@@ -79,6 +85,10 @@ class Client:
         self.hook(Hook.PROMPT)
         self.write(replace(rows.PROMPT, human=human))
 
+    def stop_prompt(self):
+        self.boundaries, self.activity = [], Activity.IDLE
+        self.write(rows.PROMPT, rows.row(RowKind.PROMPT_STOPPED))
+
     def obey(self, answers):
         """What the waiting hooks do with the core's answers. True if any of them returned."""
         before = list(self.boundaries)
@@ -86,6 +96,8 @@ class Client:
             answer = answers.get(boundary.id)
             if answer and answer["until_ms"] <= self.fleet.now:
                 self.boundaries.remove(boundary)
+                if boundary.prompt:
+                    self.write(rows.PROMPT)
                 if answer["park"]:
                     self.activity = Activity.BUSY if self.session.run.agents else Activity.IDLE
         return before != self.boundaries
@@ -102,6 +114,15 @@ class Client:
 
     def prompt(self, *, human=True):
         self.submit(human=human)
+        return self._step()
+
+    def send(self):
+        """A typed prompt, whose hook asks a step first if the hint says so."""
+        if not self.fleet.hint(self)["hold_prompt"]:
+            return self.prompt()
+        self.activity, self.key_ms = Activity.BUSY, 0
+        self.hook(Hook.PROMPT)
+        self.boundaries.append(Boundary(id="prompt", since_ms=self.fleet.now, prompt=True))
         return self._step()
 
     def reply(self, **fields):

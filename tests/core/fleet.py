@@ -165,6 +165,8 @@ class Fleet:
             case do.Inspect():
                 client = self.clients[action.session]
                 yield [client.look()]
+            case do.Rehearse():
+                yield [self.clients[action.session].rehearse()]
             case do.Respawn():
                 yield from self._respawn(self.clients[action.session], action)
             case do.WakeAt():
@@ -173,12 +175,17 @@ class Fleet:
     def _respawn(self, client, intent):
         self.meanwhile()
         self.meanwhile = lambda: None
-        fresh = fold(self.state, [on.Clock(now_ms=self.now), *self._observations(), client.look()])
         if client.resume == "lost":
             return
+        tried = [client.rehearse()] if intent.rehearse else []
         problem = "tmux refused" if client.resume == "refused" else None
-        if problem := problem or last_check.objection(fresh, intent):
-            yield [on.Dispatched(**client.ids, problem=problem)]
+        problem = problem or (tried and tried[0].problem) or self._objection(client, intent)
+        if not problem and intent.moment is do.Moment.PROMPT:
+            client.stop_prompt()
+            problem = "it broke off" if client.resume == "breaks off" else None
+            problem = problem or self._objection(client, intent)
+        if problem:
+            yield [*tried, on.Dispatched(**client.ids, problem=problem)]
             return
         outcomes = [on.Dispatched(**client.ids), on.Gone(**client.ids)]
         client.boundaries, client.activity, client.account = [], None, intent.to
@@ -195,6 +202,10 @@ class Fleet:
             if intent.prompt:
                 client.submit(human=False)
             yield []
+
+    def _objection(self, client, intent):
+        fresh = fold(self.state, [on.Clock(now_ms=self.now), *self._observations(), client.look()])
+        return last_check.objection(fresh, intent)
 
     # What happened.
 

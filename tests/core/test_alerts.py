@@ -35,11 +35,17 @@ def never_dispatched(fleet):
     return client
 
 
+def asks_as_it_starts(fleet):
+    client = fleet.start("alpha")
+    client.start_problem = "a new client would stop at a question"
+    return client
+
+
 OBSTACLES = {
     "pinned": pinned,
     "paused": paused,
     "unmovable": lambda fleet: fleet.start("alpha", fixed="it is not in tmux"),
-    "resume-dialog": lambda fleet: fleet.start("alpha", resume_dialog="--add-dir"),
+    "resume-dialog": asks_as_it_starts,
     "pane-not-ours": in_a_shared_pane,
     "not-dispatched": never_dispatched,
 }
@@ -47,10 +53,12 @@ OBSTACLES = {
 
 @pytest.mark.parametrize("kind", OBSTACLES)
 def test_what_keeps_a_session_past_its_hard_line_is_told_once_until_the_reset(fleet, kind):
-    OBSTACLES[kind](fleet).meter(91)
+    client = OBSTACLES[kind](fleet).meter(91)
     fleet.wait(2 * SECOND)
     assert fleet.told == [kind]
-    fleet.wait(50 * MINUTE, ticking=True)
+    for _ in range(5):
+        fleet.wait(10 * MINUTE, ticking=True)
+        client.hook(on.Hook.STOP)  # or it would turn dormant
     assert (fleet.told, len(fleet.state.alerts)) == ([kind], 1)
     fleet.wait(11 * MINUTE, ticking=True)
     assert fleet.state.alerts == {}
@@ -170,7 +178,7 @@ def test_a_dismissed_alert_is_hidden_while_it_lasts_and_told_if_it_comes_back(fl
     fleet.wait(10 * MINUTE, ticking=True)
     assert (fleet.told, alerts.current(fleet.state)) == (["pinned"], {})
     fleet.wait(HOUR, ticking=True)
-    client.meter(91)
+    client.prompt().meter(91)
     assert (fleet.told, len(alerts.current(fleet.state))) == (["pinned"] * 2, 1)
 
 

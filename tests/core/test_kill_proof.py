@@ -57,7 +57,10 @@ CASES = {
     "another client has it open": (finds(Found.SECOND_CLIENT), FORCED_ONES),
     "not on disk": (finds(Found.UNSAVED), set()),
     "a folder for this session": (finds(Found.ADDED_FOLDER, "seen"), FORCED_ONES),
-    "an untrusted folder": (finds(Found.UNTRUSTED, "seen"), {"heal", "now", "force"}),
+    "not on disk yet": (finds(Found.UNWRITTEN), set()),
+    "a start that fails": (lambda c: setattr(c, "start_problem", "no"), {"heal", "now", "force"}),
+    "a hook that runs": (finds(Found.HOOK, "seen"), FORCED_ONES),
+    "a draft that cannot be saved": (finds(Found.DRAFT, "seen"), {"heal", "now", "force"}),
     "a grant for this session": (finds(Found.GRANT, "seen"), FORCED_ONES),
     "a rewind to the start": (finds(Found.REWOUND, "seen"), FORCED_ONES),
     "a /cd out of a worktree": (finds(Found.LEFT_WORKTREE, "seen"), FORCED_ONES),
@@ -85,7 +88,8 @@ def test_a_doubt_stops_the_moves_that_it_should_and_no_others(fleet, client, cas
     arrange(client)
     MOVES[move](client)
     fleet.wait(10 * SECOND)
-    assert len(fleet.moves) == (move in made)
+    assert client.launch.number == 1 + (move in made)
+    assert len(fleet.moves) == (move in made) or client.start_problem
 
 
 def test_a_client_that_was_suspended_is_healed_at_once_after_its_next_prompt(fleet, client):
@@ -99,7 +103,8 @@ def test_a_client_that_was_suspended_is_healed_at_once_after_its_next_prompt(fle
 
 
 def test_every_finding_is_a_doubt(fleet, client):
-    for what in Found:
+    """But for the one that counts only while a prompt is held."""
+    for what in {*Found} - {Found.PROMPT_GUARD}:
         client.findings = (Finding(what=what, name="it"),)
         fleet.step()
         assert kill_proof.known_against(fleet.state, client.session, Force.POLITE), what

@@ -4,10 +4,10 @@ import pytest
 
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
-from ccswitch_core.actions import Reason
+from ccswitch_core.actions import MoveKind, Reason
 from ccswitch_core.assess.tiers import Tier
-from ccswitch_core.facts import Activity, Hook, Pane
-from ccswitch_core.units import DAY, HOUR, MINUTE, SECOND
+from ccswitch_core.facts import Activity, Finding, Found, Hook, Pane
+from ccswitch_core.units import DAY, MINUTE, SECOND
 from tests.core import rows
 from tests.core.fleet import Fleet
 
@@ -112,23 +112,45 @@ def test_the_operators_pause_stops_every_respawn_until_resume(fleet, client):
     assert client.account == "beta"
 
 
-def test_every_kind_of_respawn_counts_against_one_hourly_limit(fleet, client):
-    client.fail(rows.OVERLOADED)
-    fleet.wait(MINUTE)
-    client.stop()
+def test_chosen_moves_have_an_hourly_limit_that_says_when_it_ends_and_spares_heals(fleet, client):
     for _ in range(12):
+        client.prompt().stop()
         fleet.use("beta" if client.account == "alpha" else "alpha", 0)
         fleet.set(client.account, 85)
     assert (len(fleet.moves), fleet.told) == (10, ["hourly-limit"])
+    assert "holds until Jan 15 09:00 UTC (in 59m)" in client.session.why
     client.hit_wall()
-    assert len(fleet.moves) == 10
-    fleet.wait(HOUR)
-    assert len(fleet.moves) == 11
+    assert (len(fleet.moves), fleet.last_move.kind) == (11, MoveKind.WALLED_HEAL)
 
 
-def test_a_launch_known_to_raise_a_dialog_gets_no_voluntary_move(fleet):
-    client = fleet.start("alpha", resume_dialog="an untrusted folder").meter(95)
-    assert (fleet.moves, client.reason) == ([], Reason.RESUME_DIALOG)
+def test_heals_have_an_hourly_limit_of_their_own():
+    fleet = Fleet({"alpha": 50, "beta": 5}, max_heals_per_day=99)
+    client = fleet.start("alpha")
+    for _ in range(11):
+        fleet.set("beta" if client.account == "alpha" else "alpha", 0)
+        fleet.wait(5 * MINUTE + SECOND)  # the least that a cap lasts
+        fleet.tick(full=True)
+        client.hit_wall()
+    assert (len(fleet.moves), client.reason) == (10, Reason.HOURLY_LIMIT)
+
+
+def test_chosen_moves_that_keep_failing_put_off_no_heal(fleet, client):
+    client.resume = "refused"
+    client.meter(85)
+    fleet.wait(30 * SECOND)
+    assert client.reason is Reason.BACKING_OFF
+    client.resume = "starts"
+    client.hit_wall()
+    assert client.account == "beta"
+
+
+def test_moves_off_a_refused_token_use_up_no_heal_for_one():
+    fleet = Fleet({"alpha": 5, "beta": 10, "gamma": 20}, max_heals_per_day=1)
+    client = fleet.start("alpha")
+    fleet.broken["alpha"] = 401
+    fleet.tick(full=True)
+    client.fail(rows.REVOKED)
+    assert fleet.moves == [(MoveKind.AUTH_HEAL, "beta"), (MoveKind.AUTH_HEAL, "gamma")]
 
 
 def test_a_session_that_cannot_be_moved_is_reported_at_the_wall(fleet):
@@ -142,7 +164,7 @@ def test_a_pane_that_is_not_plainly_ours_is_never_respawned(fleet, client, pane)
     client.hit_wall()
     fleet.wait(5 * MINUTE, ticking=True)
     assert (fleet.moves, fleet.told) == ([], ["pane-not-ours"])
-    assert len(fleet.did(do.Inspect)) <= 6
+    assert len(fleet.did(do.Inspect)) <= 11  # one look in 30 s
 
 
 def test_no_panes_or_processes_to_be_read_is_not_an_empty_fleet(fleet, client):
@@ -177,13 +199,16 @@ def test_late_word_from_the_old_process_is_dropped(fleet, client):
     assert (client.session.account, fleet.tier("beta")) == ("beta", Tier.NONE)
 
 
-@pytest.mark.parametrize(("tokens", "at_once"), [(150_000, False), (50_000, True)])
-def test_a_large_session_that_has_lain_idle_for_an_hour_moves_only_once_it_is_used(tokens, at_once):
-    fleet = Fleet({"beta": 5, "alpha": 50})
-    client = fleet.start("alpha", tokens=tokens).prompt().meter(50).stop()
-    fleet.wait(61 * MINUTE, ticking=True)
-    fleet.set("alpha", 92)
-    fleet.wait(5 * MINUTE, ticking=True)
-    assert (len(fleet.moves), fleet.told) == (at_once, [])
-    client.prompt().stop()
-    assert (len(fleet.moves), client.account) == (1, "beta")
+@pytest.mark.parametrize("obstacle", ["suspended", "backgrounded"])
+def test_a_stopped_session_is_healed_with_no_tick_once_its_obstacle_has_gone(
+    fleet, client, obstacle
+):
+    if obstacle == "suspended":
+        client.pane = Pane.NOT_FOREGROUND
+    else:
+        client.findings = (Finding(what=Found.BACKGROUNDED),)
+    client.hit_wall()
+    fleet.wait(10 * MINUTE)
+    client.pane, client.findings = Pane.READY, ()
+    fleet.wait(MINUTE)
+    assert client.account == "beta"

@@ -40,6 +40,13 @@ def idle_turn(rig, pane, prompt="drill say done"):
     return request
 
 
+def metered_turn(rig, pane, prompt="drill say done"):
+    """And waits for the status line, whose figure would otherwise come after the test's own."""
+    idle_turn(rig, pane, prompt)
+    meters = partial(rig.ccswitch_home.glob, "launches/*/meter.json")
+    rig.wait(lambda: any("reading" in path.read_text() for path in meters()), "the status line")
+
+
 def finished_on(rig, account, conversation):
     return rig.wait(
         lambda: rig.api.finished(account=account, conversation=conversation),

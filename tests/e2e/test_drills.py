@@ -56,7 +56,7 @@ def refusal(rig, *arguments, **options):
 def test_the_switch_drill_passes_twice_in_a_row(rig):
     out = rig.ccswitch(*SWITCH, "--repeat", "2", timeout=TIMEOUT_S).stdout
     passed = re.findall(r"ok: ([a-z ]+)\.", out)
-    assert passed == ["polite move", "hard move", "wall heal", "replay"] * 2
+    assert passed == ["polite move", "move at a prompt", "hard move", "wall heal", "replay"] * 2
     assert out.endswith("Passed 2 times in a row, against a stand-in API.\n")
     assert_cleared_away(scratch_of(out))
     assert not rig.api.requests(), "the caller's API was used"

@@ -48,7 +48,7 @@ def test_an_old_client_that_will_not_end_is_ended_before_the_new_one_starts(rig,
     rig.program("claude", STUBBORN)
     rig.open(*gate()).wait_for("❯")
     (old,) = rig.wait(lambda: clients(rig), "the client")
-    heat(rig, "alpha")
+    rig.ccswitch("move", rig.panes[0].id, "--force")
     rig.wait(lambda: len(clients(rig)) == 2, "the new client")
     assert not runs(old)
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from ccswitch_io.hook.resumed import NO_ANSWER
 from tests.e2e.fleet import (
     finished_on,
     idle_turn,
@@ -163,7 +164,7 @@ def test_a_turn_that_was_told_to_wrap_up_is_resumed_with_a_prompt(rig):
         transcript.write(json.dumps(note) + "\n")
     rig.api.release("g")
     request = rig.wait(lambda: rig.api.requests(kind="main", account="beta"), "the resume")[0]
-    assert (request.conversation, request.user_texts[-1]) == (conversation, "continue")
+    assert (request.conversation, request.user_texts[-1]) == (conversation, NO_ANSWER)
     assert [line["reason"] for line in rig.log("walled-heal")] == ["wrap-up"]
 
 

@@ -142,12 +142,12 @@ def test_ctrl_c_reaches_a_headless_job_once_and_its_script_too(rig):
     assert ran(rig) == ["SIGINT", "SIGUSR1", "script"]
 
 
-def test_keys_pressed_while_the_new_client_starts_mean_what_they_always_do(rig):
-    """It is held in its SessionStart hook, where it would drop Enter and lose the text."""
+def test_keys_reach_the_new_client_while_it_starts_even_if_the_first_read_a_pipe(rig):
     hook = {"type": "command", "command": f"touch restarting; {WAIT}"}
     rig.client.settings(hooks={"SessionStart": [{"matcher": "resume", "hooks": [hook]}]})
-    pane = start(rig)
-    conversation = idle_turn(rig, pane).conversation
+    pane = typed_at_a_prompt(rig, f"echo drill say first | {GATE}")
+    conversation = rig.wait(rig.api.finished, "the first turn")[0].conversation
+    pane.wait_status("idle")
     rig.api["alpha"].use_5h = 1.0
     pane.submit("drill say healed")
     rig.wait((rig.work / "restarting").exists, "the new client")
@@ -177,7 +177,7 @@ def test_keys_pressed_while_the_old_client_ends_are_shown_and_a_stop_is_obeyed(r
     rig.api["alpha"].use_5h = 1.0
     pane.submit("drill say healed")
     rig.wait((rig.work / "ending").exists, "the old client's hook")
-    rig.wait(lambda: modes(pane)[6][termios.VMIN] == 255, "the terminal to be held")
+    rig.wait(lambda: not modes(pane)[3] & termios.ICANON, "the terminal to pass single keys")
     pane.keys("wait", "Space", "a", "Space", "bit", key)
     (rig.work / "go").touch()
     moved(rig, pane)
@@ -186,9 +186,11 @@ def test_keys_pressed_while_the_old_client_ends_are_shown_and_a_stop_is_obeyed(r
     pane.submit("drill say next")
     sent = rig.wait(lambda: rig.api.finished(step="say next"), "a turn")
     assert ("continue" in sent[0].user_texts) == (key == "Left")
+    (done,) = rig.log("resumed")
+    assert done.get("prompt", False) == (key == "Left") == ("prompt" not in done["lost"])
 
 
-def test_outside_tmux_a_key_since_the_last_prompt_holds_back_a_polite_move(rig):
+def test_outside_tmux_a_draft_holds_back_any_move_while_there_is_room(rig):
     pane = typed_at_a_prompt(rig, f"env -u TMUX -u TMUX_PANE {PTY} {GATE}")
     pane.type("drill say a")
     rig.wait(lambda: pane.draft() == "drill say a", "the draft")
@@ -197,8 +199,18 @@ def test_outside_tmux_a_key_since_the_last_prompt_holds_back_a_polite_move(rig):
     name = pane.conversation
     rig.wait(lambda: "a key since its last prompt" in rig.ccswitch("why", name).stdout, "why")
     pane.submit(" draft")
-    rig.wait(lambda: rig.tick() and moves(rig), "a tick that moves it")
-    assert rig.api.finished(step="say a draft", account="alpha")
+    assert finished_on(rig, "beta", name).step == "say a draft"
+    pane.wait_status("idle")
+    pane.submit(f"drill sh {WAIT} -> sh true -> say done")
+    pane.wait_for("Running")
+    pane.type("my draft")
+    rig.wait(lambda: pane.draft() == "my draft", "the draft")
+    rig.api["alpha"].use_5h = 0
+    heat(rig, "beta", 0.92)
+    rig.wait(lambda: "not be saved" in rig.ccswitch("why", name).stdout, "why")
+    (rig.work / "go").touch()
+    rig.wait(lambda: rig.api.finished(step="say done", account="beta"), "the turn's end")
+    assert (pane.draft(), moves(rig)) == ("my draft", ["deferred-restart"])
 
 
 def test_a_clean_up_hook_can_tell_a_move_from_an_end(rig):

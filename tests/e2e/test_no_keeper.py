@@ -25,6 +25,7 @@ def test_it_gets_a_keeper_and_gives_a_shell_back_when_it_is_quit(rig):
     rig.ccswitch("adopt", pane.id, "--to", "alpha")
     moved(rig, pane)
     keeper = pane.pid
+    idle_turn(rig, pane)
     heat(rig, "alpha")
     moved(rig, pane, 2)
     assert (pane.pid, pane.show("#{pane_current_command}")) == (keeper, "claude")

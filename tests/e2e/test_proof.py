@@ -181,13 +181,12 @@ def test_a_session_in_the_home_folder_leaves_only_from_a_wall_since_a_resume_ask
         rig.wait(has_taken_a_yes, "the dialog to close")
 
     pane = rig.open(*gate(account="alpha"), cwd=rig.home)
-    pane.wait_for("will be moved only from a wall")
     say_yes()
     pane.wait_ready()
     conversation = idle_turn(rig, pane).conversation
     heat(rig, "alpha")
-    assert "ask if you trust" in stays(rig, "resume-dialog")["why"]
-    assert moves(rig) == []
+    assert "Trust this folder?" in stays(rig, "resume-dialog")["why"]
+    assert rig.log("launched") == []
     rig.api["alpha"].use_5h = 1.0
     pane.submit("drill say done")
     say_yes()
@@ -217,7 +216,7 @@ def test_an_editor_a_command_and_a_stash_each_show_that_someone_is_at_it(rig):
     pane.wait_for("draft stashed")
     take_the_keys_for_answers(rig, pane)
     heat(rig, "alpha")
-    rig.wait(lambda: "a key since" in doubts(rig, pane, "nobody-at-it"), "the stash")
+    rig.wait(lambda: "not be saved" in doubts(rig, pane, "nobody-at-it"), "the stash")
     rig.wait(lambda: pane.keys("End") or "is typing" in doubts(rig, pane, "nobody-at-it"), "a key")
     pane.keys("!")
     pane.submit(f"touch began; {WAIT}")

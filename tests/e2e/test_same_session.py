@@ -22,11 +22,9 @@ pytestmark = pytest.mark.usefixtures("pair")
 
 
 def move(rig, pane):
-    """Moves the session to whichever account it is not on."""
+    """Moves the session politely to whichever account it is not on, even if it is unused."""
     count = len(rig.log("move-confirmed"))
-    here, there = ("beta", "alpha") if count % 2 else ("alpha", "beta")
-    rig.api[there].use_5h = 0
-    heat(rig, here)
+    rig.ccswitch("move", pane.id)
     moved(rig, pane, count + 1)
 
 
@@ -180,6 +178,8 @@ def test_a_rewind_that_a_resume_would_undo_holds_a_polite_move_and_a_heal_names_
     rig.wait(lambda: rig.api.finished(account="beta"), "the heal")
     assert "drill say regretted" in rig.api.finished(account="beta")[0].user_texts
     assert "your rewind to the first prompt" in rig.ccswitch("why", pane.id).stdout
+    rig.api["alpha"].use_5h = 0
+    rig.tick("--full")
     move(rig, pane)
 
 
@@ -258,15 +258,6 @@ def test_a_client_behind_a_wrapper_that_does_not_exec_is_moved(rig):
     move(rig, pane)
     request = idle_turn(rig, pane)
     assert (request.account, request.conversation) == ("beta", conversation)
-
-
-def test_a_launch_whose_resume_would_ask_gets_no_voluntary_move(rig):
-    (rig.home / "other").mkdir()
-    pane = rig.open(*gate("--add-dir", str(rig.home / "other")))
-    pane.wait_for("Adding a new directory")
-    heat(rig, "alpha")
-    assert "not a trusted folder" in rig.log("placed")[0]["launch"]["resume_dialog"]
-    assert moves(rig) == []
 
 
 def test_a_resume_that_stops_at_a_dialog_needs_you_and_is_left_alone(rig):

@@ -4,13 +4,23 @@ import json
 import os
 
 import pytest
-from attrs import evolve as replace
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ccswitch_core.facts import Found, Launch, RowKind
-from ccswitch_io.client import arguments, background, choices, queue, resume_command, transcript
-from ccswitch_io.hook import meter, owner, tasks
+from ccswitch_io.base.clock import from_rfc3339
+from ccswitch_io.client import (
+    arguments,
+    background,
+    choices,
+    queue,
+    resume_command,
+    transcript,
+    trust,
+)
+from ccswitch_io.client.children import Hook
+from ccswitch_io.client.transcript import Own
+from ccswitch_io.hook import meter, owner, resumed, tasks
 from ccswitch_io.ipc import mailbox, screen
 from ccswitch_io.move import aftermath, brief
 from ccswitch_io.store.launches import Handover, Record
@@ -40,7 +50,65 @@ def record(*words, folder="/work"):
 def test_the_queue_is_what_was_put_in_and_not_taken_out(tmp_path, operations, left):
     pairs = (each.partition(":") for each in operations.split())
     rows = [{"type": "queue-operation", "operation": op, "content": text} for op, _, text in pairs]
-    assert queue.undelivered(written(tmp_path, *rows), 0) == left.split()
+    assert queue.undelivered(Own(written(tmp_path, *rows), 0, 0)) == left.split()
+
+
+def test_what_an_earlier_client_left_in_the_transcript_is_not_this_launchs(tmp_path):
+    left = [
+        {"type": "queue-operation", "operation": "enqueue", "content": "email the customer"},
+        {"type": "user", "cwd": "/work/sub", "permissionDecision": {"grantScope": "session"}},
+        call("Bash", "c1", command="serve"),
+        result("c1", backgroundTaskId="b1"),
+    ]
+    path = written(tmp_path, *({**row, "timestamp": "2027-01-01T00:00:00Z"} for row in left))
+
+    def found(own):
+        grants = choices.not_carried(tmp_path, record(), own)
+        shells = brief.cut_work(tmp_path, own, ())
+        return [queue.undelivered(own), [*grants], [*shells], brief.shell_folder(own, "/work")]
+
+    written_ms = from_rfc3339("2027-01-01T00:00:00Z")
+    assert all(found(Own(path, 0, written_ms)))
+    assert not any(found(Own(path, 0, written_ms + 1)))
+
+
+def call(tool, id, **given):
+    block = {"type": "tool_use", "id": id, "name": tool, "input": given}
+    return {"type": "assistant", "message": {"model": "m", "content": [block]}}
+
+
+def result(id, **fields):
+    content = [{"type": "tool_result", "tool_use_id": id}]
+    return {"type": "user", "message": {"content": content}, "toolUseResult": fields}
+
+
+def test_the_brief_names_the_tasks_of_a_turn_that_has_not_ended_but_none_that_is_over(tmp_path):
+    def report(task, rest):
+        return {"type": "queue-operation", "content": f"<task-id>{task}</task-id>{rest}"}
+
+    path = written(
+        tmp_path,
+        call("Monitor", "c1", description="the log", command="tail -f log"),
+        result("c1", taskId="m1"),
+        report("m1", "<event>a line</event>"),
+        call("Workflow", "c2", script="export const meta = {name: 'ship', description: 'it'}"),
+        result("c2", taskId="w1"),
+        call("Agent", "c3", name="scout", description="looks"),
+        result("c3", status="teammate_spawned", agent_id="ascout-1"),
+        call("Monitor", "c4", description="stopped"),
+        result("c4", taskId="m2"),
+        result("c5", task_id="m2"),
+        call("Workflow", "c6", script="done"),
+        result("c6", taskId="w2"),
+        report("w2", "<status>completed</status>"),
+    )
+    (said,) = brief.cut_work(tmp_path, Own(path, 0, 0), ["m2"], [Hook("make test", 0)])
+    assert said.splitlines()[1:] == [
+        "- monitor: the log; tail -f log",
+        "- workflow: ship; it",
+        "- teammate: scout; looks",
+        "- a hook, whose outcome will not come: make test",
+    ]
 
 
 @given(st.lists(st.sampled_from(["word " * 900, "x" * 12_000, "line\n" * 700, "🙂" * 6000])))
@@ -125,32 +193,28 @@ def test_added_folders_are_carried_if_trusted_and_a_removed_one_stays_removed(tm
         meter.take(str(tmp_path), {"workspace": {"added_dirs": folders}})
     flags = choices.flags(arguments.parse(launch.command[1:]), tmp_path, launch, None)
     assert flags.values("--add-dir") == ["../kept", "/work/inside"]
-    found = choices.not_carried(tmp_path, launch, None, 0)
+    found = choices.not_carried(tmp_path, launch, None)
     lost = [each.name for each in found if each.what is Found.ADDED_FOLDER]
     assert lost == ["/work/inside", "/elsewhere"]
 
 
 @pytest.mark.parametrize(
-    ("saved", "repository", "env", "asks"),
+    ("saved", "repository", "trusted"),
     [
-        ("a/b", None, {}, False),
-        ("a", None, {}, False),
-        ("a", "a", {}, False),
-        ("a", "a/b", {}, True),
-        ("c", None, {}, True),
-        ("c", None, {"CLAUDE_CODE_SANDBOXED": "1"}, False),
+        ("a/b", None, True),
+        ("a", None, True),
+        ("a", "a", True),
+        ("a", "a/b", False),
+        ("c", None, False),
     ],
 )
-def test_a_folder_that_a_resume_would_ask_about_is_found(tmp_path, saved, repository, env, asks):
+def test_trust_reaches_down_to_the_next_repository(tmp_path, saved, repository, trusted):
     (tmp_path / "a/b").mkdir(parents=True)
-    (tmp_path / "link").symlink_to("a/b")
     if repository:
         (tmp_path / repository / ".git").mkdir()
     projects = {str(tmp_path / saved): {"hasTrustDialogAccepted": True}}
     (tmp_path / ".claude.json").write_text(json.dumps({"projects": projects}))
-    launch = replace(record(folder=tmp_path / "link"), env={"HOME": str(tmp_path), **env})
-    found = [each.what for each in choices.not_carried(tmp_path, launch, None, 0)]
-    assert found == [Found.UNTRUSTED] * asks
+    assert trust.is_saved({"HOME": str(tmp_path)}, str(tmp_path / "a/b")) == trusted
 
 
 def test_relative_names_keep_their_meaning_in_another_folder():
@@ -232,3 +296,29 @@ def test_a_turn_that_began_after_the_last_look_is_continued(tmp_path, replies, w
     handover = Handover(old=old, old_client_pid=1, conversation="c", account="a", **idle)
     cut = aftermath.read(written(tmp_path, *rows), record(), handover, "continue")
     assert cut.prompt == ("continue" if continued else None)
+
+
+ASKED = {"type": "user", "message": {"content": "go"}}
+REPORT = {**ASKED, "origin": {"kind": "task-notification"}}
+OURS = {"type": "user", "message": {"content": resumed.NO_ANSWER}}
+CALLED, SAID = ({"type": "assistant", "message": {"model": "m", **each}} for each in (CALL, WORDS))
+WALLED = {"type": "assistant", "isApiErrorMessage": True}
+STOPPED = {"type": "system", "content": f"Operation stopped by hook: {resumed.STOPPED} b"}
+
+
+@pytest.mark.parametrize(
+    ("rows", "prompt"),
+    [
+        ([ASKED, CALLED], "continue"),
+        ([ASKED, WALLED], "continue"),
+        ([ASKED, CALLED, SAID], resumed.NO_ANSWER),
+        ([ASKED, SAID, REPORT, WALLED], resumed.NO_ANSWER),
+        ([ASKED, SAID, OURS, WALLED], resumed.NO_ANSWER),
+        ([ASKED, SAID, ASKED, STOPPED], resumed.ANSWER),
+    ],
+)
+def test_a_bare_continue_follows_only_a_persons_turn_that_was_cut(tmp_path, rows, prompt):
+    old = Launch(session="s", number=1, pid=1, birth=0, at_ms=0, folder="/work")
+    cuts = {"prompt": "continue", "notice": "", "screen_mode": None}
+    handover = Handover(old=old, old_client_pid=1, conversation="c", account="a", **cuts)
+    assert aftermath.read(written(tmp_path, *rows), record(), handover, "continue").prompt == prompt

@@ -54,10 +54,14 @@ def test_the_log_gives_its_state_its_timeline_and_its_report(home, cli, stored):
     assert "8 moves made, 1 failed" in cli("report", "--since", "2026-12-25").stdout
 
 
-def test_todays_rules_give_its_decisions_and_it_is_known_to_be_older(cli, stored):
-    verdict, note = cli("replay", "--verify").stdout.splitlines()
-    assert verdict.startswith("Verified: 68 steps")
+def test_it_replays_and_is_known_to_be_older(cli, stored):
+    """Today's rules rehearse a start, which changes the steps that lead to a chosen move."""
+    done = cli("replay", "--verify")
+    verdict, note, *_, today = done.stdout.splitlines()
+    assert (done.returncode, verdict.split(",")[0]) == (0, "Verified: 61 steps")
     assert note.startswith("Older rules wrote seq 1 to 309 (version 1;")
+    assert "7 of its 68 steps otherwise" in note
+    assert today.endswith('"rehearse": true}')
 
 
 def test_a_step_carries_on_from_it(home, cli, stored):

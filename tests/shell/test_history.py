@@ -28,7 +28,7 @@ def story(home, monkeypatch):
     fleet.wait(30 * MINUTE, ticking=True)
     fleet.calm = rfc3339(fleet.state.now_ms)
     fleet.wait(MINUTE)
-    fleet.mover.meter(85)
+    fleet.mover.prompt().stop().meter(85)
     fleet.wait(10 * MINUTE, ticking=True)
     fleet.end = rfc3339(fleet.state.now_ms)
     write(home, fleet)

@@ -48,7 +48,9 @@ class Desk:
 
     @property
     def keys(self):
-        return person.keys(self.folder, self.record, registry.read(self.folder, 1, 0), 0)
+        return person.keys(
+            self.folder, self.record, registry.read(self.folder, 1, 0), 0, writes=True
+        )
 
 
 @pytest.fixture
@@ -149,7 +151,7 @@ else:
 
 
 def test_with_no_sign_of_keys_a_draft_is_as_old_as_its_last_change(tmp_path):
-    first = person.draft_changed_ms(tmp_path, "half")
+    first = person.draft_changed_ms(tmp_path, "half", writes=True)
     poll(lambda: mailbox.now_ms() > first, TIMEOUT_S)
-    assert person.draft_changed_ms(tmp_path, "half") == first
-    assert person.draft_changed_ms(tmp_path, "half a") > first
+    assert person.draft_changed_ms(tmp_path, "half", writes=True) == first
+    assert person.draft_changed_ms(tmp_path, "half a", writes=True) > first

@@ -1,4 +1,4 @@
-"""`fleet-e2e --switch`: one session is moved politely, then mid-turn, then from the wall."""
+"""`fleet-e2e --switch`: one session is moved idle, at a prompt, mid-turn and from the wall."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +11,7 @@ from ccswitch_io.drill.standin.account import Account
 from ccswitch_io.drill.standin.request import Request
 
 # One to start on, and an empty one for each move.
-ACCOUNTS = ("alpha", "beta", "gamma", "delta")
+ACCOUNTS = ("alpha", "beta", "gamma", "delta", "epsilon")
 
 
 def run(*, moves: bool) -> None:
@@ -25,6 +25,7 @@ def run(*, moves: bool) -> None:
         drill = Drill(rig, say, Session(rig))
         drill.first_turn()
         drill.polite_move()
+        drill.prompt_move()
         drill.hard_move()
         drill.wall_heal()
         say(f"ok: replay. {verify_log(rig)}")
@@ -53,6 +54,22 @@ class Drill:
         self._finish("Still here.")
         hop = self._left(account, How.BETWEEN_TURNS)
         self._say(f"ok: polite move. That turn ran with {hop.first.account}'s token")
+
+    def prompt_move(self) -> None:
+        account, pane = self._account(), self._session.pane
+        self._say(f"Move at a prompt: {account.name} reaches 85% while the session has a draft")
+        draft, _, rest = self._api.script("prompt", "say Answered.").partition(" ")
+        pane.type(draft)
+        self._rig.wait(lambda: pane.draft() == draft, "the draft to show")
+        account.use_5h = 0.85
+        self._rig.tick("--full")
+        require(pane.draft() == draft, "the client was restarted under a draft")
+        pane.submit(f" {rest}")
+        answer = self._finish("Answered.")
+        self._left(account, How.BETWEEN_TURNS)
+        sent = answer.user_texts.count(f"{draft} {rest}")
+        require(sent == 1, f"the prompt reached the model {sent} times")
+        self._say(f"ok: move at a prompt. It was sent once, with {answer.account}'s token")
 
     def hard_move(self) -> None:
         account, calls = self._account(), Calls(self._rig.work, "calls", 5)

@@ -12,7 +12,8 @@ from typing import Any
 from ccswitch_io.drill.standin.script import AGENT_PROMPT, PROMPT, RUN_THIS
 
 BRIEF_CHARS = 2000
-SCRIPT_LINE = re.compile(rf"^(?:{PROMPT}|{AGENT_PROMPT}-(\w+)) (.+)", re.MULTILINE)
+# A workflow indents the prompts of its agents.
+SCRIPT_LINE = re.compile(rf"^(?:{PROMPT}| *{AGENT_PROMPT}-(\w+)) (.+)", re.MULTILINE)
 CALL_ID = re.compile(r"toolu_step(\d+)_")
 REMINDER = re.compile(r"<system-reminder>.*?</system-reminder>", re.DOTALL)
 NOTE = "ccswitch"

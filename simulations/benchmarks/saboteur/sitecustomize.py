@@ -17,6 +17,7 @@ _ROLES = {
     "tick": "ccswitch_io.tick",
     "step": "ccswitch_io.worker",
     "successor": "ccswitch_io.move.resume",
+    "rehearsal": "ccswitch_io.move.throwaway",
     "keeper": "ccswitch_io.move.resume",
 }
 _EFFECTS = {
@@ -53,14 +54,16 @@ def _die(plan: str, event: str, victim: int) -> None:
 def _arm(plan: str) -> None:
     with open(plan) as file:
         role, point = file.read().split()
-    if _ROLES[role] not in sys.orig_argv:
+    if "-m" not in sys.orig_argv or sys.orig_argv[sys.orig_argv.index("-m") + 1] != _ROLES[role]:
         return
     sys.dont_write_bytecode = True
     points, pid = itertools.count(1), os.getpid()
 
     def watch(event: str, args: tuple[object, ...]) -> None:
-        if _is_effect(event, args) and os.getpid() == pid and next(points) == int(point):
-            _die(plan, event, os.getppid() if role == "keeper" else pid)
+        # A rehearsal does its work in a child.
+        counts = os.getpid() == pid or role == "rehearsal"
+        if counts and _is_effect(event, args) and next(points) == int(point):
+            _die(plan, event, os.getppid() if role == "keeper" else os.getpid())
 
     sys.addaudithook(watch)
 

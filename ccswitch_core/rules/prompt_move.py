@@ -1,0 +1,71 @@
+"""A move at a prompt: the prompt is stopped before any request, and answered after the restart.
+
+A hook holds the prompt while the move is checked. If anything speaks against the move, the prompt
+goes on where it is.
+"""
+
+from attrs import evolve as replace
+
+from ccswitch_core.actions import Force, Moment, MoveKind, Reason
+from ccswitch_core.assess.activity import activity, is_unanswered
+from ccswitch_core.assess.conditions import is_past_hard_line
+from ccswitch_core.assess.holds import holds_prompt
+from ccswitch_core.assess.ranking import can_stay
+from ccswitch_core.facts import Activity
+from ccswitch_core.rules import brakes, hard_move, manual_move, park, switch
+from ccswitch_core.rules.plan import MoveProposal, Plan, brief_wait
+from ccswitch_core.rules.prepare import prepare_move
+from ccswitch_core.state import Session, State
+
+
+def wanted(state: State, session: Session) -> MoveProposal | None:
+    """The move that the session's next prompt would start, if any."""
+    if session.launch.headless or session.launch.fixed or session.move:
+        return None
+    if state.paused and not session.request:
+        return None
+    move = manual_move.proposal(state, session) or switch.proposal(state, session)
+    if move is None or not move.destinations:
+        return None
+    urgent = is_past_hard_line(state, session) or move.reason is Reason.POOL
+    force = Force.URGENT if urgent and move.force is Force.POLITE else move.force
+    return replace(move, moment=Moment.PROMPT, prompt=True, force=force)
+
+
+def at_prompt(state: State, session: Session) -> Plan | None:
+    """None lets the prompt go on. Subagents that are at work are left to a hard move."""
+    if not holds_prompt(state, session.run) or session.run.agents:
+        return None
+    if (move := wanted(state, session)) is None:
+        return None
+    asked = move.reason is Reason.REQUESTED
+    braked = (
+        brakes.on_restart(state, session, asked=True) if asked else brakes.on_choice(state, session)
+    )
+    plan = braked or prepare_move(state, session, move)
+    return plan if plan.reason is None else None
+
+
+def unanswered(state: State, session: Session) -> Plan | None:
+    """The move fell through after the prompt was stopped. Any account that works will now do."""
+    if not is_unanswered(state, session.run):
+        return None
+    cause = "its prompt was stopped for a move, and has no answer yet"
+    if braked := brakes.on_restart(state, session):
+        return replace(braked, why=f"{cause}: {braked.why}")
+    if activity(state, session) is Activity.BUSY and not session.run.agents:
+        return brief_wait(Reason.IN_TURN, cause, state.now_ms + state.tuning.recheck_stop_hooks_ms)
+    leaving = switch.proposal(state, session)
+    own = [session.account] if can_stay(state, session) else []
+    if not (destinations := [*(leaving.destinations if leaving else ()), *own]):
+        return park.wait_for_room(state, session, cause)
+    move = MoveProposal(
+        kind=MoveKind.WAKE,
+        reason=Reason.UNANSWERED,
+        why=cause,
+        moment=Moment.STOPPED,
+        prompt=True,
+        destinations=destinations,
+        force=Force.URGENT,
+    )
+    return hard_move.subagents_first(state, session, move)

@@ -1,0 +1,89 @@
+"""What a client has running beside it: its servers, and the user's hooks.
+
+The client keeps its MCP and language servers in its own session. It gives each hook, status line
+and shell of the Bash tool a session of its own.
+"""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from ccswitch_io.base.files import read_object
+from ccswitch_io.client import environment
+from ccswitch_io.client.route import Route
+from ccswitch_io.client.sources import Settings
+from ccswitch_io.ipc.objects import as_object, as_objects, as_text
+
+PROMPT = "UserPromptSubmit"
+# The Bash tool ends each command with this, to learn where its shell is.
+_OF_A_SHELL = "pwd -P >|"
+# Linux dates a process by its boot time, which it gives only to the second.
+_EARLY_MS = 2000
+
+
+class Hook(NamedTuple):
+    command: str
+    started_ms: int
+
+    def is_for(self, prompt_ms: int) -> bool:
+        return self.started_ms >= prompt_ms - _EARLY_MS
+
+
+def servers(client: int) -> Iterator[int]:
+    """With any launcher's children, which outlive the client for as long as they take to close."""
+    with contextlib.suppress(psutil.Error, OSError):
+        session = os.getsid(client)
+        for each in psutil.Process(client).children(recursive=True):
+            with contextlib.suppress(OSError):
+                yield from [each.pid] if os.getsid(each.pid) == session else []
+
+
+def hooks(client: int, launch: Path, route: Route, at_prompt: bool = False) -> list[Hook]:
+    """The user's running hooks whose outcome the client is waiting for.
+
+    That leaves out `async` ones, which outlive a client. `at_prompt`, it also leaves out the
+    prompt's own `asyncRewake` ones, since the prompt of a resume runs them again.
+    """
+    running = [hook for hook in _apart(client) if str(launch) not in hook.command]
+    for event, hook in _configured(route) if running else ():
+        command, wakes = as_text(hook.get("command")), hook.get("asyncRewake")
+        if command and (event == PROMPT and at_prompt if wakes else hook.get("async")):
+            running = [each for each in running if command not in each.command]
+    return running
+
+
+def _apart(client: int) -> Iterator[Hook]:
+    with contextlib.suppress(psutil.NoSuchProcess, ProcessLookupError):
+        session = os.getsid(client)
+        for child in psutil.Process(client).children():
+            with contextlib.suppress(psutil.Error, OSError):
+                command = " ".join(child.cmdline()).removeprefix("/bin/sh -c ")
+                if command and os.getsid(child.pid) != session and _OF_A_SHELL not in command:
+                    yield Hook(command, round(child.create_time() * 1000))
+
+
+def has_unseen_prompt_hook(route: Route) -> bool:
+    """True if a prompt is also checked by a URL, a model or a tool, which no process shows."""
+    kinds = {hook.get("type") for event, hook in _configured(route) if event == PROMPT}
+    return bool(kinds - {"command"})
+
+
+def _configured(route: Route) -> Iterator[tuple[str, Settings]]:
+    """Each hook in the settings and the plugins, with its event."""
+    for settings in (*(each.settings for each in route.sources), *_of_plugins(route)):
+        for event, groups in as_object(settings.get("hooks")).items():
+            listed = (as_objects(group.get("hooks")) for group in as_objects(groups))
+            yield from ((event, hook) for hooks in listed for hook in hooks)
+
+
+def _of_plugins(route: Route) -> Iterator[Settings]:
+    config_dir = environment.config_dir(route.sources[0].env, route.folder)
+    installed = as_object(read_object(config_dir / "plugins/installed_plugins.json").get("plugins"))
+    roots = [str(each.get("installPath")) for own in installed.values() for each in as_objects(own)]
+    for root in (*roots, *(route.given.values("--plugin-dir") if route.given else ())):
+        for name in ("hooks/hooks.json", ".claude-plugin/plugin.json"):
+            yield read_object(Path(route.folder, root, name))

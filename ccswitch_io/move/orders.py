@@ -1,0 +1,57 @@
+"""Has a program run where a session runs: by its keeper or, if it has none, by its tmux server."""
+
+import contextlib
+import json
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from ccswitch_core.facts import Launch
+from ccswitch_io.base import files
+from ccswitch_io.errors import Problem
+from ccswitch_io.ipc import mailbox
+from ccswitch_io.keeper import signals
+from ccswitch_io.move import checks, look
+from ccswitch_io.store import launches
+from ccswitch_io.store.home import Home
+from ccswitch_io.store.launches import Record
+from ccswitch_io.store.lock import locked
+
+BEGIN_S = 4
+
+
+class Busy(Problem):
+    pass
+
+
+@contextlib.contextmanager
+def alone(folder: Path, wait_s: float) -> Iterator[None]:
+    """A keeper drops one order for the next, so only one process at a time may give it any."""
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(locked(folder / "order.lock", wait_s))
+        except Problem:
+            raise Busy("its keeper is busy with another order") from None
+        yield
+
+
+def give(home: Home, keeper: int, order: Mapping[str, object]) -> Path:
+    """Returns the order's file, which the keeper removes as it takes it."""
+    path = Path(mailbox.order_for(str(home.state), keeper))
+    files.replace(path, json.dumps(order).encode())
+    signals.send(keeper, signals.NUDGE)
+    return path
+
+
+def run(
+    home: Home, launch: Launch, record: Record, argv: list[str], has_begun: Callable[[], bool]
+) -> None:
+    """Starts a program that is no successor, and so leaves no mark."""
+    if launch.kept:
+        folder = launches.folder_of(home, launch)
+        path = give(home, launch.pid, {"argv": argv, "launch": str(folder), "mark": ""})
+        checks.until(has_begun, BEGIN_S)
+        path.unlink(missing_ok=True)
+    elif server := look.server(record):
+        server.succeeds(argv, BEGIN_S)
+    if not has_begun():
+        raise Problem(f"{'its keeper' if launch.kept else 'tmux'} does not answer")
