@@ -35,16 +35,25 @@ def pinned_client():
     return (package / "_bundled" / "claude").resolve()
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="keep tmux and the client off PATH")
+
+
 @pytest.fixture(scope="session")
-def safe_path(pinned_client, tmp_path_factory):
+def safe_path(pinned_client, tmp_path_factory, pytestconfig):
     """A PATH with ccswitch, tmux and the system's tools, whose only client is the pinned one."""
+    scripts = sysconfig.get_path("scripts")
+    if pytestconfig.getoption("quick"):
+        folders = (Path(name) for name in (scripts, *SYSTEM_FOLDERS) if os.path.isdir(name))
+        copies = (link_all(each, tmp_path_factory, but=("claude", "tmux")) for each in folders)
+        return os.pathsep.join(map(str, copies))
     tmux = shutil.which("tmux")
     assert tmux, "tmux is needed: run bin/dev setup"
-    wanted = [sysconfig.get_path("scripts"), os.path.dirname(tmux), *SYSTEM_FOLDERS]
+    wanted = [scripts, os.path.dirname(tmux), *SYSTEM_FOLDERS]
     folders = [Path(name) for name in dict.fromkeys(wanted) if os.path.isdir(name)]
     for index, folder in enumerate(folders):
         if clients_in([folder]) - {pinned_client}:
-            folders[index] = link_all_but_the_client(folder, tmp_path_factory.mktemp("path"))
+            folders[index] = link_all(folder, tmp_path_factory, but=("claude",))
     assert clients_in(folders) == {pinned_client}, "the pinned client is missing: run bin/dev setup"
     return os.pathsep.join(map(str, folders))
 
@@ -53,9 +62,10 @@ def clients_in(folders):
     return {(folder / "claude").resolve() for folder in folders if (folder / "claude").exists()}
 
 
-def link_all_but_the_client(folder, copy):
+def link_all(folder, tmp_path_factory, *, but):
+    copy = tmp_path_factory.mktemp("path")
     for program in folder.iterdir():
-        if program.name != "claude":
+        if program.name not in but:
             (copy / program.name).symlink_to(program)
     return copy
 
