@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from ccswitch_io.drill.sandbox.files import read_json
+from ccswitch_io.hook.resumed import AUTOMATIC, STOPPED
 from simulations.twins.twin import Twin
 
 Aspects = dict[str, object]
@@ -23,6 +23,7 @@ _NOT_HISTORY = re.compile(
     r"continue$|No response requested|Nothing is left to do|OK\.$|<task-notification>"
     r"|<local-command-|Another Claude session|Stop hook feedback|## Context Usage"
     r"|<command-name>/compact|The user just ran /insights"
+    rf"|{AUTOMATIC}|Operation stopped by hook: {STOPPED}"
 )
 _OPENING = 100
 
@@ -44,27 +45,41 @@ def on_screen(twin: Twin) -> Aspects:
     }
 
 
-def effects(twin: Twin) -> Aspects:
-    ledger, work = twin.rig.root / "ledger", twin.rig.work
+def _ledger(twin: Twin) -> list[tuple[str, str]]:
+    """Each tool call's mark, and the folder that it ran in, if it says."""
+    ledger = twin.rig.root / "ledger"
     lines = ledger.read_text().splitlines() if ledger.exists() else []
-    calls, _, folders = zip(
-        *(_plain(twin, line).partition(" ") for line in lines or [""]), strict=True
-    )
+    return [_plain(twin, line).partition(" ")[::2] for line in lines]
+
+
+def shell_folders(twin: Twin, place: int | str) -> Aspects:
+    """Where the tools of one step ran."""
+    calls = (call for call in _ledger(twin) if call[0].partition("-")[0] == str(place))
+    return {"shell's folder": dict(calls)}
+
+
+def effects(twin: Twin) -> Aspects:
+    work = twin.rig.work
     return {
-        "tool calls": sorted(calls),
-        "shell's folder": [folder for folder in folders if folder],
+        "tool calls": sorted(mark for mark, _ in _ledger(twin)),
         "files": sorted(str(path.relative_to(work)) for path in work.glob("file-*")),
     }
 
 
-def in_its_own_words(twin: Twin) -> Aspects:
-    """What the client told the person's own Stop hook and status line last."""
-    stop, line = (read_json(twin.rig.root / name) for name in ("stop.json", "line.json"))
+def background_work(twin: Twin) -> list[str]:
+    """The kind of each task, as the client last told the person's own Stop hook."""
+    stop = read_json(twin.rig.root / "stop.json")
     tasks = (task["type"] for task in stop.get("background_tasks", []))
     jobs = ("wake-up" if job.get("loop") else "cron" for job in stop.get("session_crons", []))
+    return sorted([*tasks, *jobs])
+
+
+def in_its_own_words(twin: Twin) -> Aspects:
+    """What the client told the person's own Stop hook and status line last."""
+    line = read_json(twin.rig.root / "line.json")
     folders = line.get("workspace", {}).get("added_dirs", [])
     return {
-        "background work": sorted([*tasks, *jobs]),
+        "background work": background_work(twin),
         "added folders": sorted(_plain(twin, name) for name in folders),
         "output style": line.get("output_style"),
         "worktree": line.get("worktree", {}).get("name"),
@@ -79,8 +94,21 @@ def of_request(twin: Twin, body: dict[str, Any]) -> Aspects:
         "tools": sorted(tool["name"] for tool in body["tools"]),
         "system prompt": [_plain(twin, line) for line in system.splitlines() if "cc_" not in line],
         "history": list(_history(twin, body["messages"])),
-        "messages": Counter(_MESSAGE.findall(json.dumps(body["messages"]).replace("\\n", " "))),
+        "messages": _marked(body["messages"]),
     }
+
+
+def all_sent(twin: Twin) -> set[str]:
+    """Each row and message of each request so far."""
+    found: set[str] = set()
+    for request in twin.rig.api.requests(kind="main"):
+        messages = json.loads(request.body)["messages"]
+        found.update(_history(twin, messages), _marked(messages))
+    return found
+
+
+def _marked(messages: list[dict[str, Any]]) -> list[str]:
+    return sorted(_MESSAGE.findall(json.dumps(messages).replace("\\n", " ")))
 
 
 def _history(twin: Twin, messages: list[dict[str, Any]]) -> Iterator[str]:

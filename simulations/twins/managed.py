@@ -1,12 +1,11 @@
 """The twin that runs through ccswitch, and whose account is filled under it."""
 
-import json
 import re
 import time
 
 import psutil
 
-from ccswitch_core.actions import Reason
+from ccswitch_core.actions import Moment, Reason
 from ccswitch_core.assess.activity import activity, stoppage
 from ccswitch_core.facts import Activity
 from ccswitch_core.present import explain
@@ -15,6 +14,7 @@ from ccswitch_core.rules.plan import Wait
 from ccswitch_core.state import Session, State
 from ccswitch_io.adapters import processes
 from ccswitch_io.drill.rig import Rig, gate
+from ccswitch_io.drill.sandbox.files import Json, read_lines
 from ccswitch_io.loop.step import peek
 from simulations.twins.twin import SETTLE_S, Twin
 
@@ -23,16 +23,14 @@ ACCOUNTS = ("one", "two", "three", "four", "five")
 _YOUNG_MS = 2000
 # The client's entry keeps whatever it wrote last.
 _STANDING_STILL = ("suspended", "editing")
+_POINTER = "ccswitch: a move lost or changed something"
 _NOTICE = re.compile(r"ccswitch: .*(?:\n {2,}\S.*)*")
-_POINTER = re.compile(r"run `ccswitch why (\w+)`")
-_NOTICE_ON_DISK = re.compile(r'"content":"(ccswitch: [^"]*)"')
 
 
 class Managed(Twin):
     def __init__(self, rig: Rig) -> None:
         super().__init__(rig)
-        self.told: set[str] = set()
-        self._followed: list[str] = []
+        self._read: set[str] = set()
 
     def command(self) -> list[str]:
         self.rig.add_accounts(*ACCOUNTS)
@@ -78,7 +76,7 @@ class Managed(Twin):
 
     @property
     def was_continued(self) -> bool:
-        return any(line.get("prompt") for line in self.rig.log() if "moment" in line)
+        return bool(self.rig.log("resumed", prompt=True))
 
     def relieve(self) -> None:
         """So that no move comes between the last look at the twins and their last request."""
@@ -102,18 +100,26 @@ class Managed(Twin):
         """The kind of each one that was made."""
         chosen, made = "", []
         for line in self.rig.log():
-            chosen = line["event"] if "moment" in line else chosen
+            if "moment" in line:
+                chosen = line["event"] + " at a prompt" * (line["moment"] == Moment.PROMPT)
             made += [chosen] if line["event"] == "move-confirmed" else []
         return made
 
-    def note_what_was_said(self) -> None:
-        """Its notices, as the person sees them. They may have scrolled away by the next look."""
-        shown = self.pane.screen(history=True)
-        for said in _NOTICE.findall(shown):
-            self.told.add(" ".join(said.split()))
-        if (pointer := _POINTER.search(shown)) and self._followed != (moves := self.moves):
-            self._followed = moves
-            found = self.rig.ccswitch("why", pointer[1], "--json").stdout
-            self.told.update(json.loads(found)["losses"])
-        for path in self.rig.client.folder.glob("projects/*/*.jsonl"):
-            self.told.update(_NOTICE_ON_DISK.findall(path.read_text()))
+    def new_notices(self) -> str:
+        """What the moves since the last call have told the person.
+
+        A notice may have scrolled away, but is then in the transcript.
+        """
+        paths = self.rig.client.folder.glob("projects/*/*.jsonl")
+        rows = (
+            row for path in paths for row in read_lines(path) if row.get("uuid") not in self._read
+        )
+        said = {row["uuid"]: text for row in rows if (text := _notice_in(row))}
+        self._read.update(said)
+        shown = _NOTICE.findall(self.pane.screen(history=True).replace(_POINTER, ""))
+        return " ".join(" ".join(said.values() or shown[-1:]).split())
+
+
+def _notice_in(row: Json) -> str | None:
+    text = row.get("attachment", {}).get("content")
+    return text if isinstance(text, str) and text.startswith("ccswitch: ") else None

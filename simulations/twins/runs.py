@@ -22,6 +22,9 @@ def draw(seed: int, commands: Sequence[str]) -> Run:
     for place in sorted({chance.randrange(1, len(steps)), len(steps)}, reverse=True):
         steps[place:place] = _pressure(chance)
     setups = chance.sample([*catalogue.SETUPS], chance.randrange(4))
+    if "no history" in setups:
+        # Such a session can never be resumed, so a wall stops it. It must still come to no harm.
+        steps = [step.replace("wall ", "hot ", 1) for step in steps]
     first = ["prompt"] if chance.random() < 0.8 else []
     return (*(SETUP + name for name in setups), *first, *steps)
 

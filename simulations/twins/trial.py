@@ -4,14 +4,16 @@ import json
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from ccswitch_io.drill.rig import Rig
 from ccswitch_io.drill.sandbox.waiting import poll
-from simulations.twins import catalogue, excuses, likeness, runs
+from simulations.twins import catalogue, likeness, runs
 from simulations.twins.catalogue import Press, Send
+from simulations.twins.excuses import MODES, Excuses
 from simulations.twins.likeness import Aspects
 from simulations.twins.managed import Managed
 from simulations.twins.twin import SETTLE_S, SHOW_S, Twin
@@ -60,7 +62,7 @@ def run(steps: Sequence[str], plant: str | None = None) -> Result:
 class _Pair:
     def __init__(self, plain: Twin, managed: Managed, pool: ThreadPoolExecutor) -> None:
         self.plain, self.managed, self.pool = plain, managed, pool
-        self.done: list[str] = []
+        self.excuses, self.said = Excuses(), ""
 
     def both(self, act: Callable[[Twin], T]) -> list[T]:
         return list(self.pool.map(act, (self.plain, self.managed)))
@@ -68,24 +70,37 @@ class _Pair:
     def go_through(self, steps: Sequence[str]) -> None:
         names = [step.removeprefix(runs.SETUP) for step in steps if step.startswith(runs.SETUP)]
         self.both(lambda twin: twin.start([catalogue.SETUPS[name] for name in names]))
-        self.done += steps[: len(names)]
+        self.excuses.steps += steps[: len(names)]
         for n, step in enumerate(steps[len(names) :]):
-            self.done.append(step)
+            self.excuses.begin(step)
             moves = self.managed.moves
             self._take(step, n)
             if why := self.managed.stranded:
-                raise _Over(why) if "cannot be moved" in why else _Differ("progress", why)
+                raise _Differ("progress", why)
             # A client that restarts itself, as after /tui, is still for a while with no footer.
             poll(lambda: len({str(each) for each in self.both(likeness.on_screen)}) == 1, SHOW_S)
-            self._compare(likeness.on_screen)
             if self.managed.moves != moves:
+                self._hear_the_notice()
+            self._compare(likeness.on_screen)
+            self._compare(partial(likeness.shell_folders, place=n))
+            if self.excuses.stash:
                 self._drop_a_lost_stash()
         self.managed.relieve()
         self._clear_the_way()
         self._compare(likeness.on_screen)
         self._compare(_next_request)
+        self._compare(partial(likeness.shell_folders, place="last"))
         self._compare(likeness.effects)
         self._compare(likeness.in_its_own_words)
+
+    def _hear_the_notice(self) -> None:
+        self.said = self.managed.new_notices()
+        self.excuses.moved(
+            self.said,
+            prompted=self.managed.was_continued,
+            work=likeness.background_work(self.plain),
+            sent=partial(likeness.all_sent, self.plain),
+        )
 
     def _take(self, step: str, n: int) -> None:
         kind, _, rest = step.partition(" ")
@@ -126,11 +141,9 @@ class _Pair:
 
     def _drop_a_lost_stash(self) -> None:
         """It would come back in one twin alone, and take the keys that answer a dialog."""
-        stashed = any("ctrl+s" in step or "during stash" in step for step in self.done)
-        if stashed and any("a stashed draft" in said for said in self.managed.told):
-            self._clear_the_way()
-            self.both(lambda twin: twin.give([Press("C-s")], 0))
-            self._clear_the_way()
+        self._clear_the_way()
+        self.both(lambda twin: twin.give([Press("C-s")], 0))
+        self._clear_the_way()
 
     def _clear_the_way(self) -> None:
         cleared = self.both(Twin.clear_the_way)
@@ -140,17 +153,23 @@ class _Pair:
             if any(cleared):
                 raise _Differ("client", "only one of them shows an input box")
             raise _Over("neither client has an input box any more")
+        if self.excuses.mode:
+            self._compare(lambda twin: {"mode": twin.shown().mode})
+            self._choose_the_mode_again()
+        self.excuses.cleared()
+
+    def _choose_the_mode_again(self) -> None:
+        """As the person would, who has been told that it is narrower now."""
+        for _ in MODES:
+            if self.managed.shown().mode != self.plain.shown().mode:
+                self.managed.give([Press("BTab")], 0)
 
     def _compare(self, look: Callable[[Twin], Aspects]) -> None:
         theirs, ours = self.both(look)
-        self.managed.note_what_was_said()
-        told = " ".join(sorted(self.managed.told))
         for aspect, value in theirs.items():
-            if value != ours[aspect] and not excuses.is_owned_up(
-                aspect, value, ours[aspect], told, self.done
-            ):
-                how = _contrast(value, ours[aspect])
-                raise _Differ(aspect, f"after {self.done[-1:]}:\n{how}\nccswitch said: {told}")
+            if value != ours[aspect] and not self.excuses.cover(aspect, theirs, ours):
+                how, last = _contrast(value, ours[aspect]), self.excuses.steps[-1:]
+                raise _Differ(aspect, f"after {last}:\n{how}\nThe last notice: {self.said}")
 
 
 def _next_request(twin: Twin) -> Aspects:

@@ -17,9 +17,18 @@ def test_the_twins_agree(seed):
     assert result.moves
 
 
-def test_the_twins_see_a_fault_that_is_planted():
-    result = trial.run(["shift+tab", "now"], plant="forgets-the-mode")
-    assert (result.aspect, result.moves) == ("mode", ["manual-move"])
+@pytest.mark.parametrize(
+    ("plant", "steps", "aspect"),
+    [
+        ("forgets-the-mode", ["shift+tab", "now"], "mode"),
+        ("widens-the-mode", ["now"], "mode"),
+        ("cannot-move", ["wall tools"], "progress"),
+    ],
+)
+def test_the_twins_see_a_fault_that_is_planted(plant, steps, aspect):
+    result = trial.run(steps, plant)
+    assert (result.aspect, result.moves) == (aspect, ["manual-move"] * (aspect == "mode"))
+    assert aspect == "mode" or "cannot be moved" in result.detail
 
 
 def test_a_run_is_cut_down_to_the_steps_that_matter():

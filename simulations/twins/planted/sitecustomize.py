@@ -11,6 +11,12 @@ FAULTS: dict[str, tuple[str, Callable[..., Any]]] = {
         "ccswitch_io.client.resume_command.mode",
         lambda *_, **__: ("default", False),
     ),
+    # It owns up to this one, which must not excuse it.
+    "widens-the-mode": (
+        "ccswitch_io.client.resume_command.mode",
+        lambda *_, **__: ("acceptEdits", True),
+    ),
+    "cannot-move": ("ccswitch_io.client.transcript.has_its_start", lambda *_: False),
     "forgets-the-model": ("ccswitch_io.client.choices.flags", lambda given, *_: given),
     "forgets-the-folder": (
         "ccswitch_io.client.resume_command.folder_now",
