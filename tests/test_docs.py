@@ -13,7 +13,8 @@ from ccswitch_io.operate.doctor import programs
 from ccswitch_io.store import codec
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "PITFALLS.md", *sorted(ROOT.glob("docs/*.md"))]
+TOP = ("README.md", "PITFALLS.md", "CHANGELOG.md")
+PAGES = [*(ROOT / name for name in TOP), *sorted(ROOT.glob("docs/*.md"))]
 
 
 def test_every_pitfall_names_a_test_that_exists():
