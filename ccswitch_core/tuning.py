@@ -149,7 +149,7 @@ class Tuning:
     hold_slack_ms: int = 30 * SECOND
     parked_hold_ms: int = 5 * HOUR
     # A prompt is held for this long at most, and then goes to the account that it has.
-    prompt_hold_ms: int = 15 * SECOND
+    prompt_hold_ms: int = 20 * SECOND
     # A hook this near its deadline may let go before the kill lands.
     hold_safety_ms: int = 3 * SECOND
 

@@ -25,7 +25,7 @@ def register(commands: Commands) -> None:
         "--switch",
         action="store_true",
         required=True,
-        help="drill a polite move, a mid-turn move and a heal from the wall",
+        help="drill a move while idle, at a prompt and in mid-turn, and a heal from the wall",
     )
     parser.add_argument("--repeat", type=_rounds, default=1, metavar="N", help="pass N in a row")
     parser.add_argument(

@@ -19,7 +19,7 @@ def would_be_undone(own: transcript.Own) -> bool:
     if not any("leafUuid" in row for row in _rows(own, _MARKS)):
         return False
     rows = _rows(own, _MARKS + rb'|"parentUuid"')
-    return any("leafUuid" in row and _leads_to_the_last_reply(rows) for row in rows)
+    return any("leafUuid" in row and _leads_to_the_last_reply(rows, own.since_ms) for row in rows)
 
 
 def _rows(own: transcript.Own, words: bytes) -> Iterator[Fields]:
@@ -30,8 +30,11 @@ def _rows(own: transcript.Own, words: bytes) -> Iterator[Fields]:
     )
 
 
-def _leads_to_the_last_reply(rows: Iterator[Fields]) -> bool:
-    parent = next(rows, {}).get("parentUuid")
+def _leads_to_the_last_reply(rows: Iterator[Fields], since_ms: int) -> bool:
+    prompt = next(rows, {})
+    if not transcript.is_since(prompt, since_ms):
+        return False  # an earlier client's rewind, which this launch's own resume has undone
+    parent = prompt.get("parentUuid")
     for row in rows:
         is_ancestor = bool(parent) and row.get("uuid") == parent
         if row.get("type") == "assistant":

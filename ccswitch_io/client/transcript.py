@@ -44,13 +44,17 @@ class Own(NamedTuple):
 
     def mentioning(self, words: re.Pattern[bytes]) -> Iterator[Fields]:
         """Its rows whose text has the words, newest first."""
-        for fields in mentioning(self.path, self.start, words):
-            if (rows.time_ms(fields.get("timestamp")) or self.since_ms) >= self.since_ms:
-                yield fields
+        found = mentioning(self.path, self.start, words)
+        return (fields for fields in found if is_since(fields, self.since_ms))
 
     def latest_turn(self) -> list[Row]:
         found = latest_turn(self.path, self.start, self.path.stat())
         return [row for row in found if row.at_ms >= self.since_ms]
+
+
+def is_since(fields: Fields, since_ms: int) -> bool:
+    """True for a row with no date too."""
+    return (rows.time_ms(fields.get("timestamp")) or since_ms) >= since_ms
 
 
 def find(config_dir: Path, folder: str, conversation: str, told: object = None) -> Path | None:

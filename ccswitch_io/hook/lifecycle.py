@@ -41,6 +41,8 @@ def report(launch: str, payload: Object, hint: Object) -> Object | None:
     prompt = as_text(payload.get("prompt")) if hook == "prompt" else None
     was_given = prompt is not None and _note_first_prompt(launch, prompt)
     waiting = mailbox.spool(mailbox.state_of(launch), event)
+    if prompt and (task := tasks.reported_killed(prompt)):
+        mailbox.spool(mailbox.state_of(launch), {**event, "hook": "agent-stop", "agent": task})
     # A prompt from the command line has only just been given its account.
     if prompt and begins_a_turn and not was_given:
         from ccswitch_io.hook import boundary

@@ -57,6 +57,13 @@ def stopped_by(calls: list[Object]) -> list[str]:
     ]
 
 
+def reported_killed(prompt: str) -> str | None:
+    """The task that this prompt of the client's reports as stopped, as by a key of the user's."""
+    if not prompt.startswith("<task-notification>") or "<status>killed<" not in prompt[:2000]:
+        return None
+    return as_name(prompt.partition("<task-id>")[2].partition("<")[0])
+
+
 def at_boundary(launch: str, calls: list[Object]) -> list[Object]:
     """The tasks that these calls have begun. No list shows them until the turn ends."""
     kinds = (kind_begun(call.get("tool_name"), as_object(call.get("tool_input"))) for call in calls)

@@ -1,12 +1,13 @@
 """Runs the user's own status line as the client would have, had it not been for our timer.
 
 The client ends a status line that is still running when the next is due, and our timer makes that
-every few seconds. So the user's command runs apart from the hook, and leaves its output in a file.
-It is run again, or ended early, only when what the client tells it has changed.
+every few seconds. So once the timer has cut a run short, the command runs apart from the hook, and
+leaves its output in a file. Any other stays below the client, where it can find the terminal.
 """
 
 from __future__ import annotations
 
+import contextlib
 import fcntl
 import os
 
@@ -28,13 +29,24 @@ def shown(launch: str, command: str, every_s: float | None, raw: bytes, payload:
     cause = [{**payload, "cost": cost}, os.environ.get("COLUMNS"), command]
     last = mailbox.read(path)
     due = every_s and not 0 <= now_ms - last.get("at_ms", 0) < every_s * 900
-    if last.get("cause") != cause or "output" not in last or due:
-        try:
-            _await_run(path, last, {"cause": cause, "at_ms": now_ms}, command, raw)
-        except OSError:
-            return _run(command, raw)  # a full disk costs the file, not the line
-        last = mailbox.read(path)
-    return bytes.fromhex(last.get("output", ""))
+    if last.get("cause") == cause and "output" in last and not due:
+        return bytes.fromhex(last["output"])
+    was_cut = last.get("cause") == cause and "output" not in last
+    run = {"cause": cause, "at_ms": now_ms, "slow": was_cut or last.get("slow", False)}
+    if run["slow"]:
+        with contextlib.suppress(OSError):
+            _await_run(path, last, run, command, raw)
+            return bytes.fromhex(mailbox.read(path).get("output", ""))
+    _keep(path, run)
+    output = _run(command, raw)
+    _keep(path, {**run, "output": output.hex()})
+    return output
+
+
+def _keep(path: str, run: Object) -> None:
+    """A full disk costs the file, and not the line."""
+    with contextlib.suppress(OSError):
+        mailbox.write(path, run)
 
 
 def _await_run(path: str, last: Object, run: Object, command: str, raw: bytes) -> None:

@@ -15,7 +15,7 @@ from ccswitch_io.move import checks
 from ccswitch_io.store import launches
 from ccswitch_io.store.launches import Record
 
-_HOOKS_S = 12
+_HOOKS_S = 16
 _WRITE_S = 5
 
 

@@ -18,7 +18,7 @@ from ccswitch_core.events import Event, Rehearsed
 from ccswitch_core.state import Session
 from ccswitch_io.adapters import processes
 from ccswitch_io.base import files
-from ccswitch_io.client import choices, environment, program, registry, resume_command
+from ccswitch_io.client import choices, environment, program, registry, resume_command, transcript
 from ccswitch_io.client.locate import start_again, transcript_of
 from ccswitch_io.client.route import KEY_HELPER
 from ccswitch_io.errors import Problem, describe, printable, without_tokens
@@ -95,7 +95,8 @@ def ahead(home: Home, session: Session) -> list[Event]:
 def _plan(folder: Path, session: Session, record: Record, own_dir: Path) -> dict[str, object]:
     record = _unwrapped(folder, session, record)
     path = transcript_of(folder, record, session.conversation or "")
-    flags = resume_command.flags(record, folder, path, None).without(_REACH_OUT)
+    mode = transcript.permission_mode(path) if path else None
+    flags = resume_command.flags(record, folder, path, mode).without(_REACH_OUT)
     own = json.loads(record.settings) | choices.settings(folder)
     fixed = {**_CUT_OFF, "CLAUDE_CONFIG_DIR": str(own_dir)}
     settings_file = str(own_dir / "rehearsal-settings.json")

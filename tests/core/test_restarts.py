@@ -78,8 +78,7 @@ def test_with_no_screen_any_key_holds_a_polite_move_but_only_a_recent_one_holds_
     assert (fleet.moves, idle.reason, wedged.reason) == ([], Reason.TYPED_INPUT, Reason.TYPED_INPUT)
     fleet.wait(2 * MINUTE, ticking=True)
     assert [move.session for move in fleet.did(do.Respawn)] == [wedged.id]
-    idle.key_ms = 0
-    fleet.wait(MINUTE, ticking=True)
+    idle.send()
     assert fleet.last_move.session == idle.id
 
 

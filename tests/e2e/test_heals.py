@@ -179,3 +179,15 @@ def test_a_403_that_says_nothing_of_the_token_caps_no_account(rig):
     alpha.fail = None
     finished_on(rig, "alpha", pane.conversation)
     assert (moves(rig), rig.log("notify")) == (["wedge-heal"], [])
+
+
+def test_a_heal_does_not_wait_for_the_probe_of_the_account_that_it_leaves(rig):
+    pane = start(rig)
+    conversation = pane.conversation
+    rig.api["alpha"].use_5h = 1.0
+    rig.configure(accounts={"alpha": {"token_command": "sleep 600"}})
+    pane.submit("drill say healed")
+    finished_on(rig, "beta", conversation)
+    (heal,) = rig.log("walled-heal")
+    lines = rig.log("probe", "probed", "token", account="alpha")
+    assert [line["event"] for line in lines if line["seq"] < heal["seq"]][-1] == "probe"

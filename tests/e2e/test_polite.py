@@ -3,7 +3,20 @@
 import pytest
 
 from ccswitch_io.drill.rig import TICK
-from tests.e2e.fleet import gate, heat, idle_turn, moved, moves, start, stays, turn, verified
+from ccswitch_io.ipc import keypress
+from tests.e2e.fleet import (
+    gate,
+    heat,
+    idle_turn,
+    moved,
+    moves,
+    silence_hooks,
+    start,
+    stays,
+    turn,
+    verified,
+)
+from tests.shell.support import on_disk
 
 pytestmark = pytest.mark.usefixtures("pair")
 
@@ -122,6 +135,26 @@ def test_a_tick_in_launchds_bare_environment_makes_the_move(rig):
     rig.run("env", "-i", *bare, *TICK, "--full")
     moved(rig, pane)
     assert idle_turn(rig, pane, "drill sh ls").account == "beta"
+
+
+def test_the_commands_that_look_write_nothing_though_there_is_something_to_note(rig):
+    """A second client shares the conversation, and a key has come that no hook has noted."""
+    silence_hooks(rig)
+    pane = start(rig)
+    idle_turn(rig, pane)
+    rig.tick()
+    token = {"CLAUDE_CODE_OAUTH_TOKEN": rig.api["beta"].token}
+    rig.open("claude", "--continue", env=token).wait_ready()
+    (launch,) = rig.ccswitch_home.glob("launches/*")
+    keypress.begin(str(launch), pane.show("#{pane_tty}"), used=True)
+    pane.type("a draft")
+    rig.wait(lambda: pane.draft() == "a draft", "the draft")
+    rig.api["alpha"].use_5h = 0.85
+    before = on_disk(rig.ccswitch_home)
+    assert "another client" in rig.ccswitch("why", pane.id).stdout
+    rig.ccswitch("status")
+    assert "would: stay" in rig.tick("--full", "--dry-run").stdout
+    assert on_disk(rig.ccswitch_home) == before
 
 
 def test_a_dry_run_names_the_move_and_makes_none(rig):

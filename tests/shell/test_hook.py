@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import time
 
@@ -219,6 +220,31 @@ def test_our_timer_does_not_run_the_users_line_again(rig, launch):
     redraw["cost"]["total_duration_ms"] += 5000
     shown = [call(launch, payload) for payload in (status(), redraw, status(48))]
     assert shown == [b"1\n", b"1\n", b"2\n"]
+
+
+def test_a_users_line_that_outlasts_our_timer_still_shows(rig, launch):
+    """The client ends each call when the next is due."""
+    ran, go = rig.root / "ran", rig.root / "go"
+    command = f"echo run >>{ran}; until [ -e {go} ]; do sleep 0.05; done; echo mine"
+    mailbox.write(str(launch / mailbox.OWN_STATUS_LINE), {"command": command})
+    for runs in ("run\n", "run\nrun\n"):
+        hook = rig.spawn(*spawn.command(str(launch)))
+        hook.stdin.write(json.dumps(status())), hook.stdin.close()
+        rig.wait(lambda runs=runs: ran.exists() and ran.read_text() == runs, "the command")
+        os.killpg(hook.pid, signal.SIGKILL)
+    go.touch()
+    assert (call(launch, status()), ran.read_text()) == (b"mine\n", "run\nrun\n")
+
+
+def test_a_task_that_is_stopped_on_purpose_no_longer_counts_as_running(home, launch):
+    report = "<task-notification>\n<task-id>a1</task-id>\n<status>killed</status>"
+    call(launch, {**sample("hooks/UserPromptSubmit.json"), "prompt": report})
+    stop = {"tool_name": "TaskStop", "tool_input": {"task_id": "a2"}}
+    calls = [{**stop, "tool_response": "Successfully stopped task: a2"}, {"tool_name": "Monitor"}]
+    call(launch, {**sample("hooks/PostToolBatch.json"), "tool_calls": calls})
+    events = spool.waiting(home)[0]
+    assert [each.agent for each in events if each.hook == "agent-stop"] == ["a1", "a2"]
+    assert [task.kind for each in events for task in each.tasks] == ["monitor"]
 
 
 def test_a_users_line_that_fails_shows_nothing(launch):
