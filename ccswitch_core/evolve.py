@@ -27,9 +27,8 @@ def evolve(state: State, entry: Event | Action) -> State:
         return observations.observe(state, entry)
     if isinstance(entry, do.SessionAction):
         session = state.sessions.get(entry.session)
-        if isinstance(entry, do.MoveProved):
-            # A start is not enough, since a client may still refuse a resume after it.
-            state = replace(state, failed_resumes=0)
+        if isinstance(entry, do.MoveProved) and session:
+            state = sessions.resume_worked(state, session)
         return state.with_session(_acted(state, session, entry)) if session else state
     if isinstance(entry, restorable.Entry):
         return restorable.followed(state, entry)

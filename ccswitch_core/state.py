@@ -170,6 +170,8 @@ class Run:
     late: bool = False
     # It started, but then refused to go on, and has been counted as a failed resume.
     refused: bool = False
+    # It resumes the conversation on another account than the launch before it.
+    changed_account: bool = False
     gone: bool = False
     exit_status: int | None = None
     # Transcript rows from before this were written under another launch.
@@ -377,6 +379,8 @@ class State:
     wake_ms: int = field(default=0, metadata=INSTANT)
     paused: bool = False
     failed_resumes: int = 0
+    # The last of those changed account, so a resume on the same account does not end the row.
+    failed_across: bool = False
     problems: dict[str, str] = field(factory=dict)
     # What the operator has been told and is still so, by key.
     alerts: dict[str, str] = field(factory=dict, metadata=WORDING)

@@ -1,6 +1,6 @@
 """What is wrong with a session, judged from what was seen of it, and not from earlier plans."""
 
-from ccswitch_core.assess.activity import activity, has_stopped, is_parked
+from ccswitch_core.assess.activity import activity, has_stopped, is_dormant, is_parked
 from ccswitch_core.assess.holds import agents_held, held
 from ccswitch_core.assess.pools import accounts_for
 from ccswitch_core.assess.tiers import (
@@ -46,8 +46,9 @@ def is_past_hard_line(state: State, session: Session) -> bool:
 
 
 def is_stuck(state: State, session: Session) -> bool:
-    """Stopped or past its hard line, while an account has room."""
-    if not (is_stopped(state, session) or is_past_hard_line(state, session)):
+    """Stopped, or in use past its hard line, while an account has room."""
+    spending = is_past_hard_line(state, session) and not is_dormant(state, session)
+    if not (spending or is_stopped(state, session)):
         return False
     names = (name for name in accounts_for(state, session.launch) if is_open(state, name))
     under = Tier.POLITE if session.priority is Priority.LOW else Tier.HARD

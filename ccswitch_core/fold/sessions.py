@@ -35,13 +35,14 @@ def launched(state: State, launch: Launch, account: str) -> State:
         return state
     else:
         prompted = session.move is not None and session.move.intent.prompt
+        run = replace(run, late=session.move is None, changed_account=account != session.account)
         session = replace(
             session,
             launch=launch,
             account=account,
-            run=replace(run, awaited=launch.awaited, late=session.move is None),
+            run=replace(run, awaited=launch.awaited),
             proof=Proof.DUE if prompted else Proof.WHEN_PROMPTED,
-            owes=session.owes or account != session.account,
+            owes=session.owes or run.changed_account,
             request=None,
             reason=Reason.FINE,
             why="",
@@ -136,6 +137,12 @@ def move_confirmed(state: State, action: do.MoveConfirmed) -> State:
     return state.with_session(replace(session.with_run(late=False), move=None, failures=0))
 
 
+def resume_worked(state: State, session: Session) -> State:
+    """Only a reply shows this, since a client may still refuse a resume after its start."""
+    proves_less = state.failed_across and not session.run.changed_account
+    return state if proves_less else replace(state, failed_resumes=0)
+
+
 def move_failed(state: State, action: do.MoveFailed) -> State:
     session = state.sessions.get(action.session)
     if session is None:
@@ -145,7 +152,8 @@ def move_failed(state: State, action: do.MoveFailed) -> State:
         # The limits count only restarts that were made.
         spent = (*spent[:-1], *(replace(last, killed=False) for last in spent[-1:]))
     else:
-        state = replace(state, failed_resumes=state.failed_resumes + 1)
+        across = session.run.changed_account
+        state = replace(state, failed_resumes=state.failed_resumes + 1, failed_across=across)
     if action.reason is Reason.RELAUNCH_FAILED:
         # The session may leave the state here, and the operator must still be told of it.
         message = f"{session.label}: {action.why}"

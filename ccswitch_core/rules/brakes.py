@@ -55,6 +55,10 @@ def wait_out(state: State, session: Session, doubt: kill_proof.Doubt, cause: str
             review_ms = min(review_ms, look_ms)
         elif not session.run.inspect_ms:
             looks = (Inspect(session=session.id),)
+    elif doubt.reason is Reason.TYPED_INPUT and doubt.stops is Force.URGENT:
+        # A draft that cannot be saved may since have been deleted.
+        outdated = state.now_ms - session.run.pane_ms >= tuning.bad_look_ms
+        looks = (Inspect(session=session.id),) if outdated and not session.run.inspect_ms else ()
     return Plan(reason=doubt.reason, why=why, wait=wait, actions=looks, review_ms=review_ms)
 
 

@@ -183,7 +183,9 @@ def _of_finding(state: State, session: Session, finding: Finding) -> Doubt:
         case Found.UNWRITTEN | Found.PROMPT_GUARD:
             return doubt
         case Found.HOOK:
-            until_ms = run.pane_ms + tuning.recheck_person_ms
+            # The longer it has run since the turn, the less often it is looked at.
+            again_ms = max(tuning.recheck_person_ms, run.pane_ms - run.hook_ms)
+            until_ms = run.pane_ms + min(again_ms, tuning.bad_look_ms)
             return replace(doubt, reason=Reason.BACKGROUND_WORK, until_ms=until_ms)
         case Found.DRAFT:
             stops = stops if _has_room(state, session) else Force.EARLY
@@ -270,7 +272,9 @@ def _of_look(state: State, session: Session) -> Iterator[Doubt]:
 
 def _of_keys(state: State, run: Run) -> Iterator[Doubt]:
     """The terminal's sign of a key is the first witness. The screen can only add a draft."""
-    if _is_at_prompt(state, run) and run.pane is not Pane.TYPED:
+    # A prompt that the client sends of itself, as for a scheduled job, leaves the box as it is.
+    emptied = run.pane is Pane.UNSEEN and run.sent_ms > run.ended_ms
+    if _is_at_prompt(state, run) and (run.pane is Pane.READY or emptied):
         return  # a key that left no text, such as a change of focus
     typing = (Force.NOW, state.tuning.key_quiet_ms)
     drafting = (Force.URGENT, state.tuning.drafting_ms if run.pane is not Pane.READY else 0)

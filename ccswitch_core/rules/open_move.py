@@ -61,6 +61,8 @@ def refusal(state: State, session: Session) -> Plan:
         return Plan(review_ms=sure_ms)
     if run.pane_ms < sure_ms:
         return Plan(actions=() if run.inspect_ms else (Inspect(session=session.id),))
+    if not run.keys_show and run.dialog_ms - session.launch.at_ms > state.tuning.start_within_ms:
+        return Plan()  # a person may have opened it unseen
     return _failed(session, Reason.RESUME_REFUSED, f"{opening} has stopped at a dialog")
 
 

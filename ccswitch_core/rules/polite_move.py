@@ -28,7 +28,7 @@ def left_alone(state: State, session: Session, move: MoveProposal) -> Plan | Non
 
 
 def _until_prompted(plan: Plan, move: MoveProposal) -> Plan:
-    why = f"{plan.why}; it will move to {move.destinations[0]} at its next prompt"
+    why = f"{plan.why}; its move to {move.destinations[0]} waits for its next prompt"
     return replace(plan, why=why, wait=Wait.FOR_PROMPT)
 
 

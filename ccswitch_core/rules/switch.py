@@ -20,8 +20,11 @@ def leave(state: State, session: Session) -> Plan | None:
     if (move := proposal(state, session)) is None:
         return None
     if waiting := _braked(state, session, move) or park.nowhere_better(state, session, move):
-        # A dormant session spends nothing, so nobody need hear why it stays.
-        return replace(waiting, wait=Wait.FOR_PROMPT) if is_dormant(state, session) else waiting
+        if is_dormant(state, session):
+            return replace(waiting, wait=Wait.FOR_PROMPT)  # it spends nothing, so nobody need hear
+        # The alert about a failed rehearsal ends only with one that passes.
+        again = rehearsal.due(state, session) if session.run.start_problem else ()
+        return replace(waiting, actions=tuple(dict.fromkeys((*waiting.actions, *again))))
     plan = (
         at_hard_line(state, session, move)
         or in_a_burst(state, session, move)

@@ -49,11 +49,28 @@ def hooks(client: int, launch: Path, route: Route, at_prompt: bool = False) -> l
     prompt's own `asyncRewake` ones, since the prompt of a resume runs them again.
     """
     running = [hook for hook in _apart(client) if str(launch) not in hook.command]
-    for event, hook in _configured(route) if running else ():
-        command, wakes = as_text(hook.get("command")), hook.get("asyncRewake")
-        if command and (event == PROMPT and at_prompt if wakes else hook.get("async")):
-            running = [each for each in running if command not in each.command]
-    return running
+    configured = list(_configured(route)) if running else []
+
+    def is_awaited(process: Hook) -> bool:
+        matches = [(event, hook) for event, hook in configured if _is_run_by(hook, process)]
+        return not matches or any(_is_awaited(event, hook, at_prompt) for event, hook in matches)
+
+    return list(filter(is_awaited, running))
+
+
+def _is_awaited(event: str, hook: Settings, at_prompt: bool) -> bool:
+    return not (event == PROMPT and at_prompt if hook.get("asyncRewake") else hook.get("async"))
+
+
+def _is_run_by(hook: Settings, process: Hook) -> bool:
+    """Some shells become the command, and so show it with its quotes and variables resolved."""
+    words = _names(as_text(hook.get("command")) or "")
+    return bool(words) and words <= _names(process.command)
+
+
+def _names(command: str) -> set[str]:
+    names = (os.path.basename(word).strip("\"'") for word in command.split())
+    return {name for name in names if name and "$" not in name}
 
 
 def _apart(client: int) -> Iterator[Hook]:

@@ -48,16 +48,17 @@ def at_prompt(launch: str, prompt: str, hint: Object) -> Object | None:
     """Returns when the prompt may go on or, if it is stopped for a move, with the order to stop."""
     figures = mailbox.read(f"{launch}/{mailbox.METER}")
     asks = hint and hook_rules.asks_at_prompt(figures, hint, mailbox.now_ms())
-    return _hold(launch, {"prompt": True}) if asks and _is_plain(prompt) else None
+    return _hold(launch, {"prompt": True}) if asks and is_plain(prompt) else None
 
 
-def _is_plain(prompt: str) -> bool:
+def is_plain(prompt: str) -> bool:
     """False for a slash command, which a stop would leave unexpanded, and for a task's report.
 
-    A path, such as that of a file dropped on the terminal, is no command.
+    A path, such as that of a file dropped on the terminal, is no command. A skill of a subfolder
+    is one, and has a colon in its name, as in `/apps/web:deploy`.
     """
     first = [*prompt.split(maxsplit=1), ""][0]
-    is_command = first.startswith("/") and "/" not in first[1:]
+    is_command = first.startswith("/") and "/" not in first.rpartition(":")[2][1:]
     return not (is_command or first.startswith(_REPORTS))
 
 

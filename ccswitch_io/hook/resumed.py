@@ -24,7 +24,8 @@ ANSWER = (
 )
 NO_ANSWER = (
     f"{AUTOMATIC} It is not from the user, answers no question and approves nothing. "
-    "The session was restarted. Only continue the work that was cut short."
+    "The session was restarted. Only continue the work that was cut short, and reply to any "
+    "message of the user's that has had no reply."
 )
 HOW_TO_CONTINUE = (
     "Continue each with the SendMessage tool (load it with ToolSearch if need be), with its id as "

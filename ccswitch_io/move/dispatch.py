@@ -9,7 +9,7 @@ from ccswitch_core.actions import Force, Moment, Respawn
 from ccswitch_core.events import Clock, Dispatched, Event, TokenChecked
 from ccswitch_core.evolve import fold
 from ccswitch_core.facts import Process
-from ccswitch_core.rules import last_check
+from ccswitch_core.rules import last_check, rehearsal
 from ccswitch_core.state import Session, State
 from ccswitch_io.adapters import processes
 from ccswitch_io.base import files
@@ -122,9 +122,14 @@ class _Dispatch:
     def _await_checks(self, limit_s: float, silence: str) -> None:
         checks.await_verdict(self.new, self.new / mailbox.VERDICT, limit_s, silence)
         if self.rehearsal:
-            self.events.append(result := self.rehearsal.result())
+            self.events.append(result := self.rehearsal.result(self._can_wait))
             if result.problem:
                 raise Problem(result.problem)
+
+    def _can_wait(self) -> bool:
+        """False once the session needs a heal, which an open move would hold up."""
+        session = (state := self.observe()).sessions.get(self.intent.session)
+        return session is not None and rehearsal.can_wait(state, session)
 
     def _last_look(self, session: Session, record: Record) -> tuple[State, Look]:
         """Raises the core's objection, if it has one."""

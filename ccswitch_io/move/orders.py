@@ -19,8 +19,8 @@ from ccswitch_io.store.lock import locked
 BEGIN_S = 4
 
 
-class Busy(Problem):
-    pass
+class NotTaken(Problem):
+    """The order was not carried out, which says nothing of how it would have gone."""
 
 
 @contextlib.contextmanager
@@ -30,7 +30,7 @@ def alone(folder: Path, wait_s: float) -> Iterator[None]:
         try:
             stack.enter_context(locked(folder / "order.lock", wait_s))
         except Problem:
-            raise Busy("its keeper is busy with another order") from None
+            raise NotTaken("its keeper is busy with another order") from None
         yield
 
 
@@ -54,4 +54,4 @@ def run(
     elif server := look.server(record):
         server.succeeds(argv, BEGIN_S)
     if not has_begun():
-        raise Problem(f"{'its keeper' if launch.kept else 'tmux'} does not answer")
+        raise NotTaken(f"{'its keeper' if launch.kept else 'tmux'} does not answer")

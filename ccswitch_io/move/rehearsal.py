@@ -8,7 +8,8 @@ import contextlib
 import json
 import os
 import shutil
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import psutil
@@ -29,6 +30,7 @@ from ccswitch_io.store import installation, launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record
 
+_USUAL_S = 1
 _LIMIT_S = throwaway.START_S + 2
 # Nothing can be reached at port 0.
 _NOWHERE = "http://127.0.0.1:0"
@@ -67,9 +69,14 @@ class Rehearsal:
     def has_begun(self) -> bool:
         return not self._plan.exists()
 
-    def result(self) -> Rehearsed:
-        if not checks.until(self._result.exists, _LIMIT_S):
-            raise Problem("the rehearsal of its start gave no result")
+    def result(self, is_wanted: Callable[[], bool] = lambda: True) -> Rehearsed:
+        """Waits for as long as `is_wanted`, which is first asked once a start is overdue."""
+        deadline = time.monotonic() + _LIMIT_S
+        while not checks.until(self._result.exists, _USUAL_S):
+            if time.monotonic() > deadline:
+                raise Problem("the rehearsal of its start gave no result")
+            if not is_wanted():
+                raise Problem("the session stopped before the restart")
         found = files.read_object(self._result).get("problem")
         self._result.unlink()
         problem = found and printable(without_tokens(f"a new client {found}"))
@@ -86,7 +93,7 @@ def ahead(home: Home, session: Session) -> list[Event]:
             rehearsal = Rehearsal(folder, session, start_again(session, folder, record)[0])
             orders.run(home, launch, record, rehearsal.command, rehearsal.has_begun)
         return [rehearsal.result()]
-    except orders.Busy:
+    except orders.NotTaken:
         return []
     except (Problem, OSError) as error:
         return [Rehearsed(session=launch.session, launch=launch.number, problem=describe(error))]

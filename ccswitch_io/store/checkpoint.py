@@ -29,6 +29,7 @@ SCHEMA: Final[dict[type, dict[str, object]]] = {
         "alerts": {},
         "dismissed": [],
         "learned": {},
+        "failed_across": False,
     },
     state.Learned: {
         "moves": 0,
@@ -141,6 +142,7 @@ SCHEMA: Final[dict[type, dict[str, object]]] = {
         "seen": [],
         "agent_wall": None,
         "refused": False,
+        "changed_account": False,
         "dialog_ms": 0,
         "ended_ms": 0,
         "held_prompt": None,

@@ -7,6 +7,7 @@ from ccswitch_core import events as on
 from ccswitch_core.actions import Moment, MoveKind, Reason
 from ccswitch_core.facts import Activity, Finding, Found, Pane, Request, Task
 from ccswitch_core.rules import restore
+from ccswitch_core.state import Proof
 from ccswitch_core.units import HOUR, MINUTE, SECOND
 from tests.core import rows
 from tests.core.fleet import Fleet
@@ -46,7 +47,7 @@ def test_a_dormant_session_stays_in_silence_and_moves_at_its_prompt(fleet, dorma
     fleet.set("alpha", use)
     fleet.wait(10 * MINUTE, ticking=True)
     assert (fleet.moves, fleet.told, dormant.rehearsals) == ([], [], 0)
-    assert dormant.reason is Reason.DORMANT
+    assert (dormant.reason, dormant.session.run.stuck_ms) == (Reason.DORMANT, 0)
     dormant.send()
     assert fleet.moves == [(MoveKind.DEFERRED_RESTART, "beta")]
     move = fleet.last_move
@@ -85,7 +86,7 @@ def test_a_key_leaves_the_move_to_the_next_prompt_and_needs_nobody(fleet, client
     fleet.set("alpha", 92)
     fleet.wait(3 * MINUTE, ticking=True)
     assert (fleet.moves, fleet.told, len(fleet.did(do.Inspect))) == ([], [], 1)
-    assert client.session.why.endswith("it will move to beta at its next prompt")
+    assert client.session.why.endswith("its move to beta waits for its next prompt")
     client.send()
     assert client.account == "beta"
 
@@ -254,3 +255,60 @@ def test_a_prompt_that_was_dropped_in_the_restart_is_neither_awaited_nor_restore
     fleet.wait(10 * MINUTE, ticking=True)
     assert (client.account, fleet.told) == ("beta", [])
     assert not restore.was_at_work(fleet.state, client.session)
+
+
+def test_a_draft_that_has_been_deleted_no_longer_holds_a_hard_move(fleet, client):
+    client.seen = (Finding(what=Found.DRAFT),)
+    client.prompt().start_tool().meter(92).finish_tool()
+    client.seen = ()
+    fleet.wait(MINUTE, ticking=True)
+    client.start_tool().finish_tool()
+    assert client.account == "beta"
+
+
+@pytest.mark.parametrize(("typed", "account"), [(True, "beta"), (False, "alpha")])
+def test_only_a_typed_prompt_empties_an_unseen_input_box(fleet, dormant, typed, account):
+    dormant.pane, dormant.keys_show = Pane.UNSEEN, False
+    fleet.set("alpha", 85)
+    dormant.sent_ms = fleet.now if typed else 0
+    assert dormant.send().account == account
+
+
+def test_a_reply_after_a_restart_on_the_same_account_says_nothing_of_the_account_check(fleet):
+    other = fleet.start("gamma").prompt().stop()
+    clients = [fleet.start("alpha").prompt() for _ in range(3)]
+    fleet.set("alpha", 85)
+    for client in clients[:2]:
+        refuses_in_a_row(client.stop())
+    other.stop_prompt()
+    fleet.step()
+    other.reply().stop()
+    assert (fleet.last_move.to, other.session.proof) == ("gamma", Proof.NOT_DUE)
+    assert clients[2].stop().account == "alpha"
+
+
+def test_a_late_dialog_is_no_refusal_where_keys_do_not_show(fleet, client):
+    fleet.set("alpha", 85)
+    client.keys_show = False
+    fleet.wait(MINUTE)
+    asks(client)
+    assert (len(fleet.moves), fleet.did(do.MoveFailed)) == (1, [])
+
+
+def test_a_hook_that_runs_for_long_is_looked_at_less_often(fleet, client):
+    client.seen = (Finding(what=Found.HOOK),)
+    fleet.set("alpha", 85)
+    fleet.wait(10 * MINUTE, ticking=True)
+    assert (fleet.moves, len(fleet.did(do.Inspect)) < 30) == ([], True)
+    client.seen = ()
+    fleet.wait(MINUTE)
+    assert client.account == "beta"
+
+
+def test_the_alert_of_a_failed_rehearsal_ends_even_if_the_move_is_braked(fleet, client):
+    client.start_problem = QUESTION
+    client.prompt().start_tool().meter(85)
+    fleet.step(on.Paused(paused=True))
+    client.start_problem = None
+    fleet.wait(3 * MINUTE, ticking=True)
+    assert (fleet.told, fleet.state.alerts) == (["resume-dialog"], {})

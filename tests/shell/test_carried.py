@@ -20,7 +20,7 @@ from ccswitch_io.client import (
 )
 from ccswitch_io.client.children import Hook
 from ccswitch_io.client.transcript import Own
-from ccswitch_io.hook import meter, owner, resumed, tasks
+from ccswitch_io.hook import boundary, meter, owner, resumed, tasks
 from ccswitch_io.ipc import mailbox, screen
 from ccswitch_io.move import aftermath, brief
 from ccswitch_io.store.launches import Handover, Record
@@ -322,3 +322,18 @@ def test_a_bare_continue_follows_only_a_persons_turn_that_was_cut(tmp_path, rows
     cuts = {"prompt": "continue", "notice": "", "screen_mode": None}
     handover = Handover(old=old, old_client_pid=1, conversation="c", account="a", **cuts)
     assert aftermath.read(written(tmp_path, *rows), record(), handover, "continue").prompt == prompt
+
+
+@pytest.mark.parametrize(
+    ("prompt", "plain"),
+    [
+        ("/ship now", False),
+        ("/tools:ship /etc/hosts", False),
+        ("/apps/web:deploy", False),
+        ("<task-notification>", False),
+        ("/etc/hosts is long", True),
+        ("see /ship", True),
+    ],
+)
+def test_only_a_plain_prompt_may_be_stopped(prompt, plain):
+    assert boundary.is_plain(prompt) == plain
