@@ -106,7 +106,9 @@ def _for_burn(move: MoveProposal) -> MoveProposal:
 
 
 def _braked(state: State, session: Session, move: MoveProposal) -> Plan | None:
-    if not (braked := brakes.on_choice(state, session)):
+    # Failed resumes stop moves. A session with nowhere to go is still parked.
+    parking = brakes.on_restart(state, session) or brakes.open_dialog(state, session)
+    if not (braked := brakes.on_choice(state, session) if move.destinations else parking):
         return None
     # With nowhere to go, a person who cleared the way would gain nothing.
     wait = braked.wait if move.destinations or session.pinned else Wait.FOR_ROOM
