@@ -3,7 +3,9 @@
 import statistics
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
+from ccswitch_io.base.files import read_object
 from ccswitch_io.drill.rig import Rig
 from ccswitch_io.drill.standin.request import Request
 from simulations.benchmarks.figure import Figure
@@ -31,14 +33,15 @@ STATES: dict[str, list[Input]] = {
 
 def added(runs: int) -> Iterator[Figure]:
     """From Enter to the prompt's first request, against the same with no move."""
-    with Rig() as rig:
-        twin, plain, moved = _start(rig), [], []
-        for _ in range(runs):
+    plain, moved, made = [], [], 0
+    for _ in range(runs):
+        with Rig() as rig:
+            twin = _start(rig)
             plain.append(_timed(twin))
             twin.give(STATES["a key that was deleted"], 0)
             _warm(twin)
             moved.append(_timed(twin))
-        made = twin.moves.count("deferred-restart at a prompt")
+            made += twin.moves.count("deferred-restart at a prompt")
     median = statistics.median(moved) - statistics.median(plain)
     yield Figure(
         "What a move at a prompt adds to the wait for its first request",
@@ -49,7 +52,9 @@ def added(runs: int) -> Iterator[Figure]:
 
 
 def idle_states(_runs: int) -> Iterator[Figure]:
-    stayed = [name for name, inputs in STATES.items() if not _leaves_after(inputs)]
+    with ThreadPoolExecutor(4) as pool:
+        left = pool.map(_leaves_after, STATES.values())
+        stayed = [name for name, has_left in zip(STATES, left, strict=True) if not has_left]
     yield Figure(
         "Idle states whose next prompt goes to the better account",
         f"{len(STATES) - len(stayed)} of {len(STATES)}; not: {', '.join(stayed) or 'none'}",
@@ -62,6 +67,9 @@ def _start(rig: Rig) -> Managed:
     twin = Managed(rig)
     twin.start([])
     _prompt(twin)
+    # A dialog would keep that reply's figures back, and they would later pass for new ones.
+    meters = rig.ccswitch_home / "launches"
+    rig.wait(lambda: any("reading" in read_object(p) for p in meters.glob("*/meter.json")), "them")
     return twin
 
 
