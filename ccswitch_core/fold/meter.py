@@ -132,6 +132,8 @@ def only_seems_to_fall(account: Account, run: Run, reading: Reading, tuning: Tun
     timer_ms = REFRESH_S * SECOND + tuning.status_line_lag_ms
     late = run.behind_dialog or (bool(run.agents) and 0 <= at_ms - known.at_ms < timer_ms)
     late = late or at_ms < run.woke_ms + tuning.long_reply_ms
+    # A side request, such as the one for a title, makes the last figures come again as new.
+    late = late or (run.reading is not None and replace(run.reading, at_ms=at_ms) == reading)
     pairs = ((known.five_hour, reading.five_hour), (known.week, reading.week))
     return late and any(used(new, at_ms) < used(old, at_ms) for old, new in pairs)
 

@@ -16,6 +16,15 @@ def can_wait(state: State, session: Session, force: Force = Force.URGENT) -> boo
     return not (hurried or has_stopped(state, session))
 
 
+def ahead(state: State, session: Session) -> tuple[Rehearse, ...]:
+    """One at a time, and only while no move needs the machine, since each starts a client."""
+    if not (can_wait(state, session) and (wanted := due(state, session))):
+        return ()
+    fleet = state.sessions.values()
+    busy = any(each.move or each.run.hold or _is_out(state, each.run) for each in fleet)
+    return () if busy else wanted
+
+
 def due(state: State, session: Session) -> tuple[Rehearse, ...]:
     """A rehearsal, if there has been none, or if the last one failed a while ago."""
     run = session.run

@@ -34,8 +34,9 @@ def leave(state: State, session: Session) -> Plan | None:
         or polite_move.when_idle(state, session, move)
     )
     waits_in_use = plan.reason is not None and activity(state, session) is Activity.BUSY
-    if waits_in_use and plan.wait is Wait.BRIEF and rehearsal.can_wait(state, session):
-        return replace(plan, actions=(*plan.actions, *rehearsal.due(state, session)))
+    # A session that is being held is about to rehearse for its move.
+    if waits_in_use and plan.wait is Wait.BRIEF and not plan.hold:
+        return replace(plan, actions=(*plan.actions, *rehearsal.ahead(state, session)))
     return plan
 
 

@@ -9,6 +9,8 @@ _RULE = re.compile(r"\s*─{3,}.*─\s*")
 # A draft and a footer are indented, but for the pointer of a list.
 _AT_THE_MARGIN = re.compile(r"[^\s─❯]")
 _CURSOR_FIRST = re.compile(r"\xa0(\x1b\[[0-9;]*m)*\x1b\[7m")
+# The client dates a queued message only once it has taken it, so until then its keys seem new.
+_QUEUE_HINT = "Press up to edit queued messages"
 _STASHED = re.compile(r"draft stashed *\n *─{3,}.*\n[❯!]")
 _ATTACHED = re.compile(r"\[(Pasted text|Image|\.\.\.Truncated text) #\d+")
 _MODES = {
@@ -46,7 +48,8 @@ def read(screen: str, *, untouched: bool = False, cursor: tuple[int, int] | None
         if sign in ("❯\xa0", "!\xa0", "❯", "!"):
             typed = "\n".join([solid[top + 1][2:], *solid[top + 2 : bottom]]).strip()
             drawn = _CURSOR_FIRST.search(screen.split("\n")[top + 1])
-            if untouched and (cursor == (2, top + 1) if cursor else drawn):
+            may_be_a_hint = untouched or typed.startswith(_QUEUE_HINT)
+            if may_be_a_hint and (cursor == (2, top + 1) if cursor else drawn):
                 typed = ""
             footer = "\n".join(lines[bottom + 1 :])
             mode = next((mode for words, mode in _MODES.items() if words in footer), None)

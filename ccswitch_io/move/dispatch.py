@@ -22,7 +22,7 @@ from ccswitch_io.errors import Problem, describe
 from ccswitch_io.ipc import mailbox, screen, spawn
 from ccswitch_io.move import brief, checks, look, notice, orders, prompts
 from ccswitch_io.move.look import Look
-from ccswitch_io.move.rehearsal import Rehearsal
+from ccswitch_io.move.rehearsal import LIMIT_S, Rehearsal
 from ccswitch_io.store import installation, launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Handover, Record
@@ -88,7 +88,8 @@ class _Dispatch:
         order = orders.give(self.home, session.launch.pid, {**self.order, "argv": argv})
         try:
             silence = f"its keeper does not answer; any errors are in {self.new / mailbox.STDERR}"
-            self._await_checks(checks.VERDICT_S, silence)
+            # The successor shares the machine with the rehearsal, and so may take as long.
+            self._await_checks(LIMIT_S if self.rehearsal else checks.VERDICT_S, silence)
             seen = self._hand_over(session, record)
             checks.await_verdict(self.new, self.mark, orders.BEGIN_S, "its keeper does not answer")
         except (Problem, OSError):

@@ -31,7 +31,7 @@ from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record
 
 _USUAL_S = 1
-_LIMIT_S = throwaway.START_S + 2
+LIMIT_S = throwaway.START_S + 2
 # Nothing can be reached at port 0.
 _NOWHERE = "http://127.0.0.1:0"
 _CUT_OFF = {
@@ -71,7 +71,7 @@ class Rehearsal:
 
     def result(self, is_wanted: Callable[[], bool] = lambda: True) -> Rehearsed:
         """Waits for as long as `is_wanted`, which is first asked once a start is overdue."""
-        deadline = time.monotonic() + _LIMIT_S
+        deadline = time.monotonic() + LIMIT_S
         while not checks.until(self._result.exists, _USUAL_S):
             if time.monotonic() > deadline:
                 raise Problem("the rehearsal of its start gave no result")

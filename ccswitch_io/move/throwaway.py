@@ -20,7 +20,7 @@ from ccswitch_io.ipc import mailbox, objects, spawn
 
 # A client that has drawn something, and has no entry after this long a silence, is asking.
 _QUIET_S = 1.5
-START_S = 12
+START_S = 15
 _END_S = 5
 _POLL_S = 0.005
 _SIZE = (40, 120)

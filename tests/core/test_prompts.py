@@ -1,6 +1,7 @@
 """A session moves at its next prompt, is otherwise left alone, and only into a start that works."""
 
 import pytest
+from attrs import evolve
 
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
@@ -176,7 +177,7 @@ def test_a_busy_session_rehearses_ahead_and_is_told_of_before_its_hard_line(flee
 
 
 def test_a_rehearsal_that_passed_before_a_tool_does_not_count_after_it(fleet, client):
-    client.prompt().start_tool().meter(92)
+    client.prompt().start_tool().meter(85).meter(92)
     client.start_problem = QUESTION
     client.finish_tool()
     assert (client.account, client.rehearsals, client.boundaries) == ("alpha", 2, [])
@@ -312,3 +313,21 @@ def test_the_alert_of_a_failed_rehearsal_ends_even_if_the_move_is_braked(fleet, 
     client.start_problem = None
     fleet.wait(3 * MINUTE, ticking=True)
     assert (fleet.told, fleet.state.alerts) == (["resume-dialog"], {})
+
+
+def test_no_rehearsal_is_made_ahead_while_a_session_is_held_for_its_move(fleet, client):
+    other = fleet.start("gamma").prompt().start_tool()
+    client.prompt().start_tool().meter(92)
+    other.meter(85)
+    assert (client.rehearsals, other.rehearsals) == (0, 0)
+    client.finish_tool()
+    assert (client.account, client.rehearsals, other.rehearsals) == ("beta", 1, 1)
+
+
+def test_old_figures_that_come_again_at_a_prompt_do_not_keep_it_on_its_account(fleet, client):
+    old = client.meter(50).session.run.reading
+    fleet.wait(16 * MINUTE, ticking=True)
+    fleet.set("alpha", 85)
+    fleet.wait(MINUTE)
+    fleet.step(on.Metered(**client.ids, reading=evolve(old, at_ms=fleet.now)))
+    assert client.send().account == "beta"

@@ -42,9 +42,10 @@ def idle_turn(rig, pane, prompt="drill say done"):
 
 def metered_turn(rig, pane, prompt="drill say done"):
     """And waits for the status line, whose figure would otherwise come after the test's own."""
-    idle_turn(rig, pane, prompt)
+    request = idle_turn(rig, pane, prompt)
     meters = partial(rig.ccswitch_home.glob, "launches/*/meter.json")
     rig.wait(lambda: any("reading" in path.read_text() for path in meters()), "the status line")
+    return request
 
 
 def finished_on(rig, account, conversation):

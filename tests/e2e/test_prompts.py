@@ -73,7 +73,8 @@ def test_a_slash_command_is_not_stopped_but_a_prompt_that_opens_with_a_path_is(r
     pane.type("/etc/hosts ")
     rig.wait(lambda: pane.draft() == "/etc/hosts", "the draft")
     rig.api.release("g")
-    assert rig.wait(lambda: rig.api.finished(step="say shipped"), "it")[0].account == "alpha"
+    shipped = rig.wait(lambda: rig.api.finished(step="gate g -> say shipped"), "its answer")
+    assert shipped[0].account == "alpha"
     pane.wait_status("idle")
     pane.submit("is long")
     request = rig.wait(lambda: rig.api.requests(kind="main", account="beta"), "the answer")[0]
@@ -90,7 +91,8 @@ def test_a_slow_hook_of_the_users_can_still_block_a_prompt_that_is_held(rig):
     rig.wait(lambda: not [*rig.ccswitch_home.glob("launches/*/rehearsal*")], "the rehearsal")
     (rig.work / "go").touch()
     pane.wait_for("forbidden")
-    assert "went on" in rig.wait(lambda: rig.log("move-failed"), "the move to end")[0]["why"]
+    failure = rig.wait(lambda: rig.log("move-failed"), "the move to end")[0]["why"]
+    assert "went on" in failure or "was not stopped" in failure  # by whichever check sees it first
     assert rig.log("launched") == []
     assert [each for each in rig.api.requests() if "secret" in str(each.user_texts)] == []
 

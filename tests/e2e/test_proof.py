@@ -16,6 +16,7 @@ from tests.e2e.fleet import (
     gate,
     heat,
     idle_turn,
+    metered_turn,
     moved,
     moves,
     one_to,
@@ -183,7 +184,7 @@ def test_a_session_in_the_home_folder_leaves_only_from_a_wall_since_a_resume_ask
     pane = rig.open(*gate(account="alpha"), cwd=rig.home)
     say_yes()
     pane.wait_ready()
-    conversation = idle_turn(rig, pane).conversation
+    conversation = metered_turn(rig, pane).conversation
     heat(rig, "alpha")
     assert "Trust this folder?" in stays(rig, "resume-dialog")["why"]
     assert rig.log("launched") == []
@@ -332,9 +333,10 @@ def test_a_loop_holds_back_a_polite_move_and_a_hard_one_carries_it_and_a_long_me
     pane.wait_for("Running")
     lines = [f"line-{n}-{'x' * 100}" for n in range(120)]
     rig.tmux("set-buffer", "\n".join(lines), ";", "paste-buffer", "-dp", "-t", pane.id)
-    pane.submit(" and do NOT deploy")
     heat(rig, "alpha", 0.92)
     rig.api.keeps_bodies = True
+    # A few seconds after a message is queued, the client sends its tool to the background.
+    pane.submit(" and do NOT deploy")
     (rig.work / "go").touch()
     moved(rig, pane)
     sent = finished_on(rig, "beta", pane.conversation).body.decode()

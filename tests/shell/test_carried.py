@@ -278,6 +278,11 @@ def test_plain_text_is_a_hint_only_with_the_cursor_before_it_and_no_key(untouche
     assert screen.read(shown, untouched=untouched, cursor=(column, 1)).draft == draft
 
 
+def test_the_hint_under_a_queued_message_is_no_draft_whatever_keys_have_come():
+    shown = "────\n❯\xa0Press up to edit queued messages, Enter to send them now\n────\n"
+    assert screen.read(shown, cursor=(2, 1)).draft == ""
+
+
 CALL = {"role": "assistant", "content": [{"type": "tool_use", "id": "t", "name": "Bash"}]}
 WORDS = {"role": "assistant", "content": [{"type": "text", "text": "Done."}]}
 
