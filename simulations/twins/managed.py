@@ -31,6 +31,7 @@ class Managed(Twin):
     def __init__(self, rig: Rig) -> None:
         super().__init__(rig)
         self._read: set[str] = set()
+        self._off_the_screen: list[str] = []
 
     def command(self) -> list[str]:
         self.rig.add_accounts(*ACCOUNTS)
@@ -108,7 +109,8 @@ class Managed(Twin):
     def new_notices(self) -> str:
         """What the moves since the last call have told the person.
 
-        A notice may have scrolled away, but is then in the transcript.
+        A notice may have scrolled away, but is then in the transcript. One that was read off the
+        screen reaches the transcript later, and does not count again.
         """
         paths = self.rig.client.folder.glob("projects/*/*.jsonl")
         rows = (
@@ -116,8 +118,15 @@ class Managed(Twin):
         )
         said = {row["uuid"]: text for row in rows if (text := _notice_in(row))}
         self._read.update(said)
-        shown = _NOTICE.findall(self.pane.screen(history=True).replace(_POINTER, ""))
-        return " ".join(" ".join(said.values() or shown[-1:]).split())
+        new = [" ".join(text.split()) for text in said.values()]
+        for text in set(self._off_the_screen).intersection(new):
+            new.remove(text)
+            self._off_the_screen.remove(text)
+        if not new:
+            shown = _NOTICE.findall(self.pane.screen(history=True).replace(_POINTER, ""))
+            new = [" ".join(text.split()) for text in shown[-1:]]
+            self._off_the_screen += new
+        return " ".join(new)
 
 
 def _notice_in(row: Json) -> str | None:
