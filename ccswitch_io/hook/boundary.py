@@ -48,7 +48,32 @@ def at_prompt(launch: str, prompt: str, hint: Object) -> Object | None:
     """Returns when the prompt may go on or, if it is stopped for a move, with the order to stop."""
     figures = mailbox.read(f"{launch}/{mailbox.METER}")
     asks = hint and hook_rules.asks_at_prompt(figures, hint, mailbox.now_ms())
-    return _hold(launch, {"prompt": True}) if asks and is_plain(prompt) else None
+    if not (asks and is_plain(prompt)):
+        return None
+    copy = _keep_a_copy(launch, prompt)
+    order = _hold(launch, {"prompt": True})
+    if _client_runs():
+        os.unlink(copy)
+    return order
+
+
+def _keep_a_copy(launch: str, prompt: str) -> str:
+    """The client writes a prompt nowhere until its hooks return, and may be killed before that."""
+    folder = f"{mailbox.state_of(launch)}/screens"
+    os.makedirs(folder, 0o700, exist_ok=True)
+    path = f"{folder}/{os.path.basename(launch)}.prompt.txt"
+    fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+    with open(fd, "w", encoding="utf-8", errors="replace") as file:
+        file.write(prompt)
+    return path
+
+
+def _client_runs() -> bool:
+    try:
+        os.kill(owner.caller() or os.getppid(), 0)
+    except ProcessLookupError:
+        return False
+    return True
 
 
 def is_plain(prompt: str) -> bool:

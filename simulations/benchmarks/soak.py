@@ -99,8 +99,9 @@ def _resume_by_hand_if_killed(rig: Rig, pane: Pane, conversation: str, move: str
     rig.wait(lambda: not psutil.Process(pane.pid).children(), "the shell's job to end")
     prompt = [] if move == "polite" else ["continue"]
     if move == "prompt" and PROMPT not in str(rig.client.rows(conversation)):
-        # The client died with the prompt still in a hook. The person takes it from the history.
-        assert PROMPT in (rig.client.folder / "history.jsonl").read_text(), "the prompt is lost"
+        # The client died with the prompt still in a hook, so the person sends it again.
+        kept = [rig.client.folder / "history.jsonl", *rig.own_home.screens.glob("*.prompt.txt")]
+        assert any(PROMPT in path.read_text() for path in kept), "the prompt is lost"
         prompt = [PROMPT]
     again = rig.shell()
     again.run(gate("--resume", conversation, *prompt, account="beta"))

@@ -61,6 +61,7 @@ def test_a_prompt_for_a_spent_account_is_answered_elsewhere_whole_and_once(rig):
     assert [body.count(each) for each in ("line-49.", "in the file", '"image/png"')] == [1, 1, 1]
     assert [each.kind for each in rig.api.requests(status=429)] == ["probe"]
     assert rig.log("deferred-restart")[0]["moment"] == "prompt"
+    assert [*rig.ccswitch_home.glob("screens/*.prompt.txt")] == []
     assert verified(rig)
 
 

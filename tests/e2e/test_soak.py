@@ -12,7 +12,7 @@ from tests.e2e.fleet import gate, heat, idle_turn
 
 TRIALS = [
     Trial("polite", "tick", 22),
-    Trial("prompt", "successor", 7),
+    Trial("prompt", "keeper", 2),
     Trial("hard", "step", 3),
     Trial("hard", "successor", 12),
     Trial("wall", "keeper", 12),

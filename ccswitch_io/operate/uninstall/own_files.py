@@ -37,7 +37,7 @@ def files(home: Home) -> Iterator[Path]:
         yield from filter(_holds_a_token, (home.tokens / name for name in tokens.stored(home)))
         yield from _matching(home.tokens, _DRAFT)
     yield from _matching(home.settings, rf"{LAUNCH_NAME}\.json|{_DRAFT}")
-    yield from _matching(home.screens, rf"{LAUNCH_NAME}\.txt|{_DRAFT}")
+    yield from _matching(home.screens, rf"{LAUNCH_NAME}(\.prompt)?\.txt|{_DRAFT}")
     yield from _matching(home.spool, rf"\d{{20}}-\d+\.json|{_DRAFT}")
     yield from _matching(index.folder_of(home.log), rf"{_INDEXED}|{_DRAFT}")
     yield from _matching(home.state, f"{_NUMBERED}|{_DRAFT}")
