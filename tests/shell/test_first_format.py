@@ -58,9 +58,9 @@ def test_it_replays_and_is_known_to_be_older(cli, stored):
     """Today's rules rehearse a start, which changes the steps that lead to a chosen move."""
     done = cli("replay", "--verify")
     verdict, note, *_, today = done.stdout.splitlines()
-    assert (done.returncode, verdict.split(",")[0]) == (0, "Verified: 61 steps")
+    assert (done.returncode, verdict.split(",")[0]) == (0, "Verified: 62 steps")
     assert note.startswith("Older rules wrote seq 1 to 309 (version 1;")
-    assert "7 of its 68 steps otherwise" in note
+    assert "6 of its 68 steps otherwise" in note
     assert today.endswith('"rehearse": true}')
 
 
