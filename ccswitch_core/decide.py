@@ -3,22 +3,24 @@
 from collections.abc import Iterable, Sequence
 
 from ccswitch_core.actions import Action, Hold, MoveProved, Probe, Release, Stay, WakeAt
-from ccswitch_core.events import Event, PlaceRequested, Tick
+from ccswitch_core.events import Event, OutOfSight, PlaceRequested, Tick
 from ccswitch_core.evolve import evolve, fold
 from ccswitch_core.rules import alerts, heal, open_move, order, placement, probes, restore
 from ccswitch_core.rules.plan import Plan
 from ccswitch_core.state import Phase, Proof, Session, State
 
 # Logged with each batch. Raise it when the same events would give other actions, wording aside.
-RULES_VERSION = 7
+RULES_VERSION = 8
 
 
 def decide(state: State, events: Sequence[Event]) -> list[Action]:
     decision = _Decision(fold(state, events))
     tick = next((event for event in events if isinstance(event, Tick)), None)
     decision.take(Probe(account=name) for name in probes.due(decision.state, tick))
+    unseen = {event.session for event in events if isinstance(event, OutOfSight)}
     for session in sorted(decision.state.sessions.values(), key=_urgency):
-        _attend(decision, session.id)
+        if session.id not in unseen:
+            _attend(decision, session.id)
     for event in events:
         if isinstance(event, PlaceRequested):
             decision.take(placement.place(decision.state, event))

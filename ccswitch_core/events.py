@@ -126,6 +126,27 @@ class WindowSeen:
 
 
 @frozen(kw_only=True)
+class Bound:
+    """The session has taken up another conversation or folder. The fields are as in `Launch`."""
+
+    TAG: ClassVar = "bound"
+    session: str
+    launch: int
+    pool: str | None = None
+    origins: tuple[str, ...] = ()
+    visits: tuple[tuple[str, ...], ...] = ()
+
+
+@frozen(kw_only=True)
+class OutOfSight:
+    """The session runs, but this step cannot see its processes, and so leaves it to others."""
+
+    TAG: ClassVar = "out-of-sight"
+    session: str
+    launch: int
+
+
+@frozen(kw_only=True)
 class Metered:
     """The status line. `reading` is set only if a reply brought it."""
 
@@ -372,6 +393,8 @@ class Unknown:
 SessionEvent = (
     Gone
     | WindowSeen
+    | Bound
+    | OutOfSight
     | Metered
     | Hooked
     | ErrorPrinted

@@ -91,12 +91,15 @@ class Launch:
     # The subagents that the resumed model was told to continue.
     awaited: tuple[str, ...] = ()
     window: TmuxWindow | None = None
-    # What the gate was asked for. The operator can change the last two: see `Session`.
+    # The pool that its conversation was given by name, if any.
     pool: str | None = None
+    # What the gate was asked for. The operator can change these: see `Session`.
     priority: Priority = Priority.NORMAL
     pinned: bool = False
-    # Real paths, of which the first that is in a pool decides. With none, `folder` does.
+    # Where its conversation began. The first in a pool decides. With none, `folder` does.
     origins: tuple[str, ...] = ()
+    # The folders that it works in now, each under all of its names.
+    visits: tuple[tuple[str, ...], ...] = ()
     # The conversation that its command line resumes.
     resumes: str | None = None
     # A script waits for its end.
@@ -213,6 +216,11 @@ class Found(StrEnum):
     LEFT_WORKTREE = "left-worktree"
     REWOUND = "rewound"
     GRANT = "grant"
+    GUARD = "guard"
+    SKILL_HOOKS = "skill-hooks"
+    HALTED = "halted"
+    WRAPPER = "wrapper"
+    UNTOUCHED = "untouched"
     JOB = "job"
     HOOK = "hook"
     PROMPT_GUARD = "prompt-guard"

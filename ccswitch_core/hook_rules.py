@@ -1,6 +1,6 @@
 """What a hook decides by itself, between steps. The real hook and the simulator both call this.
 
-A hook runs at every tool call, so this imports nothing and works on plain JSON objects:
+A hook runs at every tool call, so this loads no module and works on plain JSON objects:
 
 - The `hint` is what the last step left for the launch: see `present.hints`. For each window it
   gives two thresholds. A reading at the `wake` one starts a step. At the `ask` one, a thread that
@@ -15,7 +15,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterable, Mapping, Sequence
     from typing import Any, Literal
 
     Fields = Mapping[str, Any]
@@ -34,6 +34,31 @@ MUTE_MS = 60_000
 # With no tick running, this many waiting events start a step that clears them.
 SPOOL_FULL = 100
 _SAME_RESET_MS = 600_000
+# The permission modes, narrowest first.
+MODES = ("plan", "dontAsk", "default", "acceptEdits", "auto", "bypassPermissions")
+
+
+def is_wider(mode: str, than: str) -> bool:
+    """A mode that is not known counts as the widest."""
+    known = mode in MODES and than in MODES
+    return MODES.index(mode) > MODES.index(than) if known else mode != than
+
+
+def holder(folders: Sequence[Fields], names: Iterable[str]) -> Fields | None:
+    """The longest of the pools' folders that holds a place, by the first of its names in any."""
+    for name in names:
+        holders = [each for each in folders if _holds(each["folder"], name, each["loose"])]
+        if holders:
+            return max(holders, key=lambda each: (each["folder"].count("/"), len(each["folder"])))
+    return None
+
+
+def _holds(folder: str, name: str, loose: bool) -> bool:
+    if loose:
+        from unicodedata import normalize
+
+        folder, name = (normalize("NFC", each).casefold() for each in (folder, name))
+    return f"{name}/".startswith(f"{folder.rstrip('/')}/")
 
 
 def new_reading(

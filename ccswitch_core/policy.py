@@ -29,6 +29,8 @@ class Pool:
     # Real paths. Each stands for all below it too.
     folders: tuple[str, ...] = ()
     exclusive: bool = False
+    # Their file system ignores case, or how an accent is encoded.
+    loose: bool = False
 
 
 @frozen(kw_only=True)

@@ -38,6 +38,9 @@ def _is_news_of(state: State, session: Session, event: on.SessionEvent) -> bool:
             return not run.gone or event.status is not None
         case on.WindowSeen():
             return event.window != session.launch.window
+        case on.Bound():
+            was = session.launch
+            return (event.pool, event.origins, event.visits) != (was.pool, was.origins, was.visits)
         case on.Metered():
             return _meter_is_news(state, session, event)
         case on.RegistrySeen():

@@ -31,6 +31,11 @@ def observe(state: State, event: on.SessionEvent) -> State:
         case on.WindowSeen():
             launch = replace(session.launch, window=event.window)
             return state.with_session(replace(session, launch=launch))
+        case on.Bound():
+            launch = replace(
+                session.launch, pool=event.pool, origins=event.origins, visits=event.visits
+            )
+            return state.with_session(replace(session, launch=launch))
         case on.Metered():
             return _metered(state, session, event)
         case on.TranscriptSeen():
@@ -63,7 +68,7 @@ def observe(state: State, event: on.SessionEvent) -> State:
         case on.Examined():
             found = session.with_run(findings=event.findings, findings_ms=state.now_ms)
             return state.with_session(found)
-        case on.Stalled():
+        case on.Stalled() | on.OutOfSight():
             return state
         case _:
             assert_never(event)

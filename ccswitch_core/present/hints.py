@@ -3,7 +3,7 @@
 from typing import TypedDict
 
 from ccswitch_core.actions import Moment
-from ccswitch_core.assess import burn, priority
+from ccswitch_core.assess import burn, pools, priority
 from ccswitch_core.assess.activity import is_parked, is_unanswered
 from ccswitch_core.assess.conditions import is_stopped
 from ccswitch_core.assess.holds import hold_deadline, prompt_deadline
@@ -37,6 +37,17 @@ class Answer(TypedDict):
     park: bool
 
 
+class Fence(TypedDict):
+    """What the hooks need to keep a conversation in its pool."""
+
+    # As in `Launch`. The hooks note these for a conversation that has a pool.
+    binding: pools.Binding | None
+    # Why no request may go out, if none may.
+    barred: str | None
+    folders: list[pools.Folder]
+    closed: list[str]
+
+
 class Hint(TypedDict):
     account: str
     # The launch's last reading that the figures below take in.
@@ -56,6 +67,8 @@ class Hint(TypedDict):
     parked_until_ms: int | None
     # A prompt was stopped for a move that fell through.
     unanswered: bool
+    # None where there are no pools.
+    fence: Fence | None
 
 
 def hint(state: State, session: Session) -> Hint:
@@ -95,6 +108,18 @@ def hint(state: State, session: Session) -> Hint:
         parked=is_parked(run),
         parked_until_ms=run.parked_until_ms,
         unanswered=is_unanswered(state, run) and not session.move,
+        fence=_fence(state, session) if state.policy.pools or session.launch.pool else None,
+    )
+
+
+def _fence(state: State, session: Session) -> Fence:
+    policy, launch = state.policy, session.launch
+    folders, closed = pools.closed_to_tools(policy, launch)
+    return Fence(
+        binding=pools.Binding.of(launch) if pools.pool_of(policy, launch) else None,
+        barred=pools.barred(state, session),
+        folders=folders,
+        closed=closed,
     )
 
 

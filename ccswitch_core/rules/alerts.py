@@ -229,7 +229,9 @@ def _of_overage(state: State, session: Session, plan: Plan) -> Iterator[Alert]:
 
 def _of_account_in_use(state: State, session: Session) -> Iterator[Alert]:
     """Signs that the session does not work on the account that it was given."""
-    if outside := pools.breach(state, session.launch, session.account):
+    if astray := pools.trespass(state.policy, session.launch):
+        yield f"{Reason.POOL}:{session.id}", f"{session.label} sends nothing, since {astray}"
+    elif outside := pools.breach(state, session.launch, session.account):
         plan = Plan() if session.move else order.plan(state, session)
         key = f"{Reason.POOL}:{session.id}"
         # One that leaves at once needs nobody.

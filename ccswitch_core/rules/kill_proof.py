@@ -93,6 +93,15 @@ _FINDINGS: dict[Found, tuple[Claim, Force, str, str | None]] = {
         "it was given a permission for this session only",
         "the permissions that you gave for this session only",
     ),
+    Found.GUARD: (_BACK, Force.URGENT, "a resume could not keep {}", "{}"),
+    Found.SKILL_HOOKS: (_BACK, Force.POLITE, "only a prompt can bring back the hooks of {}", None),
+    Found.HALTED: (_BACK, Force.EARLY, "it runs nothing until you send a prompt, since {}", None),
+    Found.WRAPPER: (
+        *(_BACK, Force.URGENT),
+        "a restart would end its wrapper too, which may then clean up",
+        "what its wrapper had set up, since that was ended and run again",
+    ),
+    Found.UNTOUCHED: (_BACK, Force.FORCED, "{}", None),
     Found.JOB: (
         *(_IN_FLIGHT, Force.EARLY),
         "it has a scheduled job that a resume would not bring back",
@@ -169,8 +178,9 @@ def _of_start(state: State, session: Session) -> Iterator[Doubt]:
 
 def _of_findings(state: State, session: Session, findings: Iterable[Finding]) -> Iterator[Doubt]:
     """Stopping a prompt puts the conversation on disk, and only that can overtake a guard."""
-    moot = Found.UNWRITTEN if holds_prompt(state, session.run) else Found.PROMPT_GUARD
-    return (_of_finding(state, session, each) for each in findings if each.what is not moot)
+    held = holds_prompt(state, session.run)
+    moot = (Found.UNWRITTEN, Found.SKILL_HOOKS) if held else (Found.PROMPT_GUARD,)
+    return (_of_finding(state, session, each) for each in findings if each.what not in moot)
 
 
 def _of_finding(state: State, session: Session, finding: Finding) -> Doubt:
@@ -187,13 +197,17 @@ def _of_finding(state: State, session: Session, finding: Finding) -> Doubt:
             again_ms = max(tuning.recheck_person_ms, run.pane_ms - run.hook_ms)
             until_ms = run.pane_ms + min(again_ms, tuning.bad_look_ms)
             return replace(doubt, reason=Reason.BACKGROUND_WORK, until_ms=until_ms)
-        case Found.DRAFT:
+        case Found.GUARD if session.launch.headless or not run.hook_ms:
+            stops = Force.FORCED  # nothing could keep the next client stopped for a person
+        case Found.DRAFT | Found.GUARD | Found.WRAPPER:
             stops = stops if _has_room(state, session) else Force.EARLY
-            return replace(doubt, stops=stops, reason=Reason.TYPED_INPUT, passing=False)
+            reason = Reason.TYPED_INPUT if finding.what is Found.DRAFT else doubt.reason
+            return replace(doubt, stops=stops, reason=reason, passing=False)
         case Found.EXITING | Found.EDITOR:
             return replace(doubt, reason=Reason.IN_USE, until_ms=run.pane_ms + tuning.bad_look_ms)
     if stops is Force.FORCED:
-        doubt = replace(doubt, reason=Reason.UNMOVABLE, why=f"it cannot be moved: {why}")
+        why = f"it cannot be moved: {why}"
+        doubt = replace(doubt, stops=stops, reason=Reason.UNMOVABLE, why=why)
     # The client's files trail each other by a moment, so a new finding may be only that.
     sure_ms = run.findings_ms + tuning.finding_sure_ms
     young = finding in run.findings and state.now_ms < sure_ms

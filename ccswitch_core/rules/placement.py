@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ccswitch_core.actions import Action, Place, Probe, Reason, Refuse
 from ccswitch_core.assess.phrases import figures, when_one_frees
-from ccswitch_core.assess.pools import accounts_for, breach, of_pool, pool_of
+from ccswitch_core.assess.pools import accounts_for, breach, of_pool, pool_of, trespass
 from ccswitch_core.assess.priority import is_left_to_others
 from ccswitch_core.assess.ranking import Rank, can_stay, ranking
 from ccswitch_core.assess.tiers import Tier, is_open, tier
@@ -66,6 +66,8 @@ def _breaks_its_pool(state: State, request: PlaceRequested) -> str | None:
     pool, names = pool_of(policy, launch), accounts_for(state, launch)
     if pool is not None and pool not in policy.pools:
         return f"there is no pool named {pool}; the pools are: {', '.join(policy.pools) or 'none'}"
+    if not request.restores and (astray := trespass(policy, launch)):
+        return f"this session cannot start: {astray}"
     if request.account and (outside := breach(state, launch, request.account)):
         return f"{outside}; it may use: {', '.join(names) or 'no account'}"
     if names or not policy.accounts:

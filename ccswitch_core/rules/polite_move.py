@@ -4,7 +4,7 @@ from attrs import evolve as replace
 
 from ccswitch_core.actions import Reason
 from ccswitch_core.assess.activity import activity, is_dormant, is_unused_since_restart
-from ccswitch_core.facts import Activity
+from ccswitch_core.facts import Activity, Found
 from ccswitch_core.rules import brakes, headless, kill_proof
 from ccswitch_core.rules.plan import MoveProposal, Plan, Wait, brief_wait
 from ccswitch_core.rules.prepare import prepare_move
@@ -14,7 +14,7 @@ from ccswitch_core.state import Session, State
 def left_alone(state: State, session: Session, move: MoveProposal) -> Plan | None:
     """Each restart may lose something, so a session that nobody uses waits for its next prompt.
 
-    One that is outside its pool does not, since a slash command would reach the wrong account.
+    One that is outside its pool does not, since no hook can stop some of the client's requests.
     """
     if session.launch.headless or move.reason is Reason.POOL:
         return None
@@ -57,4 +57,5 @@ def _once_nobody_is_at_it(state: State, session: Session, move: MoveProposal) ->
     else:
         plan = prepare_move(state, session, move)
     only_keys = plan.reason is Reason.TYPED_INPUT and plan.wait is Wait.FOR_PERSON
-    return _until_prompted(plan, move) if only_keys and run.hook_ms else plan
+    only_hooks = plan.reason and [doubt.kind for doubt in known] == [Found.SKILL_HOOKS]
+    return _until_prompted(plan, move) if (only_keys or only_hooks) and run.hook_ms else plan

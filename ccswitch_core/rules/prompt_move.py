@@ -10,6 +10,7 @@ from ccswitch_core.actions import Force, Moment, MoveKind, Reason
 from ccswitch_core.assess.activity import activity, is_unanswered
 from ccswitch_core.assess.conditions import is_past_hard_line
 from ccswitch_core.assess.holds import holds_prompt
+from ccswitch_core.assess.pools import is_outside
 from ccswitch_core.assess.ranking import can_stay
 from ccswitch_core.facts import Activity
 from ccswitch_core.rules import brakes, hard_move, manual_move, park, switch
@@ -27,7 +28,7 @@ def wanted(state: State, session: Session) -> MoveProposal | None:
     move = manual_move.proposal(state, session) or switch.proposal(state, session)
     if move is None or not move.destinations:
         return None
-    urgent = is_past_hard_line(state, session) or move.reason is Reason.POOL
+    urgent = is_past_hard_line(state, session) or is_outside(state, session)
     force = Force.URGENT if urgent and move.force is Force.POLITE else move.force
     return replace(move, moment=Moment.PROMPT, prompt=True, force=force)
 

@@ -2,7 +2,7 @@
 
 from attrs import evolve as replace
 
-from ccswitch_core.actions import Moment, MoveKind, Reason
+from ccswitch_core.actions import Force, Moment, MoveKind, Reason
 from ccswitch_core.assess import burn, move_value
 from ccswitch_core.assess.activity import activity, is_dormant
 from ccswitch_core.assess.conditions import is_past_hard_line
@@ -142,4 +142,6 @@ def _proposal(state: State, session: Session, own: Tier) -> MoveProposal:
         moment=Moment.IDLE,
         prompt=False,
         destinations=destinations,
+        # The client makes some requests that no hook can stop, so a key must not keep it there.
+        force=Force.URGENT if outside else Force.POLITE,
     )

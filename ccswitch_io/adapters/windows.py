@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from ccswitch_core.facts import TmuxWindow
 from ccswitch_io.adapters.tmux import Refused, Tmux, literal
@@ -46,6 +47,7 @@ def reopen(
     argv: Sequence[str],
     env: Mapping[str, str],
     spoken_for: set[int],
+    folder: str,
 ) -> None:
     """A pane that runs `argv`. A server that has to be started gets `env`.
 
@@ -55,37 +57,69 @@ def reopen(
     os.makedirs(os.path.dirname(tmux.socket), mode=0o700, exist_ok=True)
     rows = _rows(tmux)
     command = ["--", *map(literal, argv)]
-    for _, own, _, mark, _ in rows:
-        if mark == window.key != "":
-            tmux.run("split-window", "-d", "-t", own, *command)
-            with contextlib.suppress(Refused):
-                tmux.run("select-layout", "-t", own, "tiled")
+    if own := next((row.id for row in rows if row.mark == window.key != ""), None):
+        tmux.run("split-window", "-d", "-t", own, *command)
+        with contextlib.suppress(Refused):
+            tmux.run("select-layout", "-t", own, "tiled")
+        return
+    if own := _put_back_by_another(rows, window, folder):
+        with contextlib.suppress(Refused):  # it may have no room for a pane
+            mark = ("set-option", "-w", "-t", own, _MARK, window.key)
+            tmux.run("split-window", "-t", own, *command, ";", *mark)
             return
     options = ["-d", "-P", "-F", "#{session_id} #{window_id} #{window_index}"]
     options += ["-c", _named(env.get("HOME", "/"))]
     options += [] if window.automatic else ["-n", _named(window.name)]
-    theirs = [row for row in rows if row[4] == window.session]
+    theirs = [row for row in rows if row.session == window.session]
     if theirs:
-        made = tmux.run("new-window", "-t", f"{theirs[0][0]}:", *options, *command)
+        made = tmux.run("new-window", "-t", f"{theirs[0].session_id}:", *options, *command)
     else:
         options += ["-s", _named(window.session)]
-        made = tmux.run("new-session", *options, *command, env=env, timeout_s=START_S)
+        # Nobody is attached yet, and with either option on it would end at once.
+        stay = [";", "set-option", "destroy-unattached", "off"]
+        stay += [] if rows else [";", "set-option", "-s", "exit-unattached", "off"]
+        made = tmux.run("new-session", *options, *command, *stay, env=env, timeout_s=START_S)
     session, own, index = made.split()
     with contextlib.suppress(Refused):
         tmux.run("set-option", "-w", "-t", own, _MARK, window.key)
-        taken = {int(row[2]) for row in theirs}
+        taken = {int(row.number) for row in theirs}
         wanted = max(taken | spoken_for) + 1 if window.index in taken else window.index
         if wanted != int(index):
             tmux.run("move-window", "-d", "-s", own, "-t", f"{session}:{wanted}")
 
 
-def _rows(tmux: Tmux) -> list[list[str]]:
-    columns = f"#{{session_id}} #{{window_id}} #{{window_index}} #{{{_MARK}}} #{{session_name}}"
+class _Pane(NamedTuple):
+    session_id: str
+    # These four are its window's.
+    id: str
+    number: str
+    mark: str
+    name: str
+    session: str
+    folder: str
+
+
+def _put_back_by_another(rows: list[_Pane], window: TmuxWindow, folder: str) -> str | None:
+    """The window that a tool such as tmux-resurrect has opened in that one's place.
+
+    One that tmux names by itself is known by its number and the session's folder.
+    """
+    free = [row for row in rows if row.session == window.session and not row.mark]
+    in_place = [row for row in free if int(row.number) == window.index]
+    if window.automatic:
+        return next((row.id for row in in_place if row.folder == folder), None)
+    return next((row.id for row in (*in_place, *free) if row.name == window.name), None)
+
+
+def _rows(tmux: Tmux) -> list[_Pane]:
+    names = ("session_id", "window_id", "window_index", _MARK, "window_name", "session_name")
+    columns = "\t".join(f"#{{{name}}}" for name in (*names, "pane_current_path"))
     try:
-        listing = tmux.run("list-windows", "-a", "-F", columns)
+        listing = tmux.run("list-panes", "-a", "-F", columns)
     except Refused:
         return []  # there is no server, or it has no session
-    return [line.split(" ", 4) for line in listing.split("\n") if line]
+    split = (line.split("\t", len(names)) for line in listing.split("\n"))
+    return [_Pane(*fields) for fields in split if len(fields) > len(names)]
 
 
 def _named(name: str) -> str:

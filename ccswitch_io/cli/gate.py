@@ -1,6 +1,8 @@
 """`ccswitch exec` and `ccswitch moving`."""
 
 import argparse
+import os
+import sys
 
 from ccswitch_io.cli.parser import Args, Commands, add
 from ccswitch_io.errors import Exit, Problem
@@ -55,8 +57,14 @@ def _exec(args: Args) -> int:
         raise Problem("exec needs a command, as in: ccswitch exec -- claude")
     if args.pool == "":
         raise Problem("--pool needs a name")
-    from ccswitch_core.facts import Priority
-    from ccswitch_io.launch import gate
+    try:
+        from ccswitch_core.facts import Priority
+        from ccswitch_io.launch import gate
+    except (ImportError, AttributeError):
+        if sys.flags.ignore_environment or "PYTHONPATH" not in os.environ:
+            raise
+        # A project's PYTHONPATH hides a library that ccswitch needs.
+        os.execv(sys.executable, [sys.executable, "-EP", "-m", "ccswitch_io", *sys.argv[1:]])
 
     wishes = gate.Wishes(args.account, args.pool, Priority(args.priority), args.pin, args.wait)
     gate.run(Home.locate(), command, wishes)

@@ -1,14 +1,18 @@
 """The client's command line: what it asks for, and what of it a resume must keep."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
-SUBCOMMANDS = frozenset(
-    """accept-program agents attach auth auto-mode config daemon doctor gateway import install kill
-    logs mcp migrate-installer plugin plugins project purge remote-control respawn rm
-    self-hosted-runner setup-token stop ultrareview update upgrade""".split()
+# These run sessions, and on the user's own login.
+OWN_LOGIN_COMMANDS = frozenset(
+    "agents bridge rc remote remote-control respawn self-hosted-runner sync ultrareview".split()
+)
+SUBCOMMANDS = OWN_LOGIN_COMMANDS | frozenset(
+    """accept-program attach auth auto-mode daemon doctor gateway import install kill logs mcp
+    plugin plugins project purge rm setup-token stop update upgrade""".split()
 )
 SWITCHES = frozenset(
     """--allow-account-switch --allow-dangerously-skip-permissions --ax-screen-reader --bg
@@ -28,8 +32,8 @@ ONE_VALUE = frozenset(
     --system-prompt --system-prompt-file --system-prompt-snapshot --teammate-mode""".split()
 )
 OPTIONAL_VALUE = frozenset(
-    """--cloud -d --debug --from-pr --prompt-suggestions --remote-control -r --resume --teleport
-    -w --worktree""".split()
+    """--cloud -d --debug --from-pr --prompt-suggestions --remote --remote-control -r --resume
+    --teleport -w --worktree""".split()
 )
 VARIADIC = frozenset(
     """--add-dir --allowedTools --allowed-tools --betas --channels
@@ -41,6 +45,7 @@ FIRST_LAUNCH_ONLY = frozenset(
     """-c --continue -r --resume --session-id --fork-session --from-pr --teleport -w --worktree
     -n --name --file --init --maintenance""".split()
 )
+_OWN_LOGIN_FLAGS = ("--cloud", "--desktop", "--environment", "--remote")
 _KNOWN = SWITCHES | ONE_VALUE | OPTIONAL_VALUE | VARIADIC
 
 
@@ -76,6 +81,10 @@ class Arguments(NamedTuple):
         value = self.last("-r", "--resume") or ""
         return value if re.fullmatch(r"[0-9a-f-]{36}", value) else None
 
+    def added_folders(self, folder: str) -> list[str]:
+        named = map(os.path.expanduser, self.values("--add-dir"))
+        return [os.path.normpath(os.path.join(folder, name)) for name in named]
+
     def without(self, names: Iterable[str]) -> "Arguments":
         unwanted = set(names)
         return self._replace(flags=tuple(f for f in self.flags if f.name not in unwanted))
@@ -92,6 +101,16 @@ class Arguments(NamedTuple):
         flags = [word for flag in self.flags for word in flag.words]
         return [*flags, "--", *self.plain] if self.plain else flags
 
+    def after(self, *lead: str) -> list[str]:
+        """The words, behind some that end in a flag's one value.
+
+        The prompt comes straight after that, since `--` would turn any flags that a wrapper adds
+        at the end into more of the prompt.
+        """
+        if any(_is_flag(word) or word in SUBCOMMANDS for word in self.plain):
+            return [*lead, *self.words]
+        return [*lead, *self.plain, *self._replace(plain=()).words]
+
     @property
     def doubtful(self) -> Flag | None:
         """A flag that is not known, whose value may really be the prompt."""
@@ -102,7 +121,19 @@ class Arguments(NamedTuple):
 
     @property
     def starts_no_session(self) -> bool:
-        return self.subcommand or self.has("-h", "--help", "-v", "--version")
+        if self.subcommand:
+            return not self.needs_own_login or not {"-h", "--help"}.isdisjoint(self.plain)
+        return self.has("-h", "--help", "-v", "--version")
+
+    @property
+    def needs_own_login(self) -> str | None:
+        """Why it cannot run on a token, or with ccswitch's settings."""
+        if self.subcommand and self.plain[0] in OWN_LOGIN_COMMANDS and "--json" not in self.plain:
+            return f"`claude {self.plain[0]}` runs its sessions on your own login"
+        if self.has("--tmux"):
+            return "--tmux would leave the token in a tmux server, for every later pane"
+        flag = next((flag.name for flag in self.flags if flag.name in _OWN_LOGIN_FLAGS), None)
+        return flag and f"{flag} works only with your own login"
 
 
 def is_client(program: str) -> bool:
@@ -159,4 +190,4 @@ def with_settings(words: Sequence[str], path: str) -> list[str]:
     given = parse(words)
     if not given.has("--settings"):
         return ["--settings", path, *words]
-    return ["--settings", path, *given.without(["--settings"]).words]
+    return given.without(["--settings"]).after("--settings", path)

@@ -98,9 +98,15 @@ def _configured(route: Route) -> Iterator[tuple[str, Settings]]:
 
 
 def _of_plugins(route: Route) -> Iterator[Settings]:
+    for root in plugins(route):
+        for name in ("hooks/hooks.json", ".claude-plugin/plugin.json"):
+            yield read_object(root / name)
+
+
+def plugins(route: Route) -> list[Path]:
+    """The folder of each one that is installed or named."""
     config_dir = environment.config_dir(route.sources[0].env, route.folder)
     installed = as_object(read_object(config_dir / "plugins/installed_plugins.json").get("plugins"))
     roots = [str(each.get("installPath")) for own in installed.values() for each in as_objects(own)]
-    for root in (*roots, *(route.given.values("--plugin-dir") if route.given else ())):
-        for name in ("hooks/hooks.json", ".claude-plugin/plugin.json"):
-            yield read_object(Path(route.folder, root, name))
+    named = route.given.values("--plugin-dir") if route.given else ()
+    return [Path(route.folder, root) for root in (*roots, *named)]

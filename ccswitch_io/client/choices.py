@@ -1,5 +1,6 @@
 """What the person chose in a session, where a plain `--resume` would choose otherwise."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -72,6 +73,11 @@ def settings(launch: Path) -> dict[str, object]:
         for name, setting in _SWITCHES.items()
         if name in first and meter.get(name) not in (None, first[name])
     }
+
+
+def has_own_settings(record: Record) -> bool:
+    """True if the user gave a `--settings`. The record also holds what a move has added."""
+    return not json.loads(record.settings).keys() <= set(_SWITCHES.values())
 
 
 def not_carried(launch: Path, record: Record, own: transcript.Own | None) -> Iterator[Finding]:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from ccswitch_io.store.home import OF_THE_SHIM
+
 ADDRESS = "ANTHROPIC_BASE_URL"
 PUBLIC_API = "https://api.anthropic.com"
 TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
@@ -12,6 +14,7 @@ SESSION, ACCOUNT, LAUNCH = "CCSWITCH_SESSION", "CCSWITCH_ACCOUNT", "CCSWITCH_LAU
 HAS_SETTINGS = "CCSWITCH_HAS_SETTINGS"
 # What decided its pool, for `adopt` and for any gate further down. The second is JSON.
 POOL, ORIGINS = "CCSWITCH_ASKED_POOL", "CCSWITCH_ORIGINS"
+OF_A_SESSION = (SESSION, LAUNCH, HAS_SETTINGS, POOL, ORIGINS, OF_THE_SHIM, ACCOUNT)
 # What `--bare` sets.
 BARE = "CLAUDE_CODE_SIMPLE"
 CLOUDS = (
@@ -53,8 +56,7 @@ def without_credentials(env: Mapping[str, str]) -> dict[str, str]:
 
 def without_session(env: Mapping[str, str]) -> dict[str, str]:
     """A launch from one session's tool is not that session."""
-    told = (SESSION, ACCOUNT, LAUNCH, HAS_SETTINGS, POOL, ORIGINS)
-    return {name: value for name, value in env.items() if name not in told}
+    return {name: value for name, value in env.items() if name not in OF_A_SESSION}
 
 
 def tmux_socket(env: Mapping[str, str]) -> str | None:

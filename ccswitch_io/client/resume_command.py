@@ -7,16 +7,16 @@ from pathlib import Path
 
 from attrs import evolve as replace
 
+from ccswitch_core.hook_rules import MODES
 from ccswitch_io.base.files import read_object
 from ccswitch_io.client import arguments, choices
 from ccswitch_io.client.arguments import Arguments, Flag
 from ccswitch_io.client.transcript import Worktree
 from ccswitch_io.hook import lifecycle
+from ccswitch_io.hook.halt import BYPASS
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.store.launches import Record
 
-# Narrowest first.
-MODES = ("plan", "dontAsk", "default", "acceptEdits", "auto", "bypassPermissions")
 _FILE_FLAGS = (
     "--mcp-config",
     "--add-dir",
@@ -25,7 +25,6 @@ _FILE_FLAGS = (
     "--append-system-prompt-file",
 )
 _PATH_FLAGS = (*_FILE_FLAGS, "--debug-file")
-_BYPASS = "--dangerously-skip-permissions"
 
 
 def flags(old: Record, old_launch: Path, path: Path | None, in_mode: str | None) -> Arguments:
@@ -65,8 +64,8 @@ def mode(witnesses: Sequence[str | None], *, touched: bool) -> tuple[str | None,
 
 
 def _with_mode(kept: Arguments, wanted: str) -> Arguments:
-    could_bypass = kept.has(_BYPASS) or kept.last("--permission-mode") == "bypassPermissions"
-    kept = kept.without([_BYPASS, "--permission-mode"])
+    could_bypass = kept.has(BYPASS) or kept.last("--permission-mode") == "bypassPermissions"
+    kept = kept.without([BYPASS, "--permission-mode"])
     if could_bypass and not kept.has("--allow-dangerously-skip-permissions"):
         kept = kept.plus("--allow-dangerously-skip-permissions")
     return kept.plus("--permission-mode", wanted)

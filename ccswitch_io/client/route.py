@@ -51,9 +51,6 @@ class Route(NamedTuple):
         way = cls.of(record.env, record.folder, given, json.loads(record.settings))
         return way._replace(taken_out=record.keys)
 
-    def with_prompt(self, prompt: str | None) -> "Route":
-        return self._replace(given=self.given and self.given.with_prompt(prompt))
-
     @property
     def address(self) -> str:
         """Managed settings aside: the client applies those over ours, if it applies them at all."""
@@ -109,6 +106,8 @@ class Route(NamedTuple):
         return None
 
     def _cannot_use_a_token(self) -> str | None:
+        if self.given and (why := self.given.needs_own_login):
+            return why
         if self.given and self.given.has("--bare"):
             return "with --bare the client reads no subscription token"
         if source := sources.setter(self.sources, environment.BARE):

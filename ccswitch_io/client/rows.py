@@ -120,9 +120,10 @@ def _user(fields: Fields) -> Fields | None:
     if text.startswith("[Request interrupted by user"):
         return {"kind": RowKind.INTERRUPT}
     origin = as_object(fields.get("origin")).get("kind", "human")
+    said = text.partition(f"{resumed.SKILL}</command-name>\n<command-args>")[2] or text
     return {
         "kind": RowKind.PROMPT,
-        "human": origin == "human" and not text.startswith(resumed.NO_ANSWER),
+        "human": origin == "human" and not said.startswith(resumed.NO_ANSWER),
     }
 
 
@@ -138,6 +139,11 @@ def _attachment(fields: Fields) -> Fields | None:
 def _spoken(kind: RowKind, fields: Fields, content: object) -> Fields:
     text = without_tokens(_text(content)[: 4 * TEXT_KEPT])[:TEXT_KEPT]
     return {"kind": kind, "id": _word(fields.get("uuid")) or "", "text": text}
+
+
+def text_of(fields: Fields) -> str:
+    """The first text of the row's message."""
+    return _text(as_object(fields.get("message")).get("content"))
 
 
 def _text(content: object) -> str:

@@ -5,15 +5,15 @@ import re
 import shlex
 from pathlib import Path
 
-from ccswitch_core.hook_rules import REFRESH_S
+from ccswitch_core.hook_rules import ANSWER_MS, REFRESH_S
 from ccswitch_core.tuning import Tuning
 from ccswitch_core.units import SECOND
 from ccswitch_io.base import files
-from ccswitch_io.client import environment, program, sources
+from ccswitch_io.client import choices, environment, program, sources
 from ccswitch_io.client.route import KEY_HELPER, Route
 from ccswitch_io.client.sources import Scope, Settings
 from ccswitch_io.errors import Problem, describe
-from ccswitch_io.hook import lifecycle, statusline
+from ccswitch_io.hook import fence, lifecycle, statusline
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.ipc.objects import as_object
 from ccswitch_io.store import installation, launches
@@ -23,6 +23,7 @@ HOOK_TIMEOUT_S = 10
 _HOOKS = (
     *lifecycle.HOOKS,
     *("PostToolBatch", "ConfigChange", "PreModelSwitch", "PostModelSwitch", "PermissionRequest"),
+    "PreCompact",
 )
 _MODEL = "ANTHROPIC_MODEL"
 # Keeps the client from reporting a hook that was held for a move as failed.
@@ -32,7 +33,8 @@ _COMMAND_BYTES = 96 * 1024
 # The client must not give up on a hook before the deadline of its hold.
 _HOLDS_S = {
     "PostToolBatch": Tuning().parked_hold_ms // SECOND + 600,
-    "UserPromptSubmit": Tuning().prompt_hold_ms // SECOND,
+    "UserPromptSubmit": (Tuning().prompt_hold_ms + ANSWER_MS) // SECOND,
+    "PreCompact": ANSWER_MS // SECOND,
 }
 _AGENT_VIEW, _NO_AGENT_VIEW = "disableAgentView", "CLAUDE_CODE_DISABLE_AGENT_VIEW"
 _ANCHORED_RULE = re.compile(r"^(Read|Edit|Write|MultiEdit|NotebookEdit|Glob|Grep)\(/(?!/)")
@@ -87,6 +89,12 @@ def write(launch: Path, record: Record, route: Route, auto_continue: bool) -> Pa
         timeout_s = _HOLDS_S.get(name, 0) + HOOK_TIMEOUT_S
         ours = {"hooks": [{"type": "command", "command": command, "timeout": timeout_s}]}
         hooks[name] = [*hooks.get(name, []), ours]
+    if (launch / mailbox.CHECKED).exists():
+        ours = {"hooks": [{"type": "command", "command": command, "timeout": 2 * HOOK_TIMEOUT_S}]}
+        hooks["PreToolUse"] = [*hooks.get("PreToolUse", []), {"matcher": fence.FILE_TOOLS, **ours}]
+    if (unarmed := launch / mailbox.UNARMED).exists():
+        armed = {"hooks": [{"type": "command", "command": f"rm -f {shlex.quote(str(unarmed))}"}]}
+        hooks["UserPromptExpansion"] = [*hooks.get("UserPromptExpansion", []), armed]
     for part in sorted(launch.glob(f"{mailbox.BRIEF_PART}*")):
         once = f"{{ cat {shlex.quote(str(part))} && rm {shlex.quote(str(part))}; }} 2>&- || true"
         hooks["UserPromptSubmit"].append({"hooks": [{"type": "command", "command": once}]})
@@ -106,6 +114,9 @@ def write(launch: Path, record: Record, route: Route, auto_continue: bool) -> Pa
         KEY_HELPER: "",
         "env": {**as_object(own.get("env")), **fixed},
     }
+    if record.without_bypass:
+        rules = as_object(own.get("permissions"))
+        merged["permissions"] = {**rules, "disableBypassPermissionsMode": "disable"}
     routing = (environment.ADDRESS, *environment.OUTRANKING)
     _watch(launch, record, route, [name for name in routing if name not in fixed])
     path = launches.settings_of(launch)
@@ -146,6 +157,10 @@ def _watch(launch: Path, record: Record, route: Route, guarded: list[str]) -> No
         "folder": route.folder,
         "sources": sources.chosen(route.given),
         "guarded": guarded,
+        "added": route.given.added_folders(route.folder) if route.given else [],
+        "mode": record.mode,
+        # A wrapper's `--settings` count unless the user's own follow them.
+        "settings": None if choices.has_own_settings(record) else str(launches.settings_of(launch)),
         "terminal": record.terminal,
         "capture": _capture(record),
         "prompt_given": bool(route.given and (route.given.plain or route.given.doubtful)),

@@ -30,7 +30,7 @@ def variables(folder: Path, record: Record, account: str, token: str) -> dict[st
         environment.ACCOUNT: account,
         environment.LAUNCH: str(folder),
         environment.HAS_SETTINGS: str(int(record.has_settings)),
-        environment.ORIGINS: json.dumps({"folders": record.origins}),
+        environment.ORIGINS: json.dumps({"folders": record.origins, "pid": os.getpid()}),
         **({environment.POOL: record.pool} if record.pool else {}),
     }
 

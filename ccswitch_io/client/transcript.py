@@ -60,11 +60,22 @@ def is_since(fields: Fields, since_ms: int) -> bool:
 def find(config_dir: Path, folder: str, conversation: str, told: object = None) -> Path | None:
     """By the conversation's id, never by folder or file time. `told` is what a hook said."""
     name, projects = f"{conversation}.jsonl", config_dir / "projects"
-    usual = projects / re.sub(r"[^A-Za-z0-9]", "-", folder)[:200] / name
+    usual = projects / _project(folder) / name
     for path in (Path(as_text(told) or usual), usual):
         if path.name == name and os.path.isfile(path):
             return path
     return next(projects.glob(f"*/{name}"), None)
+
+
+def _project(folder: str) -> str:
+    """A longer name is cut here, and gets a hash."""
+    return re.sub(r"[^A-Za-z0-9]", "-", folder)[:200]
+
+
+def newest(config_dir: Path, folder: str) -> Path | None:
+    """The one that `--continue` is likely to open. It is only a guess, and no move goes by it."""
+    found = (config_dir / "projects" / _project(folder)).glob("*.jsonl")
+    return max(found, key=os.path.getmtime, default=None)
 
 
 def of_subagent(transcript: Path, agent: str) -> Path:
@@ -171,12 +182,6 @@ def working_folder(own: Own) -> str | None:
     """It follows `cd` in the Bash tool."""
     found = (as_text(fields.get("cwd")) for fields in own.mentioning(re.compile(rb'"cwd"')))
     return next(filter(None, found), None)
-
-
-def first_folder(path: Path) -> str | None:
-    with path.open("rb") as file:
-        found = (objects.loads(line).get("cwd") for line in file.read(_HEAD_BYTES).splitlines())
-        return next(filter(None, map(as_text, found)), None)
 
 
 def _latest(path: Path, key: str, of_type: str | None = None) -> str | None:

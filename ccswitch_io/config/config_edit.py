@@ -25,7 +25,7 @@ def put(home: Home, path: Sequence[str], value: object) -> None:
     """Set a key, given as `["reserve"]` or `["accounts", "work", "size"]`. None removes it."""
     home.make()
     with locked(home.state / "config.lock", wait_s=10):
-        text = config_file.read_text(home.config)
+        text = config_file.text_of(home)
         if (edited := _edited(home, text, path, value)) == text:
             return
         config_file.parse(home, edited)

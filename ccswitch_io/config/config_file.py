@@ -16,6 +16,8 @@ from ccswitch_io.errors import Problem, describe, without_tokens
 from ccswitch_io.store.home import Home
 
 LIMIT_BYTES = 256 * 1024
+# A line that opens a pool. The shim gives this to grep too.
+POOLS = r"""^[^#=A-Za-z]*pools?[]. ="']"""
 
 
 @frozen(kw_only=True)
@@ -85,7 +87,17 @@ GROUPS = {"accounts": ACCOUNT_KEYS, "pools": POOL_KEYS}
 
 
 def load(home: Home) -> Config:
-    return parse(home, read_text(home.config))
+    return parse(home, text_of(home))
+
+
+def text_of(home: Home) -> str:
+    text = read_text(home.config)
+    if not text and not home.config.exists() and _names_a_pool(home.last_good_config):
+        raise Problem(
+            f"{home.config} is gone, and it had pools; copy {home.last_good_config} there, "
+            "or make an empty file to go on without them"
+        )
+    return text
 
 
 def in_force(home: Home) -> tuple[Config, str | None]:
@@ -100,17 +112,20 @@ def in_force(home: Home) -> tuple[Config, str | None]:
 
 def mentions_pools(home: Home) -> bool:
     """Even in a file that cannot be parsed. If it cannot be read, the last good one speaks."""
-    for path in (home.config, home.last_good_config):
-        with contextlib.suppress(Problem):
-            return bool(re.search(r"""^[\s\["']*pools?\b""", read_text(path), re.MULTILINE))
+    return _names_a_pool(home.config) or _names_a_pool(home.last_good_config)
+
+
+def _names_a_pool(path: Path) -> bool:
+    with contextlib.suppress(Problem):
+        return bool(re.search(POOLS, read_text(path), re.MULTILINE))
     return False
 
 
 def remember(home: Home) -> None:
     """Keep a copy of the file, if it is good, against the day that it is not."""
     with contextlib.suppress(Problem, OSError):
-        text = read_text(home.config)
-        parse(home, text)
+        home.remember()
+        parse(home, text := text_of(home))
         files.update(home.last_good_config, text.encode())
 
 
@@ -122,6 +137,9 @@ def read_text(path: Path) -> str:
             raise Problem(f"{path}: the file is over the limit of {LIMIT_BYTES // 1024} KiB")
         return data.decode("utf-8-sig")
     except FileNotFoundError:
+        links = (each for each in (path, *path.parents) if each.is_symlink())
+        if broken := next((link for link in links if not link.exists()), None):
+            raise Problem(f"{broken} is a link to {broken.readlink()}, which is gone") from None
         return ""
     except UnicodeDecodeError:
         raise Problem(f"{path}: the file is not UTF-8; save it again as UTF-8") from None
@@ -131,7 +149,7 @@ def read_text(path: Path) -> str:
 
 def parse(home: Home, text: str) -> Config:
     try:
-        return from_table(tomllib.loads(text), tokens.stored(home))
+        return from_table(tomllib.loads(text), tokens.stored(home), home.user)
     except tomllib.TOMLDecodeError as error:
         cause = _syntax(text, error)
     except (Problem, ValueError, RecursionError) as problem:
@@ -163,14 +181,15 @@ def _syntax(text: str, error: tomllib.TOMLDecodeError) -> str:
     return f"not valid TOML at {line.partition('=')[0].strip()[:40]!r}: {error}{hint}"
 
 
-def from_table(table: Mapping[str, Any], stored: Iterable[str]) -> Config:
+def from_table(table: Mapping[str, Any], stored: Iterable[str], user: Path | None = None) -> Config:
     tables = _group(table, "accounts")
     top = _fields({k: v for k, v in table.items() if k not in GROUPS}, POLICY_KEYS | SHELL_KEYS, "")
     top["pools"] = pools.checked(
         {
             name: Pool(**_fields(own, POOL_KEYS, f"pools.{name}."))
             for name, own in _group(table, "pools").items()
-        }
+        },
+        user or Path.home(),
     )
     shell = {key.field: top.pop(key.field) for key in SHELL_KEYS.values() if key.field in top}
     accounts, commands, known = {}, {}, set(stored)

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Mapping
 from itertools import permutations
+from pathlib import Path
+from unicodedata import normalize
 
 from attrs import evolve as replace
 
@@ -11,14 +13,13 @@ from ccswitch_io.config import tokens
 from ccswitch_io.errors import Problem
 
 
-def checked(pools: Mapping[str, Pool]) -> dict[str, Pool]:
+def checked(pools: Mapping[str, Pool], user: Path) -> dict[str, Pool]:
     """With each folder by its real path, which is how the gate sees a launch's."""
-    for name in pools:
+    real = {}
+    for name, pool in sorted(pools.items()):
         tokens.check_form(name, "a pool")
-    real = {
-        name: replace(pool, folders=tuple(map(real_folder, pool.folders)))
-        for name, pool in sorted(pools.items())
-    }
+        folders = tuple(_real(folder, user) for folder in pool.folders)
+        real[name] = replace(pool, folders=folders, loose=any(map(_is_loose, folders)))
     for (name, pool), (other, others) in permutations(real.items(), 2):
         if both := [folder for folder in pool.folders if folder in others.folders]:
             raise Problem(f"the folder {both[0]} is in both pool {name} and pool {other}")
@@ -27,5 +28,19 @@ def checked(pools: Mapping[str, Pool]) -> dict[str, Pool]:
     return real
 
 
-def real_folder(folder: str) -> str:
-    return os.path.realpath(os.path.expanduser(folder))
+def _real(folder: str, user: Path) -> str:
+    in_home = folder.partition("/")[0] == "~"
+    return os.path.realpath(f"{user}{folder[1:]}" if in_home else os.path.expanduser(folder))
+
+
+def _is_loose(folder: str) -> bool:
+    """True if the file system takes another spelling of its name for the same folder.
+
+    For a folder that does not exist yet, the nearest one above it answers.
+    """
+    for path in (Path(folder), *Path(folder).parents):
+        spellings = {path.name.swapcase(), *(normalize(form, path.name) for form in ("NFC", "NFD"))}
+        others = [path.with_name(name) for name in spellings - {path.name}]
+        if others and os.path.exists(path):
+            return any(os.path.exists(other) and path.samefile(other) for other in others)
+    return False

@@ -1,6 +1,7 @@
 """Runs the recorded inputs through `decide` again, under the same policy or another."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from attrs import evolve as replace
@@ -61,7 +62,7 @@ class Changes:
             tried = {n: replace(policy.pools.get(n, Pool()), **k) for n, k in self._pools.items()}
             changed = replace(policy, accounts=accounts, **self._general)
             if tried:
-                changed = replace(changed, pools=pools.checked(policy.pools | tried))
+                changed = replace(changed, pools=pools.checked(policy.pools | tried, Path.home()))
             config_file.check_lines(changed)
             self._applied = policy, changed
         return self._applied[1]

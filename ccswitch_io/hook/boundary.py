@@ -9,7 +9,7 @@ import os
 import time
 
 from ccswitch_core import hook_rules
-from ccswitch_io.hook import keys, meter, owner, tasks
+from ccswitch_io.hook import fence, keys, meter, owner, tasks
 from ccswitch_io.hook.statusline import parked_until
 from ccswitch_io.ipc import mailbox, spawn
 from ccswitch_io.ipc.objects import as_name, as_objects
@@ -25,6 +25,19 @@ _REPORTS = ("<task-", "<teammate-", "<cross-session-", "<channel")
 
 def arrive(launch: str, payload: Object, hint: Object) -> Object | None:
     """Returns when the thread may go on, with what the client should be told."""
+    hint, unchecked = fence.check(launch, payload, hint)
+    if order := _wait_for_a_move(launch, payload, hint):
+        return order
+    # A subagent that is told to stop is reported as finished, so one is only ever held.
+    while payload.get("agent_id") and fence.barred(launch, payload) and _client_runs():
+        time.sleep(10 * _POLL_S)
+    if not payload.get("agent_id") and (why := unchecked or fence.barred(launch, payload)):
+        mailbox.write(f"{launch}/{mailbox.REFUSED}", {"why": why})
+        return {"continue": False, "stopReason": f"ccswitch: this turn is stopped, since {why}."}
+    return None
+
+
+def _wait_for_a_move(launch: str, payload: Object, hint: Object) -> Object | None:
     if not hint:
         return None
     agent, calls = as_name(payload.get("agent_id")), as_objects(payload.get("tool_calls"))

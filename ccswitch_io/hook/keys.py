@@ -18,19 +18,21 @@ _DRAW_MS = 1500
 _POLL_S = 0.1
 
 
-def note(launch: str, payload: Object) -> None:
-    """A start, a prompt and a dialog each account for some keys."""
+def note(launch: str, payload: Object) -> bool:
+    """A start, a prompt and a dialog each account for some keys. True if a prompt had new ones."""
     watched = mailbox.read(f"{launch}/{mailbox.WATCH}")
     if not (terminal := watched.get("terminal")):
-        return
+        return False
     match payload["hook_event_name"]:
         case "UserPromptSubmit":
             is_first = not os.path.exists(f"{launch}/{mailbox.FIRST_PROMPT}")
             if not (is_first and watched.get("prompt_given")):
                 keypress.end_answers(launch)
+            before = keypress.collect(launch, terminal)
             if "key_ms" in keypress.collect(launch, terminal, at_a_prompt=True):
                 losses.pass_by(launch)
                 spawn.aside(lambda: _keep_what_comes_back(launch))
+            return "key_ms" in before and not before.get("prompted")
         case "PermissionRequest":
             registry = f"{watched['config_dir']}/sessions/{owner.caller()}.json"
             keypress.pass_over_dialog(launch, terminal, registry)
@@ -39,6 +41,7 @@ def note(launch: str, payload: Object) -> None:
             keypress.begin(launch, terminal, used=used)
             if not used:
                 keypress.pass_over_answers(launch, terminal)
+    return False
 
 
 def _keep_what_comes_back(launch: str) -> None:

@@ -6,7 +6,7 @@ import os
 import time
 
 from ccswitch_core import hook_rules
-from ccswitch_io.hook import keys, owner, resumed, tasks
+from ccswitch_io.hook import fence, halt, keys, owner, resumed, tasks
 from ccswitch_io.ipc import mailbox, spawn
 from ccswitch_io.ipc.objects import as_text
 
@@ -32,22 +32,28 @@ def report(launch: str, payload: Object, hint: Object) -> Object | None:
     hook = HOOKS[payload["hook_event_name"]]
     event = owner.event(launch, hook, payload)
     reply = _reply(launch, payload, event)
-    if hook in ("start", "prompt"):
-        keys.note(launch, payload)
+    keyed = hook in ("start", "prompt") and keys.note(launch, payload)
+    halted = halt.at_prompt(launch, payload, keyed=keyed) if hook == "prompt" else None
     begins_a_turn = False
     if not event["agent"]:
         owner.note(launch, payload)
         begins_a_turn = owner.note_turn(launch, payload)
     prompt = as_text(payload.get("prompt")) if hook == "prompt" else None
     was_given = prompt is not None and _note_first_prompt(launch, prompt)
+    if halted:
+        spawn.step_for(launch)
+        return halt.refusal(launch, halted)
     waiting = mailbox.spool(mailbox.state_of(launch), event)
     if prompt and (task := tasks.reported_killed(prompt)):
         mailbox.spool(mailbox.state_of(launch), {**event, "hook": "agent-stop", "agent": task})
-    # A prompt from the command line has only just been given its account.
-    if prompt and begins_a_turn and not was_given:
-        from ccswitch_io.hook import boundary
-
-        if stop := boundary.at_prompt(launch, prompt, hint):
+    if hook == "start":
+        halt.at_start(launch)
+        fence.note_start(launch, payload, hint)
+    elif hook == "stop":
+        fence.barred(launch, payload)  # only now is a short conversation's first row on disk
+    elif hook == "prompt":
+        may_move = prompt if begins_a_turn else None
+        if stop := _before_its_request(launch, payload, hint, may_move, was_given=was_given):
             return stop
     wanted = hook_rules.hook_starts_step(hook, hint, waiting)
     if wanted or (hook == "stop" and _mentions_a_limit(payload.get("transcript_path"))):
@@ -55,6 +61,24 @@ def report(launch: str, payload: Object, hint: Object) -> Object | None:
     if hook == "failure" and event["agent"]:
         spawn.aside(lambda: _step_again(launch))
     return resumed.brief(launch) if hook == "prompt" else reply
+
+
+def _before_its_request(
+    launch: str, payload: Object, hint: Object, prompt: str | None, *, was_given: bool
+) -> Object | None:
+    """Stops the prompt for a move or for its pool. Only a `prompt` that begins a turn can move."""
+    hint, unchecked = fence.check(launch, payload, hint)
+    # A prompt from the command line has only just been given its account.
+    if prompt and not unchecked and (not was_given or fence.barred(launch, payload)):
+        from ccswitch_io.hook import boundary
+
+        if stop := boundary.at_prompt(launch, prompt, hint):
+            return stop
+    if why := unchecked or fence.barred(launch, payload):
+        return halt.refusal(launch, why)
+    if os.path.exists(refused := f"{launch}/{mailbox.REFUSED}"):
+        os.unlink(refused)
+    return None
 
 
 def _step_again(launch: str) -> None:

@@ -60,6 +60,8 @@ def _answer(launch: str, raw: bytes) -> bytes:
         from ccswitch_io.hook import boundary
 
         reply = boundary.arrive(launch, payload, hint)
+    elif name in ("PreToolUse", "PreCompact"):
+        reply = _fenced(launch, payload, hint)
     elif name == "ConfigChange":
         from ccswitch_io.hook.settings_files import Watched
 
@@ -79,6 +81,16 @@ def _answer(launch: str, raw: bytes) -> bytes:
             _note_failure(launch)
         return statusline.render(launch, raw, payload, hint)
     return objects.dumps(reply) if reply else b""
+
+
+def _fenced(launch: str, payload: Object, hint: Object) -> Object | None:
+    from ccswitch_io.hook import fence, halt
+
+    hint, unchecked = fence.check(launch, payload, hint)
+    if payload["hook_event_name"] == "PreToolUse":
+        return fence.before_a_tool(payload, hint)
+    why = unchecked or fence.barred(launch, payload)
+    return halt.refusal(launch, why) if why else None
 
 
 def _note_failure(launch: str) -> None:

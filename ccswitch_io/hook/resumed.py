@@ -27,6 +27,8 @@ NO_ANSWER = (
     "The session was restarted. Only continue the work that was cut short, and reply to any "
     "message of the user's that has had no reply."
 )
+# The command of the skill that brings the rules of the session's skills to its next client.
+SKILL = "/ccswitch:resume"
 HOW_TO_CONTINUE = (
     "Continue each with the SendMessage tool (load it with ToolSearch if need be), with its id as "
     "`to`. It goes on from its last tool result, so do not start it again or redo its work:"

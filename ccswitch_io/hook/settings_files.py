@@ -59,6 +59,33 @@ def main_checkout(root: str) -> str:
     return root
 
 
+def names_of(path: str) -> list[str]:
+    """The names by which a place may be in a pool, the one that counts most first.
+
+    In a git worktree that is the same place in its repository. Then come its real path, and its
+    path through each link that leads to it.
+    """
+    real, path = os.path.realpath(path), os.path.normpath(path)
+    names = [real]
+    for root in _upwards(real):
+        try:
+            if (main := main_checkout(root)) != root:
+                names.insert(0, main + real.removeprefix(root))
+                break
+        except OSError:
+            continue
+    names += [
+        os.path.normpath(os.path.join(os.path.realpath(above), os.path.relpath(path, above)))
+        for above in _upwards(path)
+    ]
+    return list(dict.fromkeys(names))
+
+
+def _upwards(path: str) -> list[str]:
+    above = os.path.dirname(path)
+    return [path] if above == path else [path, *_upwards(above)]
+
+
 def _line(path: str) -> str:
     with open(path, "rb") as file:
         return os.fsdecode(file.readline(_PATH_BYTES).strip())

@@ -6,7 +6,7 @@ import os
 import time
 
 from ccswitch_core import hook_rules
-from ccswitch_io.hook import keys, meter, users_line
+from ccswitch_io.hook import halt, keys, meter, users_line
 from ccswitch_io.hook.settings_files import Watched
 from ccswitch_io.ipc import losses, mailbox, objects, spawn, ticks
 
@@ -32,6 +32,8 @@ def render(launch: str, raw: bytes, payload: Object, hint: Object) -> bytes:
     notices = _STOPPED if _tick_has_stopped(launch, hint) else b""
     if change := files.new_route():
         notices += f"ccswitch: changed settings wait for a restart, since {change}\n".encode()
+    if why := halt.cause(launch) or (hint.get("fence") or {}).get("barred"):
+        notices += f"ccswitch: this session is stopped, since {why}\n".encode(errors="replace")
     if hint.get("unanswered"):
         notices += b"ccswitch: your prompt has no answer yet; send any message to get it now\n"
     if losses.are_new(launch):

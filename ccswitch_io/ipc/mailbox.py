@@ -18,6 +18,15 @@ HINT = "hint.json"
 OWN_STATUS_LINE = "own-status-line.json"
 WATCH = "watch.json"
 REHEARSAL = "rehearsal.json"
+SKILLS = "skills.json"
+# The last `PLACE` that the hint takes in.
+CHECKED = "checked.json"
+# Why the launch runs nothing until a person has been told.
+HALT = "halt.json"
+# It becomes `HALT` unless the skill that carries an earlier one's hooks runs first.
+UNARMED = "unarmed.json"
+# Why a wrapper's client runs without ccswitch's settings.
+UNTOUCHED = "untouched.json"
 # With the id of the hook that holds a prompt.
 STOP = "stop-"
 # With a conversation that another client writes to as well.
@@ -50,6 +59,10 @@ DRAFT = "draft.json"
 TASKS = "tasks.json"
 TURNS = "turns"
 MODEL = "model.json"
+PLACE = "place.json"
+COMMAND = "command.json"
+# Why the last prompt was turned away.
+REFUSED = "refused.json"
 # With the pid of a client that has only inherited the hooks.
 GUEST = "guest-"
 # With the pid of a client that has begun to exit.
@@ -58,6 +71,8 @@ ENDING = "ending-"
 WAKE = "wake.json"
 TICKED = "ticked"
 RUN = "run"
+ALIVE = "alive"
+CONVERSATIONS = "conversations"
 
 SPOOL_LIMIT = 5000
 

@@ -6,16 +6,15 @@ import os
 import sys
 import time
 
-from ccswitch_io.ipc import mailbox, objects
+from ccswitch_io.ipc import mailbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from ccswitch_io.ipc.objects import Object
-
 # How often a sleeper checks that it is still wanted, and that the machine has not slept.
 _NAP_S = 2
+PLAN = "CCSWITCH_PLAN"
 
 
 def command(*args: str) -> list[str]:
@@ -24,10 +23,10 @@ def command(*args: str) -> list[str]:
     return [sys.executable, "-I", "-S", f"{package}/hook/ccswitch-hook", *args]
 
 
-def keeper(plan: Object) -> list[str]:
+def keeper(*args: str) -> list[str]:
+    """Its plan is in the variable `PLAN`, or else is its only argument."""
     package = os.path.dirname(os.path.dirname(__file__))
-    program = f"{package}/keeper/ccswitch-keeper"
-    return [sys.executable, "-I", "-S", program, objects.dumps(plan).decode()]
+    return [sys.executable, "-I", "-S", f"{package}/keeper/ccswitch-keeper", *args]
 
 
 def installed(state: str, *args: str) -> list[str]:
@@ -58,7 +57,15 @@ def aside(work: Callable[[], object], stdin: int | None = None) -> None:
 
 
 def detach(argv: list[str], env: dict[str, str] | None = None, stdin: int | None = None) -> None:
-    aside(lambda: os.execve(argv[0], argv, os.environ if env is None else env), stdin)
+    """A process that ignores the shell's variables for Python does not hand them on."""
+    if env is None:
+        ignores = bool(sys.flags.ignore_environment and not sys.flags.isolated)
+        env = _without_pythons(dict(os.environ)) if ignores else dict(os.environ)
+    aside(lambda: os.execve(argv[0], argv, env), stdin)
+
+
+def _without_pythons(env: dict[str, str]) -> dict[str, str]:
+    return {name: value for name, value in env.items() if name not in ("PYTHONPATH", "PYTHONHOME")}
 
 
 def step(state: str, config_dir: str, env: dict[str, str] | None = None) -> None:
@@ -81,7 +88,8 @@ def step(state: str, config_dir: str, env: dict[str, str] | None = None) -> None
 def step_for(launch: str) -> None:
     """In the shell's environment, not the hook's: a project's settings can add to that one."""
     record = mailbox.read(f"{launch}/{mailbox.RECORD}")
-    step(mailbox.state_of(launch), record["config_dir"], record["env"])
+    env = _without_pythons(record["env"]) if record.get("isolated") else record["env"]
+    step(mailbox.state_of(launch), record["config_dir"], env)
 
 
 def sleep_then_step(at_ms: int, state: str, config_dir: str) -> None:

@@ -1,7 +1,7 @@
 """How a session ended. Only its keeper is there to see, and the next step may come much later.
 
 Closing a pane and killing tmux both hang up on the client. The difference is whether tmux is still
-there afterwards.
+there afterwards, so the keeper sees to it that tmux does not end with its last pane.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ import os
 import select
 import signal
 
-from ccswitch_io.ipc import mailbox
+from ccswitch_io.ipc import mailbox, spawn
 
 # The client ended by itself. Its pane was closed, in a tmux that goes on. tmux has gone.
 QUIT, CLOSED, WITH_TMUX = "quit", "closed", "with-tmux"
@@ -19,6 +19,17 @@ QUIT, CLOSED, WITH_TMUX = "quit", "closed", "with-tmux"
 SIGNALLED = "signalled"
 _ANSWER_S = 2
 _NO_HANG_UP = (signal.SIGTERM, signal.SIGKILL)
+
+
+def outlast_the_last_pane() -> None:
+    """A server with no pane left stays for a client that is still sending it a file.
+
+    This one sends nothing, and ends when the keeper does. It does not hold back `kill-server`.
+    """
+    if socket := os.environ.get("TMUX", "").rsplit(",", 2)[0]:
+        argv, (reader, _) = ["tmux", "-S", socket, "source-file", "-"], os.pipe()
+        spawn.aside(lambda: os.execvp(argv[0], argv), stdin=reader)
+        os.close(reader)
 
 
 def note(launch: str, code: int, *, by_itself: bool, terminated: bool) -> None:

@@ -1,9 +1,12 @@
-"""`ccswitch-keeper PLAN`: waits, passes signals on, and starts the next client when told to.
+"""`ccswitch-keeper`: waits, passes signals on, and starts the next client when told to.
 
 The plan is JSON. It has the `launch` folder, and either the `client` that the gate has started or
 a first `order`. An order has the `argv` of a successor, the `launch` that it will be, and the
 `mark` that it leaves just before it ends the old client. The successor then becomes the new one.
 If there is no mark when a client ends, the session has ended.
+
+Its arguments are those of `ccswitch exec`. A tool that saves a pane's command line and runs it
+again gives it no plan, and it then goes to the gate.
 """
 
 from __future__ import annotations
@@ -15,7 +18,7 @@ import signal
 import sys
 import time
 
-from ccswitch_io.ipc import mailbox, spawn
+from ccswitch_io.ipc import alive, mailbox, spawn
 from ccswitch_io.keeper import ending, signals, terminal
 from ccswitch_io.keeper.output import Output, channel
 
@@ -56,6 +59,11 @@ class Keeper:
         guard, self.to_guard = os.pipe()
         spawn.detach(["/bin/sh", "-c", _GUARD], {}, stdin=guard)
         os.close(guard)
+        session = mailbox.ids_of(self.launch)["session"]
+        if (lock := plan.get("lock") or alive.hold(self.state, session)) is not None:
+            os.set_inheritable(lock, False)
+        if not self.output:
+            ending.outlast_the_last_pane()
         if self.output:
             os.set_inheritable(plan["pipe"], False)
             self.output.follow(plan["pipe"])
@@ -276,6 +284,14 @@ class Keeper:
             with signals.let_through(signals.ENDING):
                 written = self.output.finish()
             self.code = self.code or int(not written)
+            # The client reports success for a prompt that a hook has turned away.
+            if not self.code and (
+                why := mailbox.read(f"{self.launch}/{mailbox.REFUSED}").get("why")
+            ):
+                os.write(
+                    2, f"ccswitch: this job was stopped, since {why}\n".encode(errors="replace")
+                )
+                self.code = 1
         if self.code < 0:
             signals.die_of(-self.code)
         os._exit(self.code if self.code >= 0 else 128 - self.code)
@@ -301,8 +317,10 @@ def _spawn(argv: list[str], streams: dict[int, int | None], env: dict[str, str])
 
 
 def main() -> NoReturn:
+    if not (told := os.environ.pop(spawn.PLAN, None)) and "--" in sys.argv:
+        os.execv(sys.executable, [sys.executable, "-P", "-m", "ccswitch_io", "exec", *sys.argv[1:]])
     signals.watch()
-    plan = json.loads(sys.argv[1])
+    plan = json.loads(told or sys.argv[1])
     if "order" in plan:
         plan |= {"own_group": terminal.is_whole_job(), "modes": terminal.modes()}
     Keeper(plan).run()

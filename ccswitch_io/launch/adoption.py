@@ -38,7 +38,7 @@ def enrol(home: Home, config: Config, stray: Stray) -> Launch:
     own = _own_settings(home, stray, given, folder, env)
     route = Route.of(env, folder, given, own)
     record = description.record(home, words[start:], own, route, terminal)
-    record = origins.noted(record, None, env)
+    record = origins.noted(config.policy, record, (told := origins.told(env)).pool, told)
     if keeper := stray.keeper:
         if keeper.state != str(home.state):
             other = f"it belongs to the ccswitch in {keeper.state}"

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import sys
 from collections.abc import Iterator, Sequence
 
 from attrs import evolve as replace
@@ -22,7 +23,7 @@ from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record
 
-_ELSEWHERE = ("--bg", "--background", "--cloud", "--desktop", "--tmux", "--no-session-persistence")
+_ELSEWHERE = ("--bg", "--background", "--no-session-persistence")
 # The flags and variables with which a headless job could not be continued faithfully.
 _NOT_CONTINUED = {
     **dict.fromkeys(
@@ -63,6 +64,7 @@ def record(
         keys=way.passing_keys,
         terminal=None if headless else terminal,
         headless=headless,
+        isolated=bool(sys.flags.ignore_environment),
     )
 
 

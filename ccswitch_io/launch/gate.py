@@ -1,24 +1,29 @@
 """`ccswitch exec`: asks the core for an account, then runs the command."""
 
+import contextlib
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, NoReturn
 
 from attrs import evolve as replace
 
+from ccswitch_core.assess.pools import pool_of
 from ccswitch_core.facts import Priority
 from ccswitch_io.adapters import processes
-from ccswitch_io.client import arguments, endpoint, environment, program, start
+from ccswitch_io.client import arguments, endpoint, environment, program, sources, start, wrapper
+from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.client.route import Route, warnings
 from ccswitch_io.config import config_file
 from ccswitch_io.config.config_file import Config
-from ccswitch_io.errors import Exit, Problem, describe, say
-from ccswitch_io.ipc import mailbox
-from ccswitch_io.launch import description, keeping, origins, surroundings
+from ccswitch_io.errors import Exit, Problem, describe, printable, say
+from ccswitch_io.ipc import alive, mailbox
+from ccswitch_io.launch import description, keeping, origins, own_login, surroundings
 from ccswitch_io.launch.admission import admit
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
+
+_SERVERS = ("tmux", "screen", "zellij", "byobu")
 
 
 class Wishes(NamedTuple):
@@ -27,6 +32,16 @@ class Wishes(NamedTuple):
     priority: Priority = Priority.NORMAL
     pin: bool = False
     wait: bool = False
+
+    @property
+    def words(self) -> list[str]:
+        """As flags of `exec`. An account is only for the first placement, unless it is pinned."""
+        return [
+            *(["--account", self.account] if self.account and self.pin else []),
+            *(["--priority", self.priority.value] if self.priority is not Priority.NORMAL else []),
+            *["--pin"] * self.pin,
+            *["--wait"] * self.wait,
+        ]
 
 
 def run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
@@ -42,65 +57,108 @@ def run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
 
 def _run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
     given = arguments.parse(command[1:]) if arguments.is_client(command[0]) else None
-    if given and (given.starts_no_session or program.passed(os.environ)):
+    if given and program.passed(os.environ):
         start.become(command, os.environ)
-    settings_now, broken = config_file.in_force(home)
+    if given and given.starts_no_session:
+        if config_file.mentions_pools(home):
+            own_login.check_subcommand(command, given)
+        start.become(command, os.environ)
+    config, broken = config_file.in_force(home)
     own = description.own_settings(home, given, os.getcwd())
     route = Route.of(os.environ, os.getcwd(), given, own)
-    in_force = endpoint.of(home, settings_now, route.sources)
-    if cause := route.no_token(in_force):
-        _run_untouched(command, wishes, cause)
-    if broken:
-        raise Problem(broken)
-    _check(settings_now, command[0], wishes.account)
+    in_force = endpoint.of(home, config, route.sources)
     terminal = os.ttyname(1) if os.isatty(1) else None
     record = replace(description.record(home, command, own, route, terminal), waits=wishes.wait)
-    record = surroundings.noted(origins.noted(record, wishes.pool, os.environ))
+    record = origins.noted(config.policy, record, wishes.pool, origins.of_starter())
+    record = surroundings.noted(record)
     launch = replace(
         description.launch(os.getpid(), record, given, kept=given is not None),
         priority=wishes.priority,
         pinned=wishes.pin,
         confined=surroundings.confinement(record, os.getpid()),
     )
-    placed, token = admit(home, settings_now, launch, wishes.account, wishes.wait)
+    place = None
+    if config.policy.pools:
+        record, launch, place = origins.bound(home, config.policy, record, launch, wishes.pool)
+    pool = pool_of(config.policy, launch)
+    chosen = own_login.chosen(home) if given and not wishes.account else None
+    if cause := route.no_token(in_force):
+        _run_untouched(command, wishes.account, pool, cause, _without_token(os.environ))
+    if chosen and not pool and own_login.is_kept(home):
+        _run_untouched(command, None, None, chosen, os.environ)
+    if broken:
+        raise Problem(broken)
+    _check(config, command[0], wishes.account)
+    if place and given and _opens_unchecked(given, route):
+        raise Problem("with hooks off, pools need the id of the conversation that is resumed")
+
+    with contextlib.suppress(OSError):
+        home.make()
+    lock = alive.hold(str(home.state), launch.session)
+    placed, token = admit(home, config, launch, wishes.account, wishes.wait)
     launch = placed.launch
     folder = launches.folder_of(home, launch)
-    for warning in warnings(route, in_force):
+    said = [*warnings(route, in_force)]
+    said += [f"{chosen}, but this session runs on {placed.account}"] if chosen else []
+    said += [f"this session cannot be moved: {launch.fixed}"] if given and launch.fixed else []
+    for warning in said:
         say(warning)
+    if lock is not None:
+        os.set_inheritable(lock, True)
     env = start.variables(folder, record, placed.account, token)
     if given is None:
         start.become(command, env)
-    if limit := launch.fixed and f"this session cannot be moved: {launch.fixed}":
-        say(limit)
+
     manner = keeping.manner(given, movable=not launch.fixed) if record.headless else None
-    keeping.fork(folder, record, manner)
+    keeping.fork(folder, record, manner, lock, wishes.words)
     words = list(command[1:])
     try:
         launches.write(folder, replace(record, child=processes.own()))
-        if limit and not record.headless:
+        if place:
+            mailbox.write(str(folder / mailbox.CHECKED), place)
+        if said and not record.headless:
             # The client's own screen soon covers what the gate has printed.
-            mailbox.write(str(folder / mailbox.NOTICE), {"systemMessage": f"ccswitch: {limit}"})
-        path = start.write_settings(folder, record, route, settings_now)
-        words = arguments.with_settings(words, path)
+            notice = printable(f"ccswitch: {'. '.join(said)}")
+            mailbox.write(str(folder / mailbox.NOTICE), {"systemMessage": notice})
+        words = arguments.with_settings(words, start.write_settings(folder, record, route, config))
+        wrapper.watch(folder, record, route, config)
     except OSError as error:
+        if place:
+            raise Problem(f"its pool could not be kept: {describe(error)}") from None
         say(f"this session cannot be moved: {describe(error)}")
     start.become([command[0], *words], env)
 
 
-def _run_untouched(command: Sequence[str], wishes: Wishes, cause: str) -> NoReturn:
-    for flag, name in (("--account", wishes.account), ("--pool", wishes.pool)):
-        if name is not None:
-            raise Problem(f"this launch cannot use {flag} {name}: {cause}")
+def _opens_unchecked(given: Arguments, route: Route) -> bool:
+    is_a_search = given.has("-r", "--resume", "--from-pr") and not given.resumed
+    return is_a_search and bool(sources.setting(route.sources, "disableAllHooks"))
+
+
+def _run_untouched(
+    command: Sequence[str],
+    account: str | None,
+    pool: str | None,
+    cause: str,
+    env: Mapping[str, str],
+) -> NoReturn:
+    if account:
+        raise Problem(f"this launch cannot use --account {account}: {cause}")
+    if pool:
+        raise Problem(f"this launch belongs to pool {pool}, but cannot use its accounts: {cause}")
     say(f"this launch gets no token and is not managed: {cause}")
-    env = environment.without_session(os.environ)
-    # A gate further up may have left one here.
-    if environment.is_subscription_token(env.get(environment.TOKEN, "")):
-        del env[environment.TOKEN]
-    start.become(command, env)
+    start.become(command, environment.without_session(env))
+
+
+def _without_token(env: Mapping[str, str]) -> dict[str, str]:
+    """A gate further up may have left one here."""
+    ours = environment.is_subscription_token(env.get(environment.TOKEN, ""))
+    return {name: value for name, value in env.items() if not (ours and name == environment.TOKEN)}
 
 
 def _check(settings_now: Config, name: str, account: str | None) -> None:
     accounts = settings_now.policy.accounts
+    if os.path.basename(name) in _SERVERS:
+        raise Problem(f"{name} would hand the token to every later pane; run ccswitch inside it")
     if account is not None:
         settings_now.check_account(account)
         if not accounts[account].enabled:

@@ -1,12 +1,16 @@
 """Splits the gate in two: this pid becomes the keeper, and its child goes on to be the client."""
 
+import json
 import os
 import signal
+from collections.abc import Sequence
 from pathlib import Path
 
+from ccswitch_io.client import arguments
 from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.ipc import spawn
 from ccswitch_io.keeper import output, signals, terminal
+from ccswitch_io.store import launches
 from ccswitch_io.store.launches import Record
 
 
@@ -17,11 +21,17 @@ def manner(given: Arguments, *, movable: bool) -> str:
     return output.BY_LINE if given.last("--output-format") == "stream-json" else output.AT_END
 
 
-def fork(folder: Path, record: Record, output_manner: str | None) -> None:
-    """Returns in the child only."""
+def fork(
+    folder: Path,
+    record: Record,
+    output_manner: str | None,
+    lock: int | None = None,
+    wishes: Sequence[str] = (),
+) -> None:
+    """Returns in the child only. `lock` shows that the session runs. `wishes` are for `exec`."""
     own_group = not record.headless and terminal.is_whole_job()
     modes = None if record.headless else terminal.modes()
-    plan = {"launch": str(folder), "own_group": own_group, "modes": modes}
+    plan = {"launch": str(folder), "own_group": own_group, "modes": modes, "lock": lock}
     plan |= {"shell": True} if record.shell else {}
     if output_manner:
         reader, writer = output.channel()
@@ -31,11 +41,23 @@ def fork(folder: Path, record: Record, output_manner: str | None) -> None:
     if client := os.fork():
         if output_manner:
             os.set_inheritable(reader, True)
-        argv = spawn.keeper({**plan, "client": client})
-        os.execve(argv[0], argv, record.env)
+        argv = spawn.keeper(*_as_typed(folder, record, wishes))
+        told = {spawn.PLAN: json.dumps({**plan, "client": client})}
+        os.execve(argv[0], argv, record.env | told)
+    if lock is not None:
+        os.close(lock)
     if output_manner:
         os.dup2(writer, 1)
     if own_group:
         os.setpgid(0, 0)
         terminal.hand_over(os.getppid(), os.getpid())
     signal.pthread_sigmask(signal.SIG_SETMASK, unblocked)
+
+
+def _as_typed(folder: Path, record: Record, wishes: Sequence[str]) -> list[str]:
+    """The arguments of `exec` that start such a session. Tools save them, and run them again."""
+    words = record.command[1:]
+    if arguments.parse(words).has("--settings"):
+        words = arguments.with_settings(words, str(launches.settings_of(folder)))  # may be secret
+    pool = ["--pool", record.pool] if record.pool else []
+    return [*pool, *wishes, "--", record.command[0], *words]

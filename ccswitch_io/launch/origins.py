@@ -1,47 +1,90 @@
-"""What decides a new session's pool: where its folder really is, and what started it."""
+"""What decides a new session's pool: its folder, what started it, and what it resumes."""
 
 import contextlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
 
+import psutil
 from attrs import evolve as replace
 
+from ccswitch_core.assess import pools
+from ccswitch_core.assess.pools import Binding
+from ccswitch_core.facts import Launch
+from ccswitch_core.policy import Policy
+from ccswitch_io.base.files import read_object
 from ccswitch_io.client import arguments, environment, transcript
-from ccswitch_io.hook.settings_files import main_checkout
-from ccswitch_io.ipc import objects
+from ccswitch_io.client.arguments import Arguments
+from ccswitch_io.client.rows import Fields
+from ccswitch_io.errors import Problem
+from ccswitch_io.hook import fence
+from ccswitch_io.hook.settings_files import names_of
+from ccswitch_io.ipc import mailbox, objects
+from ccswitch_io.loop import bindings
+from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record
 
 
-def noted(record: Record, pool: str | None, env: Mapping[str, str]) -> Record:
-    """A folder that is in no pool does not free work that began in one.
+def noted(policy: Policy, record: Record, pool: str | None, above: Binding) -> Record:
+    """With the binding of the conversations that begin in this session."""
+    own = pools.started(policy, pool, names_of(str(bindings.typed_folder(record))), above)
+    return replace(record, pool=own.pool, origins=list(own.origins))
 
-    So a resumed conversation's folder counts next, and then that of a session that started this.
+
+def told(env: Mapping[str, str]) -> Binding:
+    """That of the session whose variables these are, as it is now if its hint can say."""
+    hint = read_object(Path(env.get(environment.LAUNCH, "/"), mailbox.HINT))
+    if now := (hint.get("fence") or {}).get("binding"):
+        return Binding(now[0], tuple(now[1]))
+    return Binding(env.get(environment.POOL) or None, tuple(_origins(env).get("folders", ())))
+
+
+def _origins(env: Mapping[str, str]) -> Fields:
+    return objects.loads(os.fsencode(env.get(environment.ORIGINS, "")))
+
+
+def of_starter() -> Binding:
+    """A tmux server or an editor hands a session's variables on to terminals that are not its."""
+    with contextlib.suppress(psutil.Error):
+        own, starter = psutil.Process(), _origins(os.environ).get("pid")
+        if environment.ORIGINS in os.environ and (
+            own.terminal() is None or starter in [each.pid for each in (own, *own.parents())]
+        ):
+            return told(os.environ)
+    return Binding()
+
+
+def bound(
+    home: Home, policy: Policy, record: Record, launch: Launch, asked: str | None
+) -> tuple[Record, Launch, Fields]:
+    """Takes in the conversation that it resumes. Also gives the place that this has checked.
+
+    The hooks check the conversation that the client really opens, so a wrong guess leaks nothing.
     """
-    above = objects.loads(os.fsencode(env.get(environment.ORIGINS, ""))).get("folders", [])
-    origins = [*_of_folder(record.folder), *_of_conversation(record), *above]
-    pool = pool or env.get(environment.POOL) or None
-    return replace(record, pool=pool, origins=list(dict.fromkeys(origins)))
+    given = arguments.parse(record.command[1:] if arguments.is_client(record.command[0]) else [])
+    path = _resumed(record, given)
+    folders = [record.folder, *given.added_folders(record.folder)]
+    visits = bindings.visits(record, folders)
+    past = bindings.noted(home, path) or bindings.by_first_folder(
+        None if asked else path, launch.at_ms
+    )
+    binding = pools.bound(policy, Binding.of(launch), past, visits)
+    if asked and asked != (pool := pools.pool_by(policy, binding)):
+        raise Problem(f"that conversation belongs to pool {pool}, and not to pool {asked}")
+    launch = replace(launch, pool=binding.pool, origins=binding.origins, visits=visits)
+    if not given.has("--fork-session"):
+        record = replace(record, resumed=given.resumed) if asked else record
+        return record, launch, fence.place(path.stem if path else None, folders)
+    if path and (record.headless or not given.has("-c", "--continue")):
+        record = replace(record, pool=binding.pool, origins=list(binding.origins))
+        return record, launch, fence.place(None, folders)
+    return record, launch, fence.place(None, folders, blind=True)
 
 
-def _of_conversation(record: Record) -> list[str]:
-    conversation = arguments.parse(record.command[1:]).resumed
+def _resumed(record: Record, given: Arguments) -> Path | None:
     config_dir = environment.config_dir(record.env, record.folder)
-    with contextlib.suppress(OSError):
-        path = transcript.find(config_dir, record.folder, conversation) if conversation else None
-        if folder := transcript.first_folder(path) if path else None:
-            return _of_folder(folder)
-    return []
-
-
-def _of_folder(folder: str) -> list[str]:
-    """In a git worktree, the same place in its repository comes first."""
-    real = Path(os.path.realpath(folder))
-    for root in (real, *real.parents):
-        try:
-            main = main_checkout(str(root))
-        except OSError:
-            continue
-        if main != str(root):
-            return [str(main / real.relative_to(root)), str(real)]
-    return [str(real)]
+    if given.resumed:
+        return transcript.find(config_dir, record.folder, given.resumed)
+    if (named := given.last("-r", "--resume") or "").endswith(".jsonl"):
+        return Path(record.folder, named)
+    return transcript.newest(config_dir, record.folder) if given.has("-c", "--continue") else None

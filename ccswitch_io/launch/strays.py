@@ -10,7 +10,7 @@ from ccswitch_core.state import State
 from ccswitch_io.adapters import processes
 from ccswitch_io.base.files import read_object
 from ccswitch_io.client import environment, registry
-from ccswitch_io.ipc import mailbox, objects
+from ccswitch_io.ipc import mailbox, objects, spawn
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 
@@ -86,8 +86,9 @@ def _stray(config_dir: Path, pid: int, keepers: set[int]) -> Stray | None:
 def _keeper(config_dir: Path, client: psutil.Process) -> Keeper | None:
     child = client.pid
     for parent in client.parents()[:2]:
-        *_, program, plan = ["", "", *processes.command_line(parent.pid)]
-        if program.endswith("/ccswitch-keeper"):
+        words = processes.command_line(parent.pid)
+        if any(word.endswith("/ccswitch-keeper") for word in words[:4]):
+            plan = parent.environ().get(spawn.PLAN, words[-1])
             launch = objects.loads(os.fsencode(plan)).get("launch", "")
             return Keeper(parent.pid, child, mailbox.state_of(launch))
         if registry.read(config_dir, parent.pid, 0):

@@ -9,6 +9,7 @@ import psutil
 
 from ccswitch_core.facts import Activity, Finding, Found
 from ccswitch_core.state import Session
+from ccswitch_io.base.files import read_object
 from ccswitch_io.client import environment, locate, registry, resume_command, transcript
 from ccswitch_io.client.registry import Entry
 from ccswitch_io.ipc import mailbox
@@ -103,6 +104,12 @@ def findings(
             yield Finding(what=Found.FILE_GONE, name=name)
         except OSError:
             continue  # the session may be let in where this process is not
+
+
+def marks(folder: Path) -> Iterator[Finding]:
+    for what, name in ((Found.HALTED, mailbox.HALT), (Found.UNTOUCHED, mailbox.UNTOUCHED)):
+        if why := read_object(folder / name).get("why"):
+            yield Finding(what=what, name=why)
 
 
 def _is_unsaved(session: Session, record: Record, path: Path | None, entry: Entry | None) -> bool:

@@ -1,6 +1,8 @@
-"""Which tmux window each session is in. People rename and move them, so each tick asks."""
+"""What each tick asks of tmux: the window of each session, and whether a server holds a token."""
 
 import contextlib
+import os
+import shutil
 from collections.abc import Iterator
 from functools import cache
 
@@ -8,7 +10,8 @@ from ccswitch_core.events import Event, WindowSeen
 from ccswitch_core.facts import TmuxWindow
 from ccswitch_core.state import State
 from ccswitch_io.adapters import windows
-from ccswitch_io.adapters.tmux import Tmux
+from ccswitch_io.adapters.tmux import Tmux, default_socket
+from ccswitch_io.client import environment
 from ccswitch_io.errors import Problem
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
@@ -36,3 +39,19 @@ def changes(home: Home, state: State) -> Iterator[Event]:
         record = launches.record(launches.folder_of(home, launch))
         if record and (window := window_of(record, launch.pane)) and window != launch.window:
             yield WindowSeen(session=launch.session, launch=launch.number, window=window)
+
+
+def clear_servers(home: Home) -> None:
+    """A tmux server that a session's editor, wrapper or command started has its token. Removes it.
+
+    The account's name shows that the token came from the gate, so no token is read.
+    """
+    records = filter(None, map(launches.record, home.launches.iterdir()))
+    servers = {Tmux(each.tmux, each.socket) for each in records if each.tmux and each.socket}
+    if program := shutil.which("tmux") or next((each.program for each in servers), None):
+        servers.add(Tmux(program, default_socket(os.environ)))
+    for tmux in {each.socket: each for each in servers if os.path.exists(each.socket)}.values():
+        with contextlib.suppress(Problem, OSError):
+            tmux.run("show-environment", "-g", environment.ACCOUNT, timeout_s=ANSWER_S)
+            for name in (environment.TOKEN, *environment.OF_A_SESSION):
+                tmux.run("set-environment", "-gu", name, timeout_s=ANSWER_S)

@@ -19,6 +19,7 @@ from ccswitch_io.config import config_file
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Problem
 from ccswitch_io.ipc import mailbox
+from ccswitch_io.loop import bindings
 from ccswitch_io.loop.survey import Survey
 from ccswitch_io.store import archive, installation, launches, log, snapshot, spool
 from ccswitch_io.store.home import Home
@@ -58,6 +59,7 @@ def step(
         with contextlib.suppress(OSError):
             spool.clear(spool_files)
             _publish(home, before, state)
+            bindings.publish(home, state, survey.places)
     return Outcome(settings, state, actions)
 
 

@@ -14,12 +14,13 @@ from ccswitch_core.fold.turn import essential_rows
 from ccswitch_core.state import Session, State
 from ccswitch_io.adapters import processes
 from ccswitch_io.base.files import read_object
-from ccswitch_io.client import background, transcript
+from ccswitch_io.client import background, skills, transcript
 from ccswitch_io.client.locate import registry_entry, transcript_of
 from ccswitch_io.client.registry import Entry
-from ccswitch_io.ipc import mailbox
+from ccswitch_io.client.rows import Fields
+from ccswitch_io.ipc import alive, mailbox
 from ccswitch_io.ipc.objects import as_text
-from ccswitch_io.loop import examine, loss
+from ccswitch_io.loop import bindings, examine, loss
 from ccswitch_io.store import codec, launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record
@@ -33,6 +34,8 @@ class Survey:
         self.state = state
         self.events: list[Event] = []
         self.clients = examine.Clients()
+        # By session: the place that its hooks had written when it was looked at.
+        self.places: dict[str, Fields] = {}
 
     def take(self, events: Iterable[Event]) -> None:
         for told in events:
@@ -87,7 +90,10 @@ class Survey:
     def _look_at(self, session: Session) -> None:
         launch = session.launch
         if not processes.is_running(launch.pid, launch.birth):
-            self.take([on.Gone(session=session.id, launch=launch.number, pid=launch.pid)])
+            gone = on.Gone(session=session.id, launch=launch.number, pid=launch.pid)
+            elsewhere = alive.is_held(str(self.home.state), session.id)
+            unseen = on.OutOfSight(session=session.id, launch=launch.number)
+            self.take([unseen if elsewhere else gone])
             return
         folder = launches.folder_of(self.home, launch)
         if record := launches.record(folder):
@@ -95,7 +101,16 @@ class Survey:
             with contextlib.suppress(OSError):
                 entry = registry_entry(session, folder, record)
                 self.take(_witnesses(session, folder, entry))
+                if self.state.policy.pools or session.launch.pool:
+                    self._bind(self.state.sessions[session.id], record, entry)
                 self._read_conversation(session.id, folder, record, entry)
+
+    def _bind(self, session: Session, record: Record, entry: Entry | None) -> None:
+        place = read_object(launches.folder_of(self.home, session.launch) / mailbox.PLACE)
+        # The event of a hook that has only just named another conversation is still to come.
+        if place.get("resumed") in (None, session.conversation):
+            self.take([bindings.seen(self.home, self.state, session, record, entry, place)])
+            self.places[session.id] = place
 
     def _read_conversation(
         self, name: str, folder: Path, record: Record, entry: Entry | None
@@ -114,10 +129,13 @@ class Survey:
         if path:
             own = examine.own_turns(session, folder, path, entry, shared=shared, marks=self.writes)
             self.take(self._transcripts(session, conversation, path, start, own))
+            if self.writes and not session.launch.fixed:
+                rows = transcript.Own(path, start, session.run.since_ms)
+                skills.in_force(folder, record, rows, saves=True)
         if record.headless or session.launch.fixed:
             return
         session = self.state.sessions[name]
-        found = [*examine.findings(session, record, path, entry)]
+        found = [*examine.findings(session, record, path, entry), *examine.marks(folder)]
         if shared:
             found.append(Finding(what=Found.SECOND_CLIENT))
         since_ms = session.run.since_ms

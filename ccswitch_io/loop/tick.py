@@ -26,7 +26,7 @@ from ccswitch_io.config import config_file, token_age
 from ccswitch_io.errors import Exit, Problem, printable, reported, say
 from ccswitch_io.history import labels, lines
 from ccswitch_io.ipc import mailbox, ticks
-from ccswitch_io.loop import effects, places
+from ccswitch_io.loop import bindings, effects, places
 from ccswitch_io.loop.step import peek, step
 from ccswitch_io.store import diagnostics
 from ccswitch_io.store.home import Home
@@ -84,7 +84,8 @@ def _one_pass(home: Home, tick: Tick, dry_run: bool) -> int:
             actions = effects.settle(home, outcome)
             if moved := list(places.changes(home, outcome.state)):
                 actions += effects.settle(home, step(home, moved))
-            _top_up_index(home)
+            places.clear_servers(home)
+            _tidy(home)
     except Exception:
         diagnostics.note(home, "the tick failed", exc_info=True)
         raise
@@ -101,13 +102,14 @@ def _one_pass(home: Home, tick: Tick, dry_run: bool) -> int:
     return Exit.OK
 
 
-def _top_up_index(home: Home) -> None:
+def _tidy(home: Home) -> None:
     """One tick in so many, and only once all that a session waits for has gone out."""
     last_ms = files.changed_ms(home.state / mailbox.TICKED)
     if last_ms and last_ms // INDEX_EVERY_MS < now_ms() // INDEX_EVERY_MS:
         from ccswitch_io.history import report_notes  # few ticks need it
 
         report_notes.catch_up(home.log)
+        bindings.forget_the_deleted(home)
 
 
 def _as_lines(state: State, actions: list[Action]) -> Iterator[str]:

@@ -23,6 +23,8 @@ class Cut(NamedTuple):
     # For the model, and for the person by the log's word for each loss.
     notes: list[str]
     told: dict[str, str]
+    # The prompt goes on with the turn that was cut.
+    in_turn: bool = False
 
 
 def read(path: Path | None, old: Record, handover: Handover, continue_prompt: str) -> Cut:
@@ -49,7 +51,7 @@ def read(path: Path | None, old: Record, handover: Handover, continue_prompt: st
     if turn.failed_to_compact and not prompt:
         prompt = transcript.last_compact_command(own)
         told["compact"] = "Your /compact is run again."
-    return Cut(prompt, agents, notes, told)
+    return Cut(prompt, agents, notes, told, bool(prompt) and not _is_answered(turn))
 
 
 def _wording(path: Path, old: Record, continue_prompt: str, *, cut: bool) -> str:

@@ -1,6 +1,7 @@
 """Has a successor started and checked, takes a last look, and then orders the kill."""
 
 import contextlib
+import json
 from collections.abc import Callable
 
 from attrs import evolve as replace
@@ -113,7 +114,7 @@ class _Dispatch:
         files.replace(self.mark, b"")
         pid = None
         try:
-            if (pid := server.respawn(pane, seen.pane_pid, spawn.keeper(plan))) is None:
+            if (pid := server.respawn(pane, seen.pane_pid, spawn.keeper(json.dumps(plan)))) is None:
                 raise Problem("its pane now holds another process")
             return pid
         finally:

@@ -19,7 +19,7 @@ from ccswitch_io.client.locate import own_rows, registry_entry
 from ccswitch_io.client.route import Route
 from ccswitch_io.errors import Problem
 from ccswitch_io.ipc import mailbox, screen
-from ccswitch_io.move import person
+from ccswitch_io.move import guards, person
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record
@@ -75,7 +75,8 @@ def at(folder: Path, session: Session, record: Record, *, writes: bool = True) -
             findings = tuple(_findings(folder, session, record))
             seen = _of_person(folder, session, record, found, writes=writes)
             draft = [Finding(what=Found.DRAFT)] if _would_lose_a_draft(seen) else []
-            return seen._replace(findings=(*findings, *draft))
+            guarded = guards.found(folder, session, record, screen.read(seen.screen).mode)
+            return seen._replace(findings=(*findings, *guarded, *draft))
     except (Problem, OSError, ValueError, processes.Unreadable, psutil.Error):
         return Look(Pane.UNREADABLE)
 

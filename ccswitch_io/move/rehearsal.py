@@ -9,7 +9,7 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import psutil
@@ -17,9 +17,8 @@ from attrs import evolve as replace
 
 from ccswitch_core.events import Event, Rehearsed
 from ccswitch_core.state import Session
-from ccswitch_io.adapters import processes
 from ccswitch_io.base import files
-from ccswitch_io.client import choices, environment, program, registry, resume_command, transcript
+from ccswitch_io.client import choices, environment, program, resume_command, transcript, wrapper
 from ccswitch_io.client.locate import start_again, transcript_of
 from ccswitch_io.client.route import KEY_HELPER
 from ccswitch_io.errors import Problem, describe, printable, without_tokens
@@ -128,7 +127,7 @@ def _unwrapped(folder: Path, session: Session, record: Record) -> Record:
         raise Problem(f"{record.command[0]} is no longer on its PATH")
     if program.script(found) is None:
         return replace(record, command=[found, *record.command[1:]])
-    for client in _clients(folder, session, record):
+    for client in wrapper.clients(folder, session, record):
         with contextlib.suppress(psutil.Error):
             first, *words = client.cmdline()
             if found in words[:1]:
@@ -137,16 +136,3 @@ def _unwrapped(folder: Path, session: Session, record: Record) -> Record:
             env = environment.without_session(environment.without_credentials(client.environ()))
             return replace(record, command=[first if named else client.exe(), *words], env=env)
     raise Problem("its start cannot be rehearsed, since the client behind its wrapper is not known")
-
-
-def _clients(folder: Path, session: Session, record: Record) -> Iterator[psutil.Process]:
-    """The session's own client, by its hooks or else by its registry entry."""
-    outer = launches.process(session.launch, record).pid
-    config_dir = environment.config_dir(record.env, record.folder)
-    pids = registry.having(config_dir, session.conversation or "", session.launch.at_ms)
-    if (folder / mailbox.CLIENT).exists():
-        pids.insert(0, launches.client_pid(folder, session.launch, record))
-    for pid in pids:
-        with contextlib.suppress(psutil.Error):
-            if pid == outer or any(processes.under(outer, [pid])):
-                yield psutil.Process(pid)

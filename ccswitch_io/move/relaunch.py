@@ -13,12 +13,21 @@ from attrs import evolve as replace
 from ccswitch_core.events import Resumed
 from ccswitch_io.adapters import processes
 from ccswitch_io.base import files
-from ccswitch_io.client import choices, resume_command, sources, start, transcript
+from ccswitch_io.client import (
+    arguments,
+    choices,
+    resume_command,
+    sources,
+    start,
+    transcript,
+    wrapper,
+)
 from ccswitch_io.client.locate import transcript_of
 from ccswitch_io.errors import printable
+from ccswitch_io.hook import fence
 from ccswitch_io.ipc import losses, mailbox
 from ccswitch_io.keeper import terminal
-from ccswitch_io.move import aftermath, brief, checks, keys
+from ccswitch_io.move import aftermath, brief, checks, guards, keys
 from ccswitch_io.store import launches, spool
 from ccswitch_io.store.launches import Handover, Record
 
@@ -54,11 +63,17 @@ def prepare(
         settings=json.dumps(json.loads(record.settings) | choices.settings(old)),
         resumed=handover.conversation,
         resumed_bytes=path.stat().st_size if path else 0,
+        mode=mode,
+        without_bypass=wrapper.forces_bypass(wrapper.added(old, before), mode),
         child=processes.own(),
         terminal=None if record.headless else os.ttyname(terminal.FD),
     )
     cut = aftermath.read(path, before, handover, checked.config.continue_prompt)
+    rows_from = before.own_rows_from(handover.conversation)
+    own = transcript.Own(path, rows_from, handover.since_ms) if path else None
     prompt = None if taken.said_stop else cut.prompt
+    carried = guards.carry(folder, before, own, prompt, list(cut.agents), in_turn=cut.in_turn)
+    prompt = carried.prompt
     # If the disk has just filled, the old file still has the user's own settings.
     settings_path = str(launches.settings_of(old))
     with contextlib.suppress(OSError):
@@ -66,7 +81,11 @@ def prepare(
             brief.leave(folder, cut.agents, cut.notes)
             if prompt and (cut.agents or cut.notes) and _hooks_are_off(ready, handover):
                 prompt = f"{prompt}\n\n{brief.pointer(folder)}"
-        route = checked.route.with_prompt(prompt)
+        if checked.config.policy.pools:
+            folders = [handover.works_in or record.folder, *flags.added_folders(record.folder)]
+            place = fence.place(handover.conversation if path else None, folders)
+            mailbox.write(str(folder / mailbox.CHECKED), place)
+        route = checked.route._replace(given=flags.with_prompt(prompt))
         settings_path = start.write_settings(folder, record, route, checked.config)
     with contextlib.suppress(OSError):
         launches.write(folder, record)
@@ -74,7 +93,9 @@ def prepare(
         lost = {**handover.losses, **cut.told, "typed-text": taken.report}
         if guessed:
             lost["mode"] = f"Its permission mode could not be read, so it is now in {mode} mode."
-        if cut.prompt and not prompt:
+        if carried.halted:
+            lost["halted"] = f"It is stopped, since {carried.halted}."
+        elif cut.prompt and not prompt:
             lost["prompt"] = "You pressed Esc or Ctrl-C, so the turn was not continued."
         kinds = tuple(kind for kind, said in lost.items() if said)
         done = Resumed(**mailbox.ids_of(str(folder)), prompt=bool(prompt), mode=mode, lost=kinds)
@@ -83,8 +104,8 @@ def prepare(
         _tell(folder, handover.notice, [*lost.values()])
     # A session that has said nothing has no transcript, and only `--session-id` brings it back.
     which = ["--resume" if path else "--session-id", handover.conversation]
-    flags = flags.with_prompt(prompt)
-    return [record.command[0], *which, "--settings", settings_path, *flags.words]
+    lead = ("--settings", settings_path, *carried.flags, *which)
+    return [record.command[0], *flags.with_prompt(prompt).after(*lead)]
 
 
 def _hooks_are_off(ready: Ready, handover: Handover) -> bool:
@@ -106,4 +127,7 @@ def become(ready: Ready, account: str, argv: list[str]) -> NoReturn:
         # The first client has taken the prompt from it.
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    if written := launches.record(folder):
+        route = checked.route._replace(given=arguments.parse(argv[1:]))
+        wrapper.watch(folder, written, route, checked.config)
     start.become(argv, start.variables(folder, record, account, checked.token))

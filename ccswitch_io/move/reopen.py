@@ -44,7 +44,9 @@ def reopen(home: Home, state: State, intent: Restore) -> list[Event]:
         spoken_for = {each.index for each in theirs if each and each.session == window.session}
         # Two at once would each make the tmux session, or start the server.
         with locked(home.state / "restore.lock", LOCK_S):
-            attempt = partial(windows.reopen, server(record), window, argv, env, spoken_for)
+            attempt = partial(
+                windows.reopen, server(record), window, argv, env, spoken_for, record.folder
+            )
             try:
                 attempt()
             except Refused:

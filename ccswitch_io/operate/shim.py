@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ccswitch_io.base import files
-from ccswitch_io.client import program
+from ccswitch_io.client import environment, program
+from ccswitch_io.config import config_file
 from ccswitch_io.errors import Exit, Problem
 from ccswitch_io.ipc import objects
 from ccswitch_io.operate.init.dialogue import tell, to_copy
@@ -46,8 +47,9 @@ def install(home: Home, folder: Path | None = None) -> Path:
         raise Problem(f"{path} is another program, and was left alone; choose another --dir")
     home.make()
     path.parent.mkdir(parents=True, exist_ok=True)
-    files.update(path, os.fsencode(_text(client)), mode=0o755)
-    files.update(home.shim_note, objects.dumps({"path": str(path)}))
+    files.update(path, os.fsencode(_text(home, client)), mode=0o755)
+    profile = str(environment.config_dir(os.environ, os.getcwd()))
+    files.update(home.shim_note, objects.dumps({"path": str(path), "profile": profile}))
     for other in earlier:
         if not other.samefile(path):
             other.unlink()
@@ -64,11 +66,11 @@ def _ahead_of(client: str) -> Iterator[Path]:
             yield folder / "claude"
 
 
-def _text(client: str) -> str:
+def _text(home: Home, client: str) -> str:
     # cron and tmux may lack the variable that says where this home is.
     homes = {name: os.environ[name] for name in _HOME_VARIABLES if os.environ.get(name)}
     if "CCSWITCH_HOME" in homes:
-        homes = {"CCSWITCH_HOME": str(Home.locate().state)}
+        homes = {"CCSWITCH_HOME": str(home.state)}
     values = {
         "HOME": "".join(
             f'[ -n "${{{name}-}}" ] || export {name}={shlex.quote(value)}\n'
@@ -77,7 +79,10 @@ def _text(client: str) -> str:
         "CLIENT_FOLDER": shlex.quote(os.path.dirname(client)),
         "IS_THERE": installation.is_there(),
         "INTERPRETER": shlex.quote(sys.executable),
-        "PYTHON": shlex.join(installation.python()),
+        "PYTHON": shlex.join(installation.python(only_needed=True)),
+        "STATE": shlex.quote(str(home.state)),
+        "POOLS": shlex.quote(config_file.POOLS),
+        "CONFIGS": shlex.join(map(str, (home.config, home.last_good_config))),
         "SHIM": shlex.quote(program.SHIM),
     }
     return re.sub(r"@([A-Z_]+)@", lambda found: values[found[1]], _TEMPLATE.read_text())
@@ -89,8 +94,9 @@ def is_first(path: Path) -> bool:
 
 
 def is_current(path: Path) -> bool:
-    """Whether it runs this installation."""
-    return installation.is_there() in (program.script(str(path)) or "")
+    """True if it runs this installation, and is no older than the rule for pools."""
+    text = program.script(str(path)) or ""
+    return installation.is_there() in text and shlex.quote(config_file.POOLS) in text
 
 
 def path_lines(folder: Path) -> dict[str, str]:

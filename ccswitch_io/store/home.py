@@ -1,9 +1,15 @@
 """Where everything is kept."""
 
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
+
+from ccswitch_io.base import files
+
+# The shim names the state folder that it was installed for, whatever a project's variables say.
+OF_THE_SHIM = "CCSWITCH_SHIM"
 
 
 class Home(NamedTuple):
@@ -15,8 +21,25 @@ class Home(NamedTuple):
         if chosen := env.get("CCSWITCH_HOME"):
             folder = Path(chosen).expanduser().absolute()
             return cls(folder, folder)
-        state = _xdg(env, "XDG_STATE_HOME", ".local/state")
-        return cls(state / "ccswitch", xdg_config(env) / "ccswitch")
+        usual = _xdg(env, "XDG_STATE_HOME", ".local/state") / "ccswitch"
+        here = cls(Path(env.get(OF_THE_SHIM) or usual), xdg_config(env) / "ccswitch")
+        return here._noted() or here
+
+    def _noted(self) -> "Home | None":
+        """A state folder keeps its config while that exists, since a project may name another."""
+        noted = self._replace(config_dir=Path(files.read_object(self.note).get("config_dir", "/")))
+        return noted if os.path.lexists(noted.config) and noted.config_dir != Path("/") else None
+
+    @property
+    def user(self) -> Path:
+        """What `~` means in the config, even under a project that sets another HOME."""
+        noted = files.read_object(self.note).get("user")
+        return Path(noted) if noted and os.path.isdir(noted) else Path.home()
+
+    def remember(self) -> None:
+        if not self.note.exists() or (self.config.exists() and not self._noted()):
+            noted = {"config_dir": str(self.config_dir), "user": str(self.user)}
+            files.replace(self.note, json.dumps(noted).encode())
 
     def make(self) -> None:
         self.state.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -26,6 +49,10 @@ class Home(NamedTuple):
     @property
     def config(self) -> Path:
         return self.config_dir / "config.toml"
+
+    @property
+    def note(self) -> Path:
+        return self.state / "home.json"
 
     @property
     def last_good_config(self) -> Path:

@@ -10,11 +10,22 @@ from ccswitch_io.ipc import mailbox, spawn
 from ccswitch_io.store.home import Home
 
 
-def python() -> list[str]:
-    """This interpreter, with whatever leads it to ccswitch: the caller's variables may not."""
-    names = ("PYTHONPATH", "PYTHONUSERBASE")
-    paths = [f"{name}={os.environ[name]}" for name in names if os.environ.get(name)]
-    return [*(["/usr/bin/env", *paths] if paths else []), sys.executable, "-P"]
+def python(*, only_needed: bool = False) -> list[str]:
+    """This interpreter, with whatever leads it to ccswitch: the caller's variables may not.
+
+    With `only_needed`, a PYTHONPATH that does not hold ccswitch is left out.
+    """
+    path = os.environ.get("PYTHONPATH") if not sys.flags.ignore_environment else None
+    if only_needed and not any(map(_leads_here, (path or "").split(os.pathsep))):
+        path = None
+    named = {"PYTHONPATH": path, "PYTHONUSERBASE": os.environ.get("PYTHONUSERBASE")}
+    paths = [f"{name}={value}" for name, value in named.items() if value]
+    # A project's own variables for Python would otherwise change what ccswitch imports.
+    return [*(["/usr/bin/env", *paths] if paths else []), sys.executable, "-P" if path else "-EP"]
+
+
+def _leads_here(folder: str) -> bool:
+    return bool(folder) and os.path.isdir(os.path.join(folder, "ccswitch_io"))
 
 
 def is_there() -> str:

@@ -65,7 +65,13 @@ class Record:
     headless: bool = False
     # Its gate was given `--wait`.
     waits: bool = False
-    # As in `Launch`.
+    # The mode that it was resumed in, which its first prompt is checked against.
+    mode: str | None = None
+    # Its wrapper would put it in bypass mode, which it had left.
+    without_bypass: bool = False
+    # The gate ran without the shell's variables for Python, and so must the steps.
+    isolated: bool = False
+    # As in `Launch`, for the conversations that begin in it.
     pool: str | None = None
     origins: list[str] = field(factory=list)
     limits: Limits | None = None

@@ -8,7 +8,7 @@ import pytest
 import ccswitch_core
 
 MODULES = {"attrs", "ccswitch_core"} | set(
-    "__future__ collections datetime enum itertools math re shlex typing".split()
+    "__future__ collections datetime enum itertools math re shlex typing unicodedata".split()
 )
 BUILTINS = {"open", "print", "input", "eval", "exec", "__import__", "hash", "id"}
 # `datetime` is there to format a given time. These read the clock or the host's time zone.

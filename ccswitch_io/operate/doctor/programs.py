@@ -95,7 +95,9 @@ def of_client() -> Iterator[Finding]:
 def of_shim(home: Home) -> Iterator[Finding]:
     for path in shim.installed(home):
         if not shim.is_current(path):
-            yield warning(f"{path} runs another installation of ccswitch", "ccswitch shim install")
+            yield warning(
+                f"{path} is from another installation of ccswitch", "ccswitch shim install"
+            )
         elif not shim.is_first(path):
             line, where = shim.path_line(path)
             yield warning(f"{path} is not the first `claude` on PATH", f"in {where}: {line}")

@@ -17,7 +17,15 @@ from ccswitch_io.store.home import Home
 _DRAFT = r"\..+\.\d+\.draft"
 _NUMBERED = r"rotation\.log\.\d{12}\.gz|damaged-\d{12}\.log|diagnostics\.log\.1|order-\d+\.json"
 _INDEXED = r"\d{12}[\w-]*\.(state|notes)"
-_WORKING = (mailbox.RUN, mailbox.TICKED, mailbox.WAKE, "pending", "config.lock", "restore.lock")
+_WORKING = (
+    mailbox.RUN,
+    mailbox.TICKED,
+    mailbox.WAKE,
+    "pending",
+    "config.lock",
+    "restore.lock",
+    mailbox.ALIVE,
+)
 
 
 def was_used(home: Home) -> bool:
@@ -38,13 +46,14 @@ def files(home: Home) -> Iterator[Path]:
         yield from _matching(home.tokens, _DRAFT)
     yield from _matching(home.settings, rf"{LAUNCH_NAME}\.json|{_DRAFT}")
     yield from _matching(home.screens, rf"{LAUNCH_NAME}(\.prompt)?\.txt|{_DRAFT}")
+    yield from _matching(home.state / mailbox.CONVERSATIONS, rf"[\w-]+|{_DRAFT}")
     yield from _matching(home.spool, rf"\d{{20}}-\d+\.json|{_DRAFT}")
     yield from _matching(index.folder_of(home.log), rf"{_INDEXED}|{_DRAFT}")
     yield from _matching(home.state, f"{_NUMBERED}|{_DRAFT}")
     named = (
         *(home.state / name for name in _WORKING),
         *(home.last_good_config, home.endpoint, home.keyless_endpoint, home.diagnostics),
-        *(home.snapshot, home.log, home.lock),
+        *(home.note, home.snapshot, home.log, home.lock),
     )
     yield from filter(_is_file, named)
 
@@ -67,6 +76,7 @@ def remove_empty_folders(home: Home) -> None:
     inner = (home.tokens, home.launches, home.settings, home.screens, home.spool)
     for folder in (
         *inner,
+        home.state / mailbox.CONVERSATIONS,
         index.folder_of(home.log),
         shim.own_folder(home),
         home.state,

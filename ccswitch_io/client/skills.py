@@ -1,0 +1,217 @@
+"""The rules that skills and commands have set in a client, and how they reach the next one.
+
+A skill's hooks last as long as the conversation, and its tools, model and effort for its turn. A
+resume drops them all. So the resume's prompt calls a skill of ccswitch's that sets the same rules,
+and the client itself ends each of them at the right time.
+"""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from attrs import asdict, define, field
+
+from ccswitch_core.facts import RowKind
+from ccswitch_io.base import files
+from ccswitch_io.client import children, environment, rows, sources, transcript
+from ccswitch_io.client.route import Route
+from ccswitch_io.client.rows import Fields
+from ccswitch_io.client.transcript import Own
+from ccswitch_io.ipc import mailbox, objects
+from ccswitch_io.ipc.objects import as_object, as_objects, as_text
+from ccswitch_io.store.launches import Record
+
+_ROOT = "CLAUDE_PLUGIN_ROOT"
+_OUR_PLUGIN = "carried"
+_NEWS = re.compile(rb'"command_permissions"|"commandName"|"type": ?"user"')
+_COMMAND = re.compile(r"<command-message>.*?<command-name>/([^<]+)<", re.DOTALL)
+_FOLDER = re.compile(r"Base directory for this skill: (.+)")
+_FRONT = re.compile(r"\A\s*---\s*\n(.*?)^---", re.DOTALL | re.MULTILINE)
+# Each key is read by itself, since the client also takes a description that is not valid YAML.
+_KEY = re.compile(r"^(?:hooks|effort|context):.*(?:\n(?:[ \t#}\]].*|$))*", re.MULTILINE)
+# What only the plugin that a hook came from can give it.
+_OF_ITS_PLUGIN = re.compile(r"CLAUDE_PLUGIN_(DATA|OPTION)|\$\{user_config")
+# The reading goes on from the saved place. It is saved again after this much with no news.
+_SAVE_BYTES = 1024 * 1024
+
+
+@define(kw_only=True)
+class Rules:
+    # What has been read: the conversation and the time from which it counts, and how far.
+    of: str = ""
+    offset: int = 0
+    # By the skill's name: its hooks, or None if they cannot be carried over.
+    hooks: dict[str, Fields | None] = field(factory=dict)
+    # Those of the latest turn, under the keys of a skill's file.
+    turn: Fields = field(factory=dict)
+
+    def named(self, *, carried: bool) -> str:
+        """The skills whose hooks can be carried over, or those whose hooks cannot."""
+        names = (name for name, hooks in self.hooks.items() if (hooks is not None) == carried)
+        return " and ".join(names)
+
+    @property
+    def checks_prompts_unseen(self) -> bool:
+        groups = (as_objects((own or {}).get(children.PROMPT)) for own in self.hooks.values())
+        listed = (
+            hook for own in groups for group in own for hook in as_objects(group.get("hooks"))
+        )
+        return any(hook.get("type") != "command" for hook in listed)
+
+
+def in_force(launch: Path, record: Record, own: Own | None, *, saves: bool = False) -> Rules:
+    """Steps save what they have read, so a skill's file may change or go after it was used."""
+    if own is None:
+        return Rules()
+    known, of = files.read_object(launch / mailbox.SKILLS), f"{own.path.stem} {own.since_ms}"
+    rules = Rules(**known) if known.get("of") == of else Rules(of=of, offset=own.start)
+    offset, before = rules.offset, json.dumps([rules.hooks, rules.turn])
+    _read_on(rules, record, own)
+    is_news = before != json.dumps([rules.hooks, rules.turn]) or rules.offset > offset + _SAVE_BYTES
+    if saves and is_news:
+        files.replace(launch / mailbox.SKILLS, json.dumps(asdict(rules)).encode())
+    return rules
+
+
+def lost(record: Record, own: Own | None, rules: Rules, agents: list[str]) -> str | None:
+    """What no resume could keep. `agents` are the subagents that it would continue."""
+    if names := rules.named(carried=False):
+        return f"the hooks of {names}"
+    for agent in agents if own else ():
+        assert own
+        its = Rules()
+        _read_on(its, record, Own(transcript.of_subagent(own.path, agent), 0, own.since_ms), True)
+        if its.hooks or its.turn:
+            return "the rules of a skill that a subagent has used"
+    has_rules = rules.hooks or rules.turn
+    if has_rules and sources.setting(Route.of_record(record).sources, "disableSideloadFlags"):
+        return "the rules of its skills, since managed settings forbid --plugin-dir"
+    return None
+
+
+def _read_on(rules: Rules, record: Record, own: Own, whole: bool = False) -> None:
+    """A subagent's `whole` transcript counts as one turn."""
+    with own.path.open("rb") as file:
+        file.seek(rules.offset)
+        for line in iter(file.readline, b""):
+            if not line.endswith(b"\n"):
+                break
+            rules.offset += len(line)
+            is_bulk = b'"tool_result"' in line and b'"commandName"' not in line
+            fields = {} if is_bulk or not _NEWS.search(line) else objects.loads(line)
+            if fields and transcript.is_since(fields, own.since_ms):
+                if not whole and any(r.kind is RowKind.PROMPT for r in rows.reduce(fields, 0)):
+                    rules.turn = {}
+                _take(rules, record, fields)
+
+
+def _take(rules: Rules, record: Record, fields: Fields) -> None:
+    attachment, text = as_object(fields.get("attachment")), rows.text_of(fields)
+    if attachment.get("type") == "command_permissions":
+        for key, theirs in (
+            ("allowed-tools", "allowedTools"),
+            ("disallowed-tools", "disallowedTools"),
+        ):
+            if attachment.get(theirs):
+                rules.turn[key] = [*rules.turn.get(key, []), *attachment[theirs]]
+        rules.turn |= {"model": attachment["model"]} if attachment.get("model") else {}
+    elif fields.get("isMeta") and (found := _FOLDER.match(text)):
+        folder = Path(found[1])
+        # The client's own skills have a folder, but no file.
+        if folder.parent.name == "skills" or (folder / "SKILL.md").exists():
+            _use(rules, f"/{folder.name}", folder / "SKILL.md", folder)
+    else:
+        typed, called = _COMMAND.match(text), as_object(fields.get("toolUseResult"))
+        name = typed[1] if typed else as_text(called.get("commandName"))
+        if name and (path := next(filter(Path.is_file, _commands(record, name)), None)):
+            _use(rules, f"/{name}", path, path.parent)
+
+
+def _commands(record: Record, name: str) -> Iterator[Path]:
+    """Where a command's file may be. The transcript gives only a skill's."""
+    route, folder = Route.of_record(record), Path(record.folder)
+    added = map(Path, route.given.added_folders(record.folder) if route.given else ())
+    config_dir = environment.config_dir(record.env, record.folder)
+    roots = (config_dir, *(each / ".claude" for each in (folder, *folder.parents, *added)))
+    yield from (root / "commands" / f"{name.replace(':', '/')}.md" for root in roots)
+    plugin, _, rest = name.partition(":")
+    for root in children.plugins(route):
+        its_name = files.read_object(root / ".claude-plugin/plugin.json").get("name")
+        if plugin in (its_name, root.name, root.parent.name):
+            yield root / "commands" / f"{rest.replace(':', '/')}.md"
+
+
+def _use(rules: Rules, name: str, path: Path, folder: Path) -> None:
+    root = next((each for each in path.parents if (each / ".claude-plugin").is_dir()), folder)
+    root = folder if root / ".claude" in path.parents else root
+    if root.name == _OUR_PLUGIN and (kept := files.read_object(root / mailbox.SKILLS)):
+        rules.hooks |= kept["hooks"]
+        rules.turn |= {"effort": kept["effort"]} if kept["effort"] else {}
+        return
+    if (front := _front(path)) is None:
+        rules.hooks[name] = None
+    elif front.get("context") != "fork":
+        rules.turn |= {"effort": front["effort"]} if front.get("effort") else {}
+        if hooks := as_object(front.get("hooks")):
+            rules.hooks[name] = _rooted(hooks, str(root))
+
+
+def _front(path: Path) -> Fields | None:
+    """The keys of the file's front matter that matter here. None if they cannot be read."""
+    try:
+        front = _FRONT.match(path.read_text(encoding="utf-8-sig", errors="replace"))
+    except OSError:
+        return None
+    if not (keys := _KEY.findall(front[1] if front else "")):
+        return {}
+    import yaml  # slow to import, and few skills have these keys
+
+    try:
+        return as_object(json.loads(json.dumps(yaml.safe_load("\n".join(keys).expandtabs(2)))))
+    except (yaml.YAMLError, TypeError):
+        return None
+
+
+def _rooted(hooks: Fields, root: str) -> Fields | None:
+    """The hooks, with the folder that they are told is theirs. None if any cannot be carried.
+
+    The client does not say whether a hook that runs only once has run.
+    """
+    for groups in hooks.values():
+        for hook in (
+            hook for group in as_objects(groups) for hook in as_objects(group.get("hooks"))
+        ):
+            if hook.get("once") or _OF_ITS_PLUGIN.search(json.dumps(hook)):
+                return None
+            if hook.get("type") == "command" and "args" in hook:
+                words = (hook.get("command"), *hook["args"])
+                filled = [str(word).replace(f"${{{_ROOT}}}", root) for word in words]
+                hook |= {"command": "/usr/bin/env", "args": [f"{_ROOT}={root}", *filled]}
+            elif hook.get("type") == "command":
+                hook["command"] = f"export {_ROOT}={shlex.quote(root)}; {hook.get('command')}"
+    return hooks
+
+
+def leave(launch: Path, rules: Rules) -> Path:
+    """Writes the plugin whose one skill sets these rules, and gives its folder."""
+    plugin = launch / _OUR_PLUGIN
+    hooks: Fields = {}
+    for own in filter(None, rules.hooks.values()):
+        for event, groups in own.items():
+            hooks[event] = [*hooks.get(event, []), *as_objects(groups)]
+    about = "Used by ccswitch to bring back the rules of your skills after a restart"
+    front = {"description": about, "disable-model-invocation": True, "hooks": hooks, **rules.turn}
+    keys = "".join(f"{key}: {json.dumps(value)}\n" for key, value in front.items() if value)
+    # The client ends the front matter at any three dashes.
+    keys = keys.replace("---", "--\\u002d")
+    texts = {
+        ".claude-plugin/plugin.json": json.dumps({"name": "ccswitch"}),
+        "skills/resume/SKILL.md": f"---\n{keys}---\n$ARGUMENTS\n",
+        mailbox.SKILLS: json.dumps({"hooks": rules.hooks, "effort": rules.turn.get("effort")}),
+    }
+    for name, text in texts.items():
+        (plugin / name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        files.replace(plugin / name, text.encode())
+    return plugin

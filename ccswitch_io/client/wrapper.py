@@ -1,0 +1,185 @@
+"""A program named `claude` that starts the real client, and may add flags or variables of its own.
+
+A resume always goes through the wrapper again, since it may be what sandboxes the client.
+"""
+
+import contextlib
+import json
+import os
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import psutil
+from attrs import evolve as replace
+
+from ccswitch_core.state import Session
+from ccswitch_io.base.files import read_object
+from ccswitch_io.client import (
+    arguments,
+    choices,
+    endpoint,
+    environment,
+    program,
+    registry,
+    settings,
+)
+from ccswitch_io.client.arguments import Arguments, Flag
+from ccswitch_io.client.route import Route
+from ccswitch_io.client.sources import Scope
+from ccswitch_io.config.config_file import Config
+from ccswitch_io.errors import Problem
+from ccswitch_io.hook import halt
+from ccswitch_io.ipc import mailbox, spawn
+from ccswitch_io.ipc.objects import as_object
+from ccswitch_io.store import launches
+from ccswitch_io.store.launches import Record
+
+# No client is as small as this.
+_WRAPPER_BYTES = 8 * 1024 * 1024
+_WATCH_S, _POLL_S = 30, 0.003
+_ROUTING = (environment.ADDRESS, "ANTHROPIC_CUSTOM_HEADERS", *environment.OUTRANKING)
+_CHOICES = {"--permission-mode": "permission mode", "--model": "model", "--effort": "effort"}
+
+
+def clients(folder: Path, session: Session, record: Record) -> Iterator[psutil.Process]:
+    """The session's real client, by its hooks or else by its registry entry."""
+    outer = launches.process(session.launch, record).pid
+    config_dir = environment.config_dir(record.env, record.folder)
+    pids = registry.having(config_dir, session.conversation or "", session.launch.at_ms)
+    if (folder / mailbox.CLIENT).exists():
+        pids.insert(0, launches.client_pid(folder, session.launch, record))
+    for pid in pids:
+        with contextlib.suppress(psutil.Error):
+            process = psutil.Process(pid)
+            if outer in (each.pid for each in (process, *process.parents())):
+                yield process
+
+
+def added(
+    folder: Path, record: Record, words: list[str] | None = None
+) -> tuple[Arguments, Arguments]:
+    """The flags that the real client has ahead of ccswitch's, and those that it has after them.
+
+    `words` is its command line, for a client whose hooks have not noted it.
+    """
+    words = read_object(folder / mailbox.COMMAND).get("words") or words or []
+    ours = list(arguments.parse(record.command[1:]).flags)
+    before: list[Flag] = []
+    after: list[Flag] = []
+    side = before
+    for flag in arguments.parse(words[1:]).flags:
+        if flag.name == "--settings" and str(launches.settings_of(folder)) in " ".join(words):
+            side = after
+        elif side is after and (same := [f for f in ours if f[:2] == flag[:2]]):
+            ours.remove(same[0])
+        else:
+            side.append(flag)
+    return Arguments(tuple(before), ()), Arguments(tuple(after), ())
+
+
+def forces_bypass(extra: tuple[Arguments, Arguments], mode: str | None) -> bool:
+    """That flag outranks any `--permission-mode`, wherever it stands."""
+    return mode not in (None, "bypassPermissions") and any(side.has(halt.BYPASS) for side in extra)
+
+
+def overruled(extra: tuple[Arguments, Arguments], wanted: Arguments) -> str | None:
+    """What was chosen in the session, and would give way to the wrapper's flags at a resume."""
+    if forces_bypass(extra, wanted.last("--permission-mode")):
+        return "bypass mode on offer, since only turning that off undoes its wrapper's flag"
+    for name, choice in _CHOICES.items():
+        theirs, ours = extra[1].last(name), wanted.last(name)
+        if theirs and ours and theirs not in ours:
+            return f"its {choice}, since its wrapper has the last word with {name}"
+    return None
+
+
+def watch(folder: Path, record: Record, route: Route, config: Config) -> None:
+    """Called just before `claude` is run in this pid. Keeps both a wrapper's settings and ours.
+
+    The client reads only its last `--settings`, about a tenth of a second after it starts. So a
+    helper waits for it to appear, and merges the two in that time. If the helper is late, the
+    client's first hook notices, and halts it.
+    """
+    path = program.find(record.command[0], record.env, record.folder)
+    if path and (program.script(path) or os.path.getsize(path) < _WRAPPER_BYTES):
+        own = psutil.Process()
+        spawn.aside(lambda: _await_client(own, folder, record, route, config), stdin=2)
+
+
+def _await_client(
+    outer: psutil.Process, folder: Path, record: Record, route: Route, config: Config
+) -> None:
+    ours, deadline = str(launches.settings_of(folder)), time.monotonic() + _WATCH_S
+    seen: set[tuple[str, ...]] = set()
+    while time.monotonic() < deadline and not (folder / mailbox.CLIENT).exists():
+        if not outer.is_running() or outer.status() == psutil.STATUS_ZOMBIE:
+            return
+        for process in _tree(outer):
+            with contextlib.suppress(psutil.Error):
+                if ours in (words := tuple(process.cmdline())) and words not in seen:
+                    seen.add(words)
+                    if _take_in(process, words, folder, record, route, config):
+                        return
+        time.sleep(_POLL_S)
+
+
+def _tree(outer: psutil.Process) -> Iterator[psutil.Process]:
+    """The wrapper comes first, since its children take longer to list."""
+    yield outer
+    yield from outer.children(recursive=True)
+
+
+def _take_in(
+    process: psutil.Process,
+    words: tuple[str, ...],
+    folder: Path,
+    record: Record,
+    route: Route,
+    config: Config,
+) -> bool:
+    """True if there is nothing more to watch for."""
+    env, ours = process.environ(), str(launches.settings_of(folder))
+    *earlier, last = ["", *arguments.parse(words[1:]).values("--settings")]
+    if last != ours:
+        return _leave(folder, "its wrapper's own --settings come last, in place of ccswitch's")
+    theirs = None if choices.has_own_settings(record) else earlier[-1] or None
+    if theirs is None and all(env.get(name) == record.env.get(name) for name in _ROUTING):
+        return False
+    try:
+        if theirs and not (theirs.lstrip()[:1] == "{" or Path(process.cwd(), theirs).is_file()):
+            return True  # a pipe can be read only once
+        own = settings.given(theirs, process.cwd()) | json.loads(record.settings)
+    except Problem:
+        return True
+    real = Route.of(_without_token(env), record.folder, route.given, own)
+    if not (cause := _other_service(folder, record, real, config)):
+        own["env"] = {**as_object(own.get("env")), halt.MERGED: str(folder)}
+        merged = replace(record, settings=json.dumps(own))
+        settings.write(folder, merged, real, config.auto_continue_at_limit)
+        return theirs is not None
+    if ((read_object(folder / mailbox.HINT).get("fence")) or {}).get("binding"):
+        halt.begin(str(folder), f"its wrapper would take it out of its pool: {cause}")
+        return True
+    if env.get(environment.TOKEN) and environment.is_subscription_token(env[environment.TOKEN]):
+        own["env"] = {environment.TOKEN: "", **as_object(own.get("env"))}
+    mailbox.write(ours, own)
+    return _leave(folder, f"its wrapper does not use the account's token: {cause}")
+
+
+def _without_token(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in env.items() if name != environment.TOKEN}
+
+
+def _other_service(folder: Path, record: Record, real: Route, config: Config) -> str | None:
+    home = launches.home_of(folder, record)
+    keys = (key.what for key in real.outranking if key.source.scope in (Scope.SHELL, Scope.FLAG))
+    cause = real.no_token(endpoint.of(home, config, real.sources))
+    return cause or next((f"it sets {key}" for key in keys), None)
+
+
+def _leave(folder: Path, why: str) -> bool:
+    mailbox.write(str(folder / mailbox.UNTOUCHED), {"why": why})
+    # The helper has the session's standard error as its input.
+    os.write(0, f"ccswitch: this session is not managed, since {why}\r\n".encode(errors="replace"))
+    return True

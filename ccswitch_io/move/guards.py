@@ -1,0 +1,83 @@
+"""What limited the old client must limit the new one: its skills' rules, and its mode.
+
+A guard that a resume could not keep is `found` before the move. If the move is made all the same,
+the new client is halted until a person has seen why.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ccswitch_core.facts import Finding, Found
+from ccswitch_core.state import Session
+from ccswitch_io.base.clock import now_ms
+from ccswitch_io.base.files import read_object
+from ccswitch_io.client import background, resume_command, skills, transcript, wrapper
+from ccswitch_io.client.locate import own_rows
+from ccswitch_io.client.transcript import Own
+from ccswitch_io.hook import halt, resumed
+from ccswitch_io.ipc import mailbox
+from ccswitch_io.store import launches
+from ccswitch_io.store.launches import Record
+
+
+class Carried(NamedTuple):
+    prompt: str | None
+    flags: tuple[str, ...] = ()
+    # Why the new client is halted, if it is.
+    halted: str | None = None
+
+
+def found(folder: Path, session: Session, record: Record, shown: str | None) -> Iterator[Finding]:
+    """`shown` is the mode on the screen."""
+    own = own_rows(folder, record, session.conversation or "", session.run.since_ms)
+    rules, path = skills.in_force(folder, record, own), own and own.path
+    agents = list(background.unfinished_agents(own, session.run.agents, now_ms())) if own else []
+    if lost := skills.lost(record, own, rules, agents):
+        yield Finding(what=Found.GUARD, name=lost)
+    elif names := rules.named(carried=True):
+        yield Finding(what=Found.SKILL_HOOKS, name=names)
+    if session.run.held_prompt and rules.checks_prompts_unseen:
+        yield Finding(what=Found.PROMPT_GUARD)
+    client = next(wrapper.clients(folder, session, record), None)
+    if client and client.pid != launches.process(session.launch, record).pid:
+        yield Finding(what=Found.WRAPPER)
+    extra = wrapper.added(folder, record, client.cmdline() if client else None)
+    if any(side.flags for side in extra):
+        mode = shown or (transcript.permission_mode(path) if path else None)
+        if lost := wrapper.overruled(extra, resume_command.flags(record, folder, path, mode)):
+            yield Finding(what=Found.GUARD, name=lost)
+
+
+def carry(
+    new: Path,
+    before: Record,
+    own: Own | None,
+    prompt: str | None,
+    agents: list[str],
+    *,
+    in_turn: bool,
+) -> Carried:
+    """Leaves what the new launch needs. Its `prompt` continues the `agents`, and maybe the turn."""
+    old = launches.before(new)
+    rules = skills.in_force(old, before, own)
+    if not in_turn:
+        # Subagents that outlast the turn keep its limits, and gain nothing.
+        rules.turn = {k: v for k, v in rules.turn.items() if agents and k == "disallowed-tools"}
+    lost = skills.lost(before, own, rules, agents)
+    hooks = rules.named(carried=True) and f"the hooks of {rules.named(carried=True)}"
+    earlier = halt.cause(str(old)) or read_object(old / mailbox.UNARMED).get("why")
+    can_call = prompt is not None and not prompt.startswith("/")
+    if lost or earlier or (hooks and not can_call):
+        why = _why(" or ".join(filter(None, [lost, hooks]))) if lost or hooks else str(earlier)
+        halt.begin(str(new), why)
+        return Carried(None, halted=why)
+    if not (can_call and (hooks or rules.turn)):
+        return Carried(prompt)
+    if hooks:
+        mailbox.write(str(new / mailbox.UNARMED), {"why": _why(hooks)})
+    return Carried(f"{resumed.SKILL} {prompt}", ("--plugin-dir", str(skills.leave(new, rules))))
+
+
+def _why(lost: str) -> str:
+    return f"its restart did not bring back {lost}"
