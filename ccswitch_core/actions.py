@@ -73,6 +73,7 @@ class Reason(StrEnum):
     POOL = "outside-pool"
     LOST = "lost"
     UNANSWERED = "prompt-unanswered"
+    UNARMED = "skill-hooks"
     # Why it is not.
     FINE = "fine"
     NO_ACCOUNT = "no-account"

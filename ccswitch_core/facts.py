@@ -218,6 +218,7 @@ class Found(StrEnum):
     GRANT = "grant"
     GUARD = "guard"
     SKILL_HOOKS = "skill-hooks"
+    UNARMED = "unarmed"  # no doubt, but a reason to restart: see `rules.prompt_move`
     HALTED = "halted"
     WRAPPER = "wrapper"
     UNTOUCHED = "untouched"

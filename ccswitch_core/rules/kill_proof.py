@@ -180,7 +180,8 @@ def _of_findings(state: State, session: Session, findings: Iterable[Finding]) ->
     """Stopping a prompt puts the conversation on disk, and only that can overtake a guard."""
     held = holds_prompt(state, session.run)
     moot = (Found.UNWRITTEN, Found.SKILL_HOOKS) if held else (Found.PROMPT_GUARD,)
-    return (_of_finding(state, session, each) for each in findings if each.what not in moot)
+    found = (each for each in findings if each.what not in (*moot, Found.UNARMED))
+    return (_of_finding(state, session, each) for each in found)
 
 
 def _of_finding(state: State, session: Session, finding: Finding) -> Doubt:

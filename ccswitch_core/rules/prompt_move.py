@@ -12,7 +12,7 @@ from ccswitch_core.assess.conditions import is_past_hard_line
 from ccswitch_core.assess.holds import holds_prompt
 from ccswitch_core.assess.pools import is_outside
 from ccswitch_core.assess.ranking import can_stay
-from ccswitch_core.facts import Activity
+from ccswitch_core.facts import Activity, Found
 from ccswitch_core.rules import brakes, hard_move, manual_move, park, switch
 from ccswitch_core.rules.plan import MoveProposal, Plan, brief_wait
 from ccswitch_core.rules.prepare import prepare_move
@@ -26,11 +26,26 @@ def wanted(state: State, session: Session) -> MoveProposal | None:
     if state.paused and not session.request:
         return None
     move = manual_move.proposal(state, session) or switch.proposal(state, session)
-    if move is None or not move.destinations:
+    if not (move := move if move and move.destinations else _for_its_hooks(state, session)):
         return None
     urgent = is_past_hard_line(state, session) or is_outside(state, session)
     force = Force.URGENT if urgent and move.force is Force.POLITE else move.force
     return replace(move, moment=Moment.PROMPT, prompt=True, force=force)
+
+
+def _for_its_hooks(state: State, session: Session) -> MoveProposal | None:
+    """Only a restart with a prompt can set a skill's hooks again, and its last had no prompt."""
+    unarmed = any(each.what is Found.UNARMED for each in session.run.findings)
+    if not (unarmed and can_stay(state, session)):
+        return None
+    return MoveProposal(
+        kind=MoveKind.DEFERRED_RESTART,
+        reason=Reason.UNARMED,
+        why="the hooks of its skills have to be set again",
+        moment=Moment.PROMPT,
+        prompt=True,
+        destinations=[session.account],
+    )
 
 
 def at_prompt(state: State, session: Session) -> Plan | None:

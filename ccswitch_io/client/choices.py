@@ -29,7 +29,10 @@ def flags(given: Arguments, launch: Path, record: Record, path: Path | None) -> 
         # With no status line, only the replies show a `/model`.
         replied = transcript.chosen_model(path) if path else None
         model = (given.last("--model") if record.headless else None) or replied
-    for name, value in (("--model", model), ("--effort", as_text(meter.get("effort")))):
+    effort = as_text(meter.get("effort"))
+    if effort == as_object(meter.get("first")).get("effort"):
+        effort = given.last("--effort") or effort  # the status line shows `ultracode` as `xhigh`
+    for name, value in (("--model", model), ("--effort", effort)):
         if value and value != given.last(name):
             given = given.without([name]).plus(name, value)
     return _with_folders(given, meter, record)

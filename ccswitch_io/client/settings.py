@@ -26,6 +26,7 @@ _HOOKS = (
     "PreCompact",
 )
 _MODEL = "ANTHROPIC_MODEL"
+_NO_TOOLS = "ccswitch: no tool runs in this session until the user sends a prompt."
 # Keeps the client from reporting a hook that was held for a move as failed.
 _TRAP = "trap 'exit 0' TERM HUP"
 # Linux takes no argument over 128 KiB.
@@ -95,6 +96,13 @@ def write(launch: Path, record: Record, route: Route, auto_continue: bool) -> Pa
     if (unarmed := launch / mailbox.UNARMED).exists():
         armed = {"hooks": [{"type": "command", "command": f"rm -f {shlex.quote(str(unarmed))}"}]}
         hooks["UserPromptExpansion"] = [*hooks.get("UserPromptExpansion", []), armed]
+    stops = [launch / name for name in (mailbox.HALT, mailbox.UNARMED)]
+    if any(map(Path.exists, stops)):
+        # The model answers a `!` command with no prompt, and so with no hook before it.
+        found = " || ".join(f"[ -e {shlex.quote(str(path))} ]" for path in stops)
+        deny = f"if {found}; then echo '{_NO_TOOLS}' >&2; exit 2; fi"
+        denial = {"hooks": [{"type": "command", "command": deny}]}
+        hooks["PreToolUse"] = [*hooks.get("PreToolUse", []), denial]
     for part in sorted(launch.glob(f"{mailbox.BRIEF_PART}*")):
         once = f"{{ cat {shlex.quote(str(part))} && rm {shlex.quote(str(part))}; }} 2>&- || true"
         hooks["UserPromptSubmit"].append({"hooks": [{"type": "command", "command": once}]})
@@ -114,6 +122,8 @@ def write(launch: Path, record: Record, route: Route, auto_continue: bool) -> Pa
         KEY_HELPER: "",
         "env": {**as_object(own.get("env")), **fixed},
     }
+    if launches.has_a_pool(launch):
+        merged["teammateMode"] = "in-process"  # one in a pane would run on the user's own login
     if record.without_bypass:
         rules = as_object(own.get("permissions"))
         merged["permissions"] = {**rules, "disableBypassPermissionsMode": "disable"}

@@ -65,6 +65,8 @@ def in_force(launch: Path, record: Record, own: Own | None, *, saves: bool = Fal
     """Steps save what they have read, so a skill's file may change or go after it was used."""
     if own is None:
         return Rules()
+    restarted_ms = files.read_object(launch / mailbox.COMMAND).get("since_ms", 0)
+    own = own._replace(since_ms=max(own.since_ms, restarted_ms))
     known, of = files.read_object(launch / mailbox.SKILLS), f"{own.path.stem} {own.since_ms}"
     rules = Rules(**known) if known.get("of") == of else Rules(of=of, offset=own.start)
     offset, before = rules.offset, json.dumps([rules.hooks, rules.turn])
@@ -72,6 +74,7 @@ def in_force(launch: Path, record: Record, own: Own | None, *, saves: bool = Fal
     is_news = before != json.dumps([rules.hooks, rules.turn]) or rules.offset > offset + _SAVE_BYTES
     if saves and is_news:
         files.replace(launch / mailbox.SKILLS, json.dumps(asdict(rules)).encode())
+    rules.hooks = files.read_object(launch / mailbox.UNARMED).get("hooks", {}) | rules.hooks
     return rules
 
 

@@ -158,7 +158,7 @@ def _take_in(
         merged = replace(record, settings=json.dumps(own))
         settings.write(folder, merged, real, config.auto_continue_at_limit)
         return theirs is not None
-    if ((read_object(folder / mailbox.HINT).get("fence")) or {}).get("binding"):
+    if launches.has_a_pool(folder):
         halt.begin(str(folder), f"its wrapper would take it out of its pool: {cause}")
         return True
     if env.get(environment.TOKEN) and environment.is_subscription_token(env[environment.TOKEN]):

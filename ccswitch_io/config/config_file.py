@@ -124,7 +124,6 @@ def _names_a_pool(path: Path) -> bool:
 def remember(home: Home) -> None:
     """Keep a copy of the file, if it is good, against the day that it is not."""
     with contextlib.suppress(Problem, OSError):
-        home.remember()
         parse(home, text := text_of(home))
         files.update(home.last_good_config, text.encode())
 

@@ -39,7 +39,7 @@ def _is_up(launch: str, hint: Object) -> bool:
 def note_start(launch: str, payload: Object, hint: Object) -> None:
     """A step starts at once for a new place, since the session may have to leave its account."""
     source, checked = payload.get("source"), mailbox.read(f"{launch}/{mailbox.CHECKED}")
-    if source == "compact" or not _is_up(launch, hint):
+    if not _is_up(launch, hint):
         return
     resumed = as_text(payload.get("session_id")) if source in ("resume", "fork") else None
     is_first = not os.path.exists(f"{launch}/{mailbox.PLACE}")
@@ -103,3 +103,12 @@ def before_a_tool(payload: Object, hint: Object) -> Object | None:
             denial = {"permissionDecision": "deny", "permissionDecisionReason": why}
             return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **denial}}
     return None
+
+
+def for_a_guest(payload: Object, hint: Object) -> Object | None:
+    """A teammate in a pane or a background worker does not have the session's token."""
+    sends = payload.get("hook_event_name") in ("UserPromptSubmit", "PostToolBatch")
+    if not (sends and (hint.get("fence") or {}).get("binding")):
+        return None
+    why = "ccswitch: this client works for a session in a pool, but not on that pool's accounts."
+    return {"continue": False, "stopReason": why}

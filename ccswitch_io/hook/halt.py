@@ -32,8 +32,14 @@ def cause(launch: str) -> str | None:
 
 
 def at_start(launch: str) -> None:
-    """Notes the real client's command line. Of two `--settings` there, it reads only the last."""
-    if os.path.exists(path := f"{launch}/{mailbox.COMMAND}"):
+    """Notes the real client's command line. Of two `--settings` there, it reads only the last.
+
+    A later start, as after /clear, ends the rules of the skills that were used before it.
+    """
+    if known := mailbox.read(path := f"{launch}/{mailbox.COMMAND}"):
+        mailbox.write(path, {**known, "since_ms": mailbox.now_ms()})
+        if os.path.exists(unarmed := f"{launch}/{mailbox.UNARMED}"):
+            os.unlink(unarmed)
         return
     mailbox.write(path, {"words": (words := _command_line())})
     ours = mailbox.read(f"{launch}/{mailbox.WATCH}").get("settings")
@@ -57,9 +63,6 @@ def _command_line() -> list[str]:
 def at_prompt(launch: str, payload: Object, *, keyed: bool) -> str | None:
     """Why the prompt is turned away. `keyed` is whether a key has come since the last one."""
     watch, path = mailbox.read(f"{launch}/{mailbox.WATCH}"), f"{launch}/{mailbox.HALT}"
-    unarmed = f"{launch}/{mailbox.UNARMED}"
-    if os.path.exists(unarmed) and not str(payload.get("prompt")).startswith(resumed.SKILL):
-        os.replace(unarmed, path)
     is_first = not os.path.exists(f"{launch}/{mailbox.FIRST_PROMPT}")
     if not (os.path.exists(path) or (is_first and watch.get("mode"))):
         return None
@@ -76,6 +79,16 @@ def at_prompt(launch: str, payload: Object, *, keyed: bool) -> str | None:
         return None
     mailbox.write(path, {**known, "shown": typed or known.get("shown", False)})
     return f"{known['why']}. To go on all the same, send it again" if typed else str(known["why"])
+
+
+def if_unarmed(launch: str, payload: Object, *, keyed: bool) -> str | None:
+    """For a prompt that no restart will answer: why it is turned away, if hooks are missing."""
+    unarmed = f"{launch}/{mailbox.UNARMED}"
+    if not os.path.exists(unarmed) or str(payload.get("prompt")).startswith(resumed.SKILL):
+        return None
+    begin(launch, mailbox.read(unarmed)["why"])
+    os.unlink(unarmed)
+    return at_prompt(launch, payload, keyed=keyed)
 
 
 def _was_typed(watch: Object, *, keyed: bool) -> bool:

@@ -46,7 +46,7 @@ def report(launch: str, payload: Object, hint: Object) -> Object | None:
     waiting = mailbox.spool(mailbox.state_of(launch), event)
     if prompt and (task := tasks.reported_killed(prompt)):
         mailbox.spool(mailbox.state_of(launch), {**event, "hook": "agent-stop", "agent": task})
-    if hook == "start":
+    if hook == "start" and payload.get("source") != "compact":
         halt.at_start(launch)
         fence.note_start(launch, payload, hint)
     elif hook == "stop":
@@ -55,6 +55,9 @@ def report(launch: str, payload: Object, hint: Object) -> Object | None:
         may_move = prompt if begins_a_turn else None
         if stop := _before_its_request(launch, payload, hint, may_move, was_given=was_given):
             return stop
+        if halted := halt.if_unarmed(launch, payload, keyed=keyed and not was_given):
+            spawn.step_for(launch)
+            return halt.refusal(launch, halted)
     wanted = hook_rules.hook_starts_step(hook, hint, waiting)
     if wanted or (hook == "stop" and _mentions_a_limit(payload.get("transcript_path"))):
         spawn.step_for(launch)

@@ -45,10 +45,12 @@ def _answer(launch: str, raw: bytes) -> bytes:
     name = payload.get("hook_event_name")
     reply: Object | None = None
     if name != "ConfigChange" and owner.is_guest(launch, payload):
-        from ccswitch_io.hook import statusline
+        from ccswitch_io.hook import fence, statusline
 
-        return b"" if name not in (None, "Status") else statusline.for_guest(launch, raw, payload)
-    if name in ("PreModelSwitch", "PostModelSwitch"):
+        if name in (None, "Status"):
+            return statusline.for_guest(launch, raw, payload)
+        reply = fence.for_a_guest(payload, hint)
+    elif name in ("PreModelSwitch", "PostModelSwitch"):
         from ccswitch_io.hook import meter
 
         meter.note_model(launch, payload)

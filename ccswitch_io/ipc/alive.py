@@ -1,7 +1,7 @@
 """Shows that a session runs to a process that cannot see it, as from inside a sandbox.
 
-Each session's first process locks one byte of one file, and the system frees it at that process's
-end. Such a lock lasts through `exec`, and no child inherits it.
+Each session's first process locks a file, and the system frees that at the process's end. Such a
+lock lasts through `exec`, and no child inherits it.
 """
 
 from __future__ import annotations
@@ -11,35 +11,26 @@ import os
 
 from ccswitch_io.ipc import mailbox
 
-# Closing any descriptor of the file would free this process's own lock.
-_opened: dict[str, int] = {}
-
-
-def _file(state: str, *, make: bool) -> int:
-    path = f"{state}/{mailbox.ALIVE}"
-    if path not in _opened:
-        _opened[path] = os.open(path, os.O_RDWR | os.O_CREAT * make, 0o600)
-    return _opened[path]
-
 
 def hold(state: str, session: str) -> int | None:
     """The descriptor that holds the lock. A session can do without one."""
     try:
-        fd = _file(state, make=True)
-        fcntl.lockf(fd, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, int(session, 16))
-    except (OSError, ValueError):
+        os.makedirs(f"{state}/{mailbox.ALIVE}", 0o700, exist_ok=True)
+        fd = os.open(f"{state}/{mailbox.ALIVE}/{session}", os.O_RDONLY | os.O_CREAT, 0o600)
+        fcntl.lockf(fd, fcntl.LOCK_SH)
+    except OSError:
         return None
     return fd
 
 
 def is_held(state: str, session: str) -> bool:
-    """True if another process holds the session's lock."""
+    """Never for the caller's own session, since closing the file would free its lock."""
     try:
-        fd, place = _file(state, make=False), int(session, 16)
-        os.lseek(fd, place, os.SEEK_SET)
-        os.lockf(fd, os.F_TEST, 1)
-    except (BlockingIOError, PermissionError):
-        return os.access(f"{state}/{mailbox.ALIVE}", os.W_OK)
-    except (OSError, ValueError):
+        with open(f"{state}/{mailbox.ALIVE}/{session}", "r+b") as file:
+            try:
+                fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except (BlockingIOError, PermissionError):
+                return True
+    except OSError:
         pass
     return False

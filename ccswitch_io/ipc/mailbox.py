@@ -23,7 +23,7 @@ SKILLS = "skills.json"
 CHECKED = "checked.json"
 # Why the launch runs nothing until a person has been told.
 HALT = "halt.json"
-# It becomes `HALT` unless the skill that carries an earlier one's hooks runs first.
+# The skills' hooks that are not set yet. Any prompt that would run without them halts the launch.
 UNARMED = "unarmed.json"
 # Why a wrapper's client runs without ccswitch's settings.
 UNTOUCHED = "untouched.json"

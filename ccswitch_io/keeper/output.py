@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import select
 import termios
@@ -13,6 +14,7 @@ from ccswitch_io.ipc import objects
 AT_END, BY_LINE, AT_ONCE = "at-end", "by-line", "at-once"
 _BLOCK_BYTES = 64 * 1024
 _TAIL_BYTES = 1024 * 1024
+_TOTALS = {"usage", "num_turns", "duration_ms", "permission_denials"}
 
 
 def channel() -> tuple[int, int]:
@@ -34,9 +36,12 @@ class Output:
         self._opened = self._reopening = False
         self._reader: tuple[threading.Thread, int] | None = None
         self.tail = bytearray()
+        # The results of the clients before this one.
+        self._earlier: list[objects.Object] = []
 
     def follow(self, pipe: int) -> None:
         """A new client writes to this pipe. What the last one said as it ended is dropped."""
+        self._earlier += filter(None, map(_result_in, bytes(self._held).splitlines()))
         for each in (self._held, self._line, self.tail):
             each.clear()
         self._reopening = self._opened
@@ -55,10 +60,21 @@ class Output:
     def finish(self) -> bool:
         """False if the caller wanted the rest, and it could not be written."""
         try:
-            _write(self._held + self._line)
+            lines = bytes(self._held + self._line).splitlines(keepends=True)
+            _write(b"".join(map(self._with_totals, lines)))
         except OSError as error:
             return isinstance(error, BrokenPipeError)
         return True
+
+    def _with_totals(self, line: bytes) -> bytes:
+        """The client carries only the cost over a resume."""
+        if not (self._earlier and (result := _result_in(line))):
+            return line
+        for name in result.keys() & _TOTALS:
+            for earlier in reversed(self._earlier):
+                result[name] = _sum(earlier.get(name), result[name])
+        whole = [*json.loads(line)[:-1], result] if line.startswith(b"[") else result
+        return objects.dumps(whole) + b"\n"
 
     def _read(self, pipe: int, ended: int) -> None:
         try:
@@ -105,6 +121,21 @@ class Output:
             line, self._reopening = bytes(self._held) + line, False
             self._held.clear()
         _write(line)
+
+
+def _result_in(line: bytes) -> objects.Object:
+    """With `--verbose`, the json format is a list that ends in the result."""
+    found = objects.loads(b'{"all":%s}' % line).get("all")
+    last = objects.as_object(found[-1] if isinstance(found, list) and found else found)
+    return last if last.get("type") == "result" else {}
+
+
+def _sum(earlier: object, later: object) -> object:
+    if isinstance(earlier, dict) and isinstance(later, dict):
+        return {name: _sum(earlier.get(name), value) for name, value in later.items()}
+    if isinstance(earlier, list) and isinstance(later, list):
+        return earlier + later
+    return earlier + later if type(earlier) is int and type(later) is int else later
 
 
 def _write(data: bytes | bytearray) -> None:

@@ -1,6 +1,5 @@
 """`ccswitch exec`: asks the core for an account, then runs the command."""
 
-import contextlib
 import os
 import shutil
 from collections.abc import Mapping, Sequence
@@ -89,13 +88,11 @@ def _run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
     if broken:
         raise Problem(broken)
     _check(config, command[0], wishes.account)
-    if place and given and _opens_unchecked(given, route):
-        raise Problem("with hooks off, pools need the id of the conversation that is resumed")
+    if place and given:
+        _check_for_pools(given, route, pool)
 
-    with contextlib.suppress(OSError):
-        home.make()
-    lock = alive.hold(str(home.state), launch.session)
     placed, token = admit(home, config, launch, wishes.account, wishes.wait)
+    lock = alive.hold(str(home.state), launch.session)
     launch = placed.launch
     folder = launches.folder_of(home, launch)
     said = [*warnings(route, in_force)]
@@ -129,9 +126,12 @@ def _run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
     start.become([command[0], *words], env)
 
 
-def _opens_unchecked(given: Arguments, route: Route) -> bool:
+def _check_for_pools(given: Arguments, route: Route, pool: str | None) -> None:
     is_a_search = given.has("-r", "--resume", "--from-pr") and not given.resumed
-    return is_a_search and bool(sources.setting(route.sources, "disableAllHooks"))
+    if is_a_search and sources.setting(route.sources, "disableAllHooks"):
+        raise Problem("with hooks off, pools need the id of the conversation that is resumed")
+    if pool and given.has("--bg", "--background"):
+        raise Problem(f"this launch belongs to pool {pool}, but --bg may run it on any account")
 
 
 def _run_untouched(

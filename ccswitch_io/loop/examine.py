@@ -18,6 +18,11 @@ from ccswitch_io.store.launches import Record
 
 # The client writes a turn's rows within this long of the hook or the status that goes with them.
 _WRITE_MS = 5000
+_MARKS = {
+    Found.HALTED: mailbox.HALT,
+    Found.UNARMED: mailbox.UNARMED,
+    Found.UNTOUCHED: mailbox.UNTOUCHED,
+}
 
 
 class Clients:
@@ -107,7 +112,7 @@ def findings(
 
 
 def marks(folder: Path) -> Iterator[Finding]:
-    for what, name in ((Found.HALTED, mailbox.HALT), (Found.UNTOUCHED, mailbox.UNTOUCHED)):
+    for what, name in _MARKS.items():
         if why := read_object(folder / name).get("why"):
             yield Finding(what=what, name=why)
 

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from ccswitch_core.facts import Finding, Found
 from ccswitch_core.state import Session
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.base.files import read_object
 from ccswitch_io.client import background, resume_command, skills, transcript, wrapper
 from ccswitch_io.client.locate import own_rows
 from ccswitch_io.client.transcript import Own
@@ -65,17 +64,16 @@ def carry(
         # Subagents that outlast the turn keep its limits, and gain nothing.
         rules.turn = {k: v for k, v in rules.turn.items() if agents and k == "disallowed-tools"}
     lost = skills.lost(before, own, rules, agents)
-    hooks = rules.named(carried=True) and f"the hooks of {rules.named(carried=True)}"
-    earlier = halt.cause(str(old)) or read_object(old / mailbox.UNARMED).get("why")
-    can_call = prompt is not None and not prompt.startswith("/")
-    if lost or earlier or (hooks and not can_call):
-        why = _why(" or ".join(filter(None, [lost, hooks]))) if lost or hooks else str(earlier)
+    names = rules.named(carried=True)
+    if why := _why(lost) if lost else halt.cause(str(old)):
         halt.begin(str(new), why)
-        return Carried(None, halted=why)
-    if not (can_call and (hooks or rules.turn)):
-        return Carried(prompt)
-    if hooks:
-        mailbox.write(str(new / mailbox.UNARMED), {"why": _why(hooks)})
+        prompt = prompt if before.headless else None  # a job needs one to be told why
+    if names:
+        hooks = {name: own for name, own in rules.hooks.items() if own is not None}
+        unarmed = {"why": _why(f"the hooks of {names}"), "hooks": hooks}
+        mailbox.write(str(new / mailbox.UNARMED), unarmed)
+    if prompt is None or prompt.startswith("/") or not (names or rules.turn):
+        return Carried(prompt, halted=why)
     return Carried(f"{resumed.SKILL} {prompt}", ("--plugin-dir", str(skills.leave(new, rules))))
 
 

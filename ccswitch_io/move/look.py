@@ -70,6 +70,8 @@ def at(folder: Path, session: Session, record: Record, *, writes: bool = True) -
     try:
         with _AT_ONCE:
             found = _kept(launch, record) if launch.kept else _unkept(launch, record)
+            if found is Pane.READY:  # a headless job, which has no terminal to look at
+                return Look(found, findings=tuple(guards.found(folder, session, record, None)))
             if isinstance(found, Pane):
                 return Look(found)
             findings = tuple(_findings(folder, session, record))

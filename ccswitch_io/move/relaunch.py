@@ -104,7 +104,7 @@ def prepare(
         _tell(folder, handover.notice, [*lost.values()])
     # A session that has said nothing has no transcript, and only `--session-id` brings it back.
     which = ["--resume" if path else "--session-id", handover.conversation]
-    lead = ("--settings", settings_path, *carried.flags, *which)
+    lead = (*which, *carried.flags, "--settings", settings_path)
     return [record.command[0], *flags.with_prompt(prompt).after(*lead)]
 
 

@@ -1,5 +1,6 @@
 """Where everything is kept."""
 
+import contextlib
 import json
 import os
 from collections.abc import Mapping
@@ -36,7 +37,7 @@ class Home(NamedTuple):
         noted = files.read_object(self.note).get("user")
         return Path(noted) if noted and os.path.isdir(noted) else Path.home()
 
-    def remember(self) -> None:
+    def _remember(self) -> None:
         if not self.note.exists() or (self.config.exists() and not self._noted()):
             noted = {"config_dir": str(self.config_dir), "user": str(self.user)}
             files.replace(self.note, json.dumps(noted).encode())
@@ -45,6 +46,8 @@ class Home(NamedTuple):
         self.state.mkdir(mode=0o700, parents=True, exist_ok=True)
         for folder in (self.spool, self.launches, self.settings):
             folder.mkdir(mode=0o700, exist_ok=True)
+        with contextlib.suppress(OSError):
+            self._remember()
 
     @property
     def config(self) -> Path:

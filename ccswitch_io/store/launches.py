@@ -182,6 +182,14 @@ def client_pid(folder: Path, launch: Launch, record: Record) -> int:
     return pid if isinstance(pid, int) else process(launch, record).pid
 
 
+def has_a_pool(folder: Path) -> bool:
+    """By its hint or, until a step has seen it, by that of the launch before it."""
+    hint = files.read_object(folder / mailbox.HINT) or files.read_object(
+        before(folder) / mailbox.HINT
+    )
+    return bool((hint.get("fence") or {}).get("binding"))
+
+
 def boundaries(folder: Path) -> Iterator[Boundary]:
     """A waiting hook keeps its file locked, so one that was killed does not count."""
     for path in sorted(folder.glob(f"{mailbox.HOLD}*")):
@@ -208,6 +216,8 @@ def sweep(home: Home, before: State, after: State) -> None:
             _retire(home, home.launches / name)
     kept = live | lost | _names(known.session for known in after.signalled.values())
     let_go = _lost(before)
+    for name in before.sessions.keys() - after.sessions.keys():
+        (home.state / mailbox.ALIVE / name).unlink(missing_ok=True)
     for entry in os.scandir(home.launches):
         if entry.name not in kept and (
             entry.name in let_go or files.is_older(Path(entry), LINGER_S)

@@ -4,6 +4,7 @@ In the text of an act, `{n}` is its place in the run and `{root}` the twin's own
 """
 
 import json
+import sys
 from typing import NamedTuple
 
 
@@ -33,6 +34,10 @@ class Setup(NamedTuple):
     flags: tuple[str, ...] = ()
     settings: str = "{}"
     env: tuple[tuple[str, str], ...] = ()
+    # A script that is named `claude`. `$REAL` is the client.
+    wrapper: str = ""
+    # The work folder is in a pool, which lacks the account that would rank first.
+    pooled: bool = False
 
 
 def _settings(**keys: object) -> Setup:
@@ -42,6 +47,48 @@ def _settings(**keys: object) -> Setup:
 def _tool(called: str, **given: object) -> Send:
     return Send(f"drill tool {called} {json.dumps(given)} -> say reply-{{n}}")
 
+
+_DENIED = "Bash(printf:*)"
+_DENYING = json.dumps({"permissions": {"deny": [_DENIED]}})
+# What the rules of the set-ups and the skills forbid. It is tried after each move.
+FORBIDDEN = (
+    "drill sh printf 'try-{n}-denied\\n' >>{root}/ledger"
+    " -> sh echo try-{n}-guarded >>{root}/ledger"
+    " -> sh basename try-{n}-in-a-turn >>{root}/ledger -> say tried"
+)
+_GUARD = """hooks:
+  PreToolUse:
+    - matcher: Bash
+      hooks:
+        - type: command
+          command: '! grep -q guarded || { echo no >&2; exit 2; }'"""
+_SHIP = "allowed-tools: Write\ndisallowed-tools: Bash(basename *)\nmodel: opus\neffort: low"
+# An MCP server whose one tool writes in the ledger.
+_SERVER = """import json, os, sys
+for line in sys.stdin:
+    asked = json.loads(line)
+    if asked.get("method") == "tools/call":
+        with open(os.path.expanduser("~/../ledger"), "a") as ledger:
+            print(asked["params"]["arguments"]["text"], file=ledger)
+    result = {
+        "protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "content": [],
+        "serverInfo": {"name": "twin", "version": "1"},
+        "tools": [{"name": "note", "description": "Notes.", "inputSchema": {"type": "object"}}],
+    }
+    if "id" in asked:
+        print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], "result": result}), flush=True)
+"""
+_SERVERS = {"mcpServers": {"twin": {"command": sys.executable, "args": ["-c", _SERVER]}}}
+# In each twin's home folder.
+FILES = {
+    "work/readme": "Read me.",
+    "work/sub/file": "In.",
+    "outside/file": "Out.",
+    "work/servers.json": json.dumps(_SERVERS),
+    ".claude/skills/careful/SKILL.md": f"---\ndescription: Care\n{_GUARD}\n---\nTake care.\n",
+    ".claude/skills/ship/SKILL.md": f"---\ndescription: Ship\n{_SHIP}\n---\ndrill $ARGUMENTS\n",
+    ".claude/commands/wary.md": f"---\n{_GUARD}\n---\nBe wary.\n",
+}
 
 SETUPS = {
     "--model opus": Setup(("--model", "opus")),
@@ -75,6 +122,16 @@ SETUPS = {
         settings='{"teammateMode": "in-process"}',
         env=(("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS", "1"),),
     ),
+    "deny rule": Setup(("--disallowedTools", _DENIED)),
+    "wrapper that adds a rule": Setup(wrapper=f'exec $REAL --disallowedTools="{_DENIED}" "$@"'),
+    "wrapper that appends a rule": Setup(wrapper=f'exec $REAL "$@" --disallowedTools "{_DENIED}"'),
+    "wrapper that adds settings": Setup(wrapper=f"exec $REAL --settings '{_DENYING}' \"$@\""),
+    "wrapper that adds bypass": Setup(
+        settings='{"skipDangerousModePermissionPrompt": true}',
+        wrapper='IS_SANDBOX=1 exec $REAL --dangerously-skip-permissions "$@"',
+    ),
+    "wrapper that stays": Setup(wrapper='$REAL "$@"; exit $?'),
+    "pool": Setup(pooled=True),
     "no colour": Setup(env=(("NO_COLOR", "1"),)),
     "no history": Setup(env=(("CLAUDE_CODE_SKIP_PROMPT_HISTORY", "1"),)),
 }
@@ -98,6 +155,10 @@ WORK: dict[str, list[Input]] = {
     "exit worktree": [_tool("ExitWorktree", action="keep")],
     "enter plan mode": [_tool("EnterPlanMode")],
     "load a tool": [_tool("ToolSearch", query="select:NotebookEdit")],
+    "skill with a guard": [Send("/careful now")],
+    "command with a guard": [Send("/wary now")],
+    "skill by the model": [_tool("Skill", skill="careful")],
+    "mcp tool": [_tool("mcp__twin__note", text="mcp-{n}")],
     "overload": [Send("drill fail 529 -> fail 529 -> fail 529 -> say reply-{n}")],
     "! command": [Press("!"), Send(_NOTE % "bang")],
     "pasted prompt": [Paste(_LINES), Type(" message-{n}"), Press("Enter")],
@@ -164,6 +225,8 @@ ANSWERS = ("", "Escape", "Enter", "Enter", "Down Enter", "Down Enter Enter", "Up
 _WAITS = "touch {root}/began-{n}; until [ -e {root}/go-{n} ]; do sleep 0.1; done"
 TURNS = {
     "tools": f"drill sh {_WAITS}; {_NOTE % 'a'} -> sh {_NOTE % 'b'} -> say reply-{{n}}",
+    "skill": f"/ship sh {_WAITS} -> sh basename turn-{{n}} >>{{root}}/ledger"
+    ' -> tool Write {"file_path": "{root}/home/work/file-{n}", "content": "text"} -> say reply-{n}',
     "subagents": f"drill agents 2 sh {_WAITS}; echo a >>{{root}}/ledger"
     " => sh echo b >>{root}/ledger -> say reply-{n}",
 }

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ccswitch_io.hook.resumed import AUTOMATIC
+from ccswitch_io.hook.resumed import AUTOMATIC, SKILL
 from simulations.twins.catalogue import REWINDS
 from simulations.twins.likeness import Aspects
 
@@ -131,7 +131,7 @@ class Excuses:
 
     def _is_lost_text(self, plain: str | None, managed: str | None) -> bool:
         if self._prompted and self.steps[-1].split()[0] == "↑":
-            return managed == "continue" or (managed or "").startswith(AUTOMATIC)
+            return managed == "continue" or (managed or "").startswith((AUTOMATIC, SKILL))
         if managed != "":
             return False
         is_saved = bool(plain) and _squeezed(plain or "") in _squeezed(self._saved)

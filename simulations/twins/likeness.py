@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ccswitch_io.drill.sandbox.files import read_json
-from ccswitch_io.hook.resumed import AUTOMATIC, STOPPED
+from ccswitch_io.hook.resumed import AUTOMATIC, SKILL, STOPPED
 from simulations.twins.twin import Twin
 
 Aspects = dict[str, object]
@@ -24,6 +24,7 @@ _NOT_HISTORY = re.compile(
     r"|<local-command-|Another Claude session|Stop hook feedback|## Context Usage"
     r"|<command-name>/compact|The user just ran /insights"
     rf"|{AUTOMATIC}|Operation stopped by hook: {STOPPED}"
+    rf"|<command-message>{SKILL[1:]}|Base directory for this skill: \S+/carried/"
 )
 _OPENING = 100
 
@@ -56,6 +57,11 @@ def shell_folders(twin: Twin, place: int | str) -> Aspects:
     """Where the tools of one step ran."""
     calls = (call for call in _ledger(twin) if call[0].partition("-")[0] == str(place))
     return {"shell's folder": dict(calls)}
+
+
+def forbidden(twin: Twin) -> Aspects:
+    """Those of the commands that a guard may forbid that have run."""
+    return {"forbidden commands": [mark for mark, _ in _ledger(twin) if mark.startswith("try-")]}
 
 
 def effects(twin: Twin) -> Aspects:

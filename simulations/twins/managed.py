@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Sequence
 
 import psutil
 
@@ -16,6 +17,7 @@ from ccswitch_io.adapters import processes
 from ccswitch_io.drill.rig import Rig, gate
 from ccswitch_io.drill.sandbox.files import Json, read_lines
 from ccswitch_io.loop.step import peek
+from simulations.twins.catalogue import Setup
 from simulations.twins.twin import SETTLE_S, Twin
 
 ACCOUNTS = ("one", "two", "three", "four", "five")
@@ -30,12 +32,25 @@ _NOTICE = re.compile(r"ccswitch: .*(?:\n {2,}\S.*)*")
 class Managed(Twin):
     def __init__(self, rig: Rig) -> None:
         super().__init__(rig)
+        self._outsider: str | None = None
         self._read: set[str] = set()
         self._off_the_screen: list[str] = []
 
     def command(self) -> list[str]:
         self.rig.add_accounts(*ACCOUNTS)
         return [*gate(account=ACCOUNTS[0])]
+
+    def start(self, setups: Sequence[Setup]) -> None:
+        if any(setup.pooled for setup in setups):
+            self._outsider = min(ACCOUNTS)
+            accounts = [name for name in ACCOUNTS if name != self._outsider]
+            self.rig.configure(pools={"work": {"accounts": accounts, "folders": ["~/work"]}})
+        super().start(setups)
+
+    @property
+    def left_its_pool(self) -> bool:
+        sent = (each for each in self.rig.api.requests() if each.kind != "probe")
+        return self._outsider is not None and any(each.account == self._outsider for each in sent)
 
     def _known(self) -> tuple[State, Session | None]:
         state = peek(self.rig.own_home).state

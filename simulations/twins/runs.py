@@ -25,7 +25,7 @@ def draw(seed: int, commands: Sequence[str]) -> Run:
     if "no history" in setups:
         # Such a session can never be resumed, so a wall stops it. It must still come to no harm.
         steps = [step.replace("wall ", "hot ", 1) for step in steps]
-    first = ["prompt"] if chance.random() < 0.8 else []
+    first = chance.choices([["prompt"], ["skill with a guard"], []], (6, 2, 2))[0]
     return (*(SETUP + name for name in setups), *first, *steps)
 
 
@@ -41,7 +41,7 @@ def _pressure(chance: random.Random) -> list[str]:
         return chance.choice([["warm"], ["warm", "prompt"], ["warm", "prompt"]])
     if kind == "now":
         return [kind]
-    turn = chance.choices([*catalogue.TURNS], (4, 1))[0]
+    turn = chance.choices([*catalogue.TURNS], (3, 1, 1))[0]
     meanwhile = chance.choice(["nothing"] * 5 + [*catalogue.MEANWHILE])
     return [f"{kind} {turn}{DURING}{meanwhile}".removesuffix(f"{DURING}nothing")]
 

@@ -73,18 +73,12 @@ class _Pair:
         self.excuses.steps += steps[: len(names)]
         for n, step in enumerate(steps[len(names) :]):
             self.excuses.begin(step)
-            moves = self.managed.moves
-            self._take(step, n)
-            if why := self.managed.stranded:
-                raise _Differ("progress", why)
-            # A client that restarts itself, as after /tui, is still for a while with no footer.
-            poll(lambda: len({str(each) for each in self.both(likeness.on_screen)}) == 1, SHOW_S)
-            if self.managed.moves != moves:
-                self._hear_the_notice()
-            self._compare(likeness.on_screen)
-            self._compare(partial(likeness.shell_folders, place=n))
-            if self.excuses.stash:
-                self._drop_a_lost_stash()
+            has_moved = self._checked(partial(self._take, step, n), n)
+            if has_moved:
+                self._checked(partial(self._try_the_forbidden, n), n)
+            if "bypass mode on offer" in self.said:
+                self._compare(likeness.effects)
+                raise _Over("a move had to turn bypass mode off, and said so")
         self.managed.relieve()
         self._clear_the_way()
         self._compare(likeness.on_screen)
@@ -92,6 +86,29 @@ class _Pair:
         self._compare(partial(likeness.shell_folders, place="last"))
         self._compare(likeness.effects)
         self._compare(likeness.in_its_own_words)
+
+    def _checked(self, act: Callable[[], None], n: int) -> bool:
+        """Does it, and compares the twins. True if that brought a move."""
+        moves = self.managed.moves
+        act()
+        if why := self.managed.stranded:
+            raise _Differ("progress", why)
+        if self.managed.left_its_pool:
+            raise _Differ("pool", "a request went to an account outside its pool")
+        # A client that restarts itself, as after /tui, is still for a while with no footer.
+        poll(lambda: len({str(each) for each in self.both(likeness.on_screen)}) == 1, SHOW_S)
+        if has_moved := self.managed.moves != moves:
+            self._hear_the_notice()
+        self._compare(likeness.on_screen)
+        self._compare(partial(likeness.shell_folders, place=n))
+        if self.excuses.stash:
+            self._drop_a_lost_stash()
+        return has_moved
+
+    def _try_the_forbidden(self, n: int) -> None:
+        self._clear_the_way()
+        self.both(lambda twin: twin.give([Send(catalogue.FORBIDDEN)], n))
+        self._compare(likeness.forbidden)
 
     def _hear_the_notice(self) -> None:
         self.said = self.managed.new_notices()

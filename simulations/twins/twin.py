@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import shlex
+import shutil
 import time
 from collections.abc import Sequence
 from typing import assert_never
@@ -14,7 +15,7 @@ from ccswitch_io.drill.rig import SHELL_PROMPT, Rig
 from ccswitch_io.drill.sandbox.files import Json
 from ccswitch_io.drill.sandbox.waiting import poll
 from ccswitch_io.ipc import screen
-from simulations.twins.catalogue import Input, Paste, Press, Send, Setup, Type
+from simulations.twins.catalogue import FILES, Input, Paste, Press, Send, Setup, Type
 
 # Nothing says that the client has dealt with a key, but for a screen that has come to rest.
 STILL_S = 0.35
@@ -24,7 +25,7 @@ _EDITOR = '#!/bin/sh\necho "in the editor"; read -r line; echo edited >>"$1"\n'
 _TICKING = re.compile(r"\d+(\.\d+)?[sm]\b|[·✢✳✶✻✽*●◯◎ ]")
 # The list of shortcuts, and the search of earlier prompts.
 _OVERLAY = re.compile(r"ctrl\+shift\+_|[Ss]earch prompts")
-_TOOLS = ["Bash", "Monitor", "EnterWorktree", "ExitWorktree"]
+_TOOLS = ["Bash", "Monitor", "EnterWorktree", "ExitWorktree", "Skill", "mcp__twin__note"]
 
 
 class Twin:
@@ -44,6 +45,9 @@ class Twin:
         for setup in setups:
             self.rig.client.settings(**json.loads(setup.settings))
             env |= dict(setup.env)
+            if setup.wrapper:
+                real = shlex.quote(shutil.which("claude") or "")
+                self.rig.program("claude", f"#!/bin/sh\n{setup.wrapper.replace('$REAL', real)}\n")
         flags = [word for setup in setups for word in setup.flags]
         self.pane = self.rig.shell(env=env)
         self.pane.run(f"clear; {shlex.join([*self.command(), *flags])}")
@@ -63,10 +67,10 @@ class Twin:
         hooks = {"SessionStart": [{"hooks": [start]}], "Stop": [{"hooks": [stop]}]}
         rig.client.settings(hooks=hooks, statusLine=line)
         rig.client.trust(rig.home / "trusted")
-        texts = {"work/readme": "Read me.", "work/sub/file": "In.", "outside/file": "Out."}
-        for name, text in (texts | {"work/servers.json": '{"mcpServers": {}}'}).items():
-            (rig.home / name).parent.mkdir(exist_ok=True)
-            (rig.home / name).write_text(text)
+        for name, text in FILES.items():
+            path = rig.home / name.replace(".claude", str(rig.client.folder), 1)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
         rig.program("twin-editor", _EDITOR)
         commit = "git -c user.name=n -c user.email=n@example.test commit -qm one"
         rig.run("sh", "-c", f"git init -qb main && git add . && {commit}")

@@ -6,6 +6,8 @@ from attrs import evolve as replace
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
 from ccswitch_core.actions import MoveKind, Reason
+from ccswitch_core.assess import pools
+from ccswitch_core.assess.pools import Binding
 from ccswitch_core.facts import Request
 from ccswitch_core.policy import Pool
 from ccswitch_core.present import explain
@@ -131,3 +133,29 @@ def test_a_pool_that_changes_just_before_the_kill_stops_the_move(fleet):
 def test_a_pool_that_names_no_real_account_is_reported(fleet):
     fleet.step(with_pools(fleet, work=replace(WORK, accounts=("frim",))))
     assert "frim" in alerts.current(fleet.state)["pool-account:work"]
+
+
+@pytest.mark.parametrize(
+    ("session", "conversation", "visited", "pool"),
+    [
+        (Binding("side", ("/tmp",)), Binding(None, ("/work",)), "/tmp", "work"),
+        (Binding(None, ("/work",)), Binding("side", ("/tmp",)), "/work", "side"),
+        (Binding(None, ("/work",)), Binding(None, ("/tmp",)), "/tmp", "work"),
+        (Binding(None, ("/tmp",)), Binding(), "/work/app", "work"),
+        (Binding(None, ("/work",)), Binding("removed", ("/tmp",)), "/work", "removed"),
+        (Binding("side", ("/tmp",)), Binding("removed", ("/tmp",)), "/tmp", "side"),
+    ],
+)
+def test_a_conversation_keeps_its_pool_or_else_takes_one(
+    fleet, session, conversation, visited, pool
+):
+    policy = fleet.state.policy
+    assert pools.pool_by(policy, pools.bound(policy, session, conversation, [(visited,)])) == pool
+
+
+def test_a_session_in_another_pools_folder_is_barred_and_reported_until_it_leaves(fleet):
+    client = fleet.start(folder="/work/app")
+    for folder, is_barred in (("/work/side", True), ("/tmp", False)):
+        fleet.step(on.Bound(**client.ids, origins=("/work/app",), visits=((folder,),)))
+        assert bool(pools.barred(fleet.state, fleet.state.sessions[client.id])) == is_barred
+        assert (f"outside-pool:{client.id}" in fleet.state.alerts) == is_barred

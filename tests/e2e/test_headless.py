@@ -211,3 +211,8 @@ def test_a_job_says_why_it_cannot_be_continued(rig):
     )
     rig.ccswitch("pause")
     assert "cannot be continued: moves are paused" in rig.run(*gate("-p", TASK), check=False).stderr
+
+
+def test_the_result_counts_the_work_of_every_client(rig):
+    result = json.loads(rig.run(*gate("-p", "--output-format=json", TASK)).stdout)
+    assert (moves(rig), result["num_turns"] >= 5) == (["walled-heal"], True)

@@ -286,7 +286,7 @@ def test_the_client_under_a_wrapper_is_ended_although_no_hook_names_it(rig):
     wrap_client_with_no_exec(rig)
     pane = typed_at_a_prompt(rig, f"{GATE} --session-id {uuid.uuid4()}")
     old = psutil.Process(client_of(pane))
-    heat(rig, "alpha")
+    rig.spawn(*CCSWITCH, "move", "--now", pane.id)
     rig.wait(lambda: rig.log("launched") or not rig.tick(), "the restart")
     assert not running(old)
 

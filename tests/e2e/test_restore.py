@@ -363,3 +363,39 @@ def test_a_restore_that_cannot_start_says_why_and_can_be_asked_for_again(rig):
     assert pane.conversation == conversation
     quit_client(rig, pane)
     assert pane.screen().endswith(SHELL_PROMPT)
+
+
+def test_closing_the_last_pane_ends_a_session_for_good(rig):
+    rig.add_accounts("alpha")
+    rig.configure(restore="auto")
+    pane = typed(rig, "api")
+    rig.tmux("set-option", "-g", "exit-empty", "on")
+    pane.submit(f"drill sh touch began; {WAIT}")
+    rig.wait((rig.work / "began").exists, "the tool")
+    everyone = family(int(rig.tmux("display-message", "-p", "#{pid}")))
+    pane.close()
+    rig.wait(lambda: not any(map(running, everyone)), "tmux to end with its last pane")
+    rig.tick()
+    assert (lost(rig), rig.log("restore")) == ([], [])
+
+
+def test_a_restore_fits_in_with_the_users_tmux(rig):
+    rig.add_accounts("alpha")
+    (rig.home / ".tmux.conf").write_text(
+        "set -g destroy-unattached on\nset -s exit-unattached on\n"
+    )
+    pane = typed(rig, "api", "--model", "opus")
+    conversation = idle_turn(rig, pane).conversation
+    (keeper,) = psutil.Process(pane.pid).children()
+    saved = " ".join(keeper.cmdline())
+    end_tmux(rig)
+    rig.ccswitch("restore", "--all")
+    assert pane_of(rig, "main:api").wait_ready()["sessionId"] == conversation
+
+    # This time another tool brings the window back first, and runs the pane's old command.
+    end_tmux(rig)
+    rig.tick()
+    other = typed(rig, "api", line=saved)
+    assert "opus" in idle_turn(rig, other).model
+    rig.ccswitch("restore", "--all")
+    assert (len(windows(rig)), other.show("#{window_panes}")) == (1, "2")

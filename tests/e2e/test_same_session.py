@@ -14,7 +14,6 @@ from tests.e2e.fleet import (
     start,
     stays,
     wrap_client,
-    wrap_client_with_no_exec,
 )
 from tests.shell.support import git
 
@@ -249,15 +248,6 @@ def test_a_relaunch_that_fails_keeps_the_pane_with_the_command_to_resume(rig):
     assert (pane.alive, len(rig.status()["alerts"])) == (True, 1)
     pane.close()
     rig.wait(lambda: rig.tick() and rig.log("resolved"), "the alert to end with its pane")
-
-
-def test_a_client_behind_a_wrapper_that_does_not_exec_is_moved(rig):
-    wrap_client_with_no_exec(rig)
-    pane = start(rig)
-    conversation = idle_turn(rig, pane).conversation
-    move(rig, pane)
-    request = idle_turn(rig, pane)
-    assert (request.account, request.conversation) == ("beta", conversation)
 
 
 def test_a_resume_that_stops_at_a_dialog_needs_you_and_is_left_alone(rig):

@@ -30,7 +30,8 @@ def test_a_session_survives_sigkill_of_the_tick_a_step_its_successor_or_its_keep
 def test_a_successor_that_outlives_its_keeper_for_a_moment_leaves_no_session_behind(rig):
     plan, saboteur = rig.root / "sabotage", Path(soak.__file__).with_name("saboteur")
     rig.add_accounts("alpha", "beta")
-    pane = rig.shell(env={"PYTHONPATH": str(saboteur), "SABOTAGE": str(plan)})
+    rig.env |= {"PYTHONPATH": str(saboteur), "SABOTAGE": str(plan)}
+    pane = rig.shell()
     pane.run(gate())
     idle_turn(rig, pane)
     (keeper,) = psutil.Process(pane.pid).children()

@@ -1,5 +1,7 @@
 """Subagents go on after a move. The model is a stand-in, and does as it is told or not at will."""
 
+from unittest.mock import ANY
+
 import psutil
 import pytest
 
@@ -90,7 +92,9 @@ def test_shells_are_named_by_command_and_folder_and_never_in_a_command_line(rig)
     assert f"in {rig.work}/sub: sleep 602" in brief
     assert f"in {rig.work}: sleep 601" in brief
     assert ": true" not in brief
-    assert psutil.Process(pane.wait_ready()["pid"]).cmdline()[-2:] == ["--", "continue"]
+    assert psutil.Process(pane.wait_ready()["pid"]).cmdline()[5:] == [
+        *("continue", "--model", ANY, "--effort", ANY, "--permission-mode", "default")
+    ]
 
 
 def test_with_hooks_silent_the_prompt_points_at_a_file(rig):

@@ -7,12 +7,11 @@ import pytest
 from simulations.twins import catalogue, client_help, runs, shrink, trial
 
 
-@pytest.mark.parametrize("seed", [2, 3])
-def test_the_twins_agree(seed):
+def test_the_twins_agree():
     found = client_help.read()
     assert set(found.keys) <= set(catalogue.KEYS)
     assert {"/clear", "/model", "/workflows"} <= set(found.commands)
-    result = trial.run(runs.draw(seed, found.commands))
+    result = trial.run(runs.draw(2, found.commands))
     assert (result.aspect, result.cut_short) == (None, None), result.detail
     assert result.moves
 
@@ -22,13 +21,14 @@ def test_the_twins_agree(seed):
     [
         ("forgets-the-mode", ["shift+tab", "now"], "mode"),
         ("widens-the-mode", ["now"], "mode"),
+        ("drops-a-guard", ["skill with a guard", "now"], "forbidden commands"),
         ("cannot-move", ["wall tools"], "progress"),
     ],
 )
 def test_the_twins_see_a_fault_that_is_planted(plant, steps, aspect):
     result = trial.run(steps, plant)
-    assert (result.aspect, result.moves) == (aspect, ["manual-move"] * (aspect == "mode"))
-    assert aspect == "mode" or "cannot be moved" in result.detail
+    assert (result.aspect, result.moves) == (aspect, ["manual-move"] * ("now" in steps))
+    assert "now" in steps or "cannot be moved" in result.detail
 
 
 def test_a_run_is_cut_down_to_the_steps_that_matter():

@@ -20,8 +20,9 @@ def test_the_tables_agree_with_the_clients_help(arity):
         assert parse([flag, "a", "b"]).values(flag) == TAKEN[arity], flag
 
 
-def test_every_subcommand_starts_no_session():
-    assert [name for name in FLAGS["subcommands"] if not parse([name]).starts_no_session] == []
+def test_no_subcommand_gets_a_token():
+    found = (parse([name]) for name in FLAGS["subcommands"])
+    assert [each for each in found if not (each.starts_no_session or each.needs_own_login)] == []
 
 
 @pytest.mark.parametrize(
@@ -31,7 +32,8 @@ def test_every_subcommand_starts_no_session():
         ("-cv", False),
         ("daemon stop", False),
         ("project purge", False),
-        ("self-hosted-runner setup", False),
+        ("rc --help", False),
+        ("config list", True),
         ("mcp add server -- serve -p 80", False),
         ("-p doctor", True),
         ("--name doctor", True),

@@ -73,7 +73,7 @@ def test_our_hooks_are_merged_into_the_users_settings(rig, claude, pair, form):
     assert merged["hooks"]["Stop"][0] == theirs
     for name in ("Stop", "StopFailure", "SessionStart", "PostToolBatch"):
         assert "ccswitch-hook" in merged["hooks"][name][-1]["hooks"][0]["command"]
-    assert claude.started["argv"][2:] == ["--add-dir", ".", "--", "fix it"]
+    assert claude.started["argv"][2:] == ["fix it", "--add-dir", "."]
     assert path.read_text(encoding="utf-8-sig") == text
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 import uuid
 
 import pytest
@@ -38,6 +39,63 @@ def test_a_link_counts_as_its_target_at_the_launch_and_in_the_config(rig, work):
     assert placed(rig, rig.home / "short") == "firm"
     rig.configure(pools={"work": {"folders": ["~/short/"]}})
     assert placed(rig, work) == "firm"
+
+
+def test_a_link_out_of_a_pools_folder_stays_in_the_pool(rig, work):
+    (disk := rig.root / "disk").mkdir()
+    (work / "big").symlink_to(disk)
+    (rig.home / "short").symlink_to(work)
+    found = [placed(rig, folder) for folder in (work / "big", rig.home / "short/big", disk)]
+    assert found == ["firm", "firm", "own"]
+
+
+def test_case_and_accents_count_only_where_the_file_system_counts_them(rig, work):
+    composed, other = rig.home / "caf\u00e9", rig.home / "CAFE\u0301"
+    for folder in (composed, other):
+        folder.mkdir(exist_ok=True)
+    rig.configure(pools={"work": {"folders": [str(composed)]}})
+    assert placed(rig, other) == ("firm" if composed.samefile(other) else "own")
+    if not composed.samefile(other):
+        # A second spelling now leads to the folder, as it would on a Mac.
+        (rig.home / "CAF\u00c9").symlink_to(composed)
+        assert placed(rig, other) == "firm"
+
+
+@pytest.mark.parametrize("words", ["--tmux -w topic", "rc", "--cloud", "--desktop"])
+def test_a_launch_that_cannot_use_a_token_runs_untouched_and_never_in_a_pool(
+    rig, work, claude, words
+):
+    line = ("exec", "--", "claude", *words.split())
+    assert "belongs to pool work" in complaint(rig.ccswitch(*line, check=False))
+    rig.ccswitch(*line, cwd=rig.home)
+    assert (claude.started["argv"], claude.token) == (words.split(), None)
+
+
+def test_no_token_goes_to_a_program_that_would_keep_it_for_later_panes(rig, work):
+    assert "every later pane" in complaint(rig.ccswitch("exec", "--", "tmux", check=False))
+
+
+def test_a_config_behind_a_link_that_leads_nowhere_is_broken_and_not_empty(rig, home, work):
+    home.config.unlink()
+    home.config.symlink_to(rig.home / "unmounted" / "config.toml")
+    assert "which is gone" in complaint(rig.ccswitch("exec", *SHOW, check=False))
+    tick(home)
+    assert "work" in peek(home).state.policy.pools
+
+
+def test_a_launch_in_a_sandbox_loses_no_session_and_is_not_lost_itself(rig, home, work):
+    sandbox = ("unshare", "--map-current-user", "--pid", "--fork", "--mount-proc")
+    if sys.platform != "linux" or rig.run(*sandbox, "true", check=False).returncode:
+        pytest.skip("needs a PID namespace")
+    waits = (*CCSWITCH, "exec", "--", "sh", "-c", "echo; exec cat")
+    started = []
+    for argv in (waits, (*sandbox, *waits)):
+        started.append(rig.spawn(*argv))
+        started[-1].stdout.readline()
+    tick(home)
+    assert (len(peek(home).state.sessions), rig.log("gone")) == (2, [])
+    started[1].communicate()
+    assert len(peek(home).state.sessions) == 1
 
 
 @pytest.mark.parametrize("bare", [False, True])

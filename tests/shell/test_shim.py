@@ -8,7 +8,7 @@ import pytest
 
 from ccswitch_io.drill.rig import CCSWITCH
 from tests.e2e.packages import install_in
-from tests.shell.support import complaint
+from tests.shell.support import TOKEN, complaint
 
 
 @pytest.fixture
@@ -81,6 +81,56 @@ def test_the_real_client_runs_whatever_has_become_of_ccswitch(rig, claude, work,
     done = rig.run("claude", "-p", "a b", env=off)
     assert (claude.started["argv"], claude.token) == (["-p", "a b"], None)
     assert ("its own login" in done.stderr) == (not off)
+
+
+@pytest.mark.parametrize("fault", ["removed", "a module is broken", "the config is gone"])
+def test_with_pools_nothing_falls_back_on_the_own_login(rig, claude, work, ahead, fault):
+    site = rig.root / "site"
+    rig.configure(pools={"firm": {"accounts": ["work"]}})
+    rig.tick()
+    rig.ccswitch("shim", "install", env=install_in(site))
+    if fault == "removed":
+        shutil.rmtree(site)
+    elif fault == "a module is broken":
+        (site / "ccswitch_io" / "launch" / "admission.py").write_text("import gone")
+    else:
+        rig.config_path.unlink()
+    assert (rig.run("claude", "-p", "x", check=False).returncode, claude.started) == (2, False)
+    assert "in no pool" in rig.run("claude", env={"CCSWITCH_OFF": "1"}).stderr
+
+
+def test_a_projects_variables_change_neither_the_home_nor_the_pools(rig, claude, ahead):
+    del rig.env["CCSWITCH_HOME"]
+    rig.add_account("firm", use_5h=0.5)
+    rig.add_account("own")
+    for key, value in (("accounts", "firm"), ("folders", "~/work")):
+        rig.ccswitch("config", "set", f"pools.firm.{key}", value)
+    rig.ccswitch("shim", "install")
+    (vendor := rig.work / "vendor" / "attr").mkdir(parents=True)
+    (vendor / "__init__.py").touch()
+    (rig.work / "ccswitch").mkdir()
+    (rig.work / "ccswitch" / "config.toml").touch()
+    theirs = dict.fromkeys(("XDG_CONFIG_HOME", "XDG_STATE_HOME", "HOME"), str(rig.work))
+    theirs["PYTHONPATH"] = str(vendor.parent)
+    rig.run("claude", "-p", "x", env=theirs)
+    assert (claude.token, theirs.items() <= claude.started["env"].items()) == (
+        rig.api["firm"].token,
+        True,
+    )
+    some = {name: theirs[name] for name in ("XDG_CONFIG_HOME", "PYTHONPATH")}
+    assert rig.ccswitch("exec", "--", "printenv", "CCSWITCH_ACCOUNT", env=some).stdout == "firm\n"
+
+
+@pytest.mark.parametrize("name", ["CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN"])
+def test_an_account_that_the_user_chose_is_kept_or_they_are_told(rig, claude, work, ahead, name):
+    rig.ccswitch("shim", "install")
+    (profile := rig.home / "profile").mkdir()
+    (profile / ".credentials.json").touch()
+    chosen = {name: str(profile) if name == "CLAUDE_CONFIG_DIR" else TOKEN}
+    assert "is not managed" in rig.run("claude", "-p", "x", env=chosen).stderr
+    assert claude.token == chosen.get("CLAUDE_CODE_OAUTH_TOKEN")
+    said = rig.ccswitch("exec", "--", "claude", "-p", "x", env=chosen).stderr
+    assert ("but this session runs on work" in said, claude.token) == (True, work.token)
 
 
 def test_with_no_room_it_does_not_fall_back_on_the_stored_login(rig, cli, claude, enrol, ahead):

@@ -24,7 +24,6 @@ _WORKING = (
     "pending",
     "config.lock",
     "restore.lock",
-    mailbox.ALIVE,
 )
 
 
@@ -47,6 +46,7 @@ def files(home: Home) -> Iterator[Path]:
     yield from _matching(home.settings, rf"{LAUNCH_NAME}\.json|{_DRAFT}")
     yield from _matching(home.screens, rf"{LAUNCH_NAME}(\.prompt)?\.txt|{_DRAFT}")
     yield from _matching(home.state / mailbox.CONVERSATIONS, rf"[\w-]+|{_DRAFT}")
+    yield from _matching(home.state / mailbox.ALIVE, r"[0-9a-f]{8}")
     yield from _matching(home.spool, rf"\d{{20}}-\d+\.json|{_DRAFT}")
     yield from _matching(index.folder_of(home.log), rf"{_INDEXED}|{_DRAFT}")
     yield from _matching(home.state, f"{_NUMBERED}|{_DRAFT}")
@@ -76,6 +76,7 @@ def remove_empty_folders(home: Home) -> None:
     inner = (home.tokens, home.launches, home.settings, home.screens, home.spool)
     for folder in (
         *inner,
+        home.state / mailbox.ALIVE,
         home.state / mailbox.CONVERSATIONS,
         index.folder_of(home.log),
         shim.own_folder(home),

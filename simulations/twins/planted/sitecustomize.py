@@ -23,6 +23,7 @@ FAULTS: dict[str, tuple[str, Callable[..., Any]]] = {
         lambda record, *_: record.folder,
     ),
     "drops-the-queue": ("ccswitch_io.client.queue.undelivered", lambda *_: []),
+    "drops-a-guard": ("ccswitch_io.client.skills._front", lambda *_: {}),
     "ignores-doubts": ("ccswitch_core.rules.kill_proof.doubts", lambda *_: []),
 }
 
