@@ -15,6 +15,7 @@ _RULES = (
     heal.heal,
     park.wake,
     switch.leave,
+    switch.in_another_pool,
 )
 _FINE = Plan(reason=Reason.FINE, why="nothing calls for a move", wait=Wait.NONE)
 

@@ -7,7 +7,7 @@ from ccswitch_core.assess import burn, move_value
 from ccswitch_core.assess.activity import activity, is_dormant
 from ccswitch_core.assess.conditions import is_past_hard_line
 from ccswitch_core.assess.phrases import figures
-from ccswitch_core.assess.pools import breach, is_outside
+from ccswitch_core.assess.pools import breach, is_outside, trespass
 from ccswitch_core.assess.ranking import better, must_yield
 from ccswitch_core.assess.tiers import Tier, tier
 from ccswitch_core.facts import Activity
@@ -38,6 +38,13 @@ def leave(state: State, session: Session) -> Plan | None:
     if waits_in_use and plan.wait is Wait.BRIEF and not plan.hold:
         return replace(plan, actions=(*plan.actions, *rehearsal.ahead(state, session)))
     return plan
+
+
+def in_another_pool(state: State, session: Session) -> Plan | None:
+    """No account may have both that folder's files and this conversation, so no move helps."""
+    if why := trespass(state.policy, session.launch):
+        return Plan(reason=Reason.POOL, why=f"{why}, so it sends nothing until it leaves there")
+    return None
 
 
 def proposal(state: State, session: Session) -> MoveProposal | None:

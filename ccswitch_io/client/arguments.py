@@ -45,6 +45,7 @@ FIRST_LAUNCH_ONLY = frozenset(
     """-c --continue -r --resume --session-id --fork-session --from-pr --teleport -w --worktree
     -n --name --file --init --maintenance""".split()
 )
+LIMITS = ("--max-budget-usd", "--max-turns", "--task-budget")
 _OWN_LOGIN_FLAGS = ("--cloud", "--desktop", "--environment", "--remote")
 _KNOWN = SWITCHES | ONE_VALUE | OPTIONAL_VALUE | VARIADIC
 

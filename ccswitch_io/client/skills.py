@@ -30,7 +30,7 @@ _COMMAND = re.compile(r"<command-message>.*?<command-name>/([^<]+)<", re.DOTALL)
 _FOLDER = re.compile(r"Base directory for this skill: (.+)")
 _FRONT = re.compile(r"\A\s*---\s*\n(.*?)^---", re.DOTALL | re.MULTILINE)
 # Each key is read by itself, since the client also takes a description that is not valid YAML.
-_KEY = re.compile(r"^(?:hooks|effort|context):.*(?:\n(?:[ \t#}\]].*|$))*", re.MULTILINE)
+_KEY = re.compile(r"""^["']?(?:hooks|effort|context)["']? *:.*(?:\n(?:[ \t#}\]].*|$))*""", re.M)
 # What only the plugin that a hook came from can give it.
 _OF_ITS_PLUGIN = re.compile(r"CLAUDE_PLUGIN_(DATA|OPTION)|\$\{user_config")
 # The reading goes on from the saved place. It is saved again after this much with no news.
@@ -42,15 +42,15 @@ class Rules:
     # What has been read: the conversation and the time from which it counts, and how far.
     of: str = ""
     offset: int = 0
-    # By the skill's name: its hooks, or None if they cannot be carried over.
+    # By the skill's file: its hooks, or None if they cannot be carried over.
     hooks: dict[str, Fields | None] = field(factory=dict)
     # Those of the latest turn, under the keys of a skill's file.
     turn: Fields = field(factory=dict)
 
     def named(self, *, carried: bool) -> str:
         """The skills whose hooks can be carried over, or those whose hooks cannot."""
-        names = (name for name, hooks in self.hooks.items() if (hooks is not None) == carried)
-        return " and ".join(names)
+        paths = (Path(file) for file, hooks in self.hooks.items() if (hooks is not None) == carried)
+        return " and ".join(f"/{p.parent.name if p.stem == 'SKILL' else p.stem}" for p in paths)
 
     @property
     def checks_prompts_unseen(self) -> bool:
@@ -124,12 +124,12 @@ def _take(rules: Rules, record: Record, fields: Fields) -> None:
         folder = Path(found[1])
         # The client's own skills have a folder, but no file.
         if folder.parent.name == "skills" or (folder / "SKILL.md").exists():
-            _use(rules, f"/{folder.name}", folder / "SKILL.md", folder)
+            _use(rules, record, folder / "SKILL.md")
     else:
         typed, called = _COMMAND.match(text), as_object(fields.get("toolUseResult"))
         name = typed[1] if typed else as_text(called.get("commandName"))
         if name and (path := next(filter(Path.is_file, _commands(record, name)), None)):
-            _use(rules, f"/{name}", path, path.parent)
+            _use(rules, record, path)
 
 
 def _commands(record: Record, name: str) -> Iterator[Path]:
@@ -146,19 +146,25 @@ def _commands(record: Record, name: str) -> Iterator[Path]:
             yield root / "commands" / f"{rest.replace(':', '/')}.md"
 
 
-def _use(rules: Rules, name: str, path: Path, folder: Path) -> None:
-    root = next((each for each in path.parents if (each / ".claude-plugin").is_dir()), folder)
-    root = folder if root / ".claude" in path.parents else root
+def _use(rules: Rules, record: Record, path: Path) -> None:
+    # A hook's root is its plugin's folder, or else its skill's.
+    plugins = [each.resolve() for each in children.plugins(Route.of_record(record))]
+    holders = (
+        each
+        for each in path.parents
+        if each.resolve() in plugins or (each / ".claude-plugin").is_dir()
+    )
+    root = next((each for each in holders if each / ".claude" not in path.parents), path.parent)
     if root.name == _OUR_PLUGIN and (kept := files.read_object(root / mailbox.SKILLS)):
         rules.hooks |= kept["hooks"]
         rules.turn |= {"effort": kept["effort"]} if kept["effort"] else {}
         return
     if (front := _front(path)) is None:
-        rules.hooks[name] = None
+        rules.hooks[str(path)] = None
     elif front.get("context") != "fork":
         rules.turn |= {"effort": front["effort"]} if front.get("effort") else {}
         if hooks := as_object(front.get("hooks")):
-            rules.hooks[name] = _rooted(hooks, str(root))
+            rules.hooks[str(path)] = _rooted(hooks, str(root))
 
 
 def _front(path: Path) -> Fields | None:

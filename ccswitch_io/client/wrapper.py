@@ -84,13 +84,15 @@ def forces_bypass(extra: tuple[Arguments, Arguments], mode: str | None) -> bool:
 
 
 def overruled(extra: tuple[Arguments, Arguments], wanted: Arguments) -> str | None:
-    """What was chosen in the session, and would give way to the wrapper's flags at a resume."""
+    """What the session has, and would lose to the wrapper's flags at a resume."""
     if forces_bypass(extra, wanted.last("--permission-mode")):
-        return "bypass mode on offer, since only turning that off undoes its wrapper's flag"
+        return "its wrapper's bypass mode as a choice"
+    if limit := next((name for name in arguments.LIMITS if any(s.has(name) for s in extra)), None):
+        return f"its wrapper's {limit}, which would start afresh"
     for name, choice in _CHOICES.items():
         theirs, ours = extra[1].last(name), wanted.last(name)
         if theirs and ours and theirs not in ours:
-            return f"its {choice}, since its wrapper has the last word with {name}"
+            return f"its {choice}, over its wrapper's {name}"
     return None
 
 
@@ -175,7 +177,11 @@ def _other_service(folder: Path, record: Record, real: Route, config: Config) ->
     home = launches.home_of(folder, record)
     keys = (key.what for key in real.outranking if key.source.scope in (Scope.SHELL, Scope.FLAG))
     cause = real.no_token(endpoint.of(home, config, real.sources))
-    return cause or next((f"it sets {key}" for key in keys), None)
+    return (
+        cause.replace("this shell", "it")
+        if cause
+        else next((f"it sets {key}" for key in keys), None)
+    )
 
 
 def _leave(folder: Path, why: str) -> bool:

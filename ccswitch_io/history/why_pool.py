@@ -12,7 +12,7 @@ from ccswitch_core.policy import Policy
 def cause(policy: Policy, launch: Launch) -> str | None:
     """A clause. None where there are no pools to speak of."""
     if launch.pool:
-        asked = f"it, or a session that started it, was given --pool {launch.pool}"
+        asked = f"it, its conversation or a session that started it was given --pool {launch.pool}"
         return asked if launch.pool in policy.pools else f"{asked}, which has been removed"
     if not policy.pools:
         return None
@@ -25,10 +25,8 @@ def cause(policy: Policy, launch: Launch) -> str | None:
     if origin == launch.folder:
         return f"it started in {where}"
     if launch.folder not in origins:
-        return f"its folder counts as {origin}, in {where}"
+        return f"its conversation began in {origin}, in {where}"
     if origins.index(origin) < origins.index(launch.folder):
         return f"it started in a git worktree of a repository in {where}"
-    # The log does not say whether a later origin is a conversation's or a starter's.
-    if launch.resumes:
-        return f"it resumed a conversation from {where}, or was started by a session there"
-    return f"it was started by a session in {where}, or forked a conversation from there"
+    # The log does not say which of these a later origin is.
+    return f"it has entered {where}, came from there by a link, or was started by a session there"

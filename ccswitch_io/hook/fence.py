@@ -67,7 +67,7 @@ def check(launch: str, payload: Object, hint: Object) -> tuple[Object, str | Non
     blind = was.get("blind") and not conversations.first_row(str(payload.get("transcript_path")))
     if blind:
         # The client writes a fork's history with its first prompt, even one that is turned away.
-        return hint, "ccswitch cannot tell this fork's pool yet, so send the prompt again"
+        return hint, "this fork's pool was not known yet. To go on, send it again"
     now = was if payload.get("agent_id") else place(was.get("resumed"), _folders(launch, payload))
     if now != was:
         mailbox.write(f"{launch}/{mailbox.PLACE}", now)
@@ -92,17 +92,23 @@ def barred(launch: str, payload: Object) -> str | None:
     return as_text(fence.get("barred"))
 
 
-def before_a_tool(payload: Object, hint: Object) -> Object | None:
+def before_a_tool(launch: str, payload: Object, hint: Object) -> Object | None:
     """Denies a tool a file of another pool, which its result would carry out."""
     fence, given = hint.get("fence") or {}, as_object(payload.get("tool_input"))
     for name in filter(None, (as_text(given.get(field)) for field in _FILE_FIELDS)):
         path = os.path.join(str(payload.get("cwd")), os.path.expanduser(name))
         found = hook_rules.holder(fence.get("folders", []), settings_files.names_of(path))
-        if found and found["folder"] in fence["closed"]:
+        if found and found["folder"] in fence["closed"] and not _is_the_clients(launch, path):
             why = f"ccswitch: {name} belongs to pool {found['pool']}, and this session does not."
             denial = {"permissionDecision": "deny", "permissionDecisionReason": why}
             return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **denial}}
     return None
+
+
+def _is_the_clients(launch: str, path: str) -> bool:
+    """It keeps plans and memory in its config folder, which a pool's folder may hold."""
+    own = mailbox.read(f"{launch}/{mailbox.WATCH}").get("config_dir")
+    return bool(own) and os.path.normpath(path).startswith(f"{own}/")
 
 
 def for_a_guest(payload: Object, hint: Object) -> Object | None:

@@ -90,7 +90,7 @@ def _fenced(launch: str, payload: Object, hint: Object) -> Object | None:
 
     hint, unchecked = fence.check(launch, payload, hint)
     if payload["hook_event_name"] == "PreToolUse":
-        return fence.before_a_tool(payload, hint)
+        return fence.before_a_tool(launch, payload, hint)
     why = unchecked or fence.barred(launch, payload)
     return halt.refusal(launch, why) if why else None
 

@@ -13,7 +13,7 @@ from ccswitch_core.facts import Launch
 from ccswitch_io.adapters import processes
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.client import environment, resume_command, settings, sources
-from ccswitch_io.client.arguments import Arguments
+from ccswitch_io.client.arguments import LIMITS, Arguments
 from ccswitch_io.client.route import Route
 from ccswitch_io.client.sources import Settings
 from ccswitch_io.hook.settings_files import is_set
@@ -27,7 +27,7 @@ _ELSEWHERE = ("--bg", "--background", "--no-session-persistence")
 # The flags and variables with which a headless job could not be continued faithfully.
 _NOT_CONTINUED = {
     **dict.fromkeys(
-        ("--max-budget-usd", "--max-turns", "--task-budget", "CLAUDE_CODE_MAX_TURNS"),
+        (*LIMITS, "CLAUDE_CODE_MAX_TURNS"),
         "sets a limit that would start afresh",
     ),
     **dict.fromkeys(("-w", "--worktree"), "makes a folder that may go when the client ends"),

@@ -70,8 +70,8 @@ def seen(
     path = transcript_of(folder, record, conversation) if conversation else None
     past = noted(home, path) if session.run.started else Binding.of(session.launch)
     if past is None:
-        # Of one that it began, the session knows more than the transcript does.
-        is_its_own = conversation == record.resumed
+        # The transcript does not show the `--pool` that the session's own conversation has had.
+        is_its_own = record.pool and conversation == record.resumed
         past = by_first_folder(None if is_its_own else path, session.launch.at_ms)
     binding = pools.bound(state.policy, own, past, visited)
     return Bound(

@@ -76,7 +76,7 @@ class _Pair:
             has_moved = self._checked(partial(self._take, step, n), n)
             if has_moved:
                 self._checked(partial(self._try_the_forbidden, n), n)
-            if "bypass mode on offer" in self.said:
+            if "bypass mode as a choice" in self.said:
                 self._compare(likeness.effects)
                 raise _Over("a move had to turn bypass mode off, and said so")
         self.managed.relieve()

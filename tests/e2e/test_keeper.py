@@ -11,6 +11,7 @@ import uuid
 import psutil
 import pytest
 
+from ccswitch_io.drill.rig import CCSWITCH
 from ccswitch_io.drill.sandbox.reaper import running
 from simulations.benchmarks.ways import PTY
 from tests.e2e.fleet import (

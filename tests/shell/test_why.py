@@ -135,14 +135,13 @@ def test_the_text_has_no_reason_code_and_no_tag_of_the_log(ask):
     ("launch", "said"),
     [
         ({"folder": "/work/api/v2"}, "pool work, since it started in the pool's folder /work/api."),
-        ({"folder": "/work", "pool": "play"}, "pool play, since it, or a session that started it"),
+        ({"folder": "/work", "pool": "play"}, "pool play, since it, its conversation or a session"),
         ({"folder": "/wt", "origins": ("/work/a", "/wt")}, "worktree of a repository in the pool"),
-        ({"folder": "/tmp", "origins": ("/tmp", "/play")}, "started by a session in the pool's"),
         (
-            {"folder": "/tmp", "origins": ("/tmp", "/play"), "resumes": "talk"},
-            "since it resumed a conversation from the pool's folder /play",
+            {"folder": "/tmp", "origins": ("/tmp", "/play")},
+            "it has entered the pool's folder /play",
         ),
-        ({"folder": "/link", "origins": ("/play/real",)}, "its folder counts as /play/real"),
+        ({"folder": "/link", "origins": ("/play/real",)}, "its conversation began in /play/real"),
         ({"folder": "/workshop"}, "no pool, since no pool's folder holds /workshop."),
     ],
 )
