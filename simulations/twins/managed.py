@@ -67,7 +67,9 @@ class Managed(Twin):
             return False
         plan = order.plan(state, session)
         if stoppage(state, session):
-            return plan.reason is not None and plan.wait is not Wait.BRIEF
+            # The alert shows what ccswitch's own steps found, which a planted fault may change.
+            gave_up = f"{Reason.UNMOVABLE}:{session.id}" in state.alerts
+            return gave_up or (plan.reason is not None and plan.wait is not Wait.BRIEF)
         soon = plan.reason is Reason.TYPED_INPUT and plan.wait is Wait.BRIEF
         if activity(state, session) is Activity.BUSY and self.status not in _STANDING_STILL:
             return False
