@@ -16,6 +16,8 @@ _PASSED = "CCSWITCH_PASSED"
 # The client sets these for all that it starts, so they tell a new launch from that call.
 _SET_BY_CLIENT = ("CLAUDE_PID", "CLAUDE_CODE_SESSION_ID", "CLAUDECODE")
 _SCRIPT_BYTES = 8192
+# No client is as small as this.
+_WRAPPER_BYTES = 8 * 1024 * 1024
 
 
 def find(name: str, env: Mapping[str, str], folder: str = ".") -> str | None:
@@ -42,6 +44,11 @@ def script(path: str | None) -> str | None:
         start = file.read(_SCRIPT_BYTES)
         return os.fsdecode(start) if start.startswith(b"#!") else None
     return None
+
+
+def may_wrap(path: str | None) -> bool:
+    """True for a script or a small program, which may start the real client with more flags."""
+    return path is not None and (script(path) is not None or os.path.getsize(path) < _WRAPPER_BYTES)
 
 
 def is_shim(path: str) -> bool:

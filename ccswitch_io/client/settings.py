@@ -13,7 +13,7 @@ from ccswitch_io.client import choices, environment, program, sources
 from ccswitch_io.client.route import KEY_HELPER, Route
 from ccswitch_io.client.sources import Scope, Settings
 from ccswitch_io.errors import Problem, describe
-from ccswitch_io.hook import fence, lifecycle, statusline
+from ccswitch_io.hook import fence, lifecycle, resumed, statusline
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.ipc.objects import as_object
 from ccswitch_io.store import installation, launches
@@ -95,9 +95,13 @@ def write(launch: Path, record: Record, route: Route, auto_continue: bool) -> Pa
         hooks["PreToolUse"] = [*hooks.get("PreToolUse", []), {"matcher": fence.FILE_TOOLS, **ours}]
     if (unarmed := launch / mailbox.UNARMED).exists():
         armed = {"hooks": [{"type": "command", "command": f"rm -f {shlex.quote(str(unarmed))}"}]}
-        hooks["UserPromptExpansion"] = [*hooks.get("UserPromptExpansion", []), armed]
+        hooks["UserPromptExpansion"] = [
+            *hooks.get("UserPromptExpansion", []),
+            {"matcher": resumed.SKILL[1:], **armed},
+        ]
     stops = [launch / name for name in (mailbox.HALT, mailbox.UNARMED)]
-    if any(map(Path.exists, stops)):
+    client = program.find(record.command[0], record.env, record.folder)
+    if mailbox.ids_of(str(launch))["launch"] > 1 or program.may_wrap(client):
         # The model answers a `!` command with no prompt, and so with no hook before it.
         found = " || ".join(f"[ -e {shlex.quote(str(path))} ]" for path in stops)
         deny = f"if {found}; then echo '{_NO_TOOLS}' >&2; exit 2; fi"
@@ -169,6 +173,7 @@ def _watch(launch: Path, record: Record, route: Route, guarded: list[str]) -> No
         "guarded": guarded,
         "added": route.given.added_folders(route.folder) if route.given else [],
         "mode": record.mode,
+        "without_bypass": record.without_bypass,
         # A wrapper's `--settings` count unless the user's own follow them.
         "settings": None if choices.has_own_settings(record) else str(launches.settings_of(launch)),
         "terminal": record.terminal,

@@ -74,7 +74,8 @@ def in_force(launch: Path, record: Record, own: Own | None, *, saves: bool = Fal
     is_news = before != json.dumps([rules.hooks, rules.turn]) or rules.offset > offset + _SAVE_BYTES
     if saves and is_news:
         files.replace(launch / mailbox.SKILLS, json.dumps(asdict(rules)).encode())
-    rules.hooks = files.read_object(launch / mailbox.UNARMED).get("hooks", {}) | rules.hooks
+    for name in (mailbox.UNARMED, mailbox.WAIVED):
+        rules.hooks = files.read_object(launch / name).get("hooks", {}) | rules.hooks
     return rules
 
 

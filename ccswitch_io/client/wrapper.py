@@ -35,8 +35,6 @@ from ccswitch_io.ipc.objects import as_object
 from ccswitch_io.store import launches
 from ccswitch_io.store.launches import Record
 
-# No client is as small as this.
-_WRAPPER_BYTES = 8 * 1024 * 1024
 _WATCH_S, _POLL_S = 30, 0.003
 _ROUTING = (environment.ADDRESS, "ANTHROPIC_CUSTOM_HEADERS", *environment.OUTRANKING)
 _CHOICES = {"--permission-mode": "permission mode", "--model": "model", "--effort": "effort"}
@@ -61,21 +59,23 @@ def added(
 ) -> tuple[Arguments, Arguments]:
     """The flags that the real client has ahead of ccswitch's, and those that it has after them.
 
-    `words` is its command line, for a client whose hooks have not noted it.
+    `words` is its command line. With none, that which its hooks have noted counts.
     """
-    words = read_object(folder / mailbox.COMMAND).get("words") or words or []
-    ours = list(arguments.parse(record.command[1:]).flags)
-    before: list[Flag] = []
-    after: list[Flag] = []
-    side = before
-    for flag in arguments.parse(words[1:]).flags:
-        if flag.name == "--settings" and str(launches.settings_of(folder)) in " ".join(words):
-            side = after
-        elif side is after and (same := [f for f in ours if f[:2] == flag[:2]]):
-            ours.remove(same[0])
-        else:
-            side.append(flag)
+    words = words or read_object(folder / mailbox.COMMAND).get("words") or []
+    flags = arguments.parse(words[1:]).flags
+    path = str(launches.settings_of(folder)).split()[0]
+    # A client that was adopted has only its own flags, and none of ccswitch's to part them by.
+    ours = next((n for n, flag in enumerate(flags) if path in " ".join(flag.values)), None)
+    rest = list(flags[ours or 0 :])
+    for flag in arguments.parse(record.command[1:]).flags:
+        rest = _less_one(rest, flag)
+    before, after = (rest, []) if ours is None else (list(flags[:ours]), rest[1:])
     return Arguments(tuple(before), ()), Arguments(tuple(after), ())
+
+
+def _less_one(flags: list[Flag], one: Flag) -> list[Flag]:
+    place = next((n for n, flag in enumerate(flags) if flag[:2] == one[:2]), len(flags))
+    return [*flags[:place], *flags[place + 1 :]]
 
 
 def forces_bypass(extra: tuple[Arguments, Arguments], mode: str | None) -> bool:
@@ -103,8 +103,7 @@ def watch(folder: Path, record: Record, route: Route, config: Config) -> None:
     helper waits for it to appear, and merges the two in that time. If the helper is late, the
     client's first hook notices, and halts it.
     """
-    path = program.find(record.command[0], record.env, record.folder)
-    if path and (program.script(path) or os.path.getsize(path) < _WRAPPER_BYTES):
+    if program.may_wrap(program.find(record.command[0], record.env, record.folder)):
         own = psutil.Process()
         spawn.aside(lambda: _await_client(own, folder, record, route, config), stdin=2)
 
@@ -144,7 +143,8 @@ def _take_in(
     env, ours = process.environ(), str(launches.settings_of(folder))
     *earlier, last = ["", *arguments.parse(words[1:]).values("--settings")]
     if last != ours:
-        return _leave(folder, "its wrapper's own --settings come last, in place of ccswitch's")
+        why = "its wrapper's own --settings come last, in place of ccswitch's"
+        return _leave(process, folder, why)
     theirs = None if choices.has_own_settings(record) else earlier[-1] or None
     if theirs is None and all(env.get(name) == record.env.get(name) for name in _ROUTING):
         return False
@@ -160,13 +160,11 @@ def _take_in(
         merged = replace(record, settings=json.dumps(own))
         settings.write(folder, merged, real, config.auto_continue_at_limit)
         return theirs is not None
-    if launches.has_a_pool(folder):
-        halt.begin(str(folder), f"its wrapper would take it out of its pool: {cause}")
-        return True
     if env.get(environment.TOKEN) and environment.is_subscription_token(env[environment.TOKEN]):
         own["env"] = {environment.TOKEN: "", **as_object(own.get("env"))}
-    mailbox.write(ours, own)
-    return _leave(folder, f"its wrapper does not use the account's token: {cause}")
+    if not launches.has_a_pool(folder):
+        mailbox.write(ours, own)
+    return _leave(process, folder, f"its wrapper does not use the account's token: {cause}")
 
 
 def _without_token(env: Mapping[str, str]) -> dict[str, str]:
@@ -184,8 +182,14 @@ def _other_service(folder: Path, record: Record, real: Route, config: Config) ->
     )
 
 
-def _leave(folder: Path, why: str) -> bool:
-    mailbox.write(str(folder / mailbox.UNTOUCHED), {"why": why})
+def _leave(process: psutil.Process, folder: Path, why: str) -> bool:
+    """The client runs as it would without ccswitch. In a pool it is ended before it has begun."""
+    ends = launches.has_a_pool(folder)
+    outcome = "cannot be kept in its pool" if ends else "is not managed"
     # The helper has the session's standard error as its input.
-    os.write(0, f"ccswitch: this session is not managed, since {why}\r\n".encode(errors="replace"))
+    with contextlib.suppress(OSError):
+        os.write(0, f"ccswitch: this session {outcome}, since {why}\r\n".encode(errors="replace"))
+    if ends:
+        process.kill()
+    mailbox.write(str(folder / mailbox.UNTOUCHED), {"why": why})
     return True

@@ -92,6 +92,17 @@ def barred(launch: str, payload: Object) -> str | None:
     return as_text(fence.get("barred"))
 
 
+def is_in_doubt(launch: str, payload: Object) -> bool:
+    """True unless the last step has cleared this conversation and folder. It writes nothing."""
+    hint, checked = (mailbox.read(f"{launch}/{name}") for name in (mailbox.HINT, mailbox.CHECKED))
+    known = mailbox.read(f"{launch}/{mailbox.CLIENT}").get("transcript")
+    is_same = payload.get("cwd") in checked.get("folders", ()) and (
+        checked == mailbox.read(f"{launch}/{mailbox.PLACE}")
+        and known == payload.get("transcript_path")
+    )
+    return _is_up(launch, hint) and bool((hint.get("fence") or {}).get("barred") or not is_same)
+
+
 def before_a_tool(launch: str, payload: Object, hint: Object) -> Object | None:
     """Denies a tool a file of another pool, which its result would carry out."""
     fence, given = hint.get("fence") or {}, as_object(payload.get("tool_input"))

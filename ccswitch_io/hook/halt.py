@@ -38,14 +38,30 @@ def at_start(launch: str) -> None:
     """
     if known := mailbox.read(path := f"{launch}/{mailbox.COMMAND}"):
         mailbox.write(path, {**known, "since_ms": mailbox.now_ms()})
-        if os.path.exists(unarmed := f"{launch}/{mailbox.UNARMED}"):
-            os.unlink(unarmed)
+        for name in (mailbox.UNARMED, mailbox.WAIVED):
+            if os.path.exists(f"{launch}/{name}"):
+                os.unlink(f"{launch}/{name}")
         return
     mailbox.write(path, {"words": (words := _command_line())})
-    ours = mailbox.read(f"{launch}/{mailbox.WATCH}").get("settings")
-    ahead = " ".join(words).partition(f" --settings {ours}")
-    if ours and ahead[1] and " --settings" in ahead[0] and os.environ.get(MERGED) != launch:
+    watch = mailbox.read(f"{launch}/{mailbox.WATCH}")
+    ahead, found, _ = " ".join(words).partition(f" --settings {watch.get('settings')}")
+    if found and " --settings" in ahead and os.environ.get(MERGED) != launch:
         begin(launch, "the --settings of its wrapper are not in force; start it again")
+    _check_mode(launch, watch, _mode_in(words, bypass=not watch.get("without_bypass")))
+
+
+def _mode_in(words: list[str], *, bypass: bool) -> str | None:
+    """The mode that a command line asks for. No hook reports one before the first prompt."""
+    if bypass and BYPASS in words:
+        return hook_rules.MODES[-1]
+    words = [part for word in words for part in word.split("=")]
+    named = [words[n + 1] for n, word in enumerate(words[:-1]) if word == "--permission-mode"]
+    return named[-1] if named else None
+
+
+def _check_mode(launch: str, watch: Object, mode: str | None) -> None:
+    if mode and (was := watch.get("mode")) and hook_rules.is_wider(mode, was):
+        begin(launch, f"it was in {was} mode, and has come back in {mode} mode")
 
 
 def _command_line() -> list[str]:
@@ -67,11 +83,9 @@ def at_prompt(launch: str, payload: Object, *, keyed: bool) -> str | None:
     if not (os.path.exists(path) or (is_first and watch.get("mode"))):
         return None
     typed = not (is_first and watch.get("prompt_given")) and _was_typed(watch, keyed=keyed)
-    mode, was = as_text(payload.get("permission_mode")), watch.get("mode")
-    # Whoever typed the prompt may have chosen the mode too, unless the command line did.
-    if is_first and mode and was and hook_rules.is_wider(mode, was):  # noqa: SIM102 (see above)
-        if not typed or _is_on_command_line(launch, mode):
-            begin(launch, f"it was in {was} mode, and has come back in {mode} mode")
+    # Whoever typed the prompt may have chosen the mode too.
+    if is_first and not typed:
+        _check_mode(launch, watch, as_text(payload.get("permission_mode")))
     if not (known := mailbox.read(path)):
         return None
     if typed and known.get("shown"):
@@ -87,7 +101,7 @@ def if_unarmed(launch: str, payload: Object, *, keyed: bool) -> str | None:
     if not os.path.exists(unarmed) or str(payload.get("prompt")).startswith(resumed.SKILL):
         return None
     begin(launch, mailbox.read(unarmed)["why"])
-    os.unlink(unarmed)
+    os.replace(unarmed, f"{launch}/{mailbox.WAIVED}")
     return at_prompt(launch, payload, keyed=keyed)
 
 
@@ -97,12 +111,6 @@ def _was_typed(watch: Object, *, keyed: bool) -> bool:
     entry = mailbox.read(f"{watch['config_dir']}/sessions/{owner.caller()}.json")
     sent_s = as_count(entry["promptedAt"] / 1000) if "promptedAt" in entry else 0
     return keyed or mailbox.now_ms() - sent_s * 1000 < _TYPED_MS
-
-
-def _is_on_command_line(launch: str, mode: str) -> bool:
-    given = mailbox.read(f"{launch}/{mailbox.COMMAND}").get("words", [])
-    words = [word.rpartition("=")[2] for word in given]
-    return mode in words or (mode == hook_rules.MODES[-1] and BYPASS in words)
 
 
 def refusal(launch: str, why: str) -> Object:

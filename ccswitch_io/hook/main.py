@@ -29,6 +29,7 @@ def main() -> int:
     elif args[:1] in (["-h"], ["--help"]) or (not args and os.isatty(0)):
         sys.stdout.write(_HELP)
     elif args:
+        raw = b""
         try:
             # Anything longer is cut short, and so is no JSON and is passed over.
             raw = sys.stdin.buffer.read(objects.LIMIT_BYTES)
@@ -36,6 +37,7 @@ def main() -> int:
             sys.stdout.buffer.flush()
         except Exception:  # noqa: BLE001 (see above)
             _note_failure(args[0])
+            _fail_closed(args[0], objects.loads(raw))
     return 0
 
 
@@ -93,6 +95,20 @@ def _fenced(launch: str, payload: Object, hint: Object) -> Object | None:
         return fence.before_a_tool(launch, payload, hint)
     why = unchecked or fence.barred(launch, payload)
     return halt.refusal(launch, why) if why else None
+
+
+def _fail_closed(launch: str, payload: Object) -> None:
+    """A hook that has failed, as on a full disk, still lets no doubtful request go out."""
+    import contextlib
+
+    with contextlib.suppress(OSError, ImportError):
+        from ccswitch_io.hook import fence
+
+        sends = payload.get("hook_event_name") in ("UserPromptSubmit", "PostToolBatch")
+        halted = any(os.path.exists(f"{launch}/{name}") for name in (mailbox.HALT, mailbox.UNARMED))
+        if sends and not payload.get("agent_id") and (halted or fence.is_in_doubt(launch, payload)):
+            why = "ccswitch: its hook failed, so nothing was sent. Run `ccswitch doctor`."
+            os.write(1, objects.dumps({"continue": False, "stopReason": why}))
 
 
 def _note_failure(launch: str) -> None:

@@ -1,7 +1,7 @@
 """A note for each conversation that has a pool, kept for as long as it can be resumed.
 
 A note is filed under the conversation's id, and also under the id of its first row, which is all
-that a fork has in common with it.
+that a fork from the command line has in common with it.
 """
 
 from __future__ import annotations
@@ -31,23 +31,27 @@ def first_row(transcript: str) -> Object:
     return {}
 
 
-def _paths(state: str, transcript: str) -> list[str]:
-    own = os.path.basename(transcript).removesuffix(".jsonl")
-    names = map(objects.as_name, (own, first_row(transcript).get("uuid")))
-    return [f"{state}/{mailbox.CONVERSATIONS}/{name}" for name in names if name]
+def _path(state: str, name: object) -> str:
+    return f"{state}/{mailbox.CONVERSATIONS}/{objects.as_name(name)}"
 
 
-def read(state: str, transcript: str) -> Object:
+def _id(transcript: str) -> str:
+    return os.path.basename(transcript).removesuffix(".jsonl")
+
+
+def read(state: str, transcript: str, *, is_a_fork: bool = False) -> Object:
     """The conversation's own note, or else that of the one that it was forked from."""
-    return next(filter(None, map(mailbox.read, _paths(state, transcript))), {})
+    first = first_row(transcript)
+    names = [_id(transcript), objects.as_object(first.get("forkedFrom")).get("sessionId")]
+    names += [first.get("uuid")] if is_a_fork else []
+    return next(filter(None, (mailbox.read(_path(state, name)) for name in names if name)), {})
 
 
 def note(state: str, transcript: str, binding: Sequence[object]) -> None:
     """`binding` is the pool's name and the origins."""
     wanted = objects.loads(objects.dumps({"binding": binding, "transcript": transcript}))
     os.makedirs(f"{state}/{mailbox.CONVERSATIONS}", 0o700, exist_ok=True)
-    for n, path in enumerate(_paths(state, transcript)):
-        known = mailbox.read(path)
-        is_a_fork = n and known.get("transcript", transcript) != transcript
-        if known != wanted and not is_a_fork:
-            mailbox.write(path, wanted)
+    if mailbox.read(own := _path(state, _id(transcript))) != wanted:
+        mailbox.write(own, wanted)
+    if (root := first_row(transcript).get("uuid")) and not os.path.exists(_path(state, root)):
+        mailbox.write(_path(state, root), wanted)

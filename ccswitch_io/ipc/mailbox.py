@@ -25,6 +25,8 @@ CHECKED = "checked.json"
 HALT = "halt.json"
 # The skills' hooks that are not set yet. Any prompt that would run without them halts the launch.
 UNARMED = "unarmed.json"
+# The same, once the person has been told. The next move with a prompt still sets them.
+WAIVED = "waived.json"
 # Why a wrapper's client runs without ccswitch's settings.
 UNTOUCHED = "untouched.json"
 # With the id of the hook that holds a prompt.

@@ -81,15 +81,19 @@ def _run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
         record, launch, place = origins.bound(home, config.policy, record, launch, wishes.pool)
     pool = pool_of(config.policy, launch)
     chosen = own_login.chosen(home) if given and not wishes.account else None
-    if cause := route.no_token(in_force):
+    cause, is_kept = route.no_token(in_force), chosen and not pool and own_login.is_kept(home)
+    if place and broken:
+        raise Problem(broken)
+    if place and given:
+        hooked = not (cause or is_kept or sources.setting(route.sources, "disableAllHooks"))
+        _check_for_pools(given, pool, hooked=hooked)
+    if cause:
         _run_untouched(command, wishes.account, pool, cause, _without_token(os.environ))
-    if chosen and not pool and own_login.is_kept(home):
+    if chosen and is_kept:
         _run_untouched(command, None, None, chosen, os.environ)
     if broken:
         raise Problem(broken)
     _check(config, command[0], wishes.account)
-    if place and given:
-        _check_for_pools(given, route, pool)
 
     placed, token = admit(home, config, launch, wishes.account, wishes.wait)
     lock = alive.hold(str(home.state), launch.session)
@@ -126,10 +130,12 @@ def _run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
     start.become([command[0], *words], env)
 
 
-def _check_for_pools(given: Arguments, route: Route, pool: str | None) -> None:
+def _check_for_pools(given: Arguments, pool: str | None, *, hooked: bool) -> None:
     is_a_search = given.has("-r", "--resume", "--from-pr") and not given.resumed
-    if is_a_search and sources.setting(route.sources, "disableAllHooks"):
-        raise Problem("with hooks off, pools need the id of the conversation that is resumed")
+    if is_a_search and not hooked:
+        raise Problem(
+            "no hook could check this launch's pool, so give --resume a conversation's id"
+        )
     if pool and given.has("--bg", "--background"):
         raise Problem(f"this launch belongs to pool {pool}, but --bg may run it on any account")
 

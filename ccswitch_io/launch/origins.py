@@ -73,7 +73,7 @@ def bound(
         raise Problem(f"that conversation belongs to pool {pool}, and not to pool {asked}")
     launch = replace(launch, pool=binding.pool, origins=binding.origins, visits=visits)
     if not given.has("--fork-session"):
-        record = replace(record, resumed=given.resumed) if asked else record
+        record = replace(record, resumed=path.stem) if asked and path else record
         return record, launch, fence.place(path.stem if path else None, folders)
     if path and (record.headless or not given.has("-c", "--continue")):
         record = replace(record, pool=binding.pool, origins=list(binding.origins))

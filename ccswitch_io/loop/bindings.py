@@ -10,7 +10,7 @@ from ccswitch_core.assess.pools import Binding
 from ccswitch_core.events import Bound
 from ccswitch_core.state import Session, State
 from ccswitch_io.base import files
-from ccswitch_io.client import rows
+from ccswitch_io.client import arguments, rows
 from ccswitch_io.client.locate import transcript_of
 from ccswitch_io.client.registry import Entry
 from ccswitch_io.client.rows import Fields
@@ -25,8 +25,9 @@ from ccswitch_io.store.launches import Record
 _GRACE_S = 30 * 24 * 3600
 
 
-def noted(home: Home, path: Path | None) -> Binding | None:
-    found = conversations.read(str(home.state), str(path)).get("binding") if path else None
+def noted(home: Home, path: Path | None, *, is_a_fork: bool = False) -> Binding | None:
+    note = conversations.read(str(home.state), str(path), is_a_fork=is_a_fork) if path else {}
+    found = note.get("binding")
     return Binding(found[0], tuple(found[1])) if found else None
 
 
@@ -68,11 +69,16 @@ def seen(
     own = Binding(record.pool, tuple(record.origins or [record.folder]))
     conversation = session.conversation or session.launch.resumes
     path = transcript_of(folder, record, conversation) if conversation else None
-    past = noted(home, path) if session.run.started else Binding.of(session.launch)
+    given = arguments.parse(record.command[1:])
+    is_blind = given.has("--fork-session") and not (given.resumed or place.get("resumed"))
+    past = (
+        noted(home, path, is_a_fork=is_blind) if session.run.started else Binding.of(session.launch)
+    )
     if past is None:
         # The transcript does not show the `--pool` that the session's own conversation has had.
         is_its_own = record.pool and conversation == record.resumed
-        past = by_first_folder(None if is_its_own else path, session.launch.at_ms)
+        before_ms = state.now_ms if place.get("resumed") else session.launch.at_ms
+        past = by_first_folder(None if is_its_own else path, before_ms)
     binding = pools.bound(state.policy, own, past, visited)
     return Bound(
         session=session.id,
@@ -90,7 +96,8 @@ def publish(home: Home, state: State, places: dict[str, Fields]) -> None:
         folder = launches.folder_of(home, session.launch)
         record, conversation = launches.record(folder), session.conversation
         path = transcript_of(folder, record, conversation) if record and conversation else None
-        if path and pools.pool_of(state.policy, session.launch):
+        # The hooks note it before each request. This serves where they do not run.
+        if path and session.run.turn.reply and pools.pool_of(state.policy, session.launch):
             conversations.note(str(home.state), str(path), Binding.of(session.launch))
         if places[name] and places[name] != files.read_object(folder / mailbox.CHECKED):
             mailbox.write(str(folder / mailbox.CHECKED), places[name])

@@ -11,6 +11,7 @@ from typing import NamedTuple, NoReturn
 from attrs import evolve as replace
 
 from ccswitch_core.events import Resumed
+from ccswitch_core.hook_rules import MODES
 from ccswitch_io.adapters import processes
 from ccswitch_io.base import files
 from ccswitch_io.client import (
@@ -23,7 +24,7 @@ from ccswitch_io.client import (
     wrapper,
 )
 from ccswitch_io.client.locate import transcript_of
-from ccswitch_io.errors import printable
+from ccswitch_io.errors import describe, printable
 from ccswitch_io.hook import fence
 from ccswitch_io.ipc import losses, mailbox
 from ccswitch_io.keeper import terminal
@@ -72,7 +73,11 @@ def prepare(
     rows_from = before.own_rows_from(handover.conversation)
     own = transcript.Own(path, rows_from, handover.since_ms) if path else None
     prompt = None if taken.said_stop else cut.prompt
-    carried = guards.carry(folder, before, own, prompt, list(cut.agents), in_turn=cut.in_turn)
+    try:
+        carried = guards.carry(folder, before, own, prompt, list(cut.agents), in_turn=cut.in_turn)
+    except OSError as error:
+        carried = guards.Carried(None, halted=f"its guards could not be kept: {describe(error)}")
+        flags = flags.plus("--permission-mode", MODES[0])
     prompt = carried.prompt
     # If the disk has just filled, the old file still has the user's own settings.
     settings_path = str(launches.settings_of(old))
@@ -84,7 +89,9 @@ def prepare(
         if checked.config.policy.pools:
             folders = [handover.works_in or record.folder, *flags.added_folders(record.folder)]
             place = fence.place(handover.conversation if path else None, folders)
-            mailbox.write(str(folder / mailbox.CHECKED), place)
+            # What barred the old client may bar this one too, which only a step can say.
+            was_barred = launches.fence_of(old).get("barred")
+            mailbox.write(str(folder / mailbox.CHECKED), {"barred": True} if was_barred else place)
         route = checked.route._replace(given=flags.with_prompt(prompt))
         settings_path = start.write_settings(folder, record, route, checked.config)
     with contextlib.suppress(OSError):

@@ -182,12 +182,14 @@ def client_pid(folder: Path, launch: Launch, record: Record) -> int:
     return pid if isinstance(pid, int) else process(launch, record).pid
 
 
+def fence_of(folder: Path) -> dict[str, object]:
+    """What its hint says of pools. Until it has one, that of the launch before it counts."""
+    hints = (files.read_object(each / mailbox.HINT) for each in (folder, before(folder)))
+    return next(filter(None, hints), {}).get("fence") or {}
+
+
 def has_a_pool(folder: Path) -> bool:
-    """By its hint or, until a step has seen it, by that of the launch before it."""
-    hint = files.read_object(folder / mailbox.HINT) or files.read_object(
-        before(folder) / mailbox.HINT
-    )
-    return bool((hint.get("fence") or {}).get("binding"))
+    return bool(fence_of(folder).get("binding"))
 
 
 def boundaries(folder: Path) -> Iterator[Boundary]:

@@ -103,8 +103,8 @@ def test_a_client_that_was_suspended_is_healed_at_once_after_its_next_prompt(fle
 
 
 def test_every_finding_is_a_doubt(fleet, client):
-    """But for the one that counts only while a prompt is held."""
-    for what in {*Found} - {Found.PROMPT_GUARD}:
+    """But for one that counts only while a prompt is held, and one that calls for a restart."""
+    for what in {*Found} - {Found.PROMPT_GUARD, Found.UNARMED}:
         client.findings = (Finding(what=what, name="it"),)
         fleet.step()
         assert kill_proof.known_against(fleet.state, client.session, Force.POLITE), what

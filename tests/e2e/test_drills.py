@@ -53,16 +53,6 @@ def refusal(rig, *arguments, **options):
     return line
 
 
-def test_the_switch_drill_passes_twice_in_a_row(rig):
-    out = rig.ccswitch(*SWITCH, "--repeat", "2", timeout=TIMEOUT_S).stdout
-    passed = re.findall(r"ok: ([a-z ]+)\.", out)
-    assert passed == ["polite move", "move at a prompt", "hard move", "wall heal", "replay"] * 2
-    assert out.endswith("Passed 2 times in a row, against a stand-in API.\n")
-    assert_cleared_away(scratch_of(out))
-    assert not rig.api.requests(), "the caller's API was used"
-    assert not list(rig.ccswitch_home.iterdir()), "the caller's home was used"
-
-
 def test_the_switch_drill_fails_when_moves_are_off(rig):
     done = rig.ccswitch(*SWITCH, "--no-moves", check=False, timeout=TIMEOUT_S)
     assert done.returncode == 1

@@ -86,6 +86,17 @@ def test_a_skills_guard_outlives_each_move_and_its_file_but_not_the_conversation
     assert (ran(rig)[2:], verified(rig)) == (["guarded", "free"], True)
 
 
+def test_a_slash_command_does_not_run_while_a_skills_hooks_are_not_set(rig):
+    skill(rig, "careful", GUARD)
+    pane = start(rig)
+    use(rig, pane, "/careful now")
+    rig.ccswitch("move", "--now", pane.id)
+    moved(rig, pane)
+    pane.submit("/init now")
+    pane.wait_for("nothing was sent, since its restart did not bring back the hooks of /careful")
+    assert rig.api.requests(account="beta", kind="main") == []
+
+
 def test_a_skills_tools_and_model_last_for_the_rest_of_its_turn_and_no_longer(rig):
     steps = f"sh touch began; {WAIT} -> sh printf 'denied ' >>ran -> sh echo free >>ran -> say done"
     skill(rig, "ship", "disallowed-tools: Bash(printf *)\nmodel: opus", f"drill {steps}")
@@ -181,6 +192,7 @@ def test_plan_mode_outlives_a_wrapper_that_adds_bypass(rig):
 
 def test_a_client_that_comes_back_in_a_wider_mode_runs_nothing(rig):
     pane = in_plan_mode(rig, 'exec REAL "$@" --permission-mode acceptEdits')
+    pane.wait_for("nothing was sent")
     pane.wait_for("has come back in acceptEdits mode")
     assert rig.api.requests(account="beta", kind="main") == []
 

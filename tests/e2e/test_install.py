@@ -1,11 +1,13 @@
 """Installed with pip, away from the checkout, ccswitch has all that it needs to move a session."""
 
+import re
 import shutil
 
 import pytest
 
 from tests.e2e.fleet import idle_turn
 from tests.e2e.packages import CHECKOUT, OFFLINE, TIMEOUT_S, new_venv, pip, wheel, work_tree
+from tests.e2e.test_drills import assert_cleared_away, scratch_of
 from tests.shell.managers import Managers
 from tests.shell.support import git
 from tests.shell.test_init import NAME, answer
@@ -35,8 +37,14 @@ def test_the_switch_drill_passes_when_installed_from_a_git_url(rig, source):
     imported = rig.run(python, "-c", "import ccswitch_io; print(ccswitch_io.__file__)").stdout
     assert imported.startswith(str(venv))
     rig.run(str(venv / "bin" / "ccswitch-tick"), "--version")
-    drill = rig.run(str(venv / "bin" / "ccswitch"), "fleet-e2e", "--switch", timeout=TIMEOUT_S)
-    assert drill.stdout.endswith("Passed, against a stand-in API.\n")
+    drill = (str(venv / "bin" / "ccswitch"), "fleet-e2e", "--switch", "--repeat", "2")
+    out = rig.run(*drill, timeout=TIMEOUT_S).stdout
+    passed = re.findall(r"ok: ([a-z ]+)\.", out)
+    assert passed == ["polite move", "move at a prompt", "hard move", "wall heal", "replay"] * 2
+    assert out.endswith("Passed 2 times in a row, against a stand-in API.\n")
+    assert_cleared_away(scratch_of(out))
+    assert not rig.api.requests(), "the caller's API was used"
+    assert not list(rig.ccswitch_home.iterdir()), "the caller's home was used"
 
 
 def test_a_new_user_follows_the_readme_from_an_empty_home_to_uninstall(rig, source):

@@ -7,7 +7,7 @@ import uuid
 import pytest
 
 from ccswitch_io.drill.rig import CCSWITCH, gate
-from tests.e2e.fleet import idle_turn, moves, start, verified
+from tests.e2e.fleet import idle_turn, moves, start, verified, wrap_client
 
 SECRET = "drill say secret"
 
@@ -124,3 +124,17 @@ def test_a_pool_does_not_reach_other_panes_through_a_tmux_server(rig):
     pane.wait_ready()
     rig.tick()
     assert rig.api["firm"].token not in rig.tmux("show-environment", "-g")
+
+
+def test_a_fork_in_a_pool_leaves_the_conversation_that_it_came_from_in_none(rig):
+    job(rig, "--session-id", conversation := str(uuid.uuid4()), "drill say first")
+    job(rig, "-r", conversation, "--fork-session", "drill say fork", pool="firm")
+    job(rig, "-r", conversation, "drill say again")
+    assert [each.account for each in rig.api.finished()] == ["own", "firm", "own"]
+
+
+def test_a_wrapper_that_would_put_the_hooks_out_runs_nothing_in_a_pool(rig):
+    wrap_client(rig, 'set -- "$@" --settings {}')
+    done = job(rig, SECRET, pool="firm", check=False)
+    assert (done.returncode != 0, "cannot be kept in its pool" in done.stderr) == (True, True)
+    assert carriers(rig) == set()

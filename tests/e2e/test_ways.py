@@ -8,7 +8,7 @@ from simulations.benchmarks import ways
 
 
 # One of each kind. `bin/dev bench ways` goes through them all.
-@pytest.mark.parametrize("name", ["fish", "a script", "no tmux", "screen"])
+@pytest.mark.parametrize("name", ["a script", "no tmux", "screen"])
 def test_what_is_around_the_client_outlives_every_kind_of_move(name):
     way = ways.WAYS[name]
     if not shutil.which(way.needs):

@@ -16,9 +16,12 @@ class TimedOut(AssertionError):
 
 def poll(condition: Callable[[], T | None], timeout: float) -> T | None:
     """The condition's first true value, or None once the time is up."""
-    deadline = time.monotonic() + timeout
+    asked_s = time.monotonic()
+    deadline = asked_s + timeout
     while not (value := condition()):
-        if time.monotonic() >= deadline:
+        if (now_s := time.monotonic()) >= deadline:
             return None
-        time.sleep(POLL_S)
+        # A condition that is dear to ask about must not starve what it waits for.
+        time.sleep(min(max(8 * (now_s - asked_s), POLL_S), 4 * POLL_S))
+        asked_s = time.monotonic()
     return value
