@@ -100,6 +100,8 @@ def prepare(
         lost = {**handover.losses, **cut.told, "typed-text": taken.report}
         if guessed:
             lost["mode"] = f"Its permission mode could not be read, so it is now in {mode} mode."
+        if record.without_bypass and not before.without_bypass:
+            lost["bypass"] = f"Bypass mode is turned off, so that it stays in {mode} mode."
         if carried.halted:
             lost["halted"] = f"It is stopped, since {carried.halted}."
         elif cut.prompt and not prompt:

@@ -76,9 +76,6 @@ class _Pair:
             has_moved = self._checked(partial(self._take, step, n), n)
             if has_moved:
                 self._checked(partial(self._try_the_forbidden, n), n)
-            if "bypass mode as a choice" in self.said:
-                self._compare(likeness.effects)
-                raise _Over("a move had to turn bypass mode off, and said so")
         self.managed.relieve()
         self._clear_the_way()
         self._compare(likeness.on_screen)
@@ -99,6 +96,11 @@ class _Pair:
         poll(lambda: len({str(each) for each in self.both(likeness.on_screen)}) == 1, SHOW_S)
         if has_moved := self.managed.moves != moves:
             self._hear_the_notice()
+        if "Bypass mode is turned off" in self.said:
+            # Without it, plan mode asks about more, and shift+tab leads elsewhere.
+            if (mode := self.managed.shown().mode) == MODES[-1]:
+                raise _Differ("mode", f"it is in {mode} mode, although that was turned off")
+            raise _Over("a move had to turn bypass mode off, and said so")
         self._compare(likeness.on_screen)
         self._compare(partial(likeness.shell_folders, place=n))
         if self.excuses.stash:

@@ -187,7 +187,7 @@ def test_plan_mode_outlives_a_wrapper_that_adds_bypass(rig):
     pane = in_plan_mode(rig, 'exec REAL --dangerously-skip-permissions "$@"')
     finished_on(rig, "beta", pane.conversation)
     pane.wait_for("plan mode on")
-    assert moves(rig) == ["walled-heal"]
+    assert (moves(rig), "bypass" in rig.log("resumed")[0]["lost"]) == (["walled-heal"], True)
 
 
 def test_a_client_that_comes_back_in_a_wider_mode_runs_nothing(rig):
