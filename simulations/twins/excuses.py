@@ -87,6 +87,10 @@ class Excuses:
             self._rewound |= sent()
 
     @property
+    def lost_work(self) -> bool:
+        return bool(self._work)
+
+    @property
     def _place(self) -> int:
         """The `{n}` of the latest step."""
         return sum(not step.startswith("with ") for step in self.steps) - 1
@@ -99,11 +103,13 @@ class Excuses:
         asks = self._grant and self.steps[-1].startswith("read outside")
         if asks and ours.get("client") == "waiting" and managed in (None, "waiting"):
             return True
+        # A dialog covers the input box and the footer, unless there is a draft under it.
+        covered = managed is None and ours.get("client") == "waiting" and bool(self._saved)
         match aspect:
             case "mode":
-                return plain is None or self._is_named_mode(plain, managed)
+                return plain is None or covered or self._is_named_mode(plain, managed)
             case "input box":
-                return self._is_lost_text(plain, managed)
+                return self._is_lost_text(plain, "" if covered else managed)
             case "folder":
                 return plain in self._left_folders and "/worktrees/" in managed
             case "shell's folder":

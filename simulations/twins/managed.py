@@ -96,6 +96,11 @@ class Managed(Twin):
     def was_continued(self) -> bool:
         return bool(self.rig.log("resumed", prompt=True))
 
+    @property
+    def lost_a_draft(self) -> bool:
+        """In its latest move."""
+        return any("draft" in line.get("lost", ()) for line in self.rig.log("resumed")[-1:])
+
     def relieve(self) -> None:
         """So that no move comes between the last look at the twins and their last request."""
         self.rig.ccswitch("pause")

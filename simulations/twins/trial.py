@@ -134,11 +134,16 @@ class _Pair:
             act, _, answer = step.partition(runs.ANSWER)
             if act in catalogue.REWINDS and self.managed.was_continued:
                 answer = "Escape"  # one list has a continue prompt that the other lacks
+            if act.startswith("/tui") and self.excuses.lost_work:
+                return  # the client refuses it while work runs, as that does in one twin alone
             self._clear_the_way()
+            moves = self.managed.moves
             if act == "write" and self.plain.shown().mode == "plan":
                 # "Allow all edits" would leave the rule for Bash set aside, until a restart.
                 answer = answer.removeprefix("Down ")
             self.both(lambda twin: twin.give(runs.inputs(act), n))
+            if self.managed.moves != moves and self.managed.lost_a_draft:
+                answer = ""  # the other twin's draft would take the keys
             self.both(lambda twin: twin.answer(answer))
             self.managed.tick_at_a_silent_wall()
             return
