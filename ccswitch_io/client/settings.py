@@ -88,34 +88,25 @@ def write(launch: Path, record: Record, route: Route, auto_continue: bool) -> Pa
     hooks = dict(own.get("hooks", {}))
     for name in _HOOKS:
         timeout_s = _HOLDS_S.get(name, 0) + HOOK_TIMEOUT_S
-        ours = {"hooks": [{"type": "command", "command": command, "timeout": timeout_s}]}
-        hooks[name] = [*hooks.get(name, []), ours]
+        _add_hook(hooks, name, command, timeout=timeout_s)
     if (launch / mailbox.CHECKED).exists():
-        ours = {"hooks": [{"type": "command", "command": command, "timeout": 2 * HOOK_TIMEOUT_S}]}
-        hooks["PreToolUse"] = [*hooks.get("PreToolUse", []), {"matcher": fence.FILE_TOOLS, **ours}]
+        _add_hook(hooks, "PreToolUse", command, fence.FILE_TOOLS, timeout=2 * HOOK_TIMEOUT_S)
     if (unarmed := launch / mailbox.UNARMED).exists():
-        armed = {"hooks": [{"type": "command", "command": f"rm -f {shlex.quote(str(unarmed))}"}]}
-        hooks["UserPromptExpansion"] = [
-            *hooks.get("UserPromptExpansion", []),
-            {"matcher": resumed.SKILL[1:], **armed},
-        ]
+        armed = f"rm -f {shlex.quote(str(unarmed))}"
+        _add_hook(hooks, "UserPromptExpansion", armed, resumed.SKILL[1:])
     stops = [launch / name for name in (mailbox.HALT, mailbox.UNARMED)]
     client = program.find(record.command[0], record.env, record.folder)
     if mailbox.ids_of(str(launch))["launch"] > 1 or program.may_wrap(client):
         # The model answers a `!` command with no prompt, and so with no hook before it.
         found = " || ".join(f"[ -e {shlex.quote(str(path))} ]" for path in stops)
         deny = f"if {found}; then echo '{_NO_TOOLS}' >&2; exit 2; fi"
-        denial = {"hooks": [{"type": "command", "command": deny}]}
-        hooks["PreToolUse"] = [*hooks.get("PreToolUse", []), denial]
+        _add_hook(hooks, "PreToolUse", deny)
     for part in sorted(launch.glob(f"{mailbox.BRIEF_PART}*")):
         once = f"{{ cat {shlex.quote(str(part))} && rm {shlex.quote(str(part))}; }} 2>&- || true"
-        hooks["UserPromptSubmit"].append({"hooks": [{"type": "command", "command": once}]})
+        _add_hook(hooks, "UserPromptSubmit", once)
     # By the shell alone, which is done before any hook of the user's can ask `ccswitch moving`.
     ending = f'{{ true >{shlex.quote(str(launch / mailbox.ENDING))}"$CLAUDE_PID"; }} 2>&- || true'
-    hooks["SessionEnd"] = [
-        *hooks.get("SessionEnd", []),
-        {"hooks": [{"type": "command", "command": ending}]},
-    ]
+    _add_hook(hooks, "SessionEnd", ending)
     fixed = _fixed_variables(record.command[0], route)
     merged = {
         "autoContinueAtUsageLimit": auto_continue,
@@ -212,3 +203,11 @@ def _status_command(launch: Path, theirs: str | None) -> str:
         return f"{_TRAP}; {ours} || true"
     # The hook finds theirs through that folder.
     return f"{_TRAP}; [ -d {shlex.quote(str(launch))} ] && {ours} || exec /bin/sh -c {quoted}"
+
+
+def _add_hook(
+    hooks: dict[str, list[object]], event: str, command: str, matcher: str = "", **fields: float
+) -> None:
+    """Put a command after the hooks that an event already has."""
+    group = {"hooks": [{"type": "command", "command": command, **fields}]}
+    hooks[event] = [*hooks.get(event, []), {"matcher": matcher, **group} if matcher else group]
