@@ -14,6 +14,7 @@ import psutil
 from attrs import evolve as replace
 
 from ccswitch_core.state import Session
+from ccswitch_io.adapters import processes
 from ccswitch_io.base.files import read_object
 from ccswitch_io.client import (
     arguments,
@@ -118,9 +119,10 @@ def _await_client(
             return
         for process in _tree(outer):
             with contextlib.suppress(psutil.Error):
-                if ours in (words := tuple(process.cmdline())) and words not in seen:
+                words, env = processes.started_with(process) or ((), {})
+                if ours in words and words not in seen:
                     seen.add(words)
-                    if _take_in(process, words, folder, record, route, config):
+                    if _take_in(process, words, env, folder, record, route, config):
                         return
         time.sleep(_POLL_S)
 
@@ -134,13 +136,14 @@ def _tree(outer: psutil.Process) -> Iterator[psutil.Process]:
 def _take_in(
     process: psutil.Process,
     words: tuple[str, ...],
+    env: Mapping[str, str],
     folder: Path,
     record: Record,
     route: Route,
     config: Config,
 ) -> bool:
     """True if there is nothing more to watch for."""
-    env, ours = process.environ(), str(launches.settings_of(folder))
+    ours = str(launches.settings_of(folder))
     *earlier, last = ["", *arguments.parse(words[1:]).values("--settings")]
     if last != ours:
         why = "its wrapper's own --settings come last, in place of ccswitch's"

@@ -1,7 +1,12 @@
 """Which of a real client's flags are a wrapper's, and what they would overrule at a resume."""
 
+import contextlib
+import subprocess
+
+import psutil
 import pytest
 
+from ccswitch_io.adapters import processes
 from ccswitch_io.client import arguments, wrapper
 from ccswitch_io.store import launches
 from ccswitch_io.store.launches import Record
@@ -27,3 +32,17 @@ def test_only_a_wrappers_own_flags_count_against_a_resume(home, typed, real, los
     wanted = arguments.parse(["--permission-mode", "plan", "--model", "sonnet"])
     found = wrapper.overruled(wrapper.added(folder, record, words), wanted)
     assert lost in found if lost else found is None
+
+
+def test_a_wrapper_that_is_becoming_the_client_is_not_read_as_having_no_variables():
+    """A session would otherwise seem to have lost its gateway, and be sent to the public API."""
+    script = '[ "$1" = 300 ] || exec /bin/sh -c "$0" "$0" $(($1 + 1))'
+    env, found = {"ANTHROPIC_BASE_URL": "http://127.0.0.1:1"}, set()
+    while not found:
+        with subprocess.Popen(["/bin/sh", "-c", script, script, "0"], env=env) as shell:
+            process = psutil.Process(shell.pid)
+            while shell.poll() is None:
+                with contextlib.suppress(psutil.Error):
+                    if seen := processes.started_with(process):
+                        found.add(seen[1].get("ANTHROPIC_BASE_URL"))
+    assert found == {*env.values()}
