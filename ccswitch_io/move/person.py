@@ -19,6 +19,7 @@ _HOOK_MS = 2000
 # A prompt this soon after the start may have come from the command line.
 _ARGUMENT_MS = 5000
 _LSOF_S = 5
+_TERMINALS = ("/dev/tty", "/dev/pts/")
 
 
 class Keys(NamedTuple):
@@ -61,14 +62,16 @@ def draft_changed_ms(folder: Path, draft: str, *, writes: bool) -> int:
 
 def editor(client: int) -> str | None:
     """A child to which the client has handed the keyboard. Its tools and servers get pipes."""
+    gone = (psutil.NoSuchProcess, ProcessLookupError, FileNotFoundError, PermissionError)
     with contextlib.suppress(psutil.NoSuchProcess):
         process = psutil.Process(client)
-        terminal = process.terminal()
-        for child in process.children() if terminal else ():
-            with contextlib.suppress(psutil.NoSuchProcess, FileNotFoundError, PermissionError):
+        for child in process.children():
+            with contextlib.suppress(*gone):
+                # Not `Process.terminal`, which knows no terminal opened since its first call.
+                beside = os.getsid(child.pid) == os.getsid(client)
                 # Between fork and exec, any child is a copy of the client, with its input.
-                is_other = child.terminal() == terminal and child.cmdline() != process.cmdline()
-                if is_other and _input_of(child.pid) == terminal:
+                is_other = beside and child.cmdline() != process.cmdline()
+                if is_other and _input_of(child.pid).startswith(_TERMINALS):
                     return child.name()
     return None
 

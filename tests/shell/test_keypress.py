@@ -1,5 +1,7 @@
 """A key counts until the input box is known to be empty again. The terminal is a real one."""
 
+import contextlib
+import glob
 import json
 import os
 import subprocess
@@ -129,11 +131,10 @@ def test_looks_that_find_one_key_at_once_agree_on_when_it_came(desk):
             assert found_ms >= before_ms - 1000
 
 
-@pytest.mark.parametrize(("runs", "found"), [("pass", None), ("os.execlp('cat', 'cat')", "cat")])
-def test_a_child_is_an_editor_only_once_it_runs_its_own_program(desk, runs, found):
-    """Until then every child has the client's input, a hook or a tool too."""
+@contextlib.contextmanager
+def client_with_a_child(keyboard, terminal, runs):
     script = f"""import os
-os.login_tty(os.open({desk.record.terminal!r}, os.O_RDWR))
+os.login_tty(os.open({os.ttyname(terminal)!r}, os.O_RDWR))
 if os.fork() == 0:
     os.write(1, b"forked\\n")
     {runs}
@@ -142,12 +143,29 @@ else:
     os.wait()"""
     with subprocess.Popen([sys.executable, "-c", script]) as client:
         try:
-            assert os.read(desk.keyboard, 100).startswith(b"forked")
-            if found:
-                poll(lambda: person.editor(client.pid), TIMEOUT_S)
-            assert person.editor(client.pid) == found
+            assert os.read(keyboard, 100).startswith(b"forked")
+            yield client.pid
         finally:
-            os.write(desk.keyboard, b"\x04")
+            os.write(keyboard, b"\x04")
+
+
+def test_a_child_is_no_editor_until_it_runs_its_own_program(desk):
+    """Until then every child has the client's input, a hook or a tool too."""
+    with client_with_a_child(desk.keyboard, desk.terminal, "pass") as client:
+        assert person.editor(client) is None
+
+
+def test_a_loop_that_has_long_been_running_sees_an_editor_in_a_new_terminal():
+    with contextlib.ExitStack() as stack:
+        for _ in range(2):
+            known, name = glob.glob("/dev/tty*") + glob.glob("/dev/pts/*"), None
+            while name in (None, *known):
+                keyboard, terminal = os.openpty()
+                stack.callback(os.close, keyboard)
+                stack.callback(os.close, terminal)
+                name = os.ttyname(terminal)
+            with client_with_a_child(keyboard, terminal, "os.execlp('cat', 'cat')") as client:
+                assert poll(lambda: person.editor(client) == "cat", TIMEOUT_S)
 
 
 def test_with_no_sign_of_keys_a_draft_is_as_old_as_its_last_change(tmp_path):
