@@ -108,15 +108,6 @@ def _running(listed: Sequence[Process]) -> list[int]:
     return [each.pid for each in listed if is_running(each.pid, each.birth)]
 
 
-def started_with(process: psutil.Process) -> tuple[tuple[str, ...], dict[str, str]] | None:
-    """The command line and the variables of one program, or None while the process is in `exec`.
-
-    At that moment the system gives the variables as empty or cut short, and reports no error.
-    """
-    words, env = process.cmdline(), process.environ()
-    return (tuple(words), env) if words and env and words == process.cmdline() else None
-
-
 def command_line(pid: int) -> list[str]:
     """Its first word starts with `-` for a login shell."""
     try:

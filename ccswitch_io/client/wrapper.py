@@ -14,7 +14,6 @@ import psutil
 from attrs import evolve as replace
 
 from ccswitch_core.state import Session
-from ccswitch_io.adapters import processes
 from ccswitch_io.base.files import read_object
 from ccswitch_io.client import (
     arguments,
@@ -119,12 +118,21 @@ def _await_client(
             return
         for process in _tree(outer):
             with contextlib.suppress(psutil.Error):
-                words, env = processes.started_with(process) or ((), {})
+                words, env = started_with(process) or ((), {})
                 if ours in words and words not in seen:
                     seen.add(words)
                     if _take_in(process, words, env, folder, record, route, config):
                         return
         time.sleep(_POLL_S)
+
+
+def started_with(process: psutil.Process) -> tuple[tuple[str, ...], dict[str, str]] | None:
+    """The command line and the variables of one program, or None while the process is in `exec`.
+
+    At that moment the system gives the variables as empty or cut short, and reports no error.
+    """
+    words, env = process.cmdline(), process.environ()
+    return (tuple(words), env) if words and env and words == process.cmdline() else None
 
 
 def _tree(outer: psutil.Process) -> Iterator[psutil.Process]:

@@ -6,7 +6,6 @@ import subprocess
 import psutil
 import pytest
 
-from ccswitch_io.adapters import processes
 from ccswitch_io.client import arguments, wrapper
 from ccswitch_io.store import launches
 from ccswitch_io.store.launches import Record
@@ -43,6 +42,6 @@ def test_a_wrapper_that_is_becoming_the_client_is_not_read_as_having_no_variable
             process = psutil.Process(shell.pid)
             while shell.poll() is None:
                 with contextlib.suppress(psutil.Error):
-                    if seen := processes.started_with(process):
+                    if seen := wrapper.started_with(process):
                         found.add(seen[1].get("ANTHROPIC_BASE_URL"))
     assert found == {*env.values()}
