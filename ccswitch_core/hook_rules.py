@@ -73,8 +73,10 @@ def new_reading(
     # A window also vanishes at its reset, with no reply, so only those that are present count.
     if not windows or (api_grew_ms <= 0 and all(last.get(k) == v for k, v in windows.items())):
         return {}
-    # The figures came with the start of the reply, which is that long ago.
-    at_ms = min(now_ms, max(now_ms - max(api_grew_ms, 0), last.get("at_ms", 0) + 1))
+    # The figures came with the start of the reply. One that is still streaming is not in the
+    # count yet, and may have started at any time since the status line's last run.
+    age_ms = api_grew_ms if api_grew_ms > 0 else REFRESH_S * 1000 * ("api_ms" in meter)
+    at_ms = min(now_ms, max(now_ms - age_ms, last.get("at_ms", 0) + 1))
     costs = _request_costs(meter, windows, max(unread, 1))
     return {"reading": {"at_ms": at_ms, **windows}, "silent": False, "request_bp": costs}
 

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ccswitch_core import hook_rules
 from ccswitch_core.facts import Reading
 from ccswitch_io.client import settings
 from ccswitch_io.client.route import Route
@@ -147,6 +148,19 @@ def test_a_redraw_of_an_old_figure_does_not_replace_a_probes(rig, home, launch):
     rig.api["alpha"].use_5h = 0.75
     tick(home, full=True)
     assert call(launch, status(50)).startswith("alpha · 5h 75%".encode())
+    assert step(home).state.account("alpha").reading.five_hour.used_bp == 7500
+
+
+def test_a_reply_that_is_still_streaming_does_not_replace_a_later_probe(rig, home, launch):
+    """The timer shows its figures seconds after they came, and the API time has not grown yet."""
+    call(launch, status(50))
+    rig.api["alpha"].use_5h = 0.75
+    tick(home, full=True)
+    probed_ms = step(home).state.account("alpha").reading.at_ms
+    known = mailbox.read(f"{launch}/{mailbox.METER}")
+    windows = {"five_hour": {**known["reading"]["five_hour"], "used_bp": 5100}}
+    shown = hook_rules.new_reading(known, windows, 0, 1, probed_ms + 3000)
+    mailbox.write(f"{launch}/{mailbox.METER}", known | shown)
     assert step(home).state.account("alpha").reading.five_hour.used_bp == 7500
 
 
