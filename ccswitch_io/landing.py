@@ -2,6 +2,7 @@
 
 import sys
 
+import ccswitch_io.base.startup  # noqa: F401
 from ccswitch_io.errors import reported
 from ccswitch_io.launch.ending import main
 

@@ -2,6 +2,7 @@
 
 import sys
 
+import ccswitch_io.base.startup  # noqa: F401
 from ccswitch_io.loop.tick import main
 
 __all__ = ["main"]

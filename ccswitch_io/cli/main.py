@@ -1,12 +1,12 @@
 """`ccswitch`: parses the command line and runs one subcommand."""
 
 import argparse
-import gc
 import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+import ccswitch_io.base.startup  # noqa: F401
 from ccswitch_io import __version__
 from ccswitch_io.cli.parser import Parser
 from ccswitch_io.errors import Exit, reported
@@ -50,14 +50,9 @@ def build(groups: Sequence[str] = _GROUPS) -> Parser:
 
 
 def main() -> int:
-    # Start-up makes many objects and no garbage.
-    gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    status = reported(_run)
-    # Or the interpreter's exit would search every object for garbage.
-    gc.freeze()
-    return status
+    return reported(_run)
 
 
 def _run() -> int:

@@ -14,6 +14,7 @@ from typing import NoReturn
 
 from attrs import evolve as replace
 
+import ccswitch_io.base.startup  # noqa: F401
 from ccswitch_core.actions import Reason, Refuse, Restore
 from ccswitch_core.events import Event, Gone, PlaceRequested, Reopened
 from ccswitch_core.facts import Launch, Pane

@@ -33,6 +33,7 @@ from ccswitch_io.store.home import Home
 
 # launchd starts no tick while the last one lives, so one that hangs would stop the meter.
 DEADLINE_S = 50
+SLOW_S = 5
 INDEX_EVERY_MS = 15 * MINUTE
 
 
@@ -97,8 +98,9 @@ def _one_pass(home: Home, tick: Tick, dry_run: bool) -> int:
         print("\n".join(prefix + printable(line) for line in shown) or "nothing to do", flush=True)
     if not dry_run:
         ticks.mark(str(home.state))
-        took_s = round(time.monotonic() - started, 3)
-        diagnostics.note(home, "tick", took_s=took_s, actions=len(actions))
+        # The log has every tick already, and a note would be a third of a usual tick's cost.
+        if (took_s := round(time.monotonic() - started, 3)) >= SLOW_S:
+            diagnostics.note(home, "tick", took_s=took_s, actions=len(actions))
     return Exit.OK
 
 

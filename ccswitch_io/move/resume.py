@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 
 from attrs import evolve as replace
 
+import ccswitch_io.base.startup  # noqa: F401
 from ccswitch_core.events import Launched
 from ccswitch_core.facts import Process
 from ccswitch_io.adapters import processes

@@ -39,6 +39,8 @@ class Scratch:
             "LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
             "TERM": "xterm-256color",
             "SHELL": "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh",
+            # Each client asks Debian's list of packages whether it is one, which is slow to read.
+            "DPKG_ADMINDIR": str(self.tmp),
             "DISABLE_AUTOUPDATER": "1",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         }

@@ -1,0 +1,9 @@
+"""Each of ccswitch's programs imports this first, which saves about a tenth of its start-up."""
+
+import atexit
+import gc
+
+# Start-up makes many objects and no garbage.
+gc.set_threshold(100_000)
+# Or the interpreter's exit would search every object for garbage.
+atexit.register(gc.freeze)
