@@ -28,7 +28,7 @@ def venv(rig):
 
 def test_the_releases_sessions_and_service_go_on_after_an_upgrade(rig, venv):
     managers, ccswitch = Managers(rig.bin), str(venv / "bin" / "ccswitch")
-    for name in ("alpha", "beta", "gamma"):
+    for name in ("alpha", "beta", "gamma", "delta"):
         rig.run(ccswitch, "account", "add", name, stdin=rig.api.add(name).token)
     rig.run(ccswitch, "service", "install", "--systemd")
     launched, was_moved, quits = panes = [rig.shell() for _ in range(3)]
@@ -36,7 +36,7 @@ def test_the_releases_sessions_and_service_go_on_after_an_upgrade(rig, venv):
         pane.run([ccswitch, "exec", "--account", account, "--", "claude"])
         idle_turn(rig, pane)
     for count, pane in enumerate((was_moved, quits), start=1):
-        rig.run(ccswitch, "move", pane.id, "--to", "alpha")
+        rig.run(ccswitch, "move", pane.id, "--to", "delta")
         moved(rig, pane, count)
     conversations = [pane.conversation for pane in (launched, was_moved)]
     assert not [line for line in rig.log() if "rules" in line]
@@ -57,10 +57,11 @@ def test_the_releases_sessions_and_service_go_on_after_an_upgrade(rig, venv):
 
     # No tick runs from here on, so only the release's hooks can start the steps that heal.
     rig.run(ccswitch, "account", "disable", "beta")
-    rig.api["alpha"].use_5h = 1.0
-    for pane in (launched, was_moved):
+    # Each has a wall of its own. A session whose wall is known already leaves at its prompt.
+    walls = zip((launched, was_moved), ("alpha", "delta"), conversations, strict=True)
+    for pane, account, conversation in walls:
+        rig.api[account].use_5h = 1.0
         pane.submit("drill say healed")
-    for conversation in conversations:
         finished_on(rig, "gamma", conversation)
     assert moves(rig)[2:] == ["walled-heal"] * 2
     assert not list(rig.ccswitch_home.glob("launches/*/hook-failure.json"))
