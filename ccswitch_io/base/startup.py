@@ -1,4 +1,4 @@
-"""Each of ccswitch's programs imports this first, which saves about a tenth of its start-up."""
+"""A program that loads the core imports this first, which saves about a tenth of its start-up."""
 
 import atexit
 import gc

@@ -118,21 +118,21 @@ def _await_client(
             return
         for process in _tree(outer):
             with contextlib.suppress(psutil.Error):
-                words, env = started_with(process) or ((), {})
-                if ours in words and words not in seen:
+                words = tuple(process.cmdline())
+                if ours in words and words not in seen and (env := variables(process, words)):
                     seen.add(words)
                     if _take_in(process, words, env, folder, record, route, config):
                         return
         time.sleep(_POLL_S)
 
 
-def started_with(process: psutil.Process) -> tuple[tuple[str, ...], dict[str, str]] | None:
-    """The command line and the variables of one program, or None while the process is in `exec`.
+def variables(process: psutil.Process, words: tuple[str, ...]) -> dict[str, str] | None:
+    """The variables of the program with this command line, or None while the process is in `exec`.
 
     At that moment the system gives the variables as empty or cut short, and reports no error.
     """
-    words, env = process.cmdline(), process.environ()
-    return (tuple(words), env) if words and env and words == process.cmdline() else None
+    env = process.environ()
+    return env if env and words == tuple(process.cmdline()) else None
 
 
 def _tree(outer: psutil.Process) -> Iterator[psutil.Process]:

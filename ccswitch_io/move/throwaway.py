@@ -16,7 +16,6 @@ import sys
 import termios
 import time
 
-import ccswitch_io.base.startup  # noqa: F401
 from ccswitch_io.ipc import mailbox, objects, spawn
 
 # A client that has drawn something, and has no entry after this long a silence, is asking.

@@ -42,6 +42,7 @@ def test_a_wrapper_that_is_becoming_the_client_is_not_read_as_having_no_variable
             process = psutil.Process(shell.pid)
             while shell.poll() is None:
                 with contextlib.suppress(psutil.Error):
-                    if seen := wrapper.started_with(process):
-                        found.add(seen[1].get("ANTHROPIC_BASE_URL"))
+                    words = tuple(process.cmdline())
+                    if words and (seen := wrapper.variables(process, words)) is not None:
+                        found.add(seen.get("ANTHROPIC_BASE_URL"))
     assert found == {*env.values()}
