@@ -61,9 +61,10 @@ def _exec(args: Args) -> int:
         from ccswitch_core.facts import Priority
         from ccswitch_io.launch import gate
     except (ImportError, AttributeError):
+        from ccswitch_io.store.installation import leads_here  # it needs no library
+
         folders = os.environ.get("PYTHONPATH", "").split(os.pathsep)
-        is_needed = any(os.path.isdir(f"{each}/ccswitch_io") for each in folders)
-        if sys.flags.ignore_environment or not any(folders) or is_needed:
+        if sys.flags.ignore_environment or not any(folders) or any(map(leads_here, folders)):
             raise
         # A project's PYTHONPATH hides a library that ccswitch needs.
         os.execv(sys.executable, [sys.executable, "-EP", "-m", "ccswitch_io", *sys.argv[1:]])

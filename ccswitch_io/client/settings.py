@@ -94,7 +94,7 @@ def write(launch: Path, record: Record, route: Route, auto_continue: bool) -> Pa
     if (unarmed := launch / mailbox.UNARMED).exists():
         armed = f"rm -f {shlex.quote(str(unarmed))}"
         _add_hook(hooks, "UserPromptExpansion", armed, resumed.SKILL[1:])
-    stops = [launch / name for name in (mailbox.HALT, mailbox.UNARMED)]
+    stops = [launch / name for name in mailbox.HALTING]
     client = program.find(record.command[0], record.env, record.folder)
     if mailbox.ids_of(str(launch))["launch"] > 1 or program.may_wrap(client):
         # The model answers a `!` command with no prompt, and so with no hook before it.

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 # The tools that name a file, and the fields that they name it in.
 FILE_TOOLS = "Read|Edit|Write|MultiEdit|NotebookEdit|Glob|Grep"
 _FILE_FIELDS = ("file_path", "notebook_path", "path")
+# The hooks after which the client sends a request.
+BEFORE_A_REQUEST = ("UserPromptSubmit", "PostToolBatch")
 _POLL_S = 0.02
 
 
@@ -124,7 +126,7 @@ def _is_the_clients(launch: str, path: str) -> bool:
 
 def for_a_guest(payload: Object, hint: Object) -> Object | None:
     """A teammate in a pane or a background worker does not have the session's token."""
-    sends = payload.get("hook_event_name") in ("UserPromptSubmit", "PostToolBatch")
+    sends = payload.get("hook_event_name") in BEFORE_A_REQUEST
     if not (sends and (hint.get("fence") or {}).get("binding")):
         return None
     why = "ccswitch: this client works for a session in a pool, but not on that pool's accounts."

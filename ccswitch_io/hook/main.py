@@ -104,8 +104,8 @@ def _fail_closed(launch: str, payload: Object) -> None:
     with contextlib.suppress(OSError, ImportError):
         from ccswitch_io.hook import fence
 
-        sends = payload.get("hook_event_name") in ("UserPromptSubmit", "PostToolBatch")
-        halted = any(os.path.exists(f"{launch}/{name}") for name in (mailbox.HALT, mailbox.UNARMED))
+        sends = payload.get("hook_event_name") in fence.BEFORE_A_REQUEST
+        halted = any(os.path.exists(f"{launch}/{name}") for name in mailbox.HALTING)
         if sends and not payload.get("agent_id") and (halted or fence.is_in_doubt(launch, payload)):
             why = "ccswitch: its hook failed, so nothing was sent. Run `ccswitch doctor`."
             os.write(1, objects.dumps({"continue": False, "stopReason": why}))

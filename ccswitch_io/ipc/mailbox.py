@@ -27,6 +27,8 @@ HALT = "halt.json"
 UNARMED = "unarmed.json"
 # The same, once the person has been told. The next move with a prompt still sets them.
 WAIVED = "waived.json"
+# While one of these is there, the launch may run no tool.
+HALTING = (HALT, UNARMED)
 # Why a wrapper's client runs without ccswitch's settings.
 UNTOUCHED = "untouched.json"
 # With the id of the hook that holds a prompt.

@@ -16,7 +16,7 @@ def python(*, only_needed: bool = False) -> list[str]:
     With `only_needed`, a PYTHONPATH that does not hold ccswitch is left out.
     """
     path = os.environ.get("PYTHONPATH") if not sys.flags.ignore_environment else None
-    if only_needed and not any(map(_leads_here, (path or "").split(os.pathsep))):
+    if only_needed and not any(map(leads_here, (path or "").split(os.pathsep))):
         path = None
     named = {"PYTHONPATH": path, "PYTHONUSERBASE": os.environ.get("PYTHONUSERBASE")}
     paths = [f"{name}={value}" for name, value in named.items() if value]
@@ -24,7 +24,8 @@ def python(*, only_needed: bool = False) -> list[str]:
     return [*(["/usr/bin/env", *paths] if paths else []), sys.executable, "-P" if path else "-EP"]
 
 
-def _leads_here(folder: str) -> bool:
+def leads_here(folder: str) -> bool:
+    """True if this entry of PYTHONPATH holds ccswitch."""
     return bool(folder) and os.path.isdir(os.path.join(folder, "ccswitch_io"))
 
 

@@ -84,13 +84,19 @@ def one_to(count):
     return [str(n) for n in range(1, count + 1)]
 
 
+def wrap(rig, script):
+    """The rig's `claude` is this script, in which REAL stands for the pinned client."""
+    real = shlex.quote(shutil.which("claude"))
+    rig.program("claude", f"#!/bin/sh\n{script.replace('REAL', real)}\n")
+
+
 def wrap_client(rig, first):
     """The rig's `claude` runs a line of shell, and then becomes the pinned client."""
-    rig.program("claude", f'#!/bin/sh\n{first}\nexec {shlex.quote(shutil.which("claude"))} "$@"\n')
+    wrap(rig, f'{first}\nexec REAL "$@"')
 
 
 def wrap_client_with_no_exec(rig):
-    rig.program("claude", f'#!/bin/sh\n{shlex.quote(shutil.which("claude"))} "$@"\nexit $?\n')
+    wrap(rig, 'REAL "$@"\nexit $?')
 
 
 def client_of(pane):

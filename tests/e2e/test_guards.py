@@ -1,8 +1,6 @@
 """What limited the old client limits the new one: skills, a wrapper's flags, and the mode."""
 
 import json
-import shlex
-import shutil
 
 import pytest
 
@@ -19,6 +17,7 @@ from tests.e2e.fleet import (
     start,
     stays,
     verified,
+    wrap,
 )
 
 pytestmark = pytest.mark.usefixtures("pair")
@@ -49,11 +48,6 @@ def use(rig, pane, command):
     pane.submit(command)
     rig.wait(lambda: rig.api.requests(kind="main")[before:], "the skill's turn")
     pane.wait_status("idle")
-
-
-def wrap(rig, line):
-    real = shlex.quote(shutil.which("claude"))
-    rig.program("claude", f"#!/bin/sh\n{line.replace('REAL', real)}\n")
 
 
 def wall_in_mid_turn(rig, pane, prompt):
