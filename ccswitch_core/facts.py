@@ -86,8 +86,11 @@ class Launch:
     # Only older logs have this, and no rule reads it.
     resume_dialog: str | None = None
     kept: bool = False
-    # It has no input box, and ends with its turn.
+    # It has no input box. A stream takes its prompts from a program, and any other is a job.
     headless: bool = False
+    streamed: bool = False
+    # Its caller would rather wait for room than be given the wall's error.
+    waits: bool = False
     # The subagents that the resumed model was told to continue.
     awaited: tuple[str, ...] = ()
     window: TmuxWindow | None = None
@@ -106,6 +109,11 @@ class Launch:
     scripted: bool = False
     # What limits it, that a restore could not set up again.
     confined: str | None = None
+
+    @property
+    def is_job(self) -> bool:
+        """True if it ends with its turn."""
+        return self.headless and not self.streamed
 
 
 @frozen(kw_only=True)
@@ -174,6 +182,7 @@ class Hook(StrEnum):
     AGENT_START = "agent-start"
     AGENT_STOP = "agent-stop"
     SHELL_START = "shell-start"  # or, with `tasks`, of other work in the background
+    RETURNED = "returned"  # from the relay: the program has been told that its turn is over
 
 
 class Activity(StrEnum):
@@ -183,15 +192,27 @@ class Activity(StrEnum):
     DIALOG = "dialog"
 
 
+class Relayed(StrEnum):
+    """What the relay of a headless session keeps back while it asks the core."""
+
+    MESSAGE = "message"  # a program's prompt, from a client that is idle
+    RESULT = "result"  # output that may show a failure, from the caller
+    EXIT = "exit"  # the same, and the client's exit too
+
+
 @frozen(kw_only=True)
 class Boundary:
-    """A hook that waits before a request: after a batch of tools, or at a new turn's `prompt`."""
+    """A hook that waits before a request: after a batch of tools, or at a new turn's `prompt`.
+
+    With `relayed`, it is no hook but the relay.
+    """
 
     id: str
     since_ms: int = field(metadata=INSTANT)
     agent: str | None = None
     tools: tuple[str, ...] = ()
     prompt: bool = False
+    relayed: Relayed | None = None
 
 
 @frozen(kw_only=True)

@@ -143,6 +143,11 @@ def asks_at_prompt(meter: Fields, hint: Fields, now_ms: int) -> bool:
     return bool(hint.get("hold_prompt")) or _has_crossed(meter, hint, "ask", now_ms)
 
 
+def asks_at_message(meter: Fields, hint: Fields, now_ms: int) -> bool:
+    """Whether the relay must ask a step before it gives an idle client a program's prompt."""
+    return bool(hint.get("hold_message")) or _has_crossed(meter, hint, "wake", now_ms)
+
+
 def is_muted(unanswered_ms: int, now_ms: int) -> bool:
     """After a question that got no answer, the hook asks none for a while."""
     return 0 <= now_ms - unanswered_ms < MUTE_MS

@@ -29,6 +29,9 @@ class Pool:
     # Real paths. Each stands for all below it too.
     folders: tuple[str, ...] = ()
     exclusive: bool = False
+    # For its launches, unless a flag or a variable says otherwise.
+    priority: str = "normal"
+    wait: bool = False
     # Their file system ignores case, or how an accent is encoded.
     loose: bool = False
 

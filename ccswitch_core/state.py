@@ -17,6 +17,7 @@ from ccswitch_core.facts import (
     Priority,
     Process,
     Reading,
+    Relayed,
     Request,
     Row,
     RowKind,
@@ -202,6 +203,9 @@ class Run:
     # The hook that holds a new turn's prompt, and those that wait within a turn.
     held_prompt: Boundary | None = None
     boundaries: tuple[Boundary, ...] = ()
+    # What its relay keeps back, and when that last gave up a turn to the program.
+    relay: Boundary | None = None
+    returned_ms: int = field(default=0, metadata=INSTANT)
     # When a hook was last seen to wait at a boundary, or to have left it.
     boundary_ms: int = field(default=0, metadata=INSTANT)
     hold: Hold | None = None
@@ -233,6 +237,10 @@ class Run:
     stranded: bool = False
     # The first of the ticks in a row that have found it stuck while an account had room.
     stuck_ms: int = field(default=0, metadata=INSTANT)
+
+    @property
+    def relayed(self) -> Relayed | None:
+        return self.relay.relayed if self.relay else None
 
 
 @frozen(kw_only=True)

@@ -120,6 +120,9 @@ class Tuning:
     # At a reset this many clients start at once. The next follows one that is up, or a gap later.
     wakes_at_once: int = 4
     wake_gap_ms: int = 3 * SECOND
+    # The same for the moves of headless sessions, which may meet one wall in any number.
+    moves_at_once: int = 8
+    move_gap_ms: int = 10 * SECOND
 
     # What a session is doing.
 
@@ -186,6 +189,9 @@ class Tuning:
     # The client has already retried for about three minutes at a wedge, so the first is short.
     wedge_back_off_ms: tuple[int, ...] = (5 * SECOND, 2 * MINUTE, 10 * MINUTE, 30 * MINUTE)
     failed_resumes_limit: int = 2
+    # A caller is given the error after so many failed moves, or in place of a longer back-off.
+    headless_tries: int = 3
+    headless_wait_ms: int = MINUTE
 
     # Lost sessions.
 

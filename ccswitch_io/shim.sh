@@ -4,23 +4,28 @@
 # A service or cron may have a PATH with no other `claude` on it.
 case :$PATH: in *:@CLIENT_FOLDER@:*) ;; *) PATH=$PATH:@CLIENT_FOLDER@ ;; esac
 
+# An editor that is given this as its wrapper names its own client first.
+given=claude
+case ${1-} in /*/claude) [ -f "$1" ] && [ -x "$1" ] && given=$1 && shift ;; esac
+
 has_pools() { LC_ALL=C command -p grep -Eqs @POOLS@ @CONFIGS@; }
 
 if [ -z "${CCSWITCH_OFF-}${CCSWITCH_FAILED-}" ]; then
   if @IS_THERE@ && @INTERPRETER@ -I -S -c '' 2>/dev/null; then
     CCSWITCH_SHIM=@STATE@ exec @PYTHON@ -c '
 import os, signal, sys
-shim, *words = sys.argv[1:]
+shim, client, *words = sys.argv[1:]
 try:
     from ccswitch_io.cli.main import main
-    sys.argv = ["ccswitch", "exec", "--", "claude", *words]
+    sys.argv = ["ccswitch", "exec", "--", client, *words]
     if (status := main()) != 2:  # 2: a broken config, or no accounts
         sys.exit(status)
 except Exception as error:
     print(f"ccswitch: it is broken ({type(error).__name__})", file=sys.stderr)
 signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+words = words if client == "claude" else [client, *words]
 os.execve(shim, [shim, *words], {**os.environ, "CCSWITCH_FAILED": "1"})
-' "$0" "$@"
+' "$0" "$given" "$@"
   fi
   echo "ccswitch: it is gone. To end this notice, remove $0" >&2
 fi
@@ -38,6 +43,7 @@ fi
 # A wrapper that comes before this folder may be what called us.
 rest=:$PATH:
 rest=${rest#*:"${0%/*}":}${PATH}:
+[ "$given" = claude ] || rest=${given%/*}:$rest
 while [ -n "$rest" ]; do
   client=${rest%%:*}/claude
   rest=${rest#*:}

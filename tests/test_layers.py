@@ -17,10 +17,10 @@ LAYERS = {
     "": "ccswitch_core ccswitch_io simulations",
     "ccswitch_core": """units,marks,hook_rules tuning,facts policy,actions state events,walls
         fold assess rules,evolve decide,present""",
-    "ccswitch_io": """errors,ipc base,hook,keeper store config client adapters history move loop
+    "ccswitch_io": """errors,ipc base,hook keeper store config client adapters history move loop
         launch ui operate drill cli __main__,tick,worker,landing""",
     "ccswitch_io.drill": """standin,sandbox,interrupts rig,evidence stage session demo,fleet_e2e""",
-    "simulations": """world scenarios,worlds,shell,twins,ablation metrics
+    "simulations": """world,programs scenarios,worlds,shell,twins,ablation metrics
         baselines,benchmarks,properties policies compare,priorities
         summary targets tables plot __main__""",
 }

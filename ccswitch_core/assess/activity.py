@@ -1,6 +1,6 @@
 """What a session is doing, from its three witnesses: the registry, hooks and the transcript."""
 
-from ccswitch_core.facts import Activity
+from ccswitch_core.facts import Activity, Relayed
 from ccswitch_core.state import WORKING, Fault, Phase, Proof, Run, Session, State
 
 
@@ -68,7 +68,15 @@ def runs_a_command(state: State, session: Session) -> bool:
 
 
 def stoppage(state: State, session: Session) -> Fault | None:
-    """What has stopped the session short of its task, if no new attempt is under way."""
+    """What has stopped the session short of its task, if no new attempt is under way.
+
+    A turn that a program has been told is over has no task left.
+    """
+    fault = _latest_fault(state, session)
+    return fault if fault and fault.row.at_ms > session.run.returned_ms else None
+
+
+def _latest_fault(state: State, session: Session) -> Fault | None:
     run, turn = session.run, session.run.turn
     # What looked like a new attempt may have started no turn, which only the registry shows.
     never_began = turn.phase is Phase.STREAMING and run.registry not in (None, Activity.BUSY)
@@ -89,6 +97,14 @@ def _behind_the_walls_menu(state: State, run: Run) -> bool:
     unreported = run.agent_wall and run.agent_wall.row.at_ms > _prompted_ms(run) and run.turn.queued
     at_work = run.agents or mid_turn(state, run)
     return bool(unreported) and run.registry is Activity.DIALOG and not at_work
+
+
+def may_yet_show_a_fault(state: State, run: Run) -> bool:
+    """True if the relay keeps a result back whose error may not have reached the transcript."""
+    if run.relay is None or run.relayed is not Relayed.RESULT:
+        return False
+    is_new = state.now_ms - run.relay.since_ms < state.tuning.error_row_ms
+    return (is_new and run.turn.phase in (Phase.NONE, *WORKING)) or _retrying(state, run)
 
 
 def is_parked(run: Run) -> bool:
@@ -113,14 +129,16 @@ def is_dormant(state: State, session: Session) -> bool:
     """True if the session has no work in hand, and its last turn was long ago."""
     run, doing = session.run, activity(state, session)
     used_ms = max(session.launch.at_ms, run.ended_ms, _prompted_ms(run), run.turn.reply_ms)
-    if state.now_ms - used_ms < state.tuning.dormant_session_ms or has_stopped(state, session):
+    is_recent = state.now_ms - used_ms < state.tuning.dormant_session_ms
+    if is_recent or run.relay or has_stopped(state, session):
         return False
     return doing is not Activity.BUSY and not (doing is Activity.DIALOG and mid_turn(state, run))
 
 
 def is_unused_since_restart(session: Session) -> bool:
     run = session.run
-    return session.launch.number > 1 and not run.prompt_ms and run.turn.phase is Phase.NONE
+    prompted = run.prompt_ms or run.relay
+    return session.launch.number > 1 and not prompted and run.turn.phase is Phase.NONE
 
 
 def park_overridden(state: State, run: Run) -> bool:

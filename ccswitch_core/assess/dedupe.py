@@ -28,7 +28,8 @@ def is_news(state: State, event: on.Event) -> bool:
 def is_watched(session: Session) -> bool:
     """A kill or a park may be near, so every detail of its turn matters."""
     run = session.run
-    return bool(run.hold or run.inspect_ms or run.boundaries or run.held_prompt or session.move)
+    waits = run.boundaries or run.held_prompt or run.relay
+    return bool(waits or run.hold or run.inspect_ms or session.move)
 
 
 def _is_news_of(state: State, session: Session, event: on.SessionEvent) -> bool:
@@ -50,7 +51,7 @@ def _is_news_of(state: State, session: Session, event: on.SessionEvent) -> bool:
         case on.Examined():
             return event.findings != run.findings
         case on.BoundariesSeen():
-            return {*event.boundaries} != {*run.boundaries, run.held_prompt} - {None}
+            return {*event.boundaries} != {*run.boundaries, run.held_prompt, run.relay} - {None}
         case on.TranscriptSeen():
             return _transcript_is_news(state, session, event)
         case _:

@@ -76,10 +76,13 @@ def observe(state: State, event: on.SessionEvent) -> State:
 
 def _at_boundaries(session: Session, event: on.BoundariesSeen, now_ms: int) -> Session:
     """A held prompt is kept apart: it is not on disk, so a kill there would lose it."""
-    within = tuple(each for each in event.boundaries if not each.prompt)
+    within = tuple(each for each in event.boundaries if not (each.prompt or each.relayed))
     if within != session.run.boundaries:
         session = session.with_run(boundaries=within, boundary_ms=now_ms)
-    return session.with_run(held_prompt=next((b for b in event.boundaries if b.prompt), None))
+    return session.with_run(
+        held_prompt=next((each for each in event.boundaries if each.prompt), None),
+        relay=next((each for each in reversed(event.boundaries) if each.relayed), None),
+    )
 
 
 def _resumed(session: Session, event: on.Resumed) -> Session:
@@ -168,6 +171,9 @@ def _in_conversation(session: Session, conversation: str | None, since_ms: int) 
 
 
 def _hooked(session: Session, event: on.Hooked) -> Session:
+    if event.hook is Hook.RETURNED:
+        proof = Proof.WHEN_PROMPTED if session.proof is Proof.DUE else session.proof
+        return replace(session.with_run(returned_ms=event.at_ms), proof=proof)
     if event.at_ms >= session.run.hook_ms:
         since_ms = event.at_ms if event.hook is Hook.START else 0
         session = _in_conversation(session, event.conversation, since_ms)

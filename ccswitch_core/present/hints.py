@@ -1,6 +1,6 @@
 """The hint that each step leaves for a session's hooks. `hook_rules` is what they do with it."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from ccswitch_core.actions import Moment
 from ccswitch_core.assess import burn, pools, priority
@@ -8,13 +8,17 @@ from ccswitch_core.assess.activity import is_parked, is_unanswered
 from ccswitch_core.assess.conditions import is_stopped
 from ccswitch_core.assess.holds import hold_deadline, prompt_deadline
 from ccswitch_core.assess.ranking import must_yield
-from ccswitch_core.facts import Boundary, Priority, Window
+from ccswitch_core.facts import Boundary, Priority, Relayed, Window
 from ccswitch_core.fold.windows import used
 from ccswitch_core.policy import Lines
 from ccswitch_core.present.outlook import TICK_STOPPED_MS
 from ccswitch_core.rules import order, prompt_move
 from ccswitch_core.rules.plan import Wait
 from ccswitch_core.state import Proof, Session, State
+from ccswitch_core.units import DAY
+
+# Every window has reset by then.
+_LONGEST_WAIT_MS = 8 * DAY
 
 
 class WindowHint(TypedDict):
@@ -35,6 +39,9 @@ class Answer(TypedDict):
 
     until_ms: int
     park: bool
+    # To a relay that keeps a result back: as in `order.Ending`.
+    failed: NotRequired[bool]
+    why: NotRequired[str]
 
 
 class Fence(TypedDict):
@@ -57,6 +64,8 @@ class Hint(TypedDict):
     # Every boundary asks, and so does the next prompt.
     hold: bool
     hold_prompt: bool
+    # The relay asks before it gives an idle client the program's next prompt.
+    hold_message: bool
     # Every hook starts a step, and so does the next fresh reading.
     wake_on_hook: bool
     wake_on_reading: bool
@@ -86,7 +95,8 @@ def hint(state: State, session: Session) -> Hint:
         (lines.polite, priority.last_line_bp(state, name)) if low else (),
     )
     watched = run.agents and not run.misfit
-    waiting = filter(None, (*run.boundaries, run.held_prompt))
+    waiting = filter(None, (*run.boundaries, run.held_prompt, run.relay))
+    is_wanted, streamed = prompt_move.wanted(state, session) is not None, session.launch.streamed
     return Hint(
         account=name,
         read_ms=own.at_ms if own else 0,
@@ -100,7 +110,8 @@ def hint(state: State, session: Session) -> Hint:
             (state.policy.weekly_lines(name).polite,) if low else (),
         ),
         hold=run.hold is not None,
-        hold_prompt=prompt_move.wanted(state, session) is not None,
+        hold_prompt=is_wanted and not streamed,
+        hold_message=streamed and (is_wanted or session.move is not None),
         wake_on_hook=_hooks_matter(state, session),
         wake_on_reading=own is None and (shared is None or session.proof is not Proof.NOT_DUE),
         answers={each.id: _answer(state, session, each) for each in waiting},
@@ -174,6 +185,13 @@ def _window(
 
 def _answer(state: State, session: Session, boundary: Boundary) -> Answer:
     run = session.run
+    if boundary.relayed is Relayed.MESSAGE:
+        moving = session.move is not None or order.plan(state, session).reason is None
+        return Answer(until_ms=prompt_deadline(state, boundary) if moving else 0, park=False)
+    if boundary.relayed:
+        goes_on, failed, why = order.ending(state, session)
+        until_ms = boundary.since_ms + _LONGEST_WAIT_MS if goes_on else 0
+        return Answer(until_ms=until_ms, park=False, failed=failed, why=why)
     if boundary.prompt:
         if session.move:
             moving = session.move.intent.moment is Moment.PROMPT

@@ -1,8 +1,10 @@
-"""A headless job. It ends with its turn, so it moves only while it works, or from a wall."""
+"""A session whose caller waits for its result. A job ends with its turn, and a stream goes on."""
 
 from ccswitch_core.actions import Reason
 from ccswitch_core.rules.plan import MoveProposal, Plan, Wait
 from ccswitch_core.state import Fault, Session, Trouble
+
+_OF_THE_ACCOUNT = (Trouble.WALL, Trouble.GRACE, Trouble.CHECKPOINT, Trouble.AUTH)
 
 
 def left_to_run(move: MoveProposal) -> Plan:
@@ -11,7 +13,12 @@ def left_to_run(move: MoveProposal) -> Plan:
 
 
 def own_error(session: Session, fault: Fault) -> Plan | None:
-    """An error that is not the account's is the job's result, and its caller must see it."""
-    if session.launch.headless and fault.trouble not in (Trouble.WALL, Trouble.AUTH):
-        return Plan(reason=Reason.HEADLESS, why="it ends with its turn", wait=Wait.NONE)
-    return None
+    """An error that is not the account's is the turn's result, and the caller must see it.
+
+    Only a stream whose client still runs is healed of a wedge.
+    """
+    launch = session.launch
+    is_wedged = launch.streamed and session.run.registry and fault.trouble is Trouble.WEDGE
+    if not launch.headless or is_wedged or fault.trouble in _OF_THE_ACCOUNT:
+        return None
+    return Plan(reason=Reason.HEADLESS, why="its error is its result", wait=Wait.NONE)

@@ -6,7 +6,7 @@ from typing import assert_never
 from attrs import evolve as replace
 
 from ccswitch_core.actions import Force, Moment, MoveKind, Reason, Stay
-from ccswitch_core.assess.activity import activity, stoppage
+from ccswitch_core.assess.activity import activity, may_yet_show_a_fault, stoppage
 from ccswitch_core.assess.move_value import worthwhile
 from ccswitch_core.assess.phrases import figures
 from ccswitch_core.assess.pools import is_outside
@@ -48,6 +48,7 @@ def await_error_row(state: State, session: Session) -> Plan:
     """A hook has said that the turn failed. Only the transcript can say why, a moment later."""
     run, tuning = session.run, state.tuning
     awaited = run.turn.error is None and state.now_ms - run.failure_ms < tuning.error_row_ms
+    awaited = awaited or (may_yet_show_a_fault(state, run) and not stoppage(state, session))
     return Plan(review_ms=state.now_ms + tuning.recheck_error_ms if awaited else None)
 
 
@@ -115,7 +116,9 @@ def wedged(state: State, session: Session, fault: Fault) -> Plan:
     )
     if waiting:
         return waiting
-    if (doing := activity(state, session)) is Activity.BUSY:
+    # A stream is busy with a later prompt too, which our hook holds until this turn is settled.
+    doing, run = activity(state, session), session.run
+    if doing is Activity.BUSY and (run.agents or not run.relay):
         why = f"{cause}, but it still has work running"
         review_ms = state.now_ms + state.tuning.recheck_wedged_work_ms
         return brief_wait(Reason.BACKGROUND_WORK, why, review_ms)

@@ -22,7 +22,7 @@ from ccswitch_core.assess.activity import (
 from ccswitch_core.assess.holds import holds_prompt
 from ccswitch_core.assess.ranking import can_stay
 from ccswitch_core.assess.tiers import Tier
-from ccswitch_core.facts import Activity, Finding, Found, Pane
+from ccswitch_core.facts import Activity, Finding, Found, Pane, Relayed
 from ccswitch_core.rules import rehearsal
 from ccswitch_core.state import Run, Session, State, Trouble
 
@@ -161,7 +161,12 @@ def _of_launch(state: State, session: Session) -> Iterator[Doubt]:
         yield Doubt(_BACK, Force.FORCED, Reason.UNMOVABLE, f"it cannot be moved: {fixed}")
     if "processes" in state.problems:
         yield Doubt(_OURS, Force.FORCED, Reason.BLIND, "the process table cannot be read")
-    if not (session.run.started and session.conversation):
+    if session.run.started and session.conversation:
+        return
+    if session.run.relayed is Relayed.EXIT:
+        why = "no hook and no transcript has shown which conversation it had"
+        yield Doubt(_BACK, Force.FORCED, Reason.UNMOVABLE, f"it cannot be moved: {why}")
+    else:
         why = "the client has not started its session yet"
         yield Doubt(_BACK, Force.FORCED, Reason.STARTING, why, passing=True)
 
@@ -198,6 +203,8 @@ def _of_finding(state: State, session: Session, finding: Finding) -> Doubt:
             again_ms = max(tuning.recheck_person_ms, run.pane_ms - run.hook_ms)
             until_ms = run.pane_ms + min(again_ms, tuning.bad_look_ms)
             return replace(doubt, reason=Reason.BACKGROUND_WORK, until_ms=until_ms)
+        case Found.SKILL_HOOKS if session.launch.streamed and not _has_a_turn(state, session):
+            return replace(doubt, stops=Force.NOW)  # its next prompt is the program's own
         case Found.GUARD if session.launch.headless or not run.hook_ms:
             stops = Force.FORCED  # nothing could keep the next client stopped for a person
         case Found.DRAFT | Found.GUARD | Found.WRAPPER:
@@ -213,6 +220,10 @@ def _of_finding(state: State, session: Session, finding: Finding) -> Doubt:
     sure_ms = run.findings_ms + tuning.finding_sure_ms
     young = finding in run.findings and state.now_ms < sure_ms
     return replace(doubt, passing=young, until_ms=sure_ms if young else None)
+
+
+def _has_a_turn(state: State, session: Session) -> bool:
+    return activity(state, session) is Activity.BUSY or has_stopped(state, session)
 
 
 def _has_room(state: State, session: Session) -> bool:

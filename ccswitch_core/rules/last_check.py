@@ -11,7 +11,7 @@ from ccswitch_core.assess.activity import (
 )
 from ccswitch_core.assess.holds import at_boundary, holds_prompt
 from ccswitch_core.assess.pools import breach
-from ccswitch_core.facts import Activity
+from ccswitch_core.facts import Activity, Relayed
 from ccswitch_core.rules import kill_proof
 from ccswitch_core.state import Phase, Session, State
 
@@ -43,6 +43,8 @@ def _moment_holds(state: State, session: Session, intent: Respawn) -> bool:
     stopped = has_stopped(state, session)
     if run.held_prompt:
         return intent.moment is Moment.PROMPT and holds_prompt(state, run) and not run.agents
+    if run.relayed in (Relayed.RESULT, Relayed.EXIT):
+        return stopped
     match intent.moment:
         case Moment.PROMPT:
             return is_unanswered(state, run)

@@ -44,7 +44,7 @@ def _whatever_runs(state: State, session: Session, move: MoveProposal) -> Plan:
 
 
 def _timed(state: State, session: Session, move: MoveProposal) -> Plan:
-    at_once, headless = move.force is Force.NOW, session.launch.headless
+    at_once, is_job = move.force is Force.NOW, session.launch.is_job
     urgent = move.force if at_once else Force.URGENT
     if braked := brakes.unproved(state, session, urgent, move.why):
         return braked
@@ -52,9 +52,9 @@ def _timed(state: State, session: Session, move: MoveProposal) -> Plan:
         stopped = replace(move, moment=Moment.STOPPED, prompt=True, force=urgent)
         return hard_move.subagents_first(state, session, stopped)
     busy = activity(state, session) is Activity.BUSY
-    if busy and (at_once or headless or is_past_hard_line(state, session)):
+    if busy and (at_once or is_job or is_past_hard_line(state, session)):
         return hard_move.within_grace(state, session, move)
-    if at_once and not headless:
+    if at_once and not is_job:
         cuts = _cuts_work(state, session)
         return prepare_move(state, session, replace(move, moment=Moment.AT_REST, prompt=cuts))
     return polite_move.when_idle(state, session, move)

@@ -1,7 +1,9 @@
 """The rules for one session, in order. The first that gives a plan decides."""
 
+from typing import NamedTuple
+
 from ccswitch_core.actions import Reason
-from ccswitch_core.assess.activity import stoppage
+from ccswitch_core.assess.activity import may_yet_show_a_fault, stoppage
 from ccswitch_core.fold.sessions import failures_of
 from ccswitch_core.rules import heal, manual_move, open_move, park, prompt_move, switch
 from ccswitch_core.rules.plan import Plan, Wait
@@ -28,17 +30,26 @@ def plan(state: State, session: Session) -> Plan:
     return _FINE
 
 
-def goes_on(state: State, session: Session, *, waits: bool) -> bool:
-    """Whether a headless job whose client has failed is to be continued, or has ended.
+class Ending(NamedTuple):
+    """What becomes of a headless session's turn that seems to be over."""
 
-    With `waits`, its caller has asked to wait for room.
-    """
+    goes_on: bool
+    # The turn has stopped short of its task.
+    failed: bool = False
+    # For the caller: why it cannot go on, or why it has to wait for room.
+    why: str = ""
+
+
+def ending(state: State, session: Session) -> Ending:
     if session.move:
-        return session.move.intent.launch == session.launch.number
-    given_up = failures_of(session, rescue=True) >= state.tuning.failed_moves_alert
-    if given_up or not (session.conversation and stoppage(state, session)):
-        return False
+        return Ending(session.move.intent.launch == session.launch.number)
+    if not stoppage(state, session):
+        return Ending(may_yet_show_a_fault(state, session.run))
+    if failures_of(session, rescue=True) >= state.tuning.headless_tries:
+        return Ending(goes_on=False, failed=True, why=session.failure)
     found = plan(state, session)
-    return (
-        found.reason is None or found.wait is Wait.BRIEF or (waits and found.wait is Wait.FOR_ROOM)
-    )
+    is_soon = (found.review_ms or 0) - state.now_ms <= state.tuning.headless_wait_ms
+    if found.reason is None or (found.wait is Wait.BRIEF and is_soon):
+        return Ending(goes_on=True)
+    waits = session.launch.waits and found.wait in (Wait.BRIEF, Wait.FOR_ROOM)
+    return Ending(waits, failed=True, why="" if found.wait is Wait.NONE else found.why)

@@ -16,7 +16,7 @@ def left_alone(state: State, session: Session, move: MoveProposal) -> Plan | Non
 
     One that is outside its pool does not, since no hook can stop some of the client's requests.
     """
-    if session.launch.headless or move.reason is Reason.POOL:
+    if session.launch.is_job or move.reason is Reason.POOL:
         return None
     if is_dormant(state, session):
         cause = "it is dormant"
@@ -33,7 +33,7 @@ def _until_prompted(plan: Plan, move: MoveProposal) -> Plan:
 
 
 def when_idle(state: State, session: Session, move: MoveProposal) -> Plan:
-    if session.launch.headless:
+    if session.launch.is_job:
         return headless.left_to_run(move)
     run, doing, tuning = session.run, activity(state, session), state.tuning
     if doing is Activity.BUSY and not run.agents:

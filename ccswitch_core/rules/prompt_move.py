@@ -21,7 +21,7 @@ from ccswitch_core.state import Session, State
 
 def wanted(state: State, session: Session) -> MoveProposal | None:
     """The move that the session's next prompt would start, if any."""
-    if session.launch.headless or session.launch.fixed or session.move:
+    if session.launch.is_job or session.launch.fixed or session.move:
         return None
     if state.paused and not session.request:
         return None
@@ -50,7 +50,8 @@ def _for_its_hooks(state: State, session: Session) -> MoveProposal | None:
 
 def at_prompt(state: State, session: Session) -> Plan | None:
     """None lets the prompt go on. Subagents that are at work are left to a hard move."""
-    if not holds_prompt(state, session.run) or session.run.agents:
+    # A stream moves before its client has the prompt, as a session that is idle.
+    if not holds_prompt(state, session.run) or session.run.agents or session.launch.streamed:
         return None
     if (move := wanted(state, session)) is None:
         return None

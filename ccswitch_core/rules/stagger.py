@@ -20,7 +20,25 @@ def wait_in_line(state: State, session: Session, move: MoveProposal) -> Plan | N
 
 def earliest_ms(state: State, session: Session, move: MoveProposal, to: str) -> int:
     """When this session may follow the last one to `to`."""
-    return max(large_contexts(state, session, move, to), wakes(state, session, move, to))
+    own = max(large_contexts(state, session, move, to), wakes(state, session, move, to))
+    return max(own, crowd(state, session))
+
+
+def crowd(state: State, session: Session) -> int:
+    """Moves that all start at once would starve each other until none was in time."""
+    if not session.launch.headless or _moving_since(state, session):
+        return 0
+    began = filter(None, (_moving_since(state, other) for other in state.sessions.values()))
+    return _after(began, state.tuning.moves_at_once, state.tuning.move_gap_ms)
+
+
+def _moving_since(state: State, session: Session) -> int:
+    """A move begins with the look at its session. 0 if none has begun."""
+    if session.move:
+        return session.move.at_ms
+    run = session.run
+    is_fresh = state.now_ms - run.pane_ms < state.tuning.good_look_ms
+    return run.inspect_ms or (run.pane_ms if is_fresh else 0)
 
 
 def large_contexts(state: State, session: Session, move: MoveProposal, to: str) -> int:
@@ -55,8 +73,12 @@ def wakes(state: State, session: Session, move: MoveProposal, to: str) -> int:
 
 def after(state: State, starting: Iterable[int]) -> int:
     """When one more client may follow those that are starting, given when each began."""
-    began, at_once = sorted(starting), state.tuning.wakes_at_once
-    return began[-at_once] + state.tuning.wake_gap_ms if len(began) >= at_once else 0
+    return _after(starting, state.tuning.wakes_at_once, state.tuning.wake_gap_ms)
+
+
+def _after(starting: Iterable[int], at_once: int, gap_ms: int) -> int:
+    began = sorted(starting)
+    return began[-at_once] + gap_ms if len(began) >= at_once else 0
 
 
 def _restarted_on(state: State, account: str, *, besides: Session) -> list[Session]:

@@ -1,6 +1,7 @@
 """Private files, replaced whole, and read from the end."""
 
 import contextlib
+import fcntl
 import json
 import os
 import threading
@@ -106,3 +107,13 @@ def lines_backwards(file: BinaryIO, start: int, end: int, limit_bytes: int) -> I
             if length > limit_bytes:
                 pieces.clear()
     yield b"".join(reversed(pieces))
+
+
+def read_if_locked(path: Path) -> dict[str, Any]:
+    """The object in a file that its writer keeps locked. Empty once that process has gone."""
+    with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return objects.loads(file.read())
+    return {}

@@ -20,7 +20,8 @@ def register(commands: Commands) -> None:
         _exec,
         details="The command runs with the account's token set. Claude Code can then be moved, in "
         "any terminal or with -p; anything else only counts as a live session. Exits 75 "
-        "if no account has room.",
+        "if no account has room. Where a flag is not given, CCSWITCH_PRIORITY and CCSWITCH_WAIT "
+        "count, and then the pool's priority and wait.",
         examples="""
             ccswitch exec -- claude
             ccswitch exec --account work -- claude --model opus
@@ -30,7 +31,7 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--account", metavar="NAME", help="start on this one; it may still move")
     parser.add_argument("--pool", metavar="NAME", help="default: the one that holds this folder")
-    parser.add_argument("--priority", choices=PRIORITIES, default="normal", help=PRIORITY_HELP)
+    parser.add_argument("--priority", choices=PRIORITIES, help=PRIORITY_HELP)
     parser.add_argument("--pin", action="store_true", help="never move it to another account")
     parser.add_argument("--wait", action="store_true", help="if no account has room, wait for one")
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="-- CMD", help="what to run")
@@ -58,7 +59,6 @@ def _exec(args: Args) -> int:
     if args.pool == "":
         raise Problem("--pool needs a name")
     try:
-        from ccswitch_core.facts import Priority
         from ccswitch_io.launch import gate
     except (ImportError, AttributeError):
         from ccswitch_io.store.installation import leads_here  # it needs no library
@@ -69,5 +69,5 @@ def _exec(args: Args) -> int:
         # A project's PYTHONPATH hides a library that ccswitch needs.
         os.execv(sys.executable, [sys.executable, "-EP", "-m", "ccswitch_io", *sys.argv[1:]])
 
-    wishes = gate.Wishes(args.account, args.pool, Priority(args.priority), args.pin, args.wait)
+    wishes = gate.Wishes.of(args.account, args.pool, args.priority, pin=args.pin, wait=args.wait)
     gate.run(Home.locate(), command, wishes)

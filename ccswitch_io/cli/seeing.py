@@ -90,18 +90,20 @@ def _register_metrics(commands: Commands) -> None:
 
 def _status(args: Args) -> int:
     from ccswitch_io.launch import strays
+    from ccswitch_io.store import waiting
     from ccswitch_io.ui import status, status_text
 
     home = Home.locate()
     state, asleep_ms = status.current(home), ticks.asleep_ms(str(home.state))
     adoptable = {stray.pid for stray in strays.find(home, state)}
     guests = len(strays.guests(home, state) - adoptable)
+    at_gate = waiting.launches(home)
     if args.json:
-        output.print_json(
-            {**status.as_json(state, asleep_ms), "unmanaged": len(adoptable) + guests}
-        )
+        others = {"unmanaged": len(adoptable) + guests, "waiting": at_gate}
+        output.print_json(status.as_json(state, asleep_ms) | others)
     else:
-        shown = status_text.lines(state, output.columns(), asleep_ms, len(adoptable), guests)
+        width = output.columns()
+        shown = status_text.lines(state, width, asleep_ms, len(adoptable), guests, at_gate)
         print("\n".join(shown))
     return Exit.OK
 

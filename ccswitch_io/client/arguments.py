@@ -15,7 +15,8 @@ SUBCOMMANDS = OWN_LOGIN_COMMANDS | frozenset(
     plugin plugins project purge rm setup-token stop update upgrade""".split()
 )
 SWITCHES = frozenset(
-    """--allow-account-switch --allow-dangerously-skip-permissions --ax-screen-reader --bg
+    """--allow-account-switch --allow-dangerously-skip-permissions --await-initialize
+    --ax-screen-reader --bg --session-mirror --managed-settings-in-initialize
     --background --bare --brief --chrome -c --continue --dangerously-skip-permissions --desktop
     --disable-slash-commands --exclude-dynamic-system-prompt-sections --fork-session
     --forward-subagent-text -h --help --ide --include-hook-events --include-partial-messages
@@ -29,7 +30,9 @@ ONE_VALUE = frozenset(
     --max-budget-usd --max-thinking-tokens --max-turns --model -n --name --output-format
     --permission-mode --permission-prompt-tool --permission-prompts --plugin-dir --plugin-url
     --remote-control-session-name-prefix --session-id --setting-sources --settings
-    --system-prompt --system-prompt-file --system-prompt-snapshot --teammate-mode""".split()
+    --system-prompt --system-prompt-file --system-prompt-snapshot --teammate-mode
+    --initialize-fields --managed-settings --resume-drops-turn --resume-session-at --task-budget
+    --thinking --thinking-display""".split()
 )
 OPTIONAL_VALUE = frozenset(
     """--cloud -d --debug --from-pr --prompt-suggestions --remote --remote-control -r --resume
@@ -43,7 +46,7 @@ VARIADIC = frozenset(
 # These choose or set up the conversation, which a resume already has. The name survives in it.
 FIRST_LAUNCH_ONLY = frozenset(
     """-c --continue -r --resume --session-id --fork-session --from-pr --teleport -w --worktree
-    -n --name --file --init --maintenance""".split()
+    -n --name --file --init --maintenance --resume-session-at --resume-drops-turn""".split()
 )
 LIMITS = ("--max-budget-usd", "--max-turns", "--task-budget")
 _OWN_LOGIN_FLAGS = ("--cloud", "--desktop", "--environment", "--remote")
@@ -119,6 +122,10 @@ class Arguments(NamedTuple):
             return None
         unknown = (f for f in reversed(self.flags) if f.name not in _KNOWN and len(f.words) > 1)
         return next(unknown, None)
+
+    @property
+    def is_streamed(self) -> bool:
+        return self.last("--input-format") == "stream-json" and not self.has("--sdk-url")
 
     @property
     def starts_no_session(self) -> bool:

@@ -28,7 +28,8 @@ def flags(given: Arguments, launch: Path, record: Record, path: Path | None) -> 
     else:
         # With no status line, only the replies show a `/model`.
         replied = transcript.chosen_model(path) if path else None
-        model = (given.last("--model") if record.headless else None) or replied
+        asked = as_text(read_object(launch / mailbox.MODEL).get("asked"))
+        model = ((asked or given.last("--model")) if record.headless else None) or replied
     effort = as_text(meter.get("effort"))
     if effort == as_object(meter.get("first")).get("effort"):
         effort = given.last("--effort") or effort  # the status line shows `ultracode` as `xhigh`

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ccswitch_core.state import Session
+from ccswitch_core.state import Phase, Session
 from ccswitch_io.base.files import read_object
 from ccswitch_io.client import arguments, environment, registry, resume_command, transcript
 from ccswitch_io.ipc import mailbox
@@ -38,6 +38,12 @@ def start_again(session: Session, folder: Path, record: Record) -> tuple[Record,
 def is_unwritten_fork(record: Record, path: Path | None) -> bool:
     """A fork has a history from its start, and no transcript until its first prompt."""
     return path is None and arguments.parse(record.command[1:]).has("--fork-session")
+
+
+def is_unwritten_cut(session: Session, record: Record) -> bool:
+    """The turns that `--resume-session-at` has dropped are the latest on disk until a new one."""
+    is_cut = arguments.parse(record.command[1:]).has("--resume-session-at")
+    return is_cut and not session.run.turn.prompt_ms and session.run.turn.phase is Phase.NONE
 
 
 def registry_entry(session: Session, folder: Path, record: Record) -> registry.Entry | None:

@@ -24,6 +24,8 @@ class Entry(NamedTuple):
     folder: str | None
     pane: str | None
     interactive: bool
+    # What started it, such as `cli`, `sdk-py`, `sdk-ts` or `claude-vscode`.
+    entrypoint: str
     started_ms: int
     # When its status last changed, and when a person last sent it something. 0 if it does not say.
     changed_ms: int
@@ -54,6 +56,7 @@ def read(config_dir: Path, pid: int, launched_ms: int) -> Entry | None:
         folder=as_text(fields.get("cwd")),
         pane=pane[0] if pane else None,
         interactive=fields.get("kind", "interactive") == "interactive",
+        entrypoint=as_name(fields.get("entrypoint")) or "cli",
         started_ms=_instant(started_ms),
         changed_ms=_instant(fields.get("statusUpdatedAt")),
         prompted_ms=_instant(fields.get("promptedAt")),

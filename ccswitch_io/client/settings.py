@@ -87,7 +87,9 @@ def write(launch: Path, record: Record, route: Route, auto_continue: bool) -> Pa
     command = f"{_TRAP}; {installation.hook(launch)} || true"
     hooks = dict(own.get("hooks", {}))
     for name in _HOOKS:
-        timeout_s = _HOLDS_S.get(name, 0) + HOOK_TIMEOUT_S
+        # A stream's prompt may wait behind a turn that waits for room.
+        like = "PostToolBatch" if record.streamed and name == "UserPromptSubmit" else name
+        timeout_s = _HOLDS_S.get(like, 0) + HOOK_TIMEOUT_S
         _add_hook(hooks, name, command, timeout=timeout_s)
     if (launch / mailbox.CHECKED).exists():
         _add_hook(hooks, "PreToolUse", command, fence.FILE_TOOLS, timeout=2 * HOOK_TIMEOUT_S)

@@ -8,6 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from attrs import evolve as replace
+
 from ccswitch_core.facts import Row, RowKind
 from ccswitch_io.base.files import lines_backwards
 from ccswitch_io.client import rows
@@ -20,6 +22,9 @@ LIMIT_BYTES = 32 * 1024 * 1024
 LIMIT_LINES = 600
 LIMIT_REPLIES = 40
 GLANCE_REPLIES = 2
+_OUTPUT, _ERROR_CHARACTERS = "<local-command-stdout>", 2000
+# A fork's output is written within this long of its last row.
+_FORK_MS = 60_000
 _HEAD_BYTES = 64 * 1024
 _FIRST_PARENT = re.compile(rb'^\{"parentUuid": ?(null)?', re.MULTILINE)
 OF_A_TURN = (RowKind.PROMPT, RowKind.REPLY, RowKind.RESULT, RowKind.ERROR)
@@ -113,6 +118,7 @@ def latest_turn(
         listed = [fields for fields, is_own in _attributed(listed, own) if is_own]
     for fields in listed:
         reduced = rows.reduce(fields, stat.st_mtime_ns // 1_000_000)
+        reduced = reduced or _error_of_a_fork(path, fields)
         found += reversed(reduced)
         kinds = [row.kind for row in reduced if not row.sidechain]
         replies += RowKind.REPLY in kinds
@@ -121,6 +127,26 @@ def latest_turn(
         if RowKind.PROMPT in kinds or replies >= limit:
             break
     return found[::-1]
+
+
+def _error_of_a_fork(path: Path, fields: Fields) -> list[Row]:
+    """A skill with `context: fork` runs as a subagent, whose last words are the command's output.
+
+    If that subagent's transcript marks those words as an error, the whole turn has ended in it.
+    """
+    said = str(fields.get("content")) if fields.get("subtype") == "local_command" else ""
+    if not said.startswith(_OUTPUT) or len(said) > _ERROR_CHARACTERS:
+        return []
+    at_ms = rows.time_ms(fields.get("timestamp")) or 0
+    for file in of_subagent(path, "").parent.glob("agent-*.jsonl"):
+        if (stat := file.stat()).st_mtime * 1000 > at_ms - _FORK_MS:
+            last = (
+                row for each in backwards(file, 0, stat.st_size) for row in rows.reduce(each, 0)
+            )
+            row = next((row for row in last if row.kind in OF_A_TURN), None)
+            if row and row.kind is RowKind.ERROR and said.startswith(_OUTPUT + row.text):
+                return [replace(row, sidechain=False, at_ms=at_ms)]
+    return []
 
 
 def _attributed(listed: Iterable[Fields], own: Container[str]) -> list[tuple[Fields, bool]]:

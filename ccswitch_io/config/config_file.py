@@ -81,6 +81,8 @@ POOL_KEYS = {
     "accounts": Key("accounts", values.names),
     "folders": Key("folders", values.folders),
     "exclusive": Key("exclusive", values.switch),
+    "priority": Key("priority", values.priority),
+    "wait": Key("wait", values.switch),
 }
 # The tables that hold a table for each name.
 GROUPS = {"accounts": ACCOUNT_KEYS, "pools": POOL_KEYS}

@@ -112,9 +112,16 @@ def is_loopback(url: str) -> bool:
 
 
 def restore(value: object) -> str:
-    word = value.strip().lower() if isinstance(value, str) else ""
-    if word not in ("ask", "auto"):
-        raise ValueError('"ask" or "auto"')
+    return _one_of(value, "ask", "auto")
+
+
+def priority(value: object) -> str:
+    return _one_of(value, "low", "normal", "high")
+
+
+def _one_of(value: object, *words: str) -> str:
+    if (word := value.strip().lower() if isinstance(value, str) else "") not in words:
+        raise ValueError(" or ".join(f'"{each}"' for each in words))
     return word
 
 

@@ -9,32 +9,53 @@ import os
 import time
 
 from ccswitch_core import hook_rules
-from ccswitch_io.hook import fence, keys, meter, owner, tasks
+from ccswitch_io.hook import fence, keys, meter, owner, question, tasks
 from ccswitch_io.hook.statusline import parked_until
-from ccswitch_io.ipc import mailbox, spawn
+from ccswitch_io.ipc import mailbox
 from ccswitch_io.ipc.objects import as_name, as_objects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ccswitch_io.ipc.objects import Object
 
-_POLL_S = 0.02
 # How the prompts begin that the client sends for a task, a teammate or a channel.
 _REPORTS = ("<task-", "<teammate-", "<cross-session-", "<channel")
 
 
 def arrive(launch: str, payload: Object, hint: Object) -> Object | None:
     """Returns when the thread may go on, with what the client should be told."""
+    if not payload.get("agent_id") and _is_out_of_turns(launch):
+        return {"continue": False, "stopReason": "ccswitch: this turn has reached its limit."}
     hint, unchecked = fence.check(launch, payload, hint)
     if order := _wait_for_a_move(launch, payload, hint):
         return order
     # A subagent that is told to stop is reported as finished, so one is only ever held.
     while payload.get("agent_id") and fence.barred(launch, payload) and _client_runs():
-        time.sleep(10 * _POLL_S)
+        time.sleep(10 * question.POLL_S)
     if not payload.get("agent_id") and (why := unchecked or fence.barred(launch, payload)):
         mailbox.write(f"{launch}/{mailbox.REFUSED}", {"why": why})
         return {"continue": False, "stopReason": f"ccswitch: this turn is stopped, since {why}."}
     return None
+
+
+def _is_out_of_turns(launch: str) -> bool:
+    """Counts down what a stream's continued turn has left of its limit. The relay ends that."""
+    if not (limit := mailbox.read(path := f"{launch}/{mailbox.TURNS_LEFT}")):
+        return False
+    mailbox.write(path, {**limit, "left": limit["left"] - 1})
+    return bool(limit["left"] <= 1)
+
+
+def after_a_failed_turn(launch: str, prompt: str) -> None:
+    """Keeps a program's prompt off the disk while the turn before it may yet be continued.
+
+    The relay can then give it to the next client, for a turn of its own.
+    """
+    if os.path.exists(path := f"{launch}/{mailbox.UNSETTLED}") and not prompt.startswith(_REPORTS):
+        import fcntl
+
+        with open(path, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH)
 
 
 def _wait_for_a_move(launch: str, payload: Object, hint: Object) -> Object | None:
@@ -117,7 +138,7 @@ def _stall(launch: str, agent: str | None, figures: Object, limit_ms: int) -> Ob
     path, started = f"{launch}/{mailbox.METER}", time.monotonic()
     latest, gave_up = figures, True
     while gave_up and _ms_since(started) < limit_ms:
-        time.sleep(_POLL_S)
+        time.sleep(question.POLL_S)
         latest = mailbox.read(path)
         gave_up = latest.get("reading") == figures.get("reading")
     if gave_up:
@@ -129,39 +150,30 @@ def _stall(launch: str, agent: str | None, figures: Object, limit_ms: int) -> Ob
 
 
 def _hold(launch: str, fields: Object) -> Object | None:
-    since_ms = mailbox.now_ms()
-    if hook_rules.is_muted(mailbox.read(f"{launch}/{mailbox.MUTE}").get("at_ms", 0), since_ms):
+    if question.is_muted(launch):
         return None
-    name = f"{since_ms}-{os.getpid()}"
-    path = f"{launch}/{mailbox.HOLD}{name}"
-    boundary = {"id": name, "since_ms": since_ms, **fields}
-    fd = mailbox.write(path, boundary, hold_open=True)
+    asked = question.Question(launch, fields)
     try:
-        spawn.step_for(launch)
-        return _obey(launch, name, since_ms)
+        return _obey(asked)
     finally:
-        os.unlink(path)
-        os.close(fd)
+        asked.close()
 
 
-def _obey(launch: str, name: str, since_ms: int) -> Object | None:
-    started, answered = time.monotonic(), False
+def _obey(asked: question.Question) -> Object | None:
     while True:
-        if stop := mailbox.read(f"{launch}/{mailbox.STOP}{name}"):
+        if stop := mailbox.read(f"{asked.launch}/{mailbox.STOP}{asked.name}"):
             return {"continue": False, "stopReason": stop["reason"]}
-        hint = mailbox.read(f"{launch}/{mailbox.HINT}")
-        answer, waited_ms = hint.get("answers", {}).get(name), _ms_since(started)
-        match hook_rules.order(answer, answered, since_ms, waited_ms, mailbox.now_ms()):
+        match asked.order():
             case "go":
                 return None
             case "unanswered":
-                mailbox.write(f"{launch}/{mailbox.MUTE}", {"at_ms": mailbox.now_ms()})
+                asked.mute()
                 return None
             case "park":
-                reason = f"ccswitch: this session has no room left, so it is {parked_until(hint)}. "
+                parked = parked_until(asked.hint)
+                reason = f"ccswitch: this session has no room left, so it is {parked}. "
                 return {"continue": False, "stopReason": reason + "Send any prompt to go on now."}
-        answered = answer is not None
-        time.sleep(_POLL_S if waited_ms < hook_rules.ANSWER_MS else 10 * _POLL_S)
+        time.sleep(asked.poll_s)
 
 
 def _ms_since(monotonic_s: float) -> int:

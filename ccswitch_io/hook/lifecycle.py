@@ -30,6 +30,11 @@ _ROW_S = 2
 
 def report(launch: str, payload: Object, hint: Object) -> Object | None:
     hook = HOOKS[payload["hook_event_name"]]
+    prompt = as_text(payload.get("prompt")) if hook == "prompt" else None
+    if prompt:
+        from ccswitch_io.hook import boundary
+
+        boundary.after_a_failed_turn(launch, prompt)
     event = owner.event(launch, hook, payload)
     reply = _reply(launch, payload, event)
     keyed = hook in ("start", "prompt") and keys.note(launch, payload)
@@ -38,7 +43,6 @@ def report(launch: str, payload: Object, hint: Object) -> Object | None:
     if not event["agent"]:
         owner.note(launch, payload)
         begins_a_turn = owner.note_turn(launch, payload)
-    prompt = as_text(payload.get("prompt")) if hook == "prompt" else None
     was_given = prompt is not None and _note_first_prompt(launch, prompt)
     if halted:
         spawn.step_for(launch)
@@ -58,8 +62,10 @@ def report(launch: str, payload: Object, hint: Object) -> Object | None:
         if halted := halt.if_unarmed(launch, payload, keyed=keyed and not was_given):
             spawn.step_for(launch)
             return halt.refusal(launch, halted)
-    wanted = hook_rules.hook_starts_step(hook, hint, waiting)
-    if wanted or (hook == "stop" and _mentions_a_limit(payload.get("transcript_path"))):
+    wrapped_up = hook == "stop" and _mentions_a_limit(payload.get("transcript_path"))
+    if wrapped_up or hook == "failure":
+        mailbox.write(f"{launch}/{mailbox.SUSPECT}", {})
+    if wrapped_up or hook_rules.hook_starts_step(hook, hint, waiting):
         spawn.step_for(launch)
     if hook == "failure" and event["agent"]:
         spawn.aside(lambda: _step_again(launch))

@@ -47,6 +47,25 @@ def take(launch: str, payload: Object) -> tuple[Object, bool]:
     return new, bool(fresh)
 
 
+def take_from_stream(launch: str, limits: Object) -> Object | None:
+    """The launch's meter after a `rate_limit_event`, or None if that has no figures.
+
+    The client prints one only when its figures have changed, so no boundary waits for the next.
+    """
+    unified = as_object(limits.get("unifiedWindows")).items()
+    percents = {
+        name: {"used_percentage": min(used, 1) * 100, "resets_at": window.get("resetsAt")}
+        for name, window in unified
+        if isinstance(used := as_object(window).get("utilization"), int | float)
+    }
+    if len(percents) < len(unified) or not (windows := _windows(percents)):
+        return None
+    old = mailbox.read(path := f"{launch}/{mailbox.METER}")
+    fresh = hook_rules.new_reading(old, windows, 1, unread(launch), mailbox.now_ms())
+    mailbox.write(path, new := {**old, **fresh, "silent": True})
+    return new
+
+
 def note_model(launch: str, payload: Object) -> None:
     """The client changes the model by itself too, and that is no choice to carry over."""
     path = f"{launch}/{mailbox.MODEL}"

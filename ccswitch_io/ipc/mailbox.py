@@ -44,8 +44,14 @@ LOSSES = "losses.json"
 BRIEF = "brief.json"
 BRIEF_PART = "brief-part-"
 AWAITED = "awaited.json"
-# From the keeper, once the session is over:
+# From the keeper. The first comes once the session is over.
 END = "end.json"
+# The mode of a stream, and the rules that its program has added.
+STREAM = "stream.json"
+# The failure that a headless client has printed.
+PRINTED = "printed.json"
+# Locked while a failed turn is kept from a program, so that no later prompt runs into its wall.
+UNSETTLED = "unsettled"
 # From the hooks:
 CLIENT = "client.json"
 FIRST_PROMPT = "first-prompt.json"
@@ -65,6 +71,10 @@ TURNS = "turns"
 MODEL = "model.json"
 PLACE = "place.json"
 COMMAND = "command.json"
+# A hook has seen a sign that the turn may have stopped short of its task.
+SUSPECT = "suspect"
+# How many more batches of tools a continued turn may run.
+TURNS_LEFT = "turns-left.json"
 # Why the last prompt was turned away.
 REFUSED = "refused.json"
 # With the pid of a client that has only inherited the hooks.
@@ -76,6 +86,7 @@ WAKE = "wake.json"
 TICKED = "ticked"
 RUN = "run"
 ALIVE = "alive"
+WAITING = "waiting"
 CONVERSATIONS = "conversations"
 
 SPOOL_LIMIT = 5000

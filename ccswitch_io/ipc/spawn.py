@@ -41,7 +41,10 @@ def worker(state: str, config_dir: str) -> list[str]:
 def aside(work: Callable[[], object], stdin: int | None = None) -> None:
     """Forks twice: a client that ends kills a hook's descendants, even those in a new session."""
     if child := os.fork():
-        os.waitpid(child, 0)
+        try:  # noqa: SIM105 (a hook has no time to import contextlib)
+            os.waitpid(child, 0)
+        except ChildProcessError:
+            pass  # the keeper's other thread has reaped it
         return
     try:
         os.setsid()
@@ -51,6 +54,9 @@ def aside(work: Callable[[], object], stdin: int | None = None) -> None:
                 os.dup2(source, fd)
             os.closerange(3, 256)
             os.chdir("/")
+            import signal
+
+            signal.pthread_sigmask(signal.SIG_SETMASK, ())  # the keeper blocks them all
             work()
     finally:
         os._exit(0)
@@ -68,8 +74,8 @@ def _without_pythons(env: dict[str, str]) -> dict[str, str]:
     return {name: value for name, value in env.items() if name not in ("PYTHONPATH", "PYTHONHOME")}
 
 
-def step(state: str, config_dir: str, env: dict[str, str] | None = None) -> None:
-    """Start a step, unless one is starting that has not looked at anything yet.
+def step(state: str, config_dir: str, env: dict[str, str] | None = None) -> bool:
+    """Start a step, unless one is starting that has not looked at anything yet. True if it did.
 
     The worker inherits the lock on `pending` as its standard input, and drops it when it looks.
     """
@@ -80,16 +86,17 @@ def step(state: str, config_dir: str, env: dict[str, str] | None = None) -> None
         fcntl.flock(pending, fcntl.LOCK_EX | fcntl.LOCK_NB)
         detach(worker(state, config_dir), env, stdin=pending)
     except BlockingIOError:
-        pass
+        return False
     finally:
         os.close(pending)
+    return True
 
 
-def step_for(launch: str) -> None:
+def step_for(launch: str) -> bool:
     """In the shell's environment, not the hook's: a project's settings can add to that one."""
     record = mailbox.read(f"{launch}/{mailbox.RECORD}")
     env = _without_pythons(record["env"]) if record.get("isolated") else record["env"]
-    step(mailbox.state_of(launch), record["config_dir"], env)
+    return step(mailbox.state_of(launch), record["config_dir"], env)
 
 
 def sleep_then_step(at_ms: int, state: str, config_dir: str) -> None:

@@ -20,13 +20,13 @@ import time
 
 from ccswitch_io.ipc import alive, mailbox, spawn
 from ccswitch_io.keeper import ending, signals, terminal
-from ccswitch_io.keeper.output import Output, channel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
     from ccswitch_io.ipc.objects import Object
+    from ccswitch_io.keeper.relay import Relay
 
 # Tells a successor about the terminal.
 VARIABLE = "CCSWITCH_KEEPER"
@@ -45,14 +45,16 @@ class Keeper:
         self.first_modes = self.modes_at_order = plan["modes"]
         # It has replaced a shell, which `landing` gives back.
         self.owes_a_shell: bool = plan.get("shell", False)
-        self.output = Output(plan["output"]) if plan.get("output") else None
+        self.relay: Relay | None = None
+        # The client has ended, and the relay is asking whether another will follow.
+        self.in_suspense = False
         self.client: int | None = plan.get("client")
         self.successor: int | None = None
         self.landing: int | None = None
         self.reaped: dict[int, int] = {}
         self.groups: list[int] = []
         self.order: Object = {}
-        self.next_pipe: int | None = None
+        self.next_pipes: list[int] = []
         self.tries = self.code = 0
         self.ending_until_s, self.takes_orders = 0.0, True
         self.terminated = False
@@ -62,11 +64,12 @@ class Keeper:
         session = mailbox.ids_of(self.launch)["session"]
         if (lock := plan.get("lock") or alive.hold(self.state, session)) is not None:
             os.set_inheritable(lock, False)
-        if not self.output:
+        if plan.get("output"):
+            from ccswitch_io.keeper import relay
+
+            self.relay = relay.Relay(plan)
+        else:
             ending.outlast_the_last_pane()
-        if self.output:
-            os.set_inheritable(plan["pipe"], False)
-            self.output.follow(plan["pipe"])
         if "order" in plan:
             self._obey(plan["order"])
 
@@ -74,6 +77,8 @@ class Keeper:
         while True:
             self._reap()
             self._go_on()
+            if self.in_suspense and (self.told_to_end or (self.relay and self.relay.is_over)):
+                self._land()
             self._tell_guard()
             number, to_group = signals.wait()
             self._go_on()
@@ -106,7 +111,9 @@ class Keeper:
         if ends:
             self.ending_until_s = time.monotonic() + _ENDING_S
             self.code = self.code if self.client or self.owes_a_shell else -number
-        if not (reached or (number == signal.SIGTSTP and signals.was_continued())):
+        if number == signal.SIGTSTP and self.in_suspense and not signals.was_continued():
+            signals.suffer(number)
+        elif not (reached or (number == signal.SIGTSTP and signals.was_continued())):
             for pid in self._children() if ends else filter(None, [self.client]):
                 signals.send(pid, number)
 
@@ -162,10 +169,6 @@ class Keeper:
             self._end()
 
     def _client_ended(self, pid: int) -> None:
-        if self.output:
-            self._tell_guard()
-            with signals.let_through(signals.ENDING):
-                self.output.drain()
         # A successor waits in the group of the client that it ends.
         self.groups = [*self.groups[-TRIES:], pid]
         if self._go_on():
@@ -186,10 +189,11 @@ class Keeper:
         # A successor changes them.
         if self.order and terminal.front() in (None, os.getpgrp()):
             terminal.set_modes(self.first_modes)
-        if self.owes_a_shell or (self.code and not self.told_to_end):
-            self._start_landing()
+        if self.relay and by_itself:
+            self.in_suspense = True
+            self.relay.client_ended(self.code)
         else:
-            self._end()
+            self._land()
 
     def _successor_ended(self, code: int) -> None:
         if not os.path.exists(self.order["mark"]) or (code < 0 and self._try_again()):
@@ -209,10 +213,10 @@ class Keeper:
         if self.client or self.told_to_end or not self._has_begun():
             return False
         self.client, self.successor, self.landing = self.successor, None, None
-        self.launch = self.order["launch"]
-        if self.output and self.next_pipe is not None:
-            self.output.follow(self.next_pipe)
-            self.next_pipe = None
+        self.launch, self.in_suspense = self.order["launch"], False
+        if self.relay:
+            self.relay.follow(self.launch, self.next_pipes)
+            self.next_pipes = []
         return True
 
     def _has_begun(self) -> bool:
@@ -235,9 +239,9 @@ class Keeper:
         if self.told_to_end or self.tries == TRIES:
             return False
         self.tries += 1
-        if self.next_pipe is not None:
-            os.close(self.next_pipe)
-        self.next_pipe, writer = channel() if self.output else (None, None)
+        for fd in self.next_pipes:
+            os.close(fd)
+        self.next_pipes, streams = self.relay.new_pipes() if self.relay else ([], {})
         # Until it takes over, its errors go to a file: the old client has the screen.
         with contextlib.suppress(OSError), open(os.dup(2), "wb") as stderr:
             os.set_inheritable(stderr.fileno(), True)
@@ -251,7 +255,7 @@ class Keeper:
                 "stderr": stderr.fileno(),
             }
             self.successor = _spawn(
-                self.order["argv"], {1: writer, 2: errors}, {VARIABLE: json.dumps(told)}
+                self.order["argv"], {**streams, 2: errors}, {VARIABLE: json.dumps(told)}
             )
         return self.successor is not None
 
@@ -263,27 +267,25 @@ class Keeper:
 
     # The end
 
-    def _start_landing(self) -> None:
-        """It explains a resume that failed, and asks the core if a headless job is to go on."""
+    def _land(self) -> None:
+        """The landing reports a failure, explains a resume that failed, and gives a shell back."""
+        self.in_suspense = False
+        if self.relay:
+            self.takes_orders = False
+            self._dismiss_successor()
+            with signals.let_through(signals.ENDING):
+                self.relay.finish()
         status = self.code if self.code >= 0 else 128 - self.code
         argv = spawn.installed(self.state, "ccswitch_io.landing", self.launch, str(status))
-        reader, writer = os.pipe()
-        if os.path.exists(argv[1]):
-            self.landing = _spawn(argv, {0: reader if self.output else None}, {})
-        if not self.output:
-            os.close(reader)
+        is_needed = self.owes_a_shell or (self.code and not self.told_to_end)
+        self.landing = _spawn(argv, {}, {}) if is_needed and os.path.exists(argv[1]) else None
         if not self.landing:
             self._end()
-        with contextlib.suppress(OSError), open(writer, "wb") as pipe:
-            pipe.write(self.output.tail if self.output else b"")
 
     def _end(self) -> NoReturn:
         self._dismiss_successor()
         self._tell_guard()
-        if self.output:
-            with signals.let_through(signals.ENDING):
-                written = self.output.finish()
-            self.code = self.code or int(not written)
+        if self.relay:
             # The client reports success for a prompt that a hook has turned away.
             if not self.code and (
                 why := mailbox.read(f"{self.launch}/{mailbox.REFUSED}").get("why")
@@ -292,14 +294,14 @@ class Keeper:
                     2, f"ccswitch: this job was stopped, since {why}\n".encode(errors="replace")
                 )
                 self.code = 1
+            self.code = self.code or int(self.relay.has_failed)
         if self.code < 0:
             signals.die_of(-self.code)
         os._exit(self.code if self.code >= 0 else 128 - self.code)
 
 
-def _spawn(argv: list[str], streams: dict[int, int | None], env: dict[str, str]) -> int | None:
-    """`streams` are given to the child under those numbers, and closed here."""
-    given = {number: fd for number, fd in streams.items() if fd is not None}
+def _spawn(argv: list[str], given: dict[int, int], env: dict[str, str]) -> int | None:
+    """The child gets the `given` descriptors under those numbers, and they are closed here."""
     try:
         return os.posix_spawn(
             argv[0],

@@ -1,129 +1,111 @@
-"""A headless job's standard output, passed on so that its caller sees one run."""
+"""A headless job's output in the text and json formats, passed on so that its caller sees one run.
+
+An answer is passed on at once. What may be a failure is held until the core has judged it.
+"""
 
 from __future__ import annotations
 
 import json
 import os
-import select
-import termios
-import threading
+import re
 
-from ccswitch_io.ipc import objects
+from ccswitch_io.ipc import mailbox, objects
 
-# How it is passed on: when the client has ended for good; line by line; or untouched.
-AT_END, BY_LINE, AT_ONCE = "at-end", "by-line", "at-once"
-_BLOCK_BYTES = 64 * 1024
-_TAIL_BYTES = 1024 * 1024
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ccswitch_io.ipc.objects import Object
+
+# What the relay asks the core about: see its `Relayed`.
+MESSAGE, RESULT, EXIT = "message", "result", "exit"
 _TOTALS = {"usage", "num_turns", "duration_ms", "permission_denials"}
-
-
-def channel() -> tuple[int, int]:
-    """To read from and to write to. A client whose output is no terminal repeats its errors."""
-    if not os.isatty(1):
-        return os.pipe()
-    reader, writer = os.openpty()
-    modes = termios.tcgetattr(writer)
-    modes[1] &= ~termios.OPOST
-    termios.tcsetattr(writer, termios.TCSANOW, modes)
-    return reader, writer
+# These words only make the relay ask. The core goes by the transcript.
+_ALARMING = re.compile(r"limit|usage|API Error|authenticat|/login", re.IGNORECASE)
+_ERROR_CHARACTERS = 400
 
 
 class Output:
-    def __init__(self, manner: str) -> None:
-        self._manner = manner
-        # What a restart would take back, and the start of a line that has not ended.
-        self._held, self._line = bytearray(), bytearray()
-        self._opened = self._reopening = False
-        self._reader: tuple[threading.Thread, int] | None = None
-        self.tail = bytearray()
-        # The results of the clients before this one.
-        self._earlier: list[objects.Object] = []
+    """It reads and writes no pipe. The relay gives it whole lines, and empties its two buffers."""
 
-    def follow(self, pipe: int) -> None:
-        """A new client writes to this pipe. What the last one said as it ended is dropped."""
-        self._earlier += filter(None, map(_result_in, bytes(self._held).splitlines()))
-        for each in (self._held, self._line, self.tail):
-            each.clear()
-        self._reopening = self._opened
-        ended, end = os.pipe()
-        thread = threading.Thread(target=self._read, args=(pipe, ended), daemon=True)
-        self._reader = thread, end
-        thread.start()
+    def __init__(self, launch: str) -> None:
+        self.launch = launch
+        self.to_caller, self.to_client = bytearray(), bytearray()
+        # The client is being ended for a move.
+        self.is_moving = False
+        # Something is held that only the core can release.
+        self.in_doubt = False
+        # The client's latest result, or else its last line in that form.
+        self.result: Object = {}
+        self._held: list[bytes] = []
+        # The results that earlier clients printed for this turn.
+        self._earlier: list[Object] = []
 
-    def drain(self) -> None:
-        """The client has ended. A job that it left behind may keep the pipe open for ever."""
-        if self._reader:
-            (thread, end), self._reader = self._reader, None
-            os.close(end)
-            thread.join()
+    @property
+    def asks_about(self) -> str | None:
+        return RESULT if self.in_doubt else None
 
-    def finish(self) -> bool:
-        """False if the caller wanted the rest, and it could not be written."""
-        try:
-            lines = bytes(self._held + self._line).splitlines(keepends=True)
-            _write(b"".join(map(self._with_totals, lines)))
-        except OSError as error:
-            return isinstance(error, BrokenPipeError)
-        return True
+    @property
+    def has_no_more_input(self) -> bool:
+        return False
 
-    def _with_totals(self, line: bytes) -> bytes:
-        """The client carries only the cost over a resume."""
-        if not (self._earlier and (result := _result_in(line))):
-            return line
-        for name in result.keys() & _TOTALS:
+    def from_caller(self, lines: bytes) -> None:
+        """No lines mean that the input has ended. A job's client reads its own."""
+
+    def from_client(self, lines: bytes) -> None:
+        if last := lines.strip().rpartition(b"\n")[2]:
+            self.result = _result_in(last) or {"result": last.decode(errors="replace")}
+            # A move that is being prepared would take the answer back.
+            is_held = mailbox.read(f"{self.launch}/{mailbox.HINT}").get("hold")
+            self.in_doubt |= self._is_suspect(self.result) or bool(is_held)
+        self._held.append(lines)
+        if not (self.in_doubt or self.is_moving):
+            self.release()
+
+    def release(self, *, failed: bool = False) -> None:
+        """No move will take back what is held. `failed` is whether the turn stopped short."""
+        held, self._held, self.in_doubt = b"".join(self._held), [], False
+        if not (self._earlier or failed):
+            self.to_caller += held
+            return
+        for line in held.splitlines(keepends=True):
+            result = _result_in(line)
+            whole = self._whole(result, failed=failed)
+            if whole == result or not result:
+                self.to_caller += line
+            else:
+                self.to_caller += as_line(
+                    [*json.loads(line)[:-1], whole] if line[:1] == b"[" else whole
+                )
+
+    def follow(self, launch: str) -> None:
+        """A new client takes over. What the last one said as it ended is dropped."""
+        self._earlier += filter(None, map(_result_in, b"".join(self._held).splitlines()))
+        self.launch, self._held, self.result = launch, [], {}
+        self.in_doubt = self.is_moving = False
+
+    def _is_suspect(self, result: Object) -> bool:
+        """The client reports success for a wall in a forked skill, and for a turn that wraps up."""
+        if is_marked := os.path.exists(mark := f"{self.launch}/{mailbox.SUSPECT}"):
+            os.unlink(mark)
+        if result.get("is_error"):
+            return result.get("subtype") == "success"  # any other names a cause of the turn's own
+        text = str(result.get("result"))
+        is_doubtful = not result.get("num_turns") and len(text) < _ERROR_CHARACTERS
+        return is_marked or (is_doubtful and _ALARMING.search(text) is not None)
+
+    def _whole(self, result: Object, *, failed: bool) -> Object:
+        """The result of the whole turn. The client carries only the cost over a resume."""
+        whole = {**result, "is_error": True} if failed else dict(result)
+        for name in whole.keys() & _TOTALS:
             for earlier in reversed(self._earlier):
-                result[name] = _sum(earlier.get(name), result[name])
-        whole = [*json.loads(line)[:-1], result] if line.startswith(b"[") else result
-        return objects.dumps(whole) + b"\n"
-
-    def _read(self, pipe: int, ended: int) -> None:
-        try:
-            while pipe in select.select([pipe, ended], [], [])[0]:
-                if not (block := os.read(pipe, _BLOCK_BYTES)):
-                    return
-                self._take(block)
-        except OSError:
-            return  # a terminal's output has ended, or the caller has left
-        finally:
-            os.close(pipe)
-            os.close(ended)
-
-    def _take(self, block: bytes) -> None:
-        self.tail += block
-        del self.tail[:-_TAIL_BYTES]
-        if self._manner == AT_ONCE:
-            _write(block)
-        elif self._manner == AT_END:
-            self._held += block
-        else:
-            for piece in block.splitlines(keepends=True):
-                self._line += piece
-                if piece.endswith(b"\n"):
-                    self._take_line(bytes(self._line))
-                    self._line.clear()
-
-    def _take_line(self, line: bytes) -> None:
-        message = objects.loads(line)
-        kind, opens = message.get("type"), message.get("subtype") == "init"
-        failed = kind == "assistant" and bool(message.get("error"))
-        replies = kind in ("assistant", "stream_event") and not message.get("parent_tool_use_id")
-        refused = objects.as_object(message.get("rate_limit_info")).get("status") == "rejected"
-        empty = kind == "result" and not (message.get("is_error") or message.get("num_turns"))
-        # A resumed client opens again, and may end an empty turn before it takes the prompt.
-        if self._reopening and (kind == "system" or empty):
-            return
-        if kind == "result" or refused or failed or (opens and self._held):
-            self._held += line
-            return
-        self._opened |= opens
-        # Only a reply to the main thread shows that what was held was not the end of the run.
-        if replies:
-            line, self._reopening = bytes(self._held) + line, False
-            self._held.clear()
-        _write(line)
+                whole[name] = _sum(earlier.get(name), whole[name])
+        return whole
 
 
-def _result_in(line: bytes) -> objects.Object:
+def as_line(value: object) -> bytes:
+    return objects.dumps(value) + b"\n"
+
+
+def _result_in(line: bytes) -> Object:
     """With `--verbose`, the json format is a list that ends in the result."""
     found = objects.loads(b'{"all":%s}' % line).get("all")
     last = objects.as_object(found[-1] if isinstance(found, list) and found else found)
@@ -136,10 +118,3 @@ def _sum(earlier: object, later: object) -> object:
     if isinstance(earlier, list) and isinstance(later, list):
         return earlier + later
     return earlier + later if type(earlier) is int and type(later) is int else later
-
-
-def _write(data: bytes | bytearray) -> None:
-    while data:
-        # The caller may have made the descriptor non-blocking.
-        select.select([], [1], [])
-        data = data[os.write(1, data) :]

@@ -16,14 +16,15 @@ from ccswitch_core.events import (
     TokenChecked,
 )
 from ccswitch_core.evolve import fold
-from ccswitch_core.facts import Launch
+from ccswitch_core.facts import Launch, Priority
 from ccswitch_core.rules import placement
+from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Exit, Problem, describe, say
 from ccswitch_io.loop import effects
 from ccswitch_io.loop.step import best_known, peek, step
-from ccswitch_io.store import spool
+from ccswitch_io.store import spool, waiting
 from ccswitch_io.store.home import Home
 
 LOCK_S = 5
@@ -31,11 +32,10 @@ LOCK_S = 5
 READINGS_S = 9
 READINGS_POLL_S = 0.1
 ROOM_POLL_S = 1
+ROOM_LOOK_S = 30
 
 
-def admit(
-    home: Home, config: Config, launch: Launch, account: str | None, wait: bool
-) -> tuple[Place, str]:
+def admit(home: Home, config: Config, launch: Launch, account: str | None) -> tuple[Place, str]:
     unreadable: list[Event] = []
     told = None
     while True:
@@ -44,12 +44,13 @@ def admit(
         if isinstance(verdict, Refuse):
             if verdict.reason is not Reason.NO_ACCOUNT:
                 raise Problem(verdict.why)
-            if not wait:
+            if not launch.waits:
                 raise Problem(verdict.why, Exit.NO_ROOM)
             if told != (told := [verdict.until_ms]):
                 say(f"{verdict.why}; waiting")
             unreadable = []
-            _wait_for_room(home, request)
+            with waiting.listed(home, launch, verdict):
+                _wait_for_room(home, request, verdict.until_ms)
             continue
         name = verdict.account
         try:
@@ -61,7 +62,9 @@ def admit(
             withdrawn = Gone(session=launch.session, launch=launch.number)
             unreadable += [withdrawn, TokenChecked(account=name, problem=str(problem))]
             continue
-        if verdict.warning:
+        # A headless session on a full account is moved in time, so nothing is wrong yet.
+        is_routine = launch.headless and not account and launch.priority is not Priority.LOW
+        if verdict.warning and not is_routine:
             say(verdict.warning)
         return verdict, token
 
@@ -101,11 +104,24 @@ def _would_say(home: Home, request: PlaceRequested) -> list[Action]:
     return placement.place(peek(home, only=request.launch.session).state, request)
 
 
-def _wait_for_room(home: Home, request: PlaceRequested) -> None:
-    time.sleep(ROOM_POLL_S)
+def _wait_for_room(home: Home, request: PlaceRequested, until_ms: int | None) -> None:
+    """Many launches may wait together, so each looks only when there can be news."""
     with contextlib.suppress(Problem, OSError):
-        while isinstance(_verdict(_would_say(home, request)), Refuse):
+        known = None
+        while True:
+            looked_s = time.monotonic()
             time.sleep(ROOM_POLL_S)
+            while known == _changes(home) and time.monotonic() - looked_s < ROOM_LOOK_S:
+                if until_ms and until_ms <= now_ms():
+                    break
+                time.sleep(ROOM_POLL_S)
+            known = _changes(home)
+            if not isinstance(_verdict(_would_say(home, request)), Refuse):
+                return
+
+
+def _changes(home: Home) -> list[int | None]:
+    return [files.changed_ms(path) for path in (home.log, home.config)]
 
 
 def _verdict(actions: list[Action]) -> Place | Refuse | None:

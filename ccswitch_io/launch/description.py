@@ -13,10 +13,9 @@ from ccswitch_core.facts import Launch
 from ccswitch_io.adapters import processes
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.client import environment, resume_command, settings, sources
-from ccswitch_io.client.arguments import LIMITS, Arguments
+from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.client.route import Route
 from ccswitch_io.client.sources import Settings
-from ccswitch_io.hook.settings_files import is_set
 from ccswitch_io.ipc.objects import as_name
 from ccswitch_io.loop import places
 from ccswitch_io.store import launches
@@ -24,12 +23,10 @@ from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record
 
 _ELSEWHERE = ("--bg", "--background", "--no-session-persistence")
-# The flags and variables with which a headless job could not be continued faithfully.
+# The flags with which a headless session could not be continued faithfully.
 _NOT_CONTINUED = {
-    **dict.fromkeys(
-        (*LIMITS, "CLAUDE_CODE_MAX_TURNS"),
-        "sets a limit that would start afresh",
-    ),
+    "--task-budget": "sets a limit of which only the API knows what is left",
+    **dict.fromkeys(("--sdk-url", "--args-from-env"), "hides how it is driven"),
     **dict.fromkeys(("-w", "--worktree"), "makes a folder that may go when the client ends"),
 }
 _NO_HISTORY = "CLAUDE_CODE_SKIP_PROMPT_HISTORY"
@@ -51,7 +48,9 @@ def record(
     """`terminal` is the one that its output goes to. With none, the client runs as with `-p`."""
     env = way.sources[0].env
     tmux = shutil.which("tmux", path=env.get("PATH"))
-    headless = way.given is not None and (terminal is None or way.given.has("-p", "--print"))
+    streamed = way.given is not None and way.given.is_streamed
+    prints = way.given is not None and (terminal is None or way.given.has("-p", "--print"))
+    headless = streamed or prints
     return Record(
         config_dir=str(home.config_dir),
         command=list(command),
@@ -64,6 +63,7 @@ def record(
         keys=way.passing_keys,
         terminal=None if headless else terminal,
         headless=headless,
+        streamed=streamed,
         isolated=bool(sys.flags.ignore_environment),
     )
 
@@ -87,6 +87,7 @@ def launch(pid: int, record: Record, given: Arguments | None, *, kept: bool) -> 
         pane=pane if has_pane else None,
         kept=kept,
         headless=record.headless,
+        streamed=record.streamed,
         pool=record.pool,
         origins=tuple(record.origins),
         scripted=bool(record.script),
@@ -119,8 +120,4 @@ def _why_fixed(record: Record, first: Launch, given: Arguments) -> Iterator[str]
         if record.tmux is None:
             yield "tmux is not on its PATH"
     if first.headless:
-        if given.last("--input-format") == "stream-json":
-            yield "its input is a stream, which a new client could not take up where it was"
-        named = {flag.name for flag in given.flags}
-        named.update(name for name in _NOT_CONTINUED if is_set(record.env, name))
-        yield from (f"{name} {cause}" for name, cause in _NOT_CONTINUED.items() if name in named)
+        yield from (f"{name} {cause}" for name, cause in _NOT_CONTINUED.items() if given.has(name))

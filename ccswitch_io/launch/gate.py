@@ -3,12 +3,13 @@
 import os
 import shutil
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn, TypeVar
 
 from attrs import evolve as replace
 
 from ccswitch_core.assess.pools import pool_of
 from ccswitch_core.facts import Priority
+from ccswitch_core.policy import Pool
 from ccswitch_io.adapters import processes
 from ccswitch_io.client import arguments, endpoint, environment, program, sources, start, wrapper
 from ccswitch_io.client.arguments import Arguments
@@ -17,30 +18,52 @@ from ccswitch_io.config import config_file
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Exit, Problem, describe, printable, say
 from ccswitch_io.ipc import alive, mailbox
-from ccswitch_io.launch import description, keeping, origins, own_login, surroundings
+from ccswitch_io.launch import description, keeping, origins, own_login, programs, surroundings
 from ccswitch_io.launch.admission import admit
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 
 _SERVERS = ("tmux", "screen", "zellij", "byobu")
+_PRIORITIES = {each.value: each for each in Priority}
+_SWITCH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(
+    ("0", "false", "no", "off"), False
+)
+_T = TypeVar("_T")
 
 
 class Wishes(NamedTuple):
     account: str | None = None
     pool: str | None = None
-    priority: Priority = Priority.NORMAL
+    # These two are None where the pool is to decide.
+    priority: Priority | None = None
     pin: bool = False
-    wait: bool = False
+    wait: bool | None = None
+
+    @classmethod
+    def of(
+        cls, account: str | None, pool: str | None, priority: str | None, *, pin: bool, wait: bool
+    ) -> "Wishes":
+        """From the flags of `exec`, or else from the variables, which reach through a shim."""
+        level = Priority(priority) if priority else _variable("CCSWITCH_PRIORITY", _PRIORITIES)
+        return cls(account, pool, level, pin, wait or _variable("CCSWITCH_WAIT", _SWITCH))
 
     @property
     def words(self) -> list[str]:
         """As flags of `exec`. An account is only for the first placement, unless it is pinned."""
         return [
             *(["--account", self.account] if self.account and self.pin else []),
-            *(["--priority", self.priority.value] if self.priority is not Priority.NORMAL else []),
+            *(["--priority", self.priority.value] if self.priority else []),
             *["--pin"] * self.pin,
-            *["--wait"] * self.wait,
+            *["--wait"] * bool(self.wait),
         ]
+
+
+def _variable(name: str, meanings: Mapping[str, _T]) -> _T | None:
+    if (word := os.environ.get(name, "").strip().lower()) and word not in meanings:
+        say(f"{name} must be one of: {', '.join(meanings)}")
+        # A shim would answer a `Problem` by starting the client on its own login.
+        raise SystemExit(Exit.USAGE)
+    return meanings.get(word)
 
 
 def run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
@@ -63,16 +86,17 @@ def _run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
             own_login.check_subcommand(command, given)
         start.become(command, os.environ)
     config, broken = config_file.in_force(home)
+    typed, command = command, programs.with_settings_as_a_flag(command, given)
+    given, confirms_settings = given and arguments.parse(command[1:]), command != typed
     own = description.own_settings(home, given, os.getcwd())
     route = Route.of(os.environ, os.getcwd(), given, own)
     in_force = endpoint.of(home, config, route.sources)
     terminal = os.ttyname(1) if os.isatty(1) else None
-    record = replace(description.record(home, command, own, route, terminal), waits=wishes.wait)
+    record = description.record(home, command, own, route, terminal)
     record = origins.noted(config.policy, record, wishes.pool, origins.of_starter())
     record = surroundings.noted(record)
     launch = replace(
         description.launch(os.getpid(), record, given, kept=given is not None),
-        priority=wishes.priority,
         pinned=wishes.pin,
         confined=surroundings.confinement(record, os.getpid()),
     )
@@ -80,6 +104,9 @@ def _run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
     if config.policy.pools:
         record, launch, place = origins.bound(home, config.policy, record, launch, wishes.pool)
     pool = pool_of(config.policy, launch)
+    usual = config.policy.pools.get(pool or "", Pool())
+    waits = usual.wait if wishes.wait is None else wishes.wait
+    launch = replace(launch, priority=wishes.priority or Priority(usual.priority), waits=waits)
     chosen = own_login.chosen(home) if given and not wishes.account else None
     cause, is_kept = route.no_token(in_force), chosen and not pool and own_login.is_kept(home)
     if place and broken:
@@ -88,20 +115,24 @@ def _run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
         hooked = not (cause or is_kept or sources.setting(route.sources, "disableAllHooks"))
         _check_for_pools(given, pool, hooked=hooked)
     if cause:
-        _run_untouched(command, wishes.account, pool, cause, _without_token(os.environ))
+        _run_untouched(typed, wishes.account, pool, cause, _without_token(os.environ))
     if chosen and is_kept:
-        _run_untouched(command, None, None, chosen, os.environ)
+        _run_untouched(typed, None, None, chosen, os.environ)
     if broken:
         raise Problem(broken)
     _check(config, command[0], wishes.account)
 
-    placed, token = admit(home, config, launch, wishes.account, wishes.wait)
+    if given and record.headless and not launch.fixed:
+        launch, record = programs.with_a_known_conversation(launch, record, route)
+    placed, token = admit(home, config, launch, wishes.account)
     lock = alive.hold(str(home.state), launch.session)
     launch = placed.launch
     folder = launches.folder_of(home, launch)
     said = [*warnings(route, in_force)]
     said += [f"{chosen}, but this session runs on {placed.account}"] if chosen else []
-    said += [f"this session cannot be moved: {launch.fixed}"] if given and launch.fixed else []
+    # A headless session is told only if it meets a wall, since its caller may parse both streams.
+    if given and launch.fixed and not record.headless:
+        said.append(f"this session cannot be moved: {launch.fixed}")
     for warning in said:
         say(warning)
     if lock is not None:
@@ -110,9 +141,8 @@ def _run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
     if given is None:
         start.become(command, env)
 
-    manner = keeping.manner(given, movable=not launch.fixed) if record.headless else None
-    keeping.fork(folder, record, manner, lock, wishes.words)
-    words = list(command[1:])
+    keeping.fork(folder, record, lock, wishes.words, confirms_settings=confirms_settings)
+    words = record.command[1:]
     try:
         launches.write(folder, replace(record, child=processes.own()))
         if place:

@@ -7,47 +7,48 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ccswitch_io.client import arguments
-from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.ipc import spawn
-from ccswitch_io.keeper import output, signals, terminal
+from ccswitch_io.keeper import relay, signals, terminal
 from ccswitch_io.store import launches
 from ccswitch_io.store.launches import Record
 
 
-def manner(given: Arguments, *, movable: bool) -> str:
-    """How a headless job's output is passed on."""
-    if not movable:
-        return output.AT_ONCE
-    return output.BY_LINE if given.last("--output-format") == "stream-json" else output.AT_END
+def _manner(record: Record) -> str:
+    """What the relay of a headless session is to pass on."""
+    is_framed = arguments.parse(record.command[1:]).last("--output-format") == "stream-json"
+    return relay.STREAM if record.streamed else relay.FRAMES if is_framed else relay.WHOLE
 
 
 def fork(
     folder: Path,
     record: Record,
-    output_manner: str | None,
     lock: int | None = None,
     wishes: Sequence[str] = (),
+    *,
+    confirms_settings: bool = False,
 ) -> None:
     """Returns in the child only. `lock` shows that the session runs. `wishes` are for `exec`."""
     own_group = not record.headless and terminal.is_whole_job()
     modes = None if record.headless else terminal.modes()
     plan = {"launch": str(folder), "own_group": own_group, "modes": modes, "lock": lock}
     plan |= {"shell": True} if record.shell else {}
-    if output_manner:
-        reader, writer = output.channel()
-        plan |= {"output": output_manner, "pipe": reader}
+    ends, streams = relay.pipes(_manner(record)) if record.headless else ([], {})
+    if ends:
+        plan |= {"output": _manner(record), "pipes": ends, "confirms_settings": confirms_settings}
     # They wait until the keeper is there to take them.
     unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, signals.WATCHED)
     if client := os.fork():
-        if output_manner:
-            os.set_inheritable(reader, True)
+        for fd in ends:
+            os.set_inheritable(fd, True)
         argv = spawn.keeper(*_as_typed(folder, record, wishes))
         told = {spawn.PLAN: json.dumps({**plan, "client": client})}
         os.execve(argv[0], argv, record.env | told)
     if lock is not None:
         os.close(lock)
-    if output_manner:
-        os.dup2(writer, 1)
+    for fd in ends:
+        os.close(fd)
+    for number, fd in streams.items():
+        os.dup2(fd, number)
     if own_group:
         os.setpgid(0, 0)
         terminal.hand_over(os.getppid(), os.getpid())

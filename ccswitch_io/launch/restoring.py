@@ -170,7 +170,7 @@ class _Restoring:
             lost["script"] = "The script that had started it does not go on."
         if handover.old.confined:
             lost["confinement"] = f"It no longer runs {handover.old.confined}."
-        keeping.fork(self.new, ready.record, None)
+        keeping.fork(self.new, ready.record)
         handover = replace(handover, losses=lost)
         argv = relaunch.prepare(ready, handover, keys.Taken(), killed=self._was_killed())
         relaunch.become(ready, handover.account, argv)

@@ -31,6 +31,7 @@ class Stray(NamedTuple):
     started_ms: int
     # If it is under one, and only its record is gone.
     keeper: Keeper | None
+    entrypoint: str = "cli"
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -79,7 +80,8 @@ def _stray(config_dir: Path, pid: int, keepers: set[int]) -> Stray | None:
     if entry is None or not entry.interactive:
         return None
     return Stray(
-        pid, entry.pane, entry.name, entry.folder or "", entry.conversation, started_ms, keeper
+        *(pid, entry.pane, entry.name, entry.folder or "", entry.conversation, started_ms),
+        *(keeper, entry.entrypoint),
     )
 
 

@@ -22,7 +22,7 @@ from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Problem
 from ccswitch_io.ipc import mailbox, spawn
 from ccswitch_io.loop.step import Outcome, peek, step
-from ccswitch_io.store import codec, diagnostics, launches
+from ccswitch_io.store import codec, diagnostics, launches, spool
 from ccswitch_io.store.home import Home
 
 PROBE_S = 8
@@ -95,7 +95,14 @@ def settle(home: Home, outcome: Outcome) -> list[Action]:
     deadline = time.monotonic() + SETTLE_S
     running.start(outcome)
     while events := running.outcomes():
-        outcome = step(home, events)
+        try:
+            outcome = step(home, events)
+        except Problem:
+            # The lock is busy. The step that comes after it must still hear what was done.
+            for event in [*events, *running.outcomes(of_all=True)]:
+                spool.put(home, event)
+            spawn.step(str(home.state), str(home.config_dir))
+            raise
         taken += outcome.actions
         if time.monotonic() < deadline:
             running.start(outcome)

@@ -98,7 +98,11 @@ def findings(
         yield Finding(what=Found.BACKGROUNDED)
     elif session.run.started and _is_unsaved(session, record, path, entry):
         yield Finding(what=Found.UNSAVED)
-    elif locate.is_unwritten_fork(record, path) or _is_unwritten(session, path, entry):
+    elif (
+        locate.is_unwritten_fork(record, path)
+        or locate.is_unwritten_cut(session, record)
+        or _is_unwritten(session, path, entry)
+    ):
         yield Finding(what=Found.UNWRITTEN)
     folder = (entry and entry.folder) or record.folder
     needed = map(os.path.expanduser, resume_command.needed_files(record.command[1:]))

@@ -9,15 +9,16 @@ from ccswitch_core.assess.activity import stoppage
 from ccswitch_core.assess.dedupe import is_news, is_watched
 from ccswitch_core.events import Event
 from ccswitch_core.evolve import evolve
-from ccswitch_core.facts import Activity, Finding, Found, Hook, Reading
+from ccswitch_core.facts import Activity, Finding, Found, Hook, Reading, Relayed, Row, RowKind
+from ccswitch_core.fold.api_errors import classify
 from ccswitch_core.fold.turn import essential_rows
-from ccswitch_core.state import Session, State
+from ccswitch_core.state import Session, State, Trouble
 from ccswitch_io.adapters import processes
 from ccswitch_io.base.files import read_object
 from ccswitch_io.client import background, skills, transcript
 from ccswitch_io.client.locate import registry_entry, transcript_of
 from ccswitch_io.client.registry import Entry
-from ccswitch_io.client.rows import Fields
+from ccswitch_io.client.rows import TEXT_KEPT, Fields
 from ccswitch_io.ipc import alive, mailbox
 from ccswitch_io.ipc.objects import as_text
 from ccswitch_io.loop import bindings, examine, loss
@@ -104,6 +105,7 @@ class Survey:
                 if self.state.policy.pools or session.launch.pool:
                     self._bind(self.state.sessions[session.id], record, entry)
                 self._read_conversation(session.id, folder, record, entry)
+                self.take(_printed_wall(self.state.sessions[session.id], folder))
 
     def _bind(self, session: Session, record: Record, entry: Entry | None) -> None:
         place = read_object(launches.folder_of(self.home, session.launch) / mailbox.PLACE)
@@ -122,7 +124,7 @@ class Survey:
             transcript_of(folder, record, conversation),
             record.own_rows_from(conversation),
         )
-        shared = not record.headless and self.clients.others(
+        shared = not session.launch.is_job and self.clients.others(
             session, folder, record, set(self._others_with(session))
         )
         own = None
@@ -132,7 +134,7 @@ class Survey:
             if self.writes and not session.launch.fixed:
                 rows = transcript.Own(path, start, session.run.since_ms)
                 skills.in_force(folder, record, rows, saves=True)
-        if record.headless or session.launch.fixed:
+        if session.launch.is_job or session.launch.fixed:
             return
         session = self.state.sessions[name]
         found = [*examine.findings(session, record, path, entry), *examine.marks(folder)]
@@ -198,6 +200,19 @@ def _witnesses(session: Session, folder: Path, entry: Entry | None) -> Iterator[
             )
     held = tuple(launches.boundaries(folder))
     yield on.BoundariesSeen(session=name, launch=number, boundaries=held)
+
+
+def _printed_wall(session: Session, folder: Path) -> Iterator[Event]:
+    """A headless session that keeps no transcript leaves no other trace of its wall."""
+    run = session.run
+    is_final = run.relayed is Relayed.EXIT or session.launch.fixed
+    if not (run.relay and is_final) or run.turn.error:
+        return
+    said = read_object(folder / mailbox.PRINTED)
+    text, api_error = str(said.get("text"))[:TEXT_KEPT], as_text(said.get("api_error"))
+    row = Row(kind=RowKind.ERROR, at_ms=run.relay.since_ms, text=text, api_error=api_error)
+    if classify(row).trouble is Trouble.WALL:
+        yield on.ErrorPrinted(session=session.id, launch=session.launch.number, row=row)
 
 
 def _seen(

@@ -13,6 +13,8 @@ from ccswitch_io.store import codec, diagnostics
 from ccswitch_io.store.home import Home
 
 DEADLINE_S = 60
+# Nobody waits for a worker, so it waits longer than a command would.
+LOCK_S = 45
 
 
 def main() -> None:
@@ -26,7 +28,8 @@ def main() -> None:
             entries = [codec.decode(json.loads(text)) for text in work]
             outcome = peek(home)._replace(actions=[e for e in entries if isinstance(e, Action)])
         else:
-            outcome = step(home, on_locked=_stop_pending)
+            outcome = step(home, lock_s=LOCK_S, on_locked=_stop_pending)
+        signal.alarm(DEADLINE_S)
         effects.settle(home, outcome)
     except Exception:  # noqa: BLE001 (nobody is watching this process)
         diagnostics.note(home, "a step failed", exc_info=True)

@@ -31,7 +31,8 @@ def read(path: Path | None, old: Record, handover: Handover, continue_prompt: st
     if path is None:
         return Cut(handover.prompt, {}, handover.notes, {})
     own = transcript.Own(path, old.own_rows_from(handover.conversation), handover.since_ms)
-    queued = queue.undelivered(own)
+    # A stream's relay has the program's own prompts, and sends them again.
+    queued = [text for text in queue.undelivered(own) if queue.is_report(text) or not old.streamed]
     messages = [text for text in queued if not queue.is_report(text)]
     turn = read_turn(own.latest_turn())
     begun = turn.prompt_ms > handover.at_ms - _LOOK_MS and not _is_answered(turn)

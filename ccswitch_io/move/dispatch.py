@@ -145,7 +145,7 @@ class _Dispatch:
         """The slow reading comes first, so that the last look is as late as it can be."""
         intent, launch = self.intent, session.launch
         own = own_rows(self.old, record, intent.conversation, session.run.since_ms)
-        if launch.headless and not own:
+        if launch.is_job and not own:
             raise Problem("its conversation is not on disk")
         client = launches.client_pid(self.old, launch, record)
         if intent.moment is Moment.PROMPT:

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ccswitch_core.facts import Finding, Found
-from ccswitch_core.state import Session
+from ccswitch_core.state import WORKING, Session
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.client import background, resume_command, skills, transcript, wrapper
 from ccswitch_io.client.locate import own_rows
 from ccswitch_io.client.transcript import Own
 from ccswitch_io.hook import halt, resumed
 from ccswitch_io.ipc import mailbox
+from ccswitch_io.move import headless
 from ccswitch_io.store import launches
 from ccswitch_io.store.launches import Record
 
@@ -36,6 +37,9 @@ def found(folder: Path, session: Session, record: Record, shown: str | None) -> 
         yield Finding(what=Found.GUARD, name=lost)
     elif names := rules.named(carried=True):
         yield Finding(what=Found.SKILL_HOOKS, name=names)
+    turns = headless.turns_left(folder, record, own) if record.headless else None
+    if turns and turns.left < 1 and session.run.turn.phase in WORKING and session.run.in_turn:
+        yield Finding(what=Found.GUARD, name="its limit of turns, of which none is left")
     if session.run.held_prompt and rules.checks_prompts_unseen:
         yield Finding(what=Found.PROMPT_GUARD)
     client = next(wrapper.clients(folder, session, record), None)

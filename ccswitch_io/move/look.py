@@ -70,8 +70,10 @@ def at(folder: Path, session: Session, record: Record, *, writes: bool = True) -
     try:
         with _AT_ONCE:
             found = _kept(launch, record) if launch.kept else _unkept(launch, record)
-            if found is Pane.READY:  # a headless job, which has no terminal to look at
-                return Look(found, findings=tuple(guards.found(folder, session, record, None)))
+            if found is Pane.READY:  # a headless session, which has no terminal to look at
+                in_memory = _in_memory(folder, session, record) if launch.streamed else ()
+                guarded = guards.found(folder, session, record, None)
+                return Look(found, findings=(*in_memory, *guarded))
             if isinstance(found, Pane):
                 return Look(found)
             findings = tuple(_findings(folder, session, record))
@@ -114,12 +116,18 @@ def _unkept(launch: Launch, record: Record) -> Pane | PaneInfo:
 
 
 def _findings(folder: Path, session: Session, record: Record) -> Iterator[Finding]:
-    client, conversation = launches.client_pid(folder, session.launch, record), session.conversation
+    client = launches.client_pid(folder, session.launch, record)
     if (folder / f"{mailbox.ENDING}{client}").exists():
         yield Finding(what=Found.EXITING)
     # With no entry, that process may be a wrapper, whose child is the client itself.
     if session.run.registry and (name := person.editor(client)):
         yield Finding(what=Found.EDITOR, name=name)
+    yield from _in_memory(folder, session, record)
+
+
+def _in_memory(folder: Path, session: Session, record: Record) -> Iterator[Finding]:
+    """What the client has that is not on disk."""
+    client, conversation = launches.client_pid(folder, session.launch, record), session.conversation
     route, prompt = Route.of_record(record), session.run.held_prompt
     # The hooks of a prompt that is held are waited for before it is stopped.
     running = children.hooks(client, folder, route, bool(prompt)) if session.run.registry else []

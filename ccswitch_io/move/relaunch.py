@@ -25,10 +25,10 @@ from ccswitch_io.client import (
 )
 from ccswitch_io.client.locate import transcript_of
 from ccswitch_io.errors import describe, printable
-from ccswitch_io.hook import fence
+from ccswitch_io.hook import fence, resumed
 from ccswitch_io.ipc import losses, mailbox
 from ccswitch_io.keeper import terminal
-from ccswitch_io.move import aftermath, brief, checks, guards, keys
+from ccswitch_io.move import aftermath, brief, checks, guards, headless, keys
 from ccswitch_io.store import launches, spool
 from ccswitch_io.store.launches import Handover, Record
 
@@ -56,8 +56,15 @@ def prepare(
     unwritten = killed and handover.keys_since_prompt
     exited = not (killed or record.headless)
     written = transcript.permission_mode(path, exited=exited) if path and not unwritten else None
-    mode, guessed = resume_command.mode([handover.screen_mode, written], touched=handover.touched)
+    witnesses = [reported] if (reported := headless.mode(old)) else [handover.screen_mode, written]
+    mode, guessed = resume_command.mode(witnesses, touched=handover.touched)
     flags = resume_command.flags(before, old, path, mode)
+    cut = aftermath.read(path, before, handover, checked.config.continue_prompt)
+    rows_from = before.own_rows_from(handover.conversation)
+    own, turns = transcript.Own(path, rows_from, handover.since_ms) if path else None, None
+    if record.headless:
+        flags, turns = headless.within_limits(flags, old, before, own, in_turn=cut.in_turn)
+        record = headless.with_rules(record, old)
     record = replace(
         record,
         command=[record.command[0], *flags.words],
@@ -69,9 +76,6 @@ def prepare(
         child=processes.own(),
         terminal=None if record.headless else os.ttyname(terminal.FD),
     )
-    cut = aftermath.read(path, before, handover, checked.config.continue_prompt)
-    rows_from = before.own_rows_from(handover.conversation)
-    own = transcript.Own(path, rows_from, handover.since_ms) if path else None
     prompt = None if taken.said_stop else cut.prompt
     try:
         carried = guards.carry(folder, before, own, prompt, list(cut.agents), in_turn=cut.in_turn)
@@ -111,6 +115,10 @@ def prepare(
         spool.put(launches.home_of(folder, record), done)
         losses.carry(str(old), str(folder))
         _tell(folder, handover.notice, [*lost.values()])
+    if record.streamed:
+        agents = bool(prompt and (cut.agents or cut.notes))
+        headless.tell_the_relay(own, prompt or resumed.NO_ANSWER, turns, agents=agents)
+        prompt = None
     # A session that has said nothing has no transcript, and only `--session-id` brings it back.
     which = ["--resume" if path else "--session-id", handover.conversation]
     lead = (*which, *carried.flags, "--settings", settings_path)
@@ -132,7 +140,7 @@ def _tell(folder: Path, opening: str, lost: list[str]) -> None:
 
 def become(ready: Ready, account: str, argv: list[str]) -> NoReturn:
     folder, record, checked = ready
-    if not os.isatty(0):
+    if not (os.isatty(0) or record.streamed):
         # The first client has taken the prompt from it.
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())

@@ -26,4 +26,4 @@ def _will_go_on(folder: Path) -> bool:
         return False
     name = mailbox.ids_of(str(folder))["session"]
     state = peek(launches.home_of(folder, record), only=name).state
-    return name in state.sessions and order.goes_on(state, state.sessions[name], waits=record.waits)
+    return name in state.sessions and order.ending(state, state.sessions[name]).goes_on

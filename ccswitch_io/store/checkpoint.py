@@ -149,6 +149,8 @@ SCHEMA: Final[dict[type, dict[str, object]]] = {
         "rehearse_ms": 0,
         "rehearsed_ms": 0,
         "start_problem": None,
+        "relay": None,
+        "returned_ms": 0,
     },
     state.Turn: {
         "phase": "none",

@@ -6,7 +6,6 @@ session stays for as long as it can be restored.
 """
 
 import contextlib
-import fcntl
 import json
 import os
 import shutil
@@ -63,8 +62,7 @@ class Record:
     child: Process | None = None
     terminal: str | None = None
     headless: bool = False
-    # Its gate was given `--wait`.
-    waits: bool = False
+    streamed: bool = False
     # The mode that it was resumed in, which its first prompt is checked against.
     mode: str | None = None
     # Its wrapper would put it in bypass mode, which it had left.
@@ -195,11 +193,9 @@ def has_a_pool(folder: Path) -> bool:
 def boundaries(folder: Path) -> Iterator[Boundary]:
     """A waiting hook keeps its file locked, so one that was killed does not count."""
     for path in sorted(folder.glob(f"{mailbox.HOLD}*")):
-        with contextlib.suppress(FileNotFoundError, ValueError), path.open("rb") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                yield codec.structure(json.load(file), Boundary)
+        with contextlib.suppress(ValueError):
+            if fields := files.read_if_locked(path):
+                yield codec.structure(fields, Boundary)
 
 
 def publish(home: Home, state: State) -> None:

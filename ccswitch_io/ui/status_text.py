@@ -17,7 +17,12 @@ _DOT = " · "
 
 
 def lines(
-    state: State, width: int, asleep_ms: int = 0, unmanaged: int = 0, guests: int = 0
+    state: State,
+    width: int,
+    asleep_ms: int = 0,
+    unmanaged: int = 0,
+    guests: int = 0,
+    waiting: Sequence[dict[str, Any]] = (),
 ) -> list[str]:
     if not state.policy.accounts and not state.sessions:
         return list(map(flow.joined, flow.sentence(status.NO_ACCOUNTS, width)))
@@ -27,6 +32,7 @@ def lines(
     parts: list[list[Line]] = [
         [[Piece("Accounts")], *_accounts(state, width)],
         [[Piece("Sessions")], *_sessions(fleet["sessions"], width, unmanaged, guests)],
+        list(_waiting(waiting, width)),
         list(_lost(fleet["lost"], width)),
         [line for note in notes for line in flow.sentence(note, width, "! ", "  ")],
     ]
@@ -98,6 +104,14 @@ def _sessions(
         (guests, f"{output.counted(guests, 'client')} not managed: {whose}"),
     ):
         yield from flow.sentence(text, width, "  ", "    ") if count else ()
+
+
+def _waiting(launches: Sequence[dict[str, Any]], width: int) -> Iterator[Line]:
+    if launches:
+        yield from flow.sentence("Waiting to start", width)
+    for launch in launches:
+        text = f"{launch['label']}, pid {launch['pid']}: {launch['why']}"
+        yield from flow.sentence(printable(text), width, "  ", "    ")
 
 
 def _lost(lost: Sequence[dict[str, Any]], width: int) -> Iterator[Line]:

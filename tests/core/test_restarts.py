@@ -91,7 +91,8 @@ def test_a_headless_job_at_rest_is_never_restarted(fleet, use):
 
 def test_a_headless_job_goes_on_only_from_a_wall_and_with_room_or_patience(fleet):
     def goes_on(job):
-        return [order.goes_on(fleet.state, job.session, waits=waits) for waits in (False, True)]
+        launches = (replace(job.session.launch, waits=waits) for waits in (False, True))
+        return [order.ending(fleet.state, replace(job.session, launch=x)).goes_on for x in launches]
 
     wedged = fleet.start("alpha", headless=True).fail(rows.error(status=500, error="server_error"))
     fleet.wait(MINUTE)

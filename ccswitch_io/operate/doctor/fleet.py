@@ -13,7 +13,7 @@ from ccswitch_io.client import rows, transcript
 from ccswitch_io.client.locate import transcript_of
 from ccswitch_io.client.rows import Fields
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.operate import unmanaged
+from ccswitch_io.operate import shim, unmanaged
 from ccswitch_io.operate.doctor.findings import Finding, Level, ok, problem, warning
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
@@ -35,6 +35,13 @@ _ALERTS = {
     "pool-account": (Level.PROBLEM, "correct the pool's accounts in the config, or add that one"),
     "wrong-account": (Level.PROBLEM, "remove what outranks the token, and start it again"),
 }
+# By the client's word for what started it: who that is, and how it is sent to the shim.
+_CALLERS = {
+    "sdk-py": ("the Python SDK", 'give it ClaudeAgentOptions(cli_path="{}")'),
+    "sdk-ts": ("the TypeScript SDK", 'give it the option pathToClaudeCodeExecutable: "{}"'),
+    "claude-vscode": ("VS Code", 'set "claudeCode.claudeProcessWrapper": "{}"'),
+}
+_ANY_CALLER = ("a program", "have it run {} as its `claude`")
 
 
 def of_hooks(home: Home, state: State) -> Iterator[Finding]:
@@ -97,7 +104,12 @@ def of_sessions(home: Home, state: State) -> Iterator[Finding]:
     yield ok(f"{counted(len(state.sessions), 'session')} managed")
     for client in unmanaged.find(home, state):
         text = f"{client.label} is not managed"
-        if pane := client.stray.pane:
+        if client.stray.entrypoint != "cli":
+            caller, how = _CALLERS.get(client.stray.entrypoint, _ANY_CALLER)
+            path = next(iter(shim.installed(home)), None)
+            fix = how.format(path) if path else f"ccswitch shim install, then {how.format('SHIM')}"
+            yield warning(f"{text}: {caller} has started it past the gate", fix)
+        elif pane := client.stray.pane:
             yield warning(f"{text}, so a limit would stop it", f"ccswitch adopt {pane}")
         else:
             fix = "quit it, and run: ccswitch exec -- claude --resume"

@@ -47,6 +47,7 @@ def files(home: Home) -> Iterator[Path]:
     yield from _matching(home.screens, rf"{LAUNCH_NAME}(\.prompt)?\.txt|{_DRAFT}")
     yield from _matching(home.state / mailbox.CONVERSATIONS, rf"[\w-]+|{_DRAFT}")
     yield from _matching(home.state / mailbox.ALIVE, r"[0-9a-f]{8}")
+    yield from _matching(home.state / mailbox.WAITING, rf"[0-9a-f]{{8}}\.json|{_DRAFT}")
     yield from _matching(home.spool, rf"\d{{20}}-\d+\.json|{_DRAFT}")
     yield from _matching(index.folder_of(home.log), rf"{_INDEXED}|{_DRAFT}")
     yield from _matching(home.state, f"{_NUMBERED}|{_DRAFT}")
@@ -77,6 +78,7 @@ def remove_empty_folders(home: Home) -> None:
     for folder in (
         *inner,
         home.state / mailbox.ALIVE,
+        home.state / mailbox.WAITING,
         home.state / mailbox.CONVERSATIONS,
         index.folder_of(home.log),
         shim.own_folder(home),

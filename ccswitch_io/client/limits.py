@@ -1,0 +1,70 @@
+"""What a headless session has left of its `--max-turns` and `--max-budget-usd`.
+
+A resumed client would count both from nothing, so it is given only the rest.
+"""
+
+import re
+from typing import NamedTuple
+
+from ccswitch_core.facts import RowKind
+from ccswitch_io.client import rows, transcript
+from ccswitch_io.client.arguments import Arguments
+from ccswitch_io.client.transcript import Own
+from ccswitch_io.errors import Exit, Problem
+from ccswitch_io.ipc.objects import as_object
+
+TURNS, BUDGET = "--max-turns", "--max-budget-usd"
+TURNS_VARIABLE = "CLAUDE_CODE_MAX_TURNS"
+_OF_A_TURN = re.compile(rb'"type": ?"(assistant|user)"')
+_OF_COST = re.compile(rb'"type": ?"(cost-state|budget_usd)"')
+
+
+class Turns(NamedTuple):
+    left: int
+    of: int
+
+
+def turns(limit: str | None, own: Own | None) -> Turns | None:
+    """Of the latest turn, since each prompt has the whole limit. The client counts its replies."""
+    if not (limit and limit.isdecimal() and int(limit)):
+        return None
+    replies = set()
+    for fields in own.mentioning(_OF_A_TURN) if own else ():
+        kinds = [row.kind for row in rows.reduce(fields, 0) if not row.sidechain]
+        if RowKind.PROMPT in kinds:
+            break
+        if RowKind.REPLY in kinds:
+            replies.add(str(as_object(fields.get("message")).get("id")))
+    return Turns(int(limit) - len(replies), int(limit))
+
+
+def with_budget_left(flags: Arguments, own: Own | None) -> Arguments:
+    """Only once the client has gone, since it writes what it has spent as it ends."""
+    if not (own and (budget := flags.last(BUDGET))):
+        return flags
+    if (spent := _spent_usd(own)) is None:
+        raise Problem(f"its client did not record what it had spent of its {BUDGET}", Exit.FAILED)
+    if (left := round(float(budget) - spent, 9)) <= 0:
+        raise Problem(f"it has spent all of its {BUDGET}", Exit.FAILED)
+    return flags.without([BUDGET]).plus(BUDGET, f"{left:.9f}".rstrip("0").rstrip("."))
+
+
+def _spent_usd(own: Own) -> float | None:
+    """The recorded total takes in every earlier client's. A note of the budget precedes a request.
+
+    So this launch has spent the last total, less the one from before its first note.
+    """
+    last = before = None
+    has_asked = False
+    for fields in transcript.mentioning(own.path, 0, _OF_COST):
+        total = fields.get("totalCostUSD")
+        if fields.get("type") == "cost-state" and isinstance(total, int | float):
+            before = total if has_asked and before is None else before
+            last = total if not has_asked and last is None else last
+        elif fields.get("type") == "attachment":
+            if not transcript.is_since(fields, own.since_ms):
+                break
+            has_asked, before = True, None
+    if not has_asked:
+        return None if any(row.kind is RowKind.REPLY for row in own.latest_turn()) else 0
+    return None if last is None else last - (before or 0)

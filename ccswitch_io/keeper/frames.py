@@ -1,0 +1,151 @@
+"""A client's output in the stream-json format, where each line is a frame.
+
+Frames are passed on as they come, and those of an unknown kind are never changed. Two groups are
+kept from the caller: those that tell of a failure, until the core has judged it, and those with
+which a resumed client opens again.
+"""
+
+from __future__ import annotations
+
+import contextlib
+
+from ccswitch_core import hook_rules
+from ccswitch_io.hook import meter
+from ccswitch_io.ipc import mailbox, objects, spawn
+from ccswitch_io.ipc.objects import as_object
+from ccswitch_io.keeper.output import Output, as_line
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ccswitch_io.ipc.objects import Object
+
+STATE, TASK_END = "session_state_changed", "task_notification"
+# After a failure these tell only of the end of the turn, or of the next one's start.
+_AFTERMATH = {
+    *("init", STATE, TASK_END, "task_updated", "background_tasks_changed"),
+    *("informational", "notification", "command_lifecycle", "result"),
+}
+
+
+class Frames(Output):
+    def __init__(self, launch: str) -> None:
+        super().__init__(launch)
+        self._frames: list[tuple[bytes, Object]] = []
+        self._in_turn = False
+        # The client has been resumed, and has not got to work yet.
+        self._reopening = False
+        # What the caller has been told: the session's state, its tasks and how many results.
+        self._state: Object = {}
+        self._tasks: dict[str, object] = {}
+        self._results = 0
+        # The notices of the tasks that a move has ended. The model may yet continue them.
+        self._cut: dict[str, tuple[bytes, Object]] = {}
+
+    def from_client(self, lines: bytes) -> None:
+        for line in lines.splitlines(keepends=True):
+            self._take(line, objects.loads(line))
+
+    def release(self, *, failed: bool = False) -> None:
+        frames, self._frames, self.in_doubt = self._frames, [], False
+        for line, frame in frames:
+            is_untrue = failed and kind_of(frame) == "result" and not frame.get("is_error")
+            shown = frame | {"is_error": True} if is_untrue else frame
+            self._pass(as_line(shown) if is_untrue else line, shown)
+
+    def follow(self, launch: str) -> None:
+        for line, frame in self._frames:
+            if kind_of(frame) == "result":
+                self._earlier.append(frame)
+            elif kind_of(frame) == TASK_END:
+                self._cut[str(frame.get("task_id"))] = line, frame
+        super().follow(launch)
+        self._frames, self._reopening = [], True
+
+    def _take(self, line: bytes, frame: Object) -> None:
+        kind = kind_of(frame)
+        if kind == "rate_limit_event":
+            self._read_meter(as_object(frame.get("rate_limit_info")))
+        if self._reopening and self._only_reopens(line, frame):
+            return
+        if kind == "result":
+            self.result, self._reopening = frame, False
+            self.in_doubt |= self._is_suspect(frame)
+        elif is_reply(frame):
+            self._reopening = False
+            if frame.get("error"):
+                self.in_doubt = True
+            elif self._frames and not self.is_moving:
+                self.release()  # the turn goes on after all
+        if self._is_kept(frame):
+            self._frames.append((line, frame))
+            return
+        if kind == "result":
+            self.release()
+        self._pass(line, frame)
+
+    def _is_kept(self, frame: Object) -> bool:
+        kind = kind_of(frame)
+        refused = as_object(frame.get("rate_limit_info")).get("status") == "rejected"
+        if refused or (kind == "assistant" and frame.get("error")):
+            return True
+        if kind in (TASK_END, "task_updated"):
+            status = as_object(frame.get("patch")).get("status") or frame.get("status")
+            is_troubled = self.in_doubt or self.is_moving or self._frames
+            return bool(is_troubled) and status in ("failed", "killed", "stopped")
+        return kind in _AFTERMATH and (self.in_doubt or self.is_moving)
+
+    def _only_reopens(self, line: bytes, frame: Object) -> bool:
+        """A resumed client may also end an empty turn for each task that it has lost."""
+        kind = kind_of(frame)
+        if kind == TASK_END:
+            self._cut[str(frame.get("task_id"))] = line, frame
+        elif kind == "result":
+            named = frame.get("user_message_uuid") or frame.get("result")
+            return not (named or frame.get("is_error") or frame.get("num_turns"))
+        elif kind == STATE:
+            return frame.get("state") != "requires_action"
+        elif kind == "init":
+            return self._in_turn
+        return kind == TASK_END or frame.get("hook_event") == "SessionStart"
+
+    def _pass(self, line: bytes, frame: Object) -> None:
+        kind, task = kind_of(frame), str(frame.get("task_id"))
+        if kind == "init" or is_reply(frame):
+            self._in_turn = True
+        elif kind == STATE:
+            self._state = frame
+        elif kind == "task_started":
+            self._tasks[task] = frame.get("task_type")
+            self._cut.pop(task, None)
+        elif kind == TASK_END:
+            self._tasks.pop(task, None)
+        elif kind == "result":
+            self._end_cut_tasks()
+            whole = self._whole(frame, failed=False)
+            whole |= {"result_index": self._results} if "result_index" in frame else {}
+            line = line if whole == frame else as_line(whole)
+            self._in_turn, self._earlier, self._results = False, [], self._results + 1
+        self.to_caller += line
+
+    def _end_cut_tasks(self) -> None:
+        cut, self._cut = self._cut, {}
+        for task, (line, frame) in cut.items():
+            if task in self._tasks:
+                self._pass(line, frame)
+
+    def _read_meter(self, limits: Object) -> None:
+        with contextlib.suppress(OSError, KeyError):
+            hint = mailbox.read(f"{self.launch}/{mailbox.HINT}")
+            figures = meter.take_from_stream(self.launch, limits)
+            if figures and hook_rules.reading_starts_step(figures, hint, mailbox.now_ms()):
+                spawn.step_for(self.launch)
+
+
+def kind_of(frame: Object) -> str:
+    return str(frame.get("subtype") if frame.get("type") == "system" else frame.get("type"))
+
+
+def is_reply(frame: Object) -> bool:
+    """True for the model's words or the API's error, on the main thread."""
+    is_said = frame.get("type") in ("assistant", "stream_event")
+    return is_said and not frame.get("parent_tool_use_id")

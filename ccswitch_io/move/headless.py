@@ -1,0 +1,88 @@
+"""What a headless session's next client needs, besides what any other does."""
+
+import json
+import os
+from pathlib import Path
+
+from attrs import evolve as replace
+
+from ccswitch_io.base.files import read_object
+from ccswitch_io.client import limits, settings, sources, transcript
+from ccswitch_io.client.arguments import Arguments, parse
+from ccswitch_io.client.limits import Turns
+from ccswitch_io.client.route import Route
+from ccswitch_io.client.transcript import Own
+from ccswitch_io.errors import Exit, Problem
+from ccswitch_io.ipc import mailbox
+from ccswitch_io.ipc.objects import as_object, as_objects, as_text
+from ccswitch_io.keeper import stream
+from ccswitch_io.keeper.output import as_line
+from ccswitch_io.store.launches import Record
+
+
+def turns_left(folder: Path, record: Record, own: Own | None) -> Turns | None:
+    if counted := read_object(folder / mailbox.TURNS_LEFT):
+        return Turns(**counted)
+    named = sources.setter(Route.of_record(record).sources, limits.TURNS_VARIABLE)
+    limit = parse(record.command[1:]).last(limits.TURNS)
+    return limits.turns(limit or (named and named.env[limits.TURNS_VARIABLE]), own)
+
+
+def within_limits(
+    flags: Arguments, old: Path, before: Record, own: Own | None, *, in_turn: bool
+) -> tuple[Arguments, Turns | None]:
+    """The flags, and the turns that a stream's hook is to count down in place of the client.
+
+    A stream's later prompts must have the whole limit, and a client has one for all of them.
+    """
+    flags = limits.with_budget_left(flags, own)
+    if not (in_turn and (turns := turns_left(old, before, own))):
+        return flags, None
+    if turns.left < 1:
+        raise Problem(f"it has used all of its {limits.TURNS}", Exit.FAILED)
+    if before.streamed and (old / mailbox.CLIENT).exists():
+        return flags, turns
+    return flags.without([limits.TURNS]).plus(limits.TURNS, str(turns.left)), None
+
+
+def mode(old: Path) -> str | None:
+    """As a stream's client has last reported it."""
+    return as_text(read_object(old / mailbox.STREAM).get("mode"))
+
+
+def with_rules(record: Record, old: Path) -> Record:
+    """With the deny and ask rules that a stream's program has added for the session."""
+    added: dict[str, list[str]] = {}
+    for update in as_objects(read_object(old / mailbox.STREAM).get("rules")):
+        named = [_rule(each) for each in as_objects(update.get("rules"))]
+        rules = added.setdefault(update["behavior"], [])
+        if update.get("type") == "removeRules":
+            rules[:] = [each for each in rules if each not in named]
+        else:
+            rules += named
+    if not added:
+        return record
+    own = json.loads(record.settings)
+    permissions = own["permissions"] = as_object(own.get("permissions"))
+    anchored = settings.given(json.dumps({"permissions": added}), record.folder)["permissions"]
+    for kind, rules in anchored.items():
+        permissions[kind] = [*permissions.get(kind, []), *rules]
+    return replace(record, settings=json.dumps(own))
+
+
+def _rule(given: dict[str, object]) -> str:
+    content = given.get("ruleContent")
+    return f"{given.get('toolName')}({content})" if content else str(given.get("toolName"))
+
+
+def tell_the_relay(own: Own | None, prompt: str, turns: Turns | None, *, agents: bool) -> None:
+    """A stream takes no prompt from its command line. The relay sends it, if a turn was cut."""
+    latest = transcript.backwards(own.path, own.start, own.path.stat().st_size) if own else ()
+    heard = [
+        fields.get("uuid") if fields.get("type") == "user" else attached.get("source_uuid")
+        for fields in latest
+        if (attached := as_object(fields.get("attachment"))) or fields.get("type") == "user"
+    ]
+    told = {"prompt": prompt, "agents": agents, "turns": turns and turns._asdict()}
+    with open(os.dup(1), "wb") as output:
+        output.write(as_line({"type": stream.RESUMED, "heard": [*filter(None, heard)], **told}))
