@@ -7,12 +7,12 @@ from ccswitch_core.assess import burn, pools, priority
 from ccswitch_core.assess.activity import is_parked, is_unanswered
 from ccswitch_core.assess.conditions import is_stopped
 from ccswitch_core.assess.holds import hold_deadline, prompt_deadline
-from ccswitch_core.assess.ranking import must_yield
+from ccswitch_core.assess.ranking import must_yield, unknown
 from ccswitch_core.facts import Boundary, Priority, Relayed, Window
 from ccswitch_core.fold.windows import used
 from ccswitch_core.policy import Lines
 from ccswitch_core.present.outlook import TICK_STOPPED_MS
-from ccswitch_core.rules import order, prompt_move
+from ccswitch_core.rules import order, probes, prompt_move
 from ccswitch_core.rules.plan import Wait
 from ccswitch_core.state import Proof, Session, State
 from ccswitch_core.units import DAY
@@ -186,7 +186,8 @@ def _window(
 def _answer(state: State, session: Session, boundary: Boundary) -> Answer:
     run = session.run
     if boundary.relayed is Relayed.MESSAGE:
-        moving = session.move is not None or order.plan(state, session).reason is None
+        may_open = any(probes.in_flight(state, name) for name in unknown(state, session))
+        moving = session.move or may_open or order.plan(state, session).reason is None
         return Answer(until_ms=prompt_deadline(state, boundary) if moving else 0, park=False)
     if boundary.relayed:
         goes_on, failed, why = order.ending(state, session)

@@ -8,12 +8,14 @@ which a resumed client opens again.
 from __future__ import annotations
 
 import contextlib
+import functools
+import time
 
 from ccswitch_core import hook_rules
 from ccswitch_io.hook import meter
 from ccswitch_io.ipc import mailbox, objects, spawn
 from ccswitch_io.ipc.objects import as_object
-from ccswitch_io.keeper.output import Output, as_line
+from ccswitch_io.keeper.output import Output, as_line, summed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,6 +34,9 @@ class Frames(Output):
         super().__init__(launch)
         self._frames: list[tuple[bytes, Object]] = []
         self._in_turn = False
+        # What this client has used in that turn, by reply, and since when.
+        self._usage: dict[str, object] = {}
+        self._began_s = 0.0
         # The client has been resumed, and has not got to work yet.
         self._reopening = False
         # What the caller has been told: the session's state, its tasks and how many results.
@@ -58,20 +63,31 @@ class Frames(Output):
                 self._earlier.append(frame)
             elif kind_of(frame) == TASK_END:
                 self._cut[str(frame.get("task_id"))] = line, frame
+        if self._usage:  # it was ended in mid-turn, and so has printed no totals
+            spent_ms = round((time.monotonic() - self._began_s) * 1000)
+            usage = functools.reduce(summed, self._usage.values())
+            self._earlier.append(
+                {"num_turns": len(self._usage), "usage": usage, "duration_ms": spent_ms}
+            )
         super().follow(launch)
+        self._usage = {}
         self._frames, self._reopening = [], True
 
     def _take(self, line: bytes, frame: Object) -> None:
         kind = kind_of(frame)
         if kind == "rate_limit_event":
             self._read_meter(as_object(frame.get("rate_limit_info")))
+        elif kind == "init":
+            self._began_s = time.monotonic()
         if self._reopening and self._only_reopens(line, frame):
             return
         if kind == "result":
-            self.result, self._reopening = frame, False
+            self.result, self._reopening, self._usage = frame, False, {}
             self.in_doubt |= self._is_suspect(frame)
         elif is_reply(frame):
             self._reopening = False
+            if usage := as_object(frame.get("message")).get("usage"):
+                self._usage[str(frame["message"].get("id"))] = usage
             if frame.get("error"):
                 self.in_doubt = True
             elif self._frames and not self.is_moving:

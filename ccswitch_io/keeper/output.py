@@ -97,7 +97,7 @@ class Output:
         whole = {**result, "is_error": True} if failed else dict(result)
         for name in whole.keys() & _TOTALS:
             for earlier in reversed(self._earlier):
-                whole[name] = _sum(earlier.get(name), whole[name])
+                whole[name] = summed(earlier.get(name), whole[name])
         return whole
 
 
@@ -112,9 +112,9 @@ def _result_in(line: bytes) -> Object:
     return last if last.get("type") == "result" else {}
 
 
-def _sum(earlier: object, later: object) -> object:
+def summed(earlier: object, later: object) -> object:
     if isinstance(earlier, dict) and isinstance(later, dict):
-        return {name: _sum(earlier.get(name), value) for name, value in later.items()}
+        return {name: summed(earlier.get(name), value) for name, value in later.items()}
     if isinstance(earlier, list) and isinstance(later, list):
         return earlier + later
     return earlier + later if type(earlier) is int and type(later) is int else later

@@ -315,12 +315,13 @@ class Relay:
         asked, what = self._asked, "turn" if self.manner == STREAM else "job"
         answer = (asked and asked.answer) or {}
         failed = bool(answer.get("failed"))
+        self._output.release(failed=failed)
+        self._write_to_caller()
         if asked and about != MESSAGE and not answer:
             state = mailbox.state_of(asked.launch)
             self._say(f"this {what} could not be checked: no step has answered (see {state})")
         elif answer.get("why"):
             self._say(f"this {what} cannot be continued: {answer['why']}")
-        self._output.release(failed=failed)
         self._ask_about(None)
         self._stopped_short |= failed and self.manner != STREAM
         if about == EXIT:

@@ -14,7 +14,7 @@ import os
 from ccswitch_io.ipc import mailbox, objects
 from ccswitch_io.ipc.objects import as_object
 from ccswitch_io.keeper.controls import Controls, subtype_of
-from ccswitch_io.keeper.frames import Frames, is_reply, kind_of
+from ccswitch_io.keeper.frames import STATE, Frames, is_reply, kind_of
 from ccswitch_io.keeper.output import MESSAGE, RESULT, as_line
 
 TYPE_CHECKING = False
@@ -181,6 +181,8 @@ class Stream(Frames):
     def _only_reopens(self, line: bytes, frame: Object) -> bool:
         if kind_of(frame) == "init":
             return self._in_turn or not self._resumed.get("started")
+        if kind_of(frame) == STATE and frame.get("state") == "running":
+            return not self._prompts or self._state.get("state") == "running"
         return bool(frame.get("isReplay")) or super()._only_reopens(line, frame)
 
     def _pass(self, line: bytes, frame: Object) -> None:
@@ -292,7 +294,8 @@ class Stream(Frames):
         self._end_cut_tasks()
         self._report_returned()
         self._become_ready()
-        if not (prompts or self._waiting) and self._state.get("state", "idle") != "idle":
+        has_work = prompts or any(frame.get("type") == "user" for _, frame in self._waiting)
+        if not has_work and self._state.get("state", "idle") != "idle":
             super()._pass(as_line(idle := self._state | {"state": "idle"}), idle)
 
     def _continue(self, in_turn: bool) -> None:

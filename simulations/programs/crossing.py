@@ -4,6 +4,7 @@ import json
 import sys
 from pathlib import Path
 
+from ccswitch_core.actions import MoveKind
 from ccswitch_io.drill.rig import Rig
 
 _HERE, _NODE = Path(__file__).parent, Path(sys.prefix) / "node"
@@ -54,6 +55,7 @@ def cross(rig: Rig, language: str) -> list[str]:
     events = [json.loads(line) for line in out.splitlines()]
     results = [each for each in events if each["event"] == "result"]
     by_agents = [f"{s}{n}{part}" for s in ("hard", "wall") for n in "12" for part in "abc"]
+    moves = rig.log(*(kind.value for kind in MoveKind))
     found = {
         "exit": ((program.returncode, errors), (0, "")),
         "calls": (sorted((rig.work / "ran").read_text().split()), ["1", "2", "3", *by_agents]),
@@ -61,9 +63,11 @@ def cross(rig: Rig, language: str) -> list[str]:
         "callback": (events.count({"event": "permitted", "tool": "mcp__own__note"}), 7),
         "errors": ([e for e in events if e["event"] == "error" or e.get("is_error")], []),
         "answer": ([each["text"] for each in results[:1]], ["done"]),
-        "moves": (
-            [(each["event"], each["to"]) for each in rig.log("hard-switch", "walled-heal")],
-            [("hard-switch", "beta"), ("walled-heal", "gamma")],
+        "moves": ([each["to"] for each in moves], ["beta", "gamma"]),
+        "first move": ([each["event"] for each in moves[:1]], ["hard-switch"]),
+        "walls": (
+            {each.account for each in rig.api.requests(status=429) if each.is_turn},
+            {"beta"},
         ),
     }
     return [f"{name}: {seen}, not {due}" for name, (seen, due) in found.items() if seen != due]

@@ -7,9 +7,23 @@ import signal
 import psutil
 import pytest
 
+from ccswitch_io.base import files
 from ccswitch_io.drill.rig import CCSWITCH
 from ccswitch_io.drill.sandbox.reaper import running
-from tests.e2e.fleet import gate, idle_turn, moves, one_to, ran, start, stays, verified, wrap_client
+from ccswitch_io.loop import step
+from ccswitch_io.store.lock import locked
+from tests.e2e.fleet import (
+    WAIT,
+    gate,
+    idle_turn,
+    moves,
+    one_to,
+    ran,
+    start,
+    stays,
+    verified,
+    wrap_client,
+)
 
 TASK = "drill repeat 4 echo {i} >>ran -> say done"
 
@@ -51,10 +65,7 @@ def test_a_stream_has_one_start_one_result_and_every_tool_call_as_it_happens(rig
     assert (job.wait(), kinds.count("init"), kinds.count("success")) == (0, 1, 1)
     assert (lines[-1]["type"], lines[-1]["is_error"]) == ("result", False)
     assert "usage_limit_reached" not in str(lines)
-    assert moves(rig) == ["walled-heal"]
-
-
-STREAMED = json.dumps({"type": "user", "message": {"role": "user", "content": TASK}})
+    assert (moves(rig), lines[-1]["num_turns"]) == (["hard-switch"], 5)
 
 
 @pytest.mark.parametrize(
@@ -62,18 +73,16 @@ STREAMED = json.dumps({"type": "user", "message": {"role": "user", "content": TA
     [
         (["--no-session-persistence"], "--no-session-persistence"),
         (["--no-session-persistence", "--output-format=json"], "--no-session-persistence"),
-        (["--max-turns", "20"], "start afresh"),
-        (["--max-budget-usd=5"], "start afresh"),
-        (["--input-format=stream-json", "--output-format=stream-json", "--verbose"], "stream"),
+        (["--task-budget", "50000"], "--task-budget"),
     ],
 )
 def test_a_job_that_cannot_go_on_says_so_and_its_wall_benches_the_account(rig, words, cause):
     rig.configure(probe=False)
-    job, stdin = gate("-p", *words, account=None), STREAMED if cause == "stream" else TASK
+    job, stdin = gate("-p", *words, account=None), TASK
     first = rig.run(*job, stdin=stdin, check=False)
     assert (first.returncode, "hit your limit" in first.stdout) == (1, True)
     assert cause in first.stderr
-    rig.run(*job, stdin=stdin)
+    assert rig.run(*job, stdin=stdin).stderr == ""
     assert (len(rig.api.requests(kind="main", status=429)), moves(rig)) == (1, [])
     assert json.loads(rig.ccswitch("report", "--json").stdout)["walls"] == 1
 
@@ -149,14 +158,14 @@ def test_a_client_that_a_sessions_tool_starts_is_a_session_of_its_own(rig):
     assert [line["session"] for line in rig.log("walled-heal")] == [child["session"]]
 
 
-@pytest.mark.parametrize(("beta", "shown"), [(0.3, "done\n0"), (1.0, "(UTC)\n1")])
+@pytest.mark.parametrize(("beta", "shown"), [(0.3, "done\n0"), (1.0, "m)\n1")])
 def test_on_a_terminal_it_shows_one_ending(rig, beta, shown):
     rig.api["beta"].use_5h = beta
     pane = rig.open(
         "sh", "-c", '"$@"; echo $?; read line', "sh", *gate("-p", "--model", "opus", TASK)
     )
     pane.wait_for(shown)
-    assert len(pane.screen().splitlines()) == 2
+    assert pane.screen().count("hit your limit") == pane.screen().count("ccswitch") == (beta == 1)
     assert all("opus" in request.model for request in rig.api.requests(kind="main"))
 
 
@@ -216,3 +225,74 @@ def test_a_job_says_why_it_cannot_be_continued(rig):
 def test_the_result_counts_the_work_of_every_client(rig):
     result = json.loads(rig.run(*gate("-p", "--output-format=json", TASK)).stdout)
     assert (moves(rig), result["num_turns"] >= 5) == (["walled-heal"], True)
+
+
+@pytest.mark.parametrize(
+    ("words", "env", "subtype", "steps"),
+    [
+        (["--max-turns=5"], {}, "error_max_turns", 5),
+        ([], {"CLAUDE_CODE_MAX_TURNS": "5"}, "error_max_turns", 5),
+        # A reply costs 0.0021, and the fifth goes past the budget before its tool has run.
+        (["--max-budget-usd=0.01"], {}, "error_max_budget_usd", 4),
+    ],
+)
+def test_a_limit_stops_it_after_two_walls_where_it_stops_the_plain_client(
+    rig, words, env, subtype, steps
+):
+    rig.add_account("gamma", use_5h=0.5)
+    rig.api["beta"].burn_5h = 0.9
+    words = ["-p", "--output-format=json", *words, "drill repeat 9 echo {i} >>ran"]
+    plain = env | {"CLAUDE_CODE_OAUTH_TOKEN": rig.api["gamma"].token}
+    for argv, variables in ((gate(*words), env), (["claude", *words], plain)):
+        done = rig.run(*argv, env=variables, check=False)
+        assert (done.returncode, json.loads(done.stdout)["subtype"]) == (1, subtype)
+        assert ran(rig) == one_to(steps)
+        (rig.work / "ran").unlink()
+    assert moves(rig) == ["walled-heal"] * 2
+
+
+@pytest.mark.parametrize(("beta", "status", "steps"), [(0.3, 0, 4), (1.0, 1, 2)])
+def test_a_forked_skill_goes_on_from_its_wall_or_the_job_fails(rig, beta, status, steps):
+    rig.api["beta"].use_5h = beta
+    (folder := rig.work / ".claude" / "skills" / "audit").mkdir(parents=True)
+    script = TASK.replace("drill", "drill-agent-fork")
+    (folder / "SKILL.md").write_text(f"---\ndescription: Audits\ncontext: fork\n---\n{script}\n")
+    done = rig.run(*gate("-p", "/audit"), check=False)
+    assert (done.returncode, ran(rig)) == (status, one_to(steps))
+    assert ("hit your limit" in done.stdout, "cannot be continued" in done.stderr) == (status,) * 2
+
+
+@pytest.mark.parametrize("words", [[], ["--continue"]])
+def test_with_hooks_off_it_goes_on_or_is_given_the_true_cause(rig, words):
+    rig.run(*gate("-p", "drill say first", account="beta"))
+    rig.client.settings(disableAllHooks=True)
+    done = rig.run(*gate("-p", *words, TASK), check=False)
+    assert (done.stdout, ran(rig)) == ("done\n", one_to(4)) or (
+        words and "no hook and no transcript has shown which conversation" in done.stderr
+    )
+    assert not rig.log("move-failed")
+
+
+@pytest.mark.parametrize("words", [[], ["--output-format=json"]])
+@pytest.mark.parametrize("answer", ["done", "no limit was hit"])
+def test_an_answer_is_out_before_a_slow_exit(rig, words, answer):
+    hook = {"type": "command", "command": WAIT, "timeout": 600}
+    rig.client.settings(hooks={"SessionEnd": [{"hooks": [hook]}]})
+    job = rig.spawn(*gate("-p", *words, f"drill say {answer}"))
+    job.stdin.close()
+    assert (answer in job.stdout.readline(), job.poll()) == (True, None)
+    (rig.work / "go").touch()
+    assert (job.wait(), job.stderr.read()) == (0, "")
+
+
+def test_a_job_outwaits_a_lock_that_is_busy_for_longer_than_a_command_would_wait(rig):
+    rig.api["alpha"].burn_5h = 0
+    job = rig.spawn(*gate("-p", rig.api.script("job", "gate g", "sh true", "say done")))
+    job.stdin.close()
+    rig.wait(lambda: rig.api.reached("g"), "the job")
+    with locked(rig.own_home.lock, 10):
+        rig.api["alpha"].use_5h = 1.0
+        rig.api.release("g")
+        hold = rig.wait(lambda: next(rig.ccswitch_home.glob("launches/*/hold-*exit"), None), "it")
+        rig.wait(lambda: files.is_older(hold, step.LOCK_S + 4), "a command's patience to end")
+    assert (job.stdout.read(), job.wait(), job.stderr.read()) == ("done\n", 0, "")

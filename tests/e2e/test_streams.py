@@ -32,10 +32,13 @@ def wall_at(rig, gate_name):
 
 
 @pytest.mark.parametrize("named", [True, False])
-def test_a_wall_leaves_no_trace_in_the_stream(rig, named):
-    rig.api["alpha"].burn_5h = 0.5
+@pytest.mark.parametrize("kind", ["walled-heal", "hard-switch"])
+def test_a_move_leaves_no_trace_in_the_stream(rig, named, kind):
+    """Its own meter shows the hard line, so that needs no tick."""
+    rig.api["alpha"].burn_5h = 0.46 * (kind == "hard-switch")
     program = drive(rig, "--replay-user-messages")
-    name = program.prompt(TASK, named=named)
+    name = program.prompt(TASK.replace("drill", "drill gate g ->"), named=named)
+    wall_at(rig, "g") if kind == "walled-heal" else rig.api.release("g")
     program.await_frames("session_state_changed", 2)
     (result,), whole = program.of("result"), json.dumps(program.frames)
     assert (result["result"], result["num_turns"] >= 5, ran(rig)) == ("done", True, one_to(4))
@@ -46,7 +49,7 @@ def test_a_wall_leaves_no_trace_in_the_stream(rig, named):
     assert (whole.count('"isReplay"'), len(program.of("control_response"))) == (1, 1)
     assert "limit_reached" not in whole
     assert (program.turn("drill say more")["result_index"], program.close()) == (1, (0, ""))
-    assert (len(moves(rig)), verified(rig)) == (1, True)
+    assert (moves(rig), verified(rig)) == ([kind], True)
 
 
 def test_between_turns_it_moves_with_no_prompt_and_keeps_what_the_program_set(rig):
@@ -77,9 +80,8 @@ def test_between_turns_it_moves_with_no_prompt_and_keeps_what_the_program_set(ri
 
 
 def test_a_program_that_never_pauses_moves_by_its_own_meter_before_a_prompt(rig):
-    rig.configure(probe=False)
-    rig.api["alpha"].use_5h = 0.85
     program = drive(rig)
+    rig.api["alpha"].use_5h = 0.85
     for word in ("one", "two"):
         program.turn(f"drill say {word}")
     assert [each.account for each in rig.api.requests(kind="main")] == ["alpha", "beta"]
@@ -171,7 +173,8 @@ def test_with_wait_its_turn_is_woken_unless_the_program_has_ended_it(rig, then):
 def test_a_wedge_is_healed_and_an_error_that_no_restart_cures_is_the_result(rig):
     program = drive(rig, env={"CLAUDE_CODE_MAX_RETRIES": "0"})
     assert program.turn("drill fail 500 -> say healed")["result"] == "healed"
-    assert program.turn("drill fail 400")["is_error"]
+    rig.api["alpha"].fail = "400"
+    assert program.turn("drill say never")["is_error"]
     assert (moves(rig), program.close()) == (["wedge-heal"], (1, ""))
 
 
@@ -191,10 +194,11 @@ def test_subagents_that_outlast_their_turn_cross_a_move_and_end_in_one_more_resu
     rig.wait((rig.work / "up").exists, "the subagent")
     heat(rig, "alpha", 0.93)
     (rig.work / "go").touch()
-    rig.wait(lambda: rig.api.finished(account="beta", kind="main"), "its parent to continue it")
+    rig.wait(lambda: rig.log("hook", hook="stop", launch=2), "its parent to continue it")
     (rig.work / "on").touch()
     program.await_frames("session_state_changed", 2)
-    assert [each["status"] for each in program.of("task_notification")] == ["completed"]
+    agent, ends = program.of("task_started")[0]["task_id"], program.of("task_notification")
+    assert [each["status"] for each in ends if each["task_id"] == agent] == ["completed"]
     assert (len(texts(program)), ran(rig), states(program)) == (2, ["1"], ["running", "idle"])
 
 
