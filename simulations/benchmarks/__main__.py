@@ -3,7 +3,7 @@ import os
 import platform
 import sys
 
-from simulations.benchmarks import cost, history, moves, prompts, subagents, ways
+from simulations.benchmarks import cost, history, jobs, moves, prompts, streams, subagents, ways
 
 SUITES = {
     "bursts": moves.bursts,
@@ -13,6 +13,9 @@ SUITES = {
     "fleet": moves.fleet,
     "ways": ways.table,
     "subagents": subagents.figures,
+    "streams": streams.figures,
+    "sdks": streams.crossings,
+    "jobs": jobs.figures,
     "keeper": moves.keeper,
     "calls": cost.calls,
     "scale": cost.scale,

@@ -1,12 +1,15 @@
 """Speaks the client's stream-json protocol directly, for the timing that no SDK lets one choose."""
 
 import json
+import queue
 import threading
+import time
 import uuid
 from collections.abc import Callable
 from typing import Any
 
 from ccswitch_io.drill.rig import Env, Rig
+from ccswitch_io.drill.sandbox.waiting import TIMEOUT_S
 
 Frame = dict[str, Any]
 FLAGS = ("--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
@@ -19,13 +22,15 @@ class Driver:
         self.rig, self.frames = rig, list[Frame]()
         states = {"CLAUDE_CODE_SDK_READS_SESSION_STATE": "1"}
         self.process = rig.spawn(*argv, *FLAGS, env={**states, **(env or {})})
+        self._arrived = queue.SimpleQueue[str]()
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
         self.answer_to(self.request("initialize", **initialize))
 
     def _read(self) -> None:
         for line in self.process.stdout or ():
-            self.frames.append(json.loads(line))
+            self.frames.append(frame := json.loads(line))
+            self._arrived.put(frame["type"])
 
     def send(self, frame: Frame) -> None:
         print(json.dumps(frame), file=self.process.stdin, flush=True)
@@ -68,6 +73,16 @@ class Driver:
         count = len(self.of("result")) + 1
         self.prompt(text)
         return self.await_frames("result", count)[-1]
+
+    def timed(self, kind: str) -> float:
+        """The seconds from a `user` prompt to its result, or from a request to its answer."""
+        while not self._arrived.empty():
+            self._arrived.get()
+        began_s, is_turn = time.perf_counter(), kind == "user"
+        self.prompt("drill say timed") if is_turn else self.request("get_binary_version")
+        while self._arrived.get(timeout=TIMEOUT_S) != ("result" if is_turn else "control_response"):
+            continue
+        return time.perf_counter() - began_s
 
     def close(self) -> tuple[int, str]:
         """Ends its input. Gives its exit status and its standard error."""
