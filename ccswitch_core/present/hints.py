@@ -57,6 +57,7 @@ class Fence(TypedDict):
 
 class Hint(TypedDict):
     account: str
+    started: bool
     # The launch's last reading that the figures below take in.
     read_ms: int
     five_hour: WindowHint
@@ -99,6 +100,7 @@ def hint(state: State, session: Session) -> Hint:
     is_wanted, streamed = prompt_move.wanted(state, session) is not None, session.launch.streamed
     return Hint(
         account=name,
+        started=run.started,
         read_ms=own.at_ms if own else 0,
         five_hour=_with_subagents(state, name, five_hour) if watched else five_hour,
         seven_day=_window(

@@ -35,7 +35,9 @@ from ccswitch_io.ipc.objects import as_object
 from ccswitch_io.store import launches
 from ccswitch_io.store.launches import Record
 
-_WATCH_S, _POLL_S = 30, 0.003
+_WATCH_S = 30
+# Most wrappers start the client at once. A slow one is looked at less often, but still in time.
+_EAGER_S, _POLL_S, _SLOW_POLL_S = 0.5, 0.003, 0.015
 _ROUTING = (environment.ADDRESS, "ANTHROPIC_CUSTOM_HEADERS", *environment.OUTRANKING)
 _CHOICES = {"--permission-mode": "permission mode", "--model": "model", "--effort": "effort"}
 
@@ -111,19 +113,26 @@ def watch(folder: Path, record: Record, route: Route, config: Config) -> None:
 def _await_client(
     outer: psutil.Process, folder: Path, record: Record, route: Route, config: Config
 ) -> None:
-    ours, deadline = str(launches.settings_of(folder)), time.monotonic() + _WATCH_S
+    ours, began_s = str(launches.settings_of(folder)), time.monotonic()
     seen: set[tuple[str, ...]] = set()
-    while time.monotonic() < deadline and not (folder / mailbox.CLIENT).exists():
+    tree = _Tree(outer)
+    while (waited_s := time.monotonic() - began_s) < _WATCH_S and not _has_started(folder):
         if not outer.is_running() or outer.status() == psutil.STATUS_ZOMBIE:
             return
-        for process in _tree(outer):
+        for process in tree.processes():
             with contextlib.suppress(psutil.Error):
                 words = tuple(process.cmdline())
                 if ours in words and words not in seen and (env := variables(process, words)):
                     seen.add(words)
                     if _take_in(process, words, env, folder, record, route, config):
                         return
-        time.sleep(_POLL_S)
+        time.sleep(_POLL_S if waited_s < _EAGER_S else _SLOW_POLL_S)
+
+
+def _has_started(folder: Path) -> bool:
+    """By a hook or, where those are off, by what a step has seen."""
+    hint = mailbox.read(f"{folder}/{mailbox.HINT}")
+    return bool(hint.get("started")) or (folder / mailbox.CLIENT).exists()
 
 
 def variables(process: psutil.Process, words: tuple[str, ...]) -> dict[str, str] | None:
@@ -135,10 +144,23 @@ def variables(process: psutil.Process, words: tuple[str, ...]) -> dict[str, str]
     return env if env and words == tuple(process.cmdline()) else None
 
 
-def _tree(outer: psutil.Process) -> Iterator[psutil.Process]:
-    """The wrapper comes first, since its children take longer to list."""
-    yield outer
-    yield from outer.children(recursive=True)
+class _Tree:
+    """A process and its descendants. Each look reads only the processes that are new."""
+
+    def __init__(self, root: psutil.Process) -> None:
+        self._known = set(psutil.pids())
+        self._members = {each.pid: each for each in (root, *root.children(recursive=True))}
+
+    def processes(self) -> Iterator[psutil.Process]:
+        """Those that are known come first, since the others take longer to find."""
+        yield from list(self._members.values())
+        known, self._known = self._known, set(psutil.pids())
+        self._members = {k: v for k, v in self._members.items() if k in self._known}
+        for pid in sorted(self._known - known - self._members.keys()):
+            with contextlib.suppress(psutil.Error):
+                if (process := psutil.Process(pid)).ppid() in self._members:
+                    self._members[pid] = process
+                    yield process
 
 
 def _take_in(

@@ -43,7 +43,7 @@ class Question:
     @property
     def poll_s(self) -> float:
         """How long to wait before the next look for an answer."""
-        return POLL_S if self.waited_ms < hook_rules.STALL_MS else 5 * POLL_S
+        return POLL_S if self.waited_ms < hook_rules.STALL_MS else 10 * POLL_S
 
     def order(self) -> hook_rules.Order:
         self.hint, answered = mailbox.read(f"{self.launch}/{mailbox.HINT}"), bool(self.answer)

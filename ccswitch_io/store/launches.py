@@ -10,6 +10,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -154,7 +155,17 @@ def write(folder: Path, value: Record | Handover) -> None:
 
 
 def record(folder: Path) -> Record | None:
-    return _read(folder / mailbox.RECORD, Record)
+    try:
+        stat = (path := folder / mailbox.RECORD).stat()
+    except OSError:
+        return None
+    return _record(path, (stat.st_ino, stat.st_mtime_ns, stat.st_size))
+
+
+@lru_cache(maxsize=1024)
+def _record(path: Path, _version: tuple[int, ...]) -> Record | None:
+    """Each step reads every record, and one worker may run many steps."""
+    return _read(path, Record)
 
 
 def handover(folder: Path) -> Handover | None:

@@ -10,25 +10,39 @@ from pathlib import Path
 from ccswitch_io.base.files import private
 from ccswitch_io.errors import Exit, Problem
 
+_PID_BYTES = 12
+_QUEUE_PATIENCE = 12
+
 
 @contextmanager
 def locked(path: Path, wait_s: float) -> Iterator[None]:
-    """The file is never renamed or removed, or two processes could each lock their own."""
+    """The file is never renamed or removed, or two processes could each lock their own.
+
+    `wait_s` is the patience with any one holder. A queue that moves is waited for longer.
+    """
     with open(private(str(path), os.O_RDWR | os.O_CREAT), "rb") as file:
-        deadline = time.monotonic() + wait_s
+        began_s = since_s = time.monotonic()
+        holder = os.pread(file.fileno(), _PID_BYTES, 0)
         while True:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 break
             except BlockingIOError:
-                if time.monotonic() > deadline:
-                    holder = path.read_text(errors="replace").strip()[:12] or "unknown"
+                now_s, last, holder = (
+                    time.monotonic(),
+                    holder,
+                    os.pread(file.fileno(), _PID_BYTES, 0),
+                )
+                if holder != last and now_s - began_s < _QUEUE_PATIENCE * wait_s:
+                    since_s = now_s
+                if now_s - since_s >= wait_s:
+                    pid = holder.decode(errors="replace").strip() or "unknown"
                     message = (
-                        f"another process (pid {holder}) has held {path} for over {wait_s:g} s; "
+                        f"another process (pid {pid}) has held {path} for over {wait_s:g} s; "
                         "it is safe to end that process"
                     )
                     raise Problem(message, Exit.FAILED) from None
-                time.sleep(0.005)
+                time.sleep(0.005 if now_s - began_s < 1 else 0.025)
         with suppress(OSError):
-            os.pwrite(file.fileno(), f"{os.getpid():<12}".encode(), 0)
+            os.pwrite(file.fileno(), f"{os.getpid():<{_PID_BYTES}}".encode(), 0)
         yield

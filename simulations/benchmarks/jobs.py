@@ -48,7 +48,7 @@ class Crowd(NamedTuple):
 def figures(_: int) -> Iterator[Figure]:
     few, many = at_one_wall(10), at_one_wall(100)
     for count, kind, crowd in ((10, "fake", few), (100, "fake", many), (12, "real", _real(12))):
-        cpu = f"CPU for each: {crowd.start_cpu_s:.2f} s to start, {crowd.wall_cpu_s:.2f} s from the wall"
+        cpu = f"CPU for each: {crowd.start_cpu_s:.2f} s to start, {crowd.wall_cpu_s:.2f} s after"
         measured = f"{crowd.lost} lost; all done {crowd.took_s:.0f} s after it; {cpu}"
         yield Figure(f"{count} {kind} jobs at one wall", measured, "none lost", not crowd.lost)
     whole = (many.start_cpu_s + many.wall_cpu_s) / (few.start_cpu_s + few.wall_cpu_s)

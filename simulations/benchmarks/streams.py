@@ -82,7 +82,7 @@ def _from_the_wall() -> tuple[float, float]:
 
 
 def _real_client(runs: int) -> Iterator[Figure]:
-    """A request that the client answers by itself crosses the relay twice. A turn runs hooks too."""
+    """A request and its answer cross the relay once each. A turn runs the hooks too."""
     with Rig() as rig:
         rig.add_accounts("alpha")
         rig.tick("--full")
