@@ -86,7 +86,9 @@ def write(launch: Path, record: Record, route: Route, auto_continue: bool) -> Pa
     # If ccswitch is uninstalled under a running session, exit status 2 would block its turns.
     command = f"{_TRAP}; {installation.hook(launch)} || true"
     hooks = dict(own.get("hooks", {}))
-    for name in _HOOKS:
+    # Only pools need this one, and the client shows its command to a program after `/compact`.
+    unneeded = {"PreCompact"} if record.headless and not (launch / mailbox.CHECKED).exists() else ()
+    for name in (name for name in _HOOKS if name not in unneeded):
         # A stream's prompt may wait behind a turn that waits for room.
         like = "PostToolBatch" if record.streamed and name == "UserPromptSubmit" else name
         timeout_s = _HOLDS_S.get(like, 0) + HOOK_TIMEOUT_S

@@ -5,6 +5,7 @@ An answer is passed on at once. What may be a failure is held until the core has
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
@@ -84,8 +85,10 @@ class Output:
 
     def _is_suspect(self, result: Object) -> bool:
         """The client reports success for a wall in a forked skill, and for a turn that wraps up."""
-        if is_marked := os.path.exists(mark := f"{self.launch}/{mailbox.SUSPECT}"):
-            os.unlink(mark)
+        is_marked = False
+        with contextlib.suppress(OSError):
+            os.unlink(f"{self.launch}/{mailbox.SUSPECT}")
+            is_marked = True
         if result.get("is_error"):
             return result.get("subtype") == "success"  # any other names a cause of the turn's own
         text = str(result.get("result"))

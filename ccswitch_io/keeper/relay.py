@@ -137,6 +137,16 @@ class Relay:
             os.set_blocking(self._input, False)
 
     def _run(self) -> None:
+        try:
+            self._relay()
+        except Exception as error:  # noqa: BLE001 (both sides would otherwise wait for ever)
+            self._say(f"this session ends, since its relay has failed: {error!r}")
+            self._unwritten = self.is_over = True
+            self._client.end()
+            self._close_input()
+            signals.send(os.getpid(), signals.NUDGE)
+
+    def _relay(self) -> None:
         output = self._output
         while output.to_caller or not self._finishing:
             # A side is read only once the other has taken most of what it said.

@@ -220,7 +220,8 @@ class Stream(Frames):
     def _without_ours(self, frame: Object) -> Object:
         shown = dict(frame)
         for key in frame.keys() & {"user_message_uuids", "still_queued", "cancelled"}:
-            shown[key] = [own for name in frame[key] for own in self._names_for(name)]
+            if isinstance(names := frame[key], list):
+                shown[key] = [own for name in names for own in self._names_for(name)]
         if named := frame.get("user_message_uuid"):
             shown["user_message_uuid"] = next(iter(self._names_for(named)), None)
         if isinstance(frame.get("response"), dict):

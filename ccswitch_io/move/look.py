@@ -71,7 +71,7 @@ def at(folder: Path, session: Session, record: Record, *, writes: bool = True) -
         with _AT_ONCE:
             found = _kept(launch, record) if launch.kept else _unkept(launch, record)
             if found is Pane.READY:  # a headless session, which has no terminal to look at
-                in_memory = _in_memory(folder, session, record) if launch.streamed else ()
+                in_memory = _of_stream(folder, session, record) if launch.streamed else ()
                 guarded = guards.found(folder, session, record, None)
                 return Look(found, findings=(*in_memory, *guarded))
             if isinstance(found, Pane):
@@ -122,6 +122,14 @@ def _findings(folder: Path, session: Session, record: Record) -> Iterator[Findin
     # With no entry, that process may be a wrapper, whose child is the client itself.
     if session.run.registry and (name := person.editor(client)):
         yield Finding(what=Found.EDITOR, name=name)
+    yield from _in_memory(folder, session, record)
+
+
+def _of_stream(folder: Path, session: Session, record: Record) -> Iterator[Finding]:
+    """A client whose input has ended exits at a wall too, and its turn goes on all the same."""
+    client, turn = launches.client_pid(folder, session.launch, record), session.run.turn
+    if (folder / f"{mailbox.ENDING}{client}").exists() and not (turn.error or turn.wrap_up):
+        yield Finding(what=Found.EXITING)
     yield from _in_memory(folder, session, record)
 
 

@@ -5,7 +5,6 @@ import itertools
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -15,12 +14,15 @@ import psutil
 from ccswitch_io.drill.rig import Rig, gate
 from ccswitch_io.drill.sandbox.pane import Pane
 from ccswitch_io.drill.sandbox.reaper import runs
+from simulations.programs.conversation import Conversation
 
 CALLS = 8
+_EACH_CALL = [str(n + 1) for n in range(CALLS)]
 PROMPT = "drill say prompted"
 TICK_EVERY_S = 4
 PATIENCE_S = 240
 MOVES = ("polite", "prompt", "hard", "wall")
+SDK_MOVES = {"sdk polite": 0.85, "sdk hard": 0.91, "sdk wall": 1.0}
 # How many effects each process has in a move, and a few more.
 POINTS = {
     ("polite", "tick"): 66,
@@ -30,6 +32,9 @@ POINTS = {
     ("wall", "step"): 54,
     ("prompt", "rehearsal"): 16,
     **{(move, victim): 26 for move in MOVES for victim in ("successor", "keeper")},
+    # A program whose keeper is killed has lost its client, as it would without ccswitch.
+    **{(move, "step"): 50 for move in SDK_MOVES},
+    **{(move, "successor"): 22 for move in SDK_MOVES},
 }
 
 
@@ -39,9 +44,9 @@ class Trial(NamedTuple):
     point: int
 
 
-def trials() -> Iterator[Trial]:
+def trials(only: str) -> list[Trial]:
     every = (Trial(*key, point + 1) for key, count in POINTS.items() for point in range(count))
-    return itertools.cycle(sorted(every, key=lambda trial: trial.point))
+    return sorted((each for each in every if only in each.move), key=lambda trial: trial.point)
 
 
 def run(trial: Trial) -> str | None:
@@ -50,22 +55,50 @@ def run(trial: Trial) -> str | None:
         plan = rig.root / "sabotage"
         rig.env["SABOTAGE"] = str(plan)
         rig.add_accounts("alpha", "beta")
-        pane = rig.shell()
-        pane.run(gate(account="alpha"))
-        pane.submit("drill say before")
-        conversation = rig.wait(rig.api.finished, "the first turn")[0].conversation
-        pane.wait_status("idle")
-        if trial.move == "prompt":
-            _warm_under_a_draft(rig, pane)
-        plan.write_text(f"{trial.victim} {trial.point}")
-        _provoke(rig, pane, trial.move)
-        if trial.victim == "keeper":
-            _resume_by_hand_if_killed(rig, pane, str(conversation), trial.move)
-        _tick_until_it_has_moved(rig, trial.move)
-        plan.unlink(missing_ok=True)
-        _check(rig, rig.panes[-1], str(conversation), trial.move)
+        (_with_a_program if trial.move in SDK_MOVES else _in_a_pane)(rig, plan, trial)
         where = plan.with_suffix(".where")
         return f"{trial.victim}: {where.read_text()}" if where.exists() else None
+
+
+def _in_a_pane(rig: Rig, plan: Path, trial: Trial) -> None:
+    pane = rig.shell()
+    pane.run(gate(account="alpha"))
+    pane.submit("drill say before")
+    conversation = rig.wait(rig.api.finished, "the first turn")[0].conversation
+    pane.wait_status("idle")
+    if trial.move == "prompt":
+        _warm_under_a_draft(rig, pane)
+    plan.write_text(f"{trial.victim} {trial.point}")
+    _provoke(rig, pane, trial.move)
+    if trial.victim == "keeper":
+        _resume_by_hand_if_killed(rig, pane, str(conversation), trial.move)
+    _tick_until_it_has_moved(rig, trial.move)
+    plan.unlink(missing_ok=True)
+    _check(rig, rig.panes[-1], str(conversation), trial.move)
+
+
+def _with_a_program(rig: Rig, plan: Path, trial: Trial) -> None:
+    rig.api["beta"].use_5h = 0.2
+    program = Conversation.through_the_shim(rig)
+    program.turn("drill say before")
+    plan.write_text(f"{trial.victim} {trial.point}")
+    rig.api["alpha"].use_5h = SDK_MOVES[trial.move]
+    program.begin(f"drill repeat {CALLS} echo {{i}} >>ran; sleep 0.2 -> say moved")
+    _tick_until_it_has_moved(rig, trial.move)
+    program.finish()
+    plan.unlink(missing_ok=True)
+    program.turn("drill say after")
+    after, results = rig.api.finished()[-1], [each["text"] for each in program.of("result")]
+    _raise_any(
+        rig,
+        {
+            "it is not on the new account": after.account != "beta",
+            "it has lost its history": "drill say before" not in after.user_texts,
+            "a prompt had not one result": results != ["before", "moved", "after"],
+            "the program was told of an error": bool(program.of("error")),
+            "a tool call did not run once": (rig.work / "ran").read_text().split() != _EACH_CALL,
+        },
+    )
 
 
 def _warm_under_a_draft(rig: Rig, pane: Pane) -> None:
@@ -135,7 +168,6 @@ def _check(rig: Rig, pane: Pane, conversation: str, move: str) -> None:
     pane.wait_status("idle")
     pane.submit("drill say after")
     (after,) = rig.wait(lambda: rig.api.finished(step="say after"), "a turn after the move")
-    clients = [pid for pid in rig.client.registry() if runs(pid)]
     ran = (rig.work / "ran").read_text().split() if move == "hard" else None
     sessions = [(each["account"], each["conversation"]) for each in rig.status()["sessions"]]
     faults = {
@@ -143,9 +175,15 @@ def _check(rig: Rig, pane: Pane, conversation: str, move: str) -> None:
         "it is in another conversation": after.conversation != conversation,
         "it has lost its history": "drill say before" not in after.user_texts,
         "its prompt was not sent once": after.user_texts.count(PROMPT) != (move == "prompt"),
-        "it does not run exactly once": len(clients) != 1,
         "ccswitch has lost track of it": sessions != [("beta", conversation)],
-        "a tool call did not run once": ran not in (None, [str(n + 1) for n in range(CALLS)]),
+        "a tool call did not run once": ran not in (None, _EACH_CALL),
+    }
+    _raise_any(rig, faults)
+
+
+def _raise_any(rig: Rig, faults: dict[str, bool]) -> None:
+    faults |= {
+        "it does not run exactly once": sum(map(runs, rig.client.registry())) != 1,
         "replay differs": rig.ccswitch("replay", "--verify", check=False).returncode != 0,
     }
     if found := [fault for fault, is_so in faults.items() if is_so]:
@@ -154,18 +192,16 @@ def _check(rig: Rig, pane: Pane, conversation: str, move: str) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="bin/dev soak", description=__doc__)
-    every = sum(POINTS.values())
-    parser.add_argument(
-        "--kills", type=int, default=every, help=f"default {every}, which tries every point"
-    )
+    parser.add_argument("--kills", type=int, help="default: as many as there are points")
+    parser.add_argument("--only", default="", metavar="WORD", help="of a move's name, such as sdk")
     parser.add_argument("--jobs", type=int, default=6, help="fleets at a time (default 6)")
     args = parser.parse_args()
     stages: Counter[str] = Counter()
     failed: list[Trial] = []
-    upcoming = trials()
+    upcoming, kills = itertools.cycle(trials(args.only)), args.kills or len(trials(args.only))
 
     def work() -> None:
-        while stages.total() + len(failed) < args.kills:
+        while stages.total() + len(failed) < kills:
             trial = next(upcoming)
             try:
                 where = run(trial)

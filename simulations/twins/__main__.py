@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from simulations.twins import client_help, runs, shrink, trial
+from simulations.twins import client_help, runs, sdk, shrink, trial
 from simulations.twins.planted.sitecustomize import FAULTS
 from simulations.twins.trial import Result
 
@@ -17,6 +17,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--count", type=int, default=20, metavar="N", help="default 20")
     parser.add_argument("--jobs", type=int, default=6, help="pairs at a time (default 6)")
     parser.add_argument("--run", nargs="+", metavar="STEP", help="these steps, in place of seeds")
+    parser.add_argument("--sdk", action="store_true", help="runs of a program on the Python SDK")
     parser.add_argument("--plant", choices=FAULTS, help="a fault, to show that the twins see it")
     parser.add_argument("--no-shrink", action="store_true", help="do not look for a shorter run")
     return parser.parse_args()
@@ -38,16 +39,22 @@ def _summary(results: list[Result]) -> str:
     )
 
 
+def _run(steps: runs.Run, plant: str | None) -> Result:
+    return sdk.run(steps) if steps[:1] == (sdk.FIRST,) else trial.run(steps, plant)
+
+
 def main() -> int:
     args = _arguments()
     if args.run:
         chosen = {"run": tuple(args.run)}
+    elif args.sdk:
+        chosen = {f"seed {n}": sdk.draw(n) for n in range(args.first, args.first + args.count)}
     else:
         commands, seeds = client_help.read().commands, range(args.first, args.first + args.count)
         chosen = {f"seed {seed}": runs.draw(seed, commands) for seed in seeds}
 
     def attempt(name: str) -> Result:
-        result = trial.run(chosen[name], args.plant)
+        result = _run(chosen[name], args.plant)
         steps = f"\n  {shlex.join(chosen[name])}\n{result.detail}\n" if result.aspect else ""
         print(f"{name}: {_line(result)}{steps}", flush=True)
         return result
@@ -55,10 +62,10 @@ def main() -> int:
     with ThreadPoolExecutor(args.jobs) as pool:
         results = dict(zip(chosen, pool.map(attempt, chosen), strict=True))
         for name, result in results.items():
-            if result.aspect and not args.no_shrink:
+            if result.aspect and not args.no_shrink and sdk.FIRST not in chosen[name]:
 
                 def differs(run: runs.Run, aspect: str | None = result.aspect) -> bool:
-                    return trial.run(run, args.plant).aspect == aspect
+                    return _run(run, args.plant).aspect == aspect
 
                 short = shrink.shortest(chosen[name], differs, pool)
                 plant = f" --plant {args.plant}" if args.plant else ""

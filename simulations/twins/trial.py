@@ -192,7 +192,7 @@ class _Pair:
         theirs, ours = self.both(look)
         for aspect, value in theirs.items():
             if value != ours[aspect] and not self.excuses.cover(aspect, theirs, ours):
-                how, last = _contrast(value, ours[aspect]), self.excuses.steps[-1:]
+                how, last = contrast(value, ours[aspect]), self.excuses.steps[-1:]
                 raise _Differ(aspect, f"after {last}:\n{how}\nThe last notice: {self.said}")
 
 
@@ -203,7 +203,7 @@ def _next_request(twin: Twin) -> Aspects:
     return likeness.of_request(twin, json.loads(made[0].body))
 
 
-def _contrast(theirs: object, ours: object) -> str:
+def contrast(theirs: object, ours: object) -> str:
     if isinstance(theirs, list) and isinstance(ours, list):
         same = len([*takewhile(lambda pair: pair[0] == pair[1], zip(theirs, ours, strict=False))])
         theirs, ours = theirs[same:], ours[same:]

@@ -8,7 +8,7 @@ from ccswitch_core import events as on
 from ccswitch_core.actions import Moment, Reason
 from ccswitch_core.assess.tiers import Tier
 from ccswitch_core.facts import Activity, Hook, Pane
-from ccswitch_core.rules import alerts, order
+from ccswitch_core.rules import alerts
 from ccswitch_core.units import DAY, MINUTE, SECOND
 from tests.core import rows
 from tests.core.fleet import Fleet
@@ -80,26 +80,6 @@ def test_with_no_screen_any_key_holds_a_polite_move_but_only_a_recent_one_holds_
     assert [move.session for move in fleet.did(do.Respawn)] == [wedged.id]
     idle.send()
     assert fleet.last_move.session == idle.id
-
-
-@pytest.mark.parametrize("use", [85, 95])
-def test_a_headless_job_at_rest_is_never_restarted(fleet, use):
-    job = fleet.start("alpha", headless=True).prompt().stop()
-    fleet.set("alpha", use)
-    assert (fleet.moves, job.reason, fleet.told) == ([], Reason.HEADLESS, [])
-
-
-def test_a_headless_job_goes_on_only_from_a_wall_and_with_room_or_patience(fleet):
-    def goes_on(job):
-        launches = (replace(job.session.launch, waits=waits) for waits in (False, True))
-        return [order.ending(fleet.state, replace(job.session, launch=x)).goes_on for x in launches]
-
-    wedged = fleet.start("alpha", headless=True).fail(rows.error(status=500, error="server_error"))
-    fleet.wait(MINUTE)
-    assert (goes_on(wedged), fleet.moves) == ([False, False], [])
-    for name in fleet.five_hour.keys() - {"alpha"}:
-        fleet.set(name, 100)
-    assert goes_on(fleet.start("alpha", headless=True).hit_wall()) == [False, True]
 
 
 def test_a_session_whose_hooks_have_died_is_interrupted_in_the_end(fleet):

@@ -17,6 +17,7 @@ TRIALS = [
     Trial("hard", "successor", 12),
     Trial("wall", "keeper", 12),
     Trial("wall", "step", 20),
+    Trial("sdk wall", "successor", 12),
 ]
 
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from simulations.twins import catalogue, client_help, runs, shrink, trial
+from simulations.twins import catalogue, client_help, runs, sdk, shrink, trial
 
 
 def test_the_twins_agree():
@@ -14,6 +14,13 @@ def test_the_twins_agree():
     result = trial.run(runs.draw(2, found.commands))
     assert (result.aspect, result.cut_short) == (None, None), result.detail
     assert result.moves
+
+
+def test_a_program_on_the_sdk_is_told_the_same_by_both():
+    steps = ["set_model opus", "wall own tool", "set_permission_mode dontAsk", "hot write"]
+    result = sdk.run([sdk.FIRST, "words", *steps, "warm interrupt", "guarded"])
+    assert result.aspect is None, result.detail
+    assert result.moves == ["walled-heal", "hard-switch", "deferred-restart"]
 
 
 @pytest.mark.parametrize(
