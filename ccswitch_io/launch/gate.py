@@ -130,8 +130,8 @@ def _run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
     folder = launches.folder_of(home, launch)
     said = [*warnings(route, in_force)]
     said += [f"{chosen}, but this session runs on {placed.account}"] if chosen else []
-    # A headless session is told only if it meets a wall, since its caller may parse both streams.
-    if given and launch.fixed and not record.headless:
+    # A caller may parse both streams, so it is told only at a wall, if that will be seen here.
+    if given and launch.fixed and (given.has("--bg", "--background") or not record.headless):
         said.append(f"this session cannot be moved: {launch.fixed}")
     for warning in said:
         say(warning)

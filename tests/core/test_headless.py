@@ -13,6 +13,7 @@ WEDGE = rows.error(status=500, error="server_error")
 
 def asks(client, about):
     """What its relay is told when it asks."""
+    client.obey = lambda _: None  # so that the answer stays to be read
     client.boundaries = [Boundary(id="relay", since_ms=client.fleet.now, relayed=about)]
     client.fleet.step()
     return answer(client)
