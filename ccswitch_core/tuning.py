@@ -189,9 +189,11 @@ class Tuning:
     # The client has already retried for about three minutes at a wedge, so the first is short.
     wedge_back_off_ms: tuple[int, ...] = (5 * SECOND, 2 * MINUTE, 10 * MINUTE, 30 * MINUTE)
     failed_resumes_limit: int = 2
-    # A caller is given the error after so many failed moves, or in place of a longer back-off.
+    # A caller that does not wait is given the error after so many failed moves, in place of a
+    # longer back-off, or once something that should have passed has lasted this long.
     headless_tries: int = 3
     headless_wait_ms: int = MINUTE
+    headless_kept_ms: int = 30 * MINUTE
 
     # Lost sessions.
 

@@ -289,7 +289,11 @@ def _of_look(state: State, session: Session) -> Iterator[Doubt]:
         if age_ms < tuning.bad_look_ms:
             # After `fg`, a session that can still work runs a hook. One that has stopped does not.
             until_ms = run.pane_ms + tuning.bad_look_ms if has_stopped(state, session) else None
-            yield Doubt(_OURS, Force.FORCED, Reason.PANE, PANE_PROBLEMS[run.pane], False, until_ms)
+            # One look that fails, as on a busy machine, must not cost a caller its turn.
+            passing = session.launch.headless and run.pane is Pane.UNREADABLE
+            yield Doubt(
+                _OURS, Force.FORCED, Reason.PANE, PANE_PROBLEMS[run.pane], passing, until_ms
+            )
     else:
         found = _of_findings(state, session, run.seen)
         yield from (each for each in found if (each.until_ms or state.now_ms + 1) > state.now_ms)

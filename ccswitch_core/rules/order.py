@@ -49,7 +49,9 @@ def ending(state: State, session: Session) -> Ending:
         return Ending(goes_on=False, failed=True, why=session.failure)
     found = plan(state, session)
     is_soon = (found.review_ms or 0) - state.now_ms <= state.tuning.headless_wait_ms
-    if found.reason is None or (found.wait is Wait.BRIEF and is_soon):
+    kept_ms = state.now_ms - session.run.relay.since_ms if session.run.relay else 0
+    may_end = is_soon and kept_ms < state.tuning.headless_kept_ms
+    if found.reason in (None, Reason.STAGGERED) or (found.wait is Wait.BRIEF and may_end):
         return Ending(goes_on=True)
     waits = session.launch.waits and found.wait in (Wait.BRIEF, Wait.FOR_ROOM)
     return Ending(waits, failed=True, why="" if found.wait is Wait.NONE else found.why)

@@ -16,7 +16,8 @@ from ccswitch_io.ipc.objects import as_object
 TURNS, BUDGET = "--max-turns", "--max-budget-usd"
 TURNS_VARIABLE = "CLAUDE_CODE_MAX_TURNS"
 _OF_A_TURN = re.compile(rb'"type": ?"(assistant|user)"')
-_OF_COST = re.compile(rb'"type": ?"(cost-state|budget_usd)"')
+_OF_COST = re.compile(rb'"totalCostUSD"|"timestamp"')
+_COSTLY = (RowKind.REPLY, RowKind.COMPACTION)
 
 
 class Turns(NamedTuple):
@@ -50,21 +51,19 @@ def with_budget_left(flags: Arguments, own: Own | None) -> Arguments:
 
 
 def _spent_usd(own: Own) -> float | None:
-    """The recorded total takes in every earlier client's. A note of the budget precedes a request.
+    """The recorded total takes in every earlier client's, and its rows have no date.
 
-    So this launch has spent the last total, less the one from before its first note.
+    So this launch has spent the last total, less the one from before its first dated row.
     """
     last = before = None
-    has_asked = False
     for fields in transcript.mentioning(own.path, 0, _OF_COST):
-        total = fields.get("totalCostUSD")
-        if fields.get("type") == "cost-state" and isinstance(total, int | float):
-            before = total if has_asked and before is None else before
-            last = total if not has_asked and last is None else last
-        elif fields.get("type") == "attachment":
-            if not transcript.is_since(fields, own.since_ms):
+        if isinstance(total := fields.get("totalCostUSD"), int | float):
+            last, before = total if last is None else last, total if before is None else before
+        elif not transcript.is_since(fields, own.since_ms):
+            if before is not None:
                 break
-            has_asked, before = True, None
-    if not has_asked:
-        return None if any(row.kind is RowKind.REPLY for row in own.latest_turn()) else 0
-    return None if last is None else last - (before or 0)
+        elif "timestamp" in fields:
+            before = None
+            if last is None and any(row.kind in _COSTLY for row in rows.reduce(fields, 0)):
+                return None
+    return (last or 0) - (before or 0)

@@ -63,8 +63,8 @@ def report(launch: str, payload: Object, hint: Object) -> Object | None:
             spawn.step_for(launch)
             return halt.refusal(launch, halted)
     wrapped_up = hook == "stop" and _mentions_a_limit(payload.get("transcript_path"))
-    if wrapped_up or hook == "failure":
-        mailbox.write(f"{launch}/{mailbox.SUSPECT}", {})
+    if wrapped_up:
+        mailbox.write(f"{launch}/{mailbox.WRAPPED_UP}", {})
     if wrapped_up or hook_rules.hook_starts_step(hook, hint, waiting):
         spawn.step_for(launch)
     if hook == "failure" and event["agent"]:

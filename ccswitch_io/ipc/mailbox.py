@@ -71,8 +71,8 @@ TURNS = "turns"
 MODEL = "model.json"
 PLACE = "place.json"
 COMMAND = "command.json"
-# A hook has seen a sign that the turn may have stopped short of its task.
-SUSPECT = "suspect"
+# The turn that has just ended may have been told to wrap up.
+WRAPPED_UP = "wrapped-up"
 # How many more batches of tools a continued turn may run.
 TURNS_LEFT = "turns-left.json"
 # Why the last prompt was turned away.

@@ -50,7 +50,7 @@ class Controls:
                 self._cancelled.discard(name)
                 return False
             self._asked.discard(name)
-            self._note_rules(launch, as_object(as_object(frame["response"]).get("response")))
+            self._note_rules(launch, as_object(as_object(frame.get("response")).get("response")))
         return True
 
     def from_client(self, launch: str, frame: Object) -> bool:
@@ -58,6 +58,8 @@ class Controls:
         kind, response = frame.get("type"), as_object(frame.get("response"))
         if kind == "system" and (mode := frame.get("permissionMode")):
             self._note(launch, mode=mode)
+        elif frame.get("subtype") == "error_max_budget_usd":
+            self._note(launch, spent=True)
         elif kind == "control_request":
             self._asked.add(str(frame.get("request_id")))
         elif kind == "control_cancel_request":
@@ -74,6 +76,11 @@ class Controls:
 
     def subtype_answered_by(self, frame: Object) -> str:
         return subtype_of(self._open.get(_answered(frame), {}))
+
+    def refuse_questions(self) -> bytes:
+        """The answers to the client's requests, for a program that has closed its output."""
+        asked, self._asked = self._asked, set()
+        return b"".join(as_line(_error(name, "Stream closed")) for name in asked)
 
     def forget_the_model(self) -> None:
         """The program has sent `/model`, whose choice comes back by a flag."""
@@ -92,8 +99,7 @@ class Controls:
                 again.append(frame)
             else:
                 why = "ccswitch restarted the client before it had answered, so this may have run"
-                error = {"subtype": "error", "request_id": name, "error": why}
-                told.append({"type": "control_response", "response": error})
+                told.append(_error(name, why))
         return again, b"".join(map(as_line, told))
 
     def replay(self) -> bytes:
@@ -115,15 +121,10 @@ class Controls:
             self._lasting[key] = request
 
     def _note_rules(self, launch: str, answer: Object) -> None:
-        """A permission callback or a hook can add rules that the client keeps only in memory."""
+        """A permission callback or a hook can change rules that the client keeps only in memory."""
         decision = as_object(as_object(answer.get("hookSpecificOutput")).get("decision"))
         updates = as_objects((decision or answer).get("updatedPermissions"))
-        limits = [
-            each
-            for each in updates
-            if each.get("behavior") in ("deny", "ask")
-            if each.get("destination") in ("session", "cliArg")
-        ]
+        limits = [each for each in updates if each.get("destination") in ("session", "cliArg")]
         self._note(launch, rules=[*self._noted["rules"], *limits])
 
     def _note(self, launch: str, **fields: object) -> None:
@@ -135,6 +136,11 @@ class Controls:
 
 def subtype_of(frame: Object) -> str:
     return str(as_object(frame.get("request")).get("subtype"))
+
+
+def _error(name: str, why: str) -> Object:
+    response = {"subtype": "error", "request_id": name, "error": why}
+    return {"type": "control_response", "response": response}
 
 
 def _answered(frame: Object) -> str:

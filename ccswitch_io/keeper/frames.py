@@ -15,7 +15,7 @@ from ccswitch_core import hook_rules
 from ccswitch_io.hook import meter
 from ccswitch_io.ipc import mailbox, objects, spawn
 from ccswitch_io.ipc.objects import as_object
-from ccswitch_io.keeper.output import Output, as_line, summed
+from ccswitch_io.keeper.output import Output, as_line, is_suspect, summed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ STATE, TASK_END = "session_state_changed", "task_notification"
 # After a failure these tell only of the end of the turn, or of the next one's start.
 _AFTERMATH = {
     *("init", STATE, TASK_END, "task_updated", "background_tasks_changed"),
-    *("informational", "notification", "command_lifecycle", "result"),
+    *("informational", "notification", "command_lifecycle"),
 }
 
 
@@ -82,9 +82,9 @@ class Frames(Output):
         if self._reopening and self._only_reopens(line, frame):
             return
         if kind == "result":
-            self.result, self._reopening, self._usage = frame, False, {}
-            self.in_doubt |= self._is_suspect(frame)
-        elif is_reply(frame):
+            self._take_result(line, frame)
+            return
+        if is_reply(frame):
             self._reopening = False
             if usage := as_object(frame.get("message")).get("usage"):
                 self._usage[str(frame["message"].get("id"))] = usage
@@ -94,10 +94,23 @@ class Frames(Output):
                 self.release()  # the turn goes on after all
         if self._is_kept(frame):
             self._frames.append((line, frame))
-            return
-        if kind == "result":
+        else:
+            self._pass(line, frame)
+
+    def _take_result(self, line: bytes, frame: Object) -> None:
+        """A good one may come late, since a client keeps it back while its subagents work."""
+        self.result, self._reopening, self._usage = frame, False, {}
+        self._note_if_blocked(frame)
+        is_doubted = self._has_wrapped_up() or is_suspect(frame)
+        self.in_doubt |= is_doubted
+        is_settled = not (self.in_doubt or self.is_moving)
+        is_behind = any(kind_of(held) == "result" for _, held in self._frames)
+        if is_settled:
             self.release()
-        self._pass(line, frame)
+        if is_settled or not (is_doubted or is_behind or frame.get("is_error")):
+            self._pass(line, frame)
+        else:
+            self._frames.append((line, frame))
 
     def _is_kept(self, frame: Object) -> bool:
         kind = kind_of(frame)
@@ -108,6 +121,8 @@ class Frames(Output):
             status = as_object(frame.get("patch")).get("status") or frame.get("status")
             is_troubled = self.in_doubt or self.is_moving or self._frames
             return bool(is_troubled) and status in ("failed", "killed", "stopped")
+        if kind == "init" and any(kind_of(held) == TASK_END for _, held in self._frames):
+            return True  # this turn is only for the report of that failure
         return kind in _AFTERMATH and (self.in_doubt or self.is_moving)
 
     def _only_reopens(self, line: bytes, frame: Object) -> bool:
@@ -120,9 +135,7 @@ class Frames(Output):
             return not (named or frame.get("is_error") or frame.get("num_turns"))
         elif kind == STATE:
             return frame.get("state") != "requires_action"
-        elif kind == "init":
-            return self._in_turn
-        return kind == TASK_END or frame.get("hook_event") == "SessionStart"
+        return kind in (TASK_END, "init") or frame.get("hook_event") == "SessionStart"
 
     def _pass(self, line: bytes, frame: Object) -> None:
         kind, task = kind_of(frame), str(frame.get("task_id"))

@@ -285,16 +285,10 @@ class Keeper:
     def _end(self) -> NoReturn:
         self._dismiss_successor()
         self._tell_guard()
-        if self.relay:
-            # The client reports success for a prompt that a hook has turned away.
-            if not self.code and (
-                why := mailbox.read(f"{self.launch}/{mailbox.REFUSED}").get("why")
-            ):
-                os.write(
-                    2, f"ccswitch: this job was stopped, since {why}\n".encode(errors="replace")
-                )
-                self.code = 1
-            self.code = self.code or int(self.relay.has_failed)
+        if self.relay and not self.code:
+            if why := self.relay.refusal:
+                self.relay.say(f"this job was stopped, since {why}")
+            self.code = int(bool(why) or self.relay.has_failed)
         if self.code < 0:
             signals.die_of(-self.code)
         os._exit(self.code if self.code >= 0 else 128 - self.code)

@@ -5,7 +5,6 @@ An answer is passed on at once. What may be a failure is held until the core has
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
 import re
@@ -22,6 +21,7 @@ _TOTALS = {"usage", "num_turns", "duration_ms", "permission_denials"}
 # These words only make the relay ask. The core goes by the transcript.
 _ALARMING = re.compile(r"limit|usage|API Error|authenticat|/login", re.IGNORECASE)
 _ERROR_CHARACTERS = 400
+_BLOCKED = ("UserPromptSubmit operation blocked by hook", "Operation stopped by hook")
 
 
 class Output:
@@ -36,7 +36,10 @@ class Output:
         self.in_doubt = False
         # The client's latest result, or else its last line in that form.
         self.result: Object = {}
+        # Why its work was not even begun, if so.
+        self.refusal: str | None = None
         self._held: list[bytes] = []
+        self._wrapped_up = False
         # The results that earlier clients printed for this turn.
         self._earlier: list[Object] = []
 
@@ -53,17 +56,20 @@ class Output:
 
     def from_client(self, lines: bytes) -> None:
         if last := lines.strip().rpartition(b"\n")[2]:
-            self.result = _result_in(last) or {"result": last.decode(errors="replace")}
-            # A move that is being prepared would take the answer back.
+            self.result = _as_result(last)
+            self._wrapped_up |= self._has_wrapped_up()
+            # A move that is being prepared must not end a client that has answered.
             is_held = mailbox.read(f"{self.launch}/{mailbox.HINT}").get("hold")
-            self.in_doubt |= self._is_suspect(self.result) or bool(is_held)
+            self.in_doubt |= self._wrapped_up or is_suspect(self.result) or bool(is_held)
+            self._note_if_blocked(self.result if _result_in(last) else _as_result(lines))
         self._held.append(lines)
         if not (self.in_doubt or self.is_moving):
             self.release()
 
     def release(self, *, failed: bool = False) -> None:
         """No move will take back what is held. `failed` is whether the turn stopped short."""
-        held, self._held, self.in_doubt = b"".join(self._held), [], False
+        held, self._held = b"".join(self._held), []
+        self.in_doubt = self._wrapped_up = False
         if not (self._earlier or failed):
             self.to_caller += held
             return
@@ -78,22 +84,30 @@ class Output:
                 )
 
     def follow(self, launch: str) -> None:
-        """A new client takes over. What the last one said as it ended is dropped."""
-        self._earlier += filter(None, map(_result_in, b"".join(self._held).splitlines()))
-        self.launch, self._held, self.result = launch, [], {}
-        self.in_doubt = self.is_moving = False
+        """A new client takes over, so the last one's failure is dropped.
 
-    def _is_suspect(self, result: Object) -> bool:
-        """The client reports success for a wall in a forked skill, and for a turn that wraps up."""
-        is_marked = False
-        with contextlib.suppress(OSError):
-            os.unlink(f"{self.launch}/{mailbox.SUSPECT}")
-            is_marked = True
-        if result.get("is_error"):
-            return result.get("subtype") == "success"  # any other names a cause of the turn's own
-        text = str(result.get("result"))
-        is_doubtful = not result.get("num_turns") and len(text) < _ERROR_CHARACTERS
-        return is_marked or (is_doubtful and _ALARMING.search(text) is not None)
+        Text before that is the answer of an earlier turn, which a client keeps back while its
+        subagents work. The json format has only the last turn's.
+        """
+        held = b"".join(self._held).splitlines(keepends=True)
+        self._earlier += (results := [*filter(None, map(_result_in, held))])
+        while held and (self._wrapped_up or results or is_suspect(_as_result(held[-1]))):
+            held.pop()
+        self.to_caller += b"".join(held)
+        self.launch, self._held, self.result = launch, [], {}
+        self.in_doubt = self.is_moving = self._wrapped_up = False
+
+    def _has_wrapped_up(self) -> bool:
+        """A turn that was told to wrap up ends as a success, so the Stop hook leaves a mark."""
+        try:
+            os.unlink(f"{self.launch}/{mailbox.WRAPPED_UP}")
+        except OSError:
+            return False
+        return True
+
+    def _note_if_blocked(self, result: Object) -> None:
+        """The client reports success for a prompt that a hook has turned away."""
+        self.refusal = "a hook of yours turned its prompt away" if is_blocked(result) else None
 
     def _whole(self, result: Object, *, failed: bool) -> Object:
         """The result of the whole turn. The client carries only the cost over a resume."""
@@ -101,7 +115,26 @@ class Output:
         for name in whole.keys() & _TOTALS:
             for earlier in reversed(self._earlier):
                 whole[name] = summed(earlier.get(name), whole[name])
+        if "num_turns" in whole:  # the client counts a refused request too
+            whole["num_turns"] -= sum(bool(each.get("api_error_status")) for each in self._earlier)
         return whole
+
+
+def is_suspect(result: Object) -> bool:
+    """The client reports success for a wall in a forked skill, and text has no fields at all."""
+    if result.get("is_error"):
+        return result.get("subtype") == "success"  # any other names a cause of the turn's own
+    text = str(result.get("result"))
+    is_doubtful = not result.get("num_turns") and len(text) < _ERROR_CHARACTERS
+    return is_doubtful and _ALARMING.search(text) is not None
+
+
+def is_blocked(result: Object) -> bool:
+    return not result.get("num_turns") and str(result.get("result")).startswith(_BLOCKED)
+
+
+def _as_result(line: bytes) -> Object:
+    return _result_in(line) or {"result": line.decode(errors="replace")}
 
 
 def as_line(value: object) -> bytes:

@@ -48,6 +48,12 @@ def pipes(manner: str) -> tuple[list[int], dict[int, int]]:
     return [reader, our_output], {0: its_input, 1: writer}
 
 
+def _caller_has_gone() -> bool:
+    watched = select.poll()
+    watched.register(1, select.POLLOUT)
+    return any(flags & (select.POLLERR | select.POLLHUP) for _, flags in watched.poll(0))
+
+
 class _Lines:
     """A descriptor that is read in whole lines, of any length."""
 
@@ -108,6 +114,12 @@ class Relay:
         """True if the session must not end with status 0, whatever its client gave."""
         return self._unwritten or self._stopped_short or bool(self._output.result.get("is_error"))
 
+    @property
+    def refusal(self) -> str | None:
+        """Why the last prompt was turned away, for which the client reports success."""
+        ours = mailbox.read(f"{self._output.launch}/{mailbox.REFUSED}").get("why")
+        return ours or self._output.refusal
+
     def new_pipes(self) -> tuple[list[int], dict[int, int]]:
         return pipes(self.manner)
 
@@ -140,7 +152,7 @@ class Relay:
         try:
             self._relay()
         except Exception as error:  # noqa: BLE001 (both sides would otherwise wait for ever)
-            self._say(f"this session ends, since its relay has failed: {error!r}")
+            self.say(f"this session ends, since its relay has failed: {error!r}")
             self._unwritten = self.is_over = True
             self._client.end()
             self._close_input()
@@ -279,6 +291,9 @@ class Relay:
         unconfirmed = not os.path.exists(f"{launch}/{mailbox.CLIENT}") and os.path.exists(
             f"{launch}/{mailbox.HANDOVER}"
         )
+        signs = (f"{launch}/{name}" for name in (mailbox.HINT, mailbox.NOTICE, mailbox.CLIENT))
+        if not (launch.endswith(".1") or any(map(os.path.exists, signs))):
+            return False  # its successor has failed, so the core does not know this launch
         is_open = self._output.in_doubt or unconfirmed or (self._code and not self._stopped_short)
         return bool(is_open) and os.path.exists(f"{mailbox.state_of(launch)}/{mailbox.RUN}")
 
@@ -317,8 +332,10 @@ class Relay:
                 self._retry_ms = asked.waited_ms + _RETRY_MS
                 self._starts += spawn.step_for(asked.launch)
             return self._starts < _STARTS
-        if order == "wait" and asked.answer.get("why") and not self._told:
-            self._say(f"{asked.answer['why']}; waiting")
+        if order == "wait" and asked.answer.get("why"):
+            if not self._told:
+                self.say(f"{asked.answer['why']}; waiting")
+            return not _caller_has_gone()
         return order == "wait"
 
     def _let_go(self, about: str | None) -> None:
@@ -329,16 +346,16 @@ class Relay:
         self._write_to_caller()
         if asked and about != MESSAGE and not answer:
             state = mailbox.state_of(asked.launch)
-            self._say(f"this {what} could not be checked: no step has answered (see {state})")
+            self.say(f"this {what} could not be checked: no step has answered (see {state})")
         elif answer.get("why"):
-            self._say(f"this {what} cannot be continued: {answer['why']}")
+            self.say(f"this {what} cannot be continued: {answer['why']}")
         self._ask_about(None)
         self._stopped_short |= failed and self.manner != STREAM
         if about == EXIT:
             self.is_over = True
             signals.send(os.getpid(), signals.NUDGE)
 
-    def _say(self, text: str) -> None:
+    def say(self, text: str) -> None:
         self._told = text
         with contextlib.suppress(OSError):
             os.write(2, f"ccswitch: {text}\n".encode(errors="replace"))

@@ -15,7 +15,7 @@ from ccswitch_io.ipc import mailbox, objects
 from ccswitch_io.ipc.objects import as_object
 from ccswitch_io.keeper.controls import Controls, subtype_of
 from ccswitch_io.keeper.frames import STATE, Frames, is_reply, kind_of
-from ccswitch_io.keeper.output import MESSAGE, RESULT, as_line
+from ccswitch_io.keeper.output import MESSAGE, RESULT, as_line, is_blocked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,6 +57,8 @@ class Stream(Frames):
         self._resumed: Object = {}
         self._continuation, self._owed = "", list[str]()
         self._conversation = ""
+        # The last client was ended at a failure, perhaps in a turn that the program never saw.
+        self._has_failed = False
 
     @property
     def asks_about(self) -> str | None:
@@ -73,6 +75,10 @@ class Stream(Frames):
     @property
     def _needs_clearing(self) -> bool:
         return not (self._cleared or self._prompts or self._in_turn)
+
+    @property
+    def _has_agents(self) -> bool:
+        return any(v == "local_agent" and k not in self._cut for k, v in self._tasks.items())
 
     # From the program
 
@@ -97,6 +103,8 @@ class Stream(Frames):
 
     def _give_waiting(self) -> None:
         """In order. But where a prompt may have long to wait, other lines overtake it."""
+        if self._closed and (self._waiting or self._stage != _READY):
+            self.to_client += self._controls.refuse_questions()  # its own input is still open
         if self._stage != _READY or self.is_moving:
             return
         waiting, self._waiting = self._waiting, []
@@ -117,7 +125,7 @@ class Stream(Frames):
                 line = as_line(frame := {**frame, "uuid": _new_uuid()})
             self._prompts.setdefault(str(frame["uuid"]), _Prompt(frame))
             self._cleared = False
-            if str(as_object(frame.get("message")).get("content"))[:7] == "/model ":
+            if b'"/model ' in line:
                 self._controls.forget_the_model()
         if self._controls.from_program(self.launch, frame):
             self.to_client += line
@@ -150,7 +158,7 @@ class Stream(Frames):
             super()._take(line, frame)
         if self._stage == _REPLAYING and not self._controls.replaying:
             self._go_on()
-        if self._waiting:
+        if self._waiting or self._closed:
             self._give_waiting()
 
     def _confirmed(self, line: bytes, frame: Object) -> bytes:
@@ -165,6 +173,8 @@ class Stream(Frames):
             self._resumed["started"] = name == self._continuation
             if name in self._prompts:
                 self._prompts[name].started, self._reopening = True, False
+        elif kind == _LIFECYCLE and name == self._continuation and frame.get("state") in _ENDS:
+            self._resumed["outlasted"] = self._has_agents  # its result may come much later
         elif is_reply(frame):
             for prompt in self._prompts.values():
                 prompt.heard |= prompt.started
@@ -173,14 +183,10 @@ class Stream(Frames):
         if self._stage == _CONTINUING and has_begun:
             self._become_ready()
 
-    def _is_kept(self, frame: Object) -> bool:
-        """A turn that ends well as its client is ended has its result, and is not continued."""
-        is_good = kind_of(frame) == "result" and not (frame.get("is_error") or self.in_doubt)
-        return not is_good and super()._is_kept(frame)
+    def _note_if_blocked(self, result: Object) -> None:
+        """The program is told of its own prompts by their results."""
 
     def _only_reopens(self, line: bytes, frame: Object) -> bool:
-        if kind_of(frame) == "init":
-            return self._in_turn or not self._resumed.get("started")
         if kind_of(frame) == STATE and frame.get("state") == "running":
             return not self._prompts or self._state.get("state") == "running"
         return bool(frame.get("isReplay")) or super()._only_reopens(line, frame)
@@ -240,11 +246,11 @@ class Stream(Frames):
         if not is_ours:
             return result
         self._resumed["due"], result = False, self._within_its_limit(result)
+        result = result | {"is_error": True} if is_blocked(result) else result
         if self._owed:
             return result
         # It was sent only to continue subagents, whose reports will end in a result of their own.
-        agents = (task for task, kind in self._tasks.items() if kind == "local_agent")
-        if not self._resumed["in_turn"] and any(task not in self._cut for task in agents):
+        if not self._resumed["in_turn"] and self._resumed.get("outlasted", self._has_agents):
             self._end_cut_tasks()
             self._in_turn = False
             return None
@@ -266,6 +272,7 @@ class Stream(Frames):
     # A move
 
     def follow(self, launch: str) -> None:
+        self._has_failed = self.in_doubt
         super().follow(launch)
         again, told = self._controls.close()
         self.to_caller += told
@@ -274,9 +281,8 @@ class Stream(Frames):
 
     def _go_on(self) -> None:
         """The new client is set up."""
-        if refusal := self._controls.refusal:
-            with contextlib.suppress(OSError):
-                mailbox.write(f"{self.launch}/{mailbox.REFUSED}", {"why": refusal})
+        if self._controls.refusal:
+            self.refusal = self._controls.refusal
             return
         prompts, resumed = self._prompts, self._resumed
         owed = [name for name, each in prompts.items() if each.heard or name in resumed["heard"]]
@@ -288,7 +294,7 @@ class Stream(Frames):
         resumed |= {"due": True, "in_turn": in_turn}
         if self._interrupted and in_turn:
             self._end_interrupted_turn()
-        elif in_turn or resumed["agents"]:
+        elif in_turn or self._has_failed or resumed["agents"]:
             self._continue(in_turn)
             return
         resumed["due"] = False
@@ -302,6 +308,8 @@ class Stream(Frames):
     def _continue(self, in_turn: bool) -> None:
         if in_turn and self._resumed["turns"]:
             mailbox.write(f"{self.launch}/{mailbox.TURNS_LEFT}", self._resumed["turns"])
+        while self._waiting and subtype_of(self._waiting[0][1]).startswith(("set_", "apply_")):
+            self._give(*self._waiting.pop(0))
         message = {"role": "user", "content": self._resumed["prompt"]}
         self.to_client += as_line({"type": "user", "message": message, "uuid": self._continuation})
         self._stage, self._defers = _CONTINUING, True

@@ -4,9 +4,12 @@ A guard that a resume could not keep is `found` before the move. If the move is 
 the new client is halted until a person has seen why.
 """
 
+import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 from ccswitch_core.facts import Finding, Found
 from ccswitch_core.state import WORKING, Session
@@ -37,15 +40,18 @@ def found(folder: Path, session: Session, record: Record, shown: str | None) -> 
         yield Finding(what=Found.GUARD, name=lost)
     elif names := rules.named(carried=True):
         yield Finding(what=Found.SKILL_HOOKS, name=names)
-    turns = headless.turns_left(folder, record, own) if record.headless else None
-    if turns and turns.left < 1 and session.run.turn.phase in WORKING and session.run.in_turn:
-        yield Finding(what=Found.GUARD, name="its limit of turns, of which none is left")
+    in_turn = session.run.turn.phase in WORKING and session.run.in_turn
+    if record.headless and (lost := headless.not_kept(folder, record, own, in_turn=in_turn)):
+        yield Finding(what=Found.GUARD, name=lost)
     if session.run.held_prompt and rules.checks_prompts_unseen:
         yield Finding(what=Found.PROMPT_GUARD)
     client = next(wrapper.clients(folder, session, record), None)
     if client and client.pid != launches.process(session.launch, record).pid:
         yield Finding(what=Found.WRAPPER)
-    extra = wrapper.added(folder, record, client.cmdline() if client else None)
+    words = None
+    with contextlib.suppress(psutil.NoSuchProcess):  # a headless client exits at its wall
+        words = client.cmdline() if client else None
+    extra = wrapper.added(folder, record, words)
     if any(side.flags for side in extra):
         mode = shown or (transcript.permission_mode(path) if path else None)
         if lost := wrapper.overruled(extra, resume_command.flags(record, folder, path, mode)):

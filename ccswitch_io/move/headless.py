@@ -45,21 +45,37 @@ def within_limits(
     return flags.without([limits.TURNS]).plus(limits.TURNS, str(turns.left)), None
 
 
-def mode(old: Path) -> str | None:
-    """As a stream's client has last reported it."""
-    return as_text(read_object(old / mailbox.STREAM).get("mode"))
+def not_kept(folder: Path, record: Record, own: Own | None, *, in_turn: bool) -> str | None:
+    """The limit that a resume could not keep, if there is one."""
+    noted = read_object(folder / mailbox.STREAM)
+    if noted.get("spent"):
+        return "its budget, of which none is left"
+    for update in as_objects(noted.get("rules")):
+        does = update.get("type"), update.get("behavior")
+        if does in (("removeDirectories", None), ("replaceRules", "allow")):
+            return "the permissions that its program has taken away"
+    turns = turns_left(folder, record, own) if in_turn else None
+    return "its limit of turns, of which none is left" if turns and turns.left < 1 else None
+
+
+def mode(old: Path, before: Record) -> str | None:
+    """As a stream's client has last reported it. One that has had no turn may not have."""
+    return as_text(read_object(old / mailbox.STREAM).get("mode")) or before.mode
 
 
 def with_rules(record: Record, old: Path) -> Record:
-    """With the deny and ask rules that a stream's program has added for the session."""
+    """With the limits that a stream's program has added for the session.
+
+    An allow rule that it has removed comes back with the flags, so an ask rule outranks it.
+    """
     added: dict[str, list[str]] = {}
     for update in as_objects(read_object(old / mailbox.STREAM).get("rules")):
         named = [_rule(each) for each in as_objects(update.get("rules"))]
-        rules = added.setdefault(update["behavior"], [])
-        if update.get("type") == "removeRules":
-            rules[:] = [each for each in rules if each not in named]
-        else:
-            rules += named
+        kind, removes = update.get("behavior"), update.get("type") == "removeRules"
+        if kind in ("deny", "ask") and removes:
+            added[kind] = [each for each in added.get(kind, []) if each not in named]
+        elif kind in ("deny", "ask") or removes:
+            added.setdefault("deny" if kind == "deny" else "ask", []).extend(named)
     if not added:
         return record
     own = json.loads(record.settings)

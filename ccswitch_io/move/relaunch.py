@@ -56,7 +56,7 @@ def prepare(
     unwritten = killed and handover.keys_since_prompt
     exited = not (killed or record.headless)
     written = transcript.permission_mode(path, exited=exited) if path and not unwritten else None
-    witnesses = [reported] if (reported := headless.mode(old)) else [handover.screen_mode, written]
+    witnesses = [headless.mode(old, before)] if record.streamed else [handover.screen_mode, written]
     mode, guessed = resume_command.mode(witnesses, touched=handover.touched)
     flags = resume_command.flags(before, old, path, mode)
     cut = aftermath.read(path, before, handover, checked.config.continue_prompt)

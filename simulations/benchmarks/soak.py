@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import shlex
 import sys
 import time
 from collections import Counter
@@ -78,8 +79,9 @@ def _in_a_pane(rig: Rig, plan: Path, trial: Trial) -> None:
 
 
 def _with_a_program(rig: Rig, plan: Path, trial: Trial) -> None:
-    rig.api["beta"].use_5h = 0.2
-    program = Conversation.through_the_shim(rig)
+    # The real shim would keep the saboteur out, as it does any project's PYTHONPATH.
+    rig.program("shim", f'#!/bin/sh\nexec {shlex.join(gate(account="alpha"))} "$@"\n')
+    program = Conversation(rig, str(rig.bin / "shim"))
     program.turn("drill say before")
     plan.write_text(f"{trial.victim} {trial.point}")
     rig.api["alpha"].use_5h = SDK_MOVES[trial.move]

@@ -3,7 +3,7 @@
 import pytest
 
 from ccswitch_core.actions import Moment, Reason
-from ccswitch_core.facts import Boundary, Finding, Found, Hook, Relayed
+from ccswitch_core.facts import Boundary, Finding, Found, Hook, Pane, Relayed
 from ccswitch_core.units import HOUR, MINUTE, SECOND
 from tests.core import rows
 
@@ -55,6 +55,14 @@ def test_a_result_is_kept_for_a_moment_in_case_its_error_is_still_to_be_written(
     assert asks(job, Relayed.RESULT)[0]
     fleet.wait(3 * SECOND)
     assert answer(job) == (False, False, "")
+
+
+def test_a_look_that_fails_keeps_the_caller_for_a_while_and_not_for_ever(fleet):
+    job = fleet.start("alpha", headless=True)
+    job.pane = Pane.UNREADABLE
+    assert asks(job.hit_wall(), Relayed.EXIT)[0]
+    fleet.wait(HOUR, ticking=True)
+    assert answer(job) == (False, True, "tmux or ps does not answer")
 
 
 def test_a_crowd_at_one_wall_moves_a_few_at_a_time(fleet):

@@ -296,3 +296,22 @@ def test_a_job_outwaits_a_lock_that_is_busy_for_longer_than_a_command_would_wait
         hold = rig.wait(lambda: next(rig.ccswitch_home.glob("launches/*/hold-*exit"), None), "it")
         rig.wait(lambda: files.is_older(hold, step.LOCK_S + 4), "a command's patience to end")
     assert (job.stdout.read(), job.wait(), job.stderr.read()) == ("done\n", 0, "")
+
+
+@pytest.mark.parametrize("form", ["text", "json"])
+def test_a_job_whose_resume_a_hook_turns_away_fails(rig, form):
+    hook = {"type": "command", "command": "grep -q drill || exit 2"}
+    rig.client.settings(hooks={"UserPromptSubmit": [{"hooks": [hook]}]})
+    done = rig.run(*gate("-p", "--output-format", form, TASK), check=False)
+    assert (done.returncode, "a hook of yours turned its prompt away" in done.stderr) == (1, True)
+
+
+def test_an_answer_that_waits_for_a_subagent_is_kept_when_that_meets_the_wall(rig):
+    rig.api["alpha"].burn_5h = 0
+    job = rig.spawn(*gate("-p", f"drill agent sh touch up; {WAIT} => sh true -> say answer"))
+    job.stdin.close()
+    rig.wait(lambda: (rig.work / "up").exists() and rig.api.finished(), "the turn")
+    rig.api["alpha"].use_5h = 1.0
+    (rig.work / "go").touch()
+    out = job.stdout.read()
+    assert (out.split()[0], "limit" in out, job.wait()) == ("answer", False, 0)

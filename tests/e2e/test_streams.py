@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from simulations.programs.driver import Driver
+from simulations.programs.driver import FLAGS, Driver
 from tests.e2e.fleet import WAIT, gate, heat, moves, one_to, ran, stays, verified, wrap_client
 
 pytestmark = pytest.mark.usefixtures("pair")
@@ -54,13 +54,22 @@ def test_a_move_leaves_no_trace_in_the_stream(rig, named, kind):
 
 def test_between_turns_it_moves_with_no_prompt_and_keeps_what_the_program_set(rig):
     rig.client.settings(permissions={"allow": ["Bash"], "ask": ["Bash(touch:*)"]})
-    program = drive(rig, "--permission-prompt-tool=stdio", appendSystemPrompt="Be brief.")
+    program = drive(
+        rig,
+        "--permission-prompt-tool=stdio",
+        "--permission-mode=acceptEdits",
+        "--allowedTools=Write",
+    )
     program.request("set_model", model="opus")
     program.request("apply_flag_settings", settings={"env": {"SET_LATER": "later"}})
-    program.answer_to(program.request("set_permission_mode", mode="acceptEdits"))
     program.prompt("drill sh touch x -> say one")
-    rule = {"type": "addRules", "behavior": "deny", "destination": "session"}
-    rules = [rule | {"rules": [{"toolName": "Bash", "ruleContent": "printf:*"}]}]
+    rules = [
+        {"type": kind, "behavior": behavior, "destination": where, "rules": [rule]}
+        for kind, behavior, where, rule in (
+            ("addRules", "deny", "session", {"toolName": "Bash", "ruleContent": "printf:*"}),
+            ("removeRules", "allow", "cliArg", {"toolName": "Write"}),
+        )
+    ]
     program.reply(
         program.await_frames("control_request")[0],
         behavior="allow",
@@ -68,15 +77,20 @@ def test_between_turns_it_moves_with_no_prompt_and_keeps_what_the_program_set(ri
         updatedPermissions=rules,
     )
     program.await_frames("result")
+    program.answer_to(program.request("set_permission_mode", mode="dontAsk"))
     heat(rig, "alpha")
     rig.wait(lambda: rig.log("move-confirmed"), "the move")
-    assert not rig.api.requests(kind="main", account="beta")
-    program.turn("drill sh echo $SET_LATER >>ran -> sh printf denied >>ran -> say two")
-    last = rig.api.finished(account="beta")[0]
+    # This client has had no turn, and so has said nothing of its mode.
+    rig.add_account("gamma")
+    rig.ccswitch("move", rig.status()["sessions"][0]["id"], "--to", "gamma")
+    assert {each.account for each in rig.api.requests(kind="main")} == {"alpha"}
+    write = 'tool Write {"file_path": "ran", "content": "written"}'
+    program.turn(f"drill sh echo $SET_LATER >>ran -> sh printf denied >>ran -> {write} -> say two")
+    last = rig.api.finished(account="gamma")[0]
     assert (texts(program), ran(rig), "opus" in last.model) == (["one", "two"], ["later"], True)
     assert not any("continue" in text or "automatic" in text for text in last.user_texts)
-    assert program.of("init")[-1]["permissionMode"] == "acceptEdits"
-    assert (moves(rig), program.close()) == (["deferred-restart"], (0, ""))
+    assert program.of("init")[-1]["permissionMode"] == "dontAsk"
+    assert (moves(rig), program.close()) == (["deferred-restart", "manual-move"], (0, ""))
 
 
 def test_a_program_that_never_pauses_moves_by_its_own_meter_before_a_prompt(rig):
@@ -202,10 +216,57 @@ def test_subagents_that_outlast_their_turn_cross_a_move_and_end_in_one_more_resu
     assert (len(texts(program)), ran(rig), states(program)) == (2, ["1"], ["running", "idle"])
 
 
-def test_input_that_has_ended_is_still_answered_across_a_wall(rig):
-    rig.api["alpha"].burn_5h = 0.5
-    prompt = json.dumps({"type": "user", "message": {"role": "user", "content": TASK}})
-    flags = "-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose"
-    done = rig.run(*gate(*flags), stdin=prompt)
-    results = [each for each in map(json.loads, done.stdout.splitlines()) if "result" in each]
-    assert ([each["result"] for each in results], ran(rig)) == (["done"], one_to(4))
+@pytest.mark.parametrize("use", [0.93, 1.0])
+def test_with_its_input_closed_an_answer_that_waits_for_subagents_is_not_lost(rig, use):
+    program = drive(rig)
+    program.prompt(f"drill agent sh touch up; {WAIT} => sh echo 1 >>ran -> say answer")
+    program.process.stdin.close()
+    rig.wait(lambda: (rig.work / "up").exists() and rig.api.finished(), "the turn")
+    rig.api["alpha"].use_5h = use
+    if use < 1:
+        rig.tick("--full")
+    (rig.work / "go").touch()
+    assert program.close() == (0, "")
+    assert (texts(program)[0], len(texts(program)), ran(rig)) == ("answer", 2, ["1"])
+
+
+def test_input_that_ends_during_a_move_leaves_no_question_of_the_clients_open(rig):
+    wrap_client(rig, SLOW_RESUME)
+    program = drive(rig, hooks={"UserPromptSubmit": [{"hookCallbackIds": ["own"]}]})
+    program.send({"type": "control_response"})  # the client passes over such a line
+    program.prompt("drill gate g -> sh true -> say done")
+    program.reply(program.await_frames("control_request")[0])
+    wall_at(rig, "g")
+    rig.wait((rig.work / "resuming").exists, "the move")
+    program.process.stdin.close()
+    (rig.work / "go").touch()
+    assert (program.close()[0], texts(program)) == (0, ["done"])
+
+
+def test_its_budget_counts_a_compaction_and_once_that_is_spent_it_is_not_moved(rig):
+    program = drive(rig, "--max-budget-usd=0.01")
+    program.turn("drill sh true")
+    for command in ("/compact", "drill repeat 9 true"):
+        rig.ccswitch("move", rig.status()["sessions"][0]["id"])
+        result = program.turn(command)
+    # A reply costs 0.0021, so the plain client stops after five.
+    assert (result["subtype"], round(result["total_cost_usd"], 4)) == (
+        "error_max_budget_usd",
+        0.0105,
+    )
+    heat(rig, "alpha")
+    (stay,) = rig.wait(lambda: rig.tick() and rig.log("stay", reason="unmovable"), "its stay")
+    assert "its budget" in stay["why"]
+
+
+def test_a_turn_that_waits_ends_with_its_program(rig):
+    rig.api["beta"].use_5h = 1.0
+    job = rig.spawn(*gate(*FLAGS), env={"CCSWITCH_WAIT": "1"})
+    message = {"role": "user", "content": "drill gate g -> sh true"}
+    print(json.dumps({"type": "user", "message": message}), file=job.stdin, flush=True)
+    wall_at(rig, "g")
+    assert "waiting" in job.stderr.readline()
+    job.stdin.close()
+    job.stdout.close()
+    rig.wait(lambda: job.poll() is not None, "the keeper to end")
+    assert moves(rig) == []
