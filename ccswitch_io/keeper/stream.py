@@ -49,8 +49,8 @@ class Stream(Frames):
         # The program's lines that the client has yet to get.
         self._waiting: list[tuple[bytes, Object]] = []
         self._closed = self._interrupted = False
-        # The next prompt needs no question, since its client has just been given an account.
-        self._cleared = True
+        # The prompt that waits has been asked about, or has waited for a move.
+        self._cleared = False
         # The prompts that came during a move wait for the end of the turn that it cut.
         self._defers = False
         # What the successor has said, the uuid of our prompt, and the prompts that it stands for.
@@ -277,7 +277,7 @@ class Stream(Frames):
         again, told = self._controls.close()
         self.to_caller += told
         self._waiting[:0] = [(as_line(frame), frame) for frame in again]
-        self._stage, self._cleared, self.to_client = _STARTING, True, bytearray()
+        self._stage, self.to_client = _STARTING, bytearray()
 
     def _go_on(self) -> None:
         """The new client is set up."""
@@ -301,8 +301,8 @@ class Stream(Frames):
         self._end_cut_tasks()
         self._report_returned()
         self._become_ready()
-        has_work = prompts or any(frame.get("type") == "user" for _, frame in self._waiting)
-        if not has_work and self._state.get("state", "idle") != "idle":
+        self._cleared = any(frame.get("type") == "user" for _, frame in self._waiting)
+        if not (prompts or self._cleared) and self._state.get("state", "idle") != "idle":
             super()._pass(as_line(idle := self._state | {"state": "idle"}), idle)
 
     def _continue(self, in_turn: bool) -> None:

@@ -270,3 +270,11 @@ def test_a_turn_that_waits_ends_with_its_program(rig):
     job.stdout.close()
     rig.wait(lambda: job.poll() is not None, "the keeper to end")
     assert moves(rig) == []
+
+
+def test_one_that_has_had_no_prompt_moves_too(rig):
+    program = drive(rig)
+    heat(rig, "alpha")
+    program.turn("drill say first")
+    assert [each.account for each in rig.api.requests(kind="main")] == ["beta"]
+    assert (len(program.of("init")), states(program)[0]) == (1, "running")
