@@ -34,7 +34,15 @@ def installed(state: str, *args: str) -> list[str]:
     return ["/bin/sh", f"{state}/{mailbox.RUN}", *args]
 
 
+def can_step(state: str) -> bool:
+    """False once ccswitch has been removed. A keeper may outlive the installation that it is of."""
+    with open(f"{state}/{mailbox.RUN}", "rb") as script:
+        return os.path.exists(own := command()[-1]) or os.fsencode(own) not in script.read()
+
+
 def worker(state: str, config_dir: str) -> list[str]:
+    if not os.path.exists(command()[-1]):
+        return installed(state, "ccswitch_io.worker", state, config_dir)
     return [sys.executable, "-P", "-m", "ccswitch_io.worker", state, config_dir]
 
 

@@ -286,7 +286,8 @@ class Relay:
         if about == MESSAGE:
             figures = mailbox.read(f"{launch}/{mailbox.METER}")
             asks = hint and hook_rules.asks_at_message(figures, hint, mailbox.now_ms())
-            return bool(asks) and not question.is_muted(launch)
+            is_heard = asks and not question.is_muted(launch)
+            return bool(is_heard) and spawn.can_step(mailbox.state_of(launch))
         # A move that no hook has confirmed needs a step while the session still runs.
         unconfirmed = not os.path.exists(f"{launch}/{mailbox.CLIENT}") and os.path.exists(
             f"{launch}/{mailbox.HANDOVER}"
@@ -295,7 +296,7 @@ class Relay:
         if not (launch.endswith(".1") or any(map(os.path.exists, signs))):
             return False  # its successor has failed, so the core does not know this launch
         is_open = self._output.in_doubt or unconfirmed or (self._code and not self._stopped_short)
-        return bool(is_open) and os.path.exists(f"{mailbox.state_of(launch)}/{mailbox.RUN}")
+        return bool(is_open) and spawn.can_step(mailbox.state_of(launch))
 
     def _ask_about(self, about: str | None) -> None:
         asked, launch = self._asked, self._output.launch

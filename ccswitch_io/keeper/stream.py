@@ -189,7 +189,8 @@ class Stream(Frames):
     def _only_reopens(self, line: bytes, frame: Object) -> bool:
         if kind_of(frame) == STATE and frame.get("state") == "running":
             return not self._prompts or self._state.get("state") == "running"
-        return bool(frame.get("isReplay")) or super()._only_reopens(line, frame)
+        is_ours = frame.get("isReplay") and frame.get("uuid") not in self._prompts
+        return bool(is_ours) or super()._only_reopens(line, frame)
 
     def _pass(self, line: bytes, frame: Object) -> None:
         kind = kind_of(frame)
@@ -299,7 +300,8 @@ class Stream(Frames):
             return
         resumed["due"] = False
         self._end_cut_tasks()
-        self._report_returned()
+        if resumed["expected"]:
+            self._report_returned()
         self._become_ready()
         self._cleared = any(frame.get("type") == "user" for _, frame in self._waiting)
         if not (prompts or self._cleared) and self._state.get("state", "idle") != "idle":

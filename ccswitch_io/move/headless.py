@@ -13,6 +13,7 @@ from ccswitch_io.client.limits import Turns
 from ccswitch_io.client.route import Route
 from ccswitch_io.client.transcript import Own
 from ccswitch_io.errors import Exit, Problem
+from ccswitch_io.hook import resumed
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.ipc.objects import as_object, as_objects, as_text
 from ccswitch_io.keeper import stream
@@ -91,7 +92,9 @@ def _rule(given: dict[str, object]) -> str:
     return f"{given.get('toolName')}({content})" if content else str(given.get("toolName"))
 
 
-def tell_the_relay(own: Own | None, prompt: str, turns: Turns | None, *, agents: bool) -> None:
+def tell_the_relay(
+    own: Own | None, prompt: str | None, turns: Turns | None, *, agents: bool
+) -> None:
     """A stream takes no prompt from its command line. The relay sends it, if a turn was cut."""
     latest = transcript.backwards(own.path, own.start, own.path.stat().st_size) if own else ()
     heard = [
@@ -99,6 +102,7 @@ def tell_the_relay(own: Own | None, prompt: str, turns: Turns | None, *, agents:
         for fields in latest
         if (attached := as_object(fields.get("attachment"))) or fields.get("type") == "user"
     ]
-    told = {"prompt": prompt, "agents": agents, "turns": turns and turns._asdict()}
+    told: dict[str, object] = {"prompt": prompt or resumed.NO_ANSWER, "expected": bool(prompt)}
+    told |= {"agents": agents, "turns": turns and turns._asdict()}
     with open(os.dup(1), "wb") as output:
         output.write(as_line({"type": stream.RESUMED, "heard": [*filter(None, heard)], **told}))

@@ -25,7 +25,7 @@ from ccswitch_io.client import (
 )
 from ccswitch_io.client.locate import transcript_of
 from ccswitch_io.errors import describe, printable
-from ccswitch_io.hook import fence, resumed
+from ccswitch_io.hook import fence
 from ccswitch_io.ipc import losses, mailbox
 from ccswitch_io.keeper import terminal
 from ccswitch_io.move import aftermath, brief, checks, guards, headless, keys
@@ -117,7 +117,7 @@ def prepare(
         _tell(folder, handover.notice, [*lost.values()])
     if record.streamed:
         agents = bool(prompt and (cut.agents or cut.notes))
-        headless.tell_the_relay(own, prompt or resumed.NO_ANSWER, turns, agents=agents)
+        headless.tell_the_relay(own, prompt, turns, agents=agents)
         prompt = None
     # A session that has said nothing has no transcript, and only `--session-id` brings it back.
     which = ["--resume" if path else "--session-id", handover.conversation]

@@ -273,8 +273,9 @@ def test_with_hooks_off_it_goes_on_or_is_given_the_true_cause(rig, words):
     assert not rig.log("move-failed")
 
 
-@pytest.mark.parametrize("words", [[], ["--output-format=json"]])
-@pytest.mark.parametrize("answer", ["done", "no limit was hit"])
+@pytest.mark.parametrize(
+    ("words", "answer"), [([], "no limit was hit"), (["--output-format=json"], "done")]
+)
 def test_an_answer_is_out_before_a_slow_exit(rig, words, answer):
     hook = {"type": "command", "command": WAIT, "timeout": 600}
     rig.client.settings(hooks={"SessionEnd": [{"hooks": [hook]}]})

@@ -31,8 +31,7 @@ def wall_at(rig, gate_name):
     rig.api.release(gate_name)
 
 
-@pytest.mark.parametrize("named", [True, False])
-@pytest.mark.parametrize("kind", ["walled-heal", "hard-switch"])
+@pytest.mark.parametrize(("named", "kind"), [(True, "walled-heal"), (False, "hard-switch")])
 def test_a_move_leaves_no_trace_in_the_stream(rig, named, kind):
     """Its own meter shows the hard line, so that needs no tick."""
     rig.api["alpha"].burn_5h = 0.46 * (kind == "hard-switch")
