@@ -27,7 +27,6 @@ settings.register_profile(
 settings.load_profile("ccswitch")
 
 SYSTEM_FOLDERS = ("/usr/bin", "/bin", "/usr/sbin", "/sbin")
-SLOW = ("drills", "install", "leaving", "soak", "twins", "upgrade", "ways")
 
 
 @pytest.fixture(scope="session")
@@ -38,21 +37,15 @@ def pinned_client():
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="keep tmux and the client off PATH")
+    parser.addoption("--thorough", action="store_true", help="run those in thorough.txt too")
 
 
 def pytest_collection_modifyitems(config, items):
-    """Each worker starts with an equal run of the list. Its longest tests come first in that."""
-    workers = getattr(config, "workerinput", {}).get("workercount", 1)
-    slow = [item for item in items if item.path.stem.removeprefix("test_") in SLOW]
-    real = [item for item in items if item.path.parent.name == "e2e" and item not in slow]
-    taken = {*slow, *real}
-    kinds = slow, real, [item for item in items if item not in taken]
-    items[:] = [
-        item
-        for n in range(workers)
-        for kind in kinds
-        for item in kind[len(kind) * n // workers : len(kind) * (n + 1) // workers]
-    ]
+    lines = (Path(__file__).parent / "thorough.txt").read_text().splitlines()
+    long = tuple(line for line in lines if line and not line.startswith("#"))
+    if not config.getoption("thorough"):
+        config.hook.pytest_deselected(items=[each for each in items if each.name.startswith(long)])
+        items[:] = [each for each in items if not each.name.startswith(long)]
 
 
 @pytest.fixture(scope="session")

@@ -91,7 +91,8 @@ class Output:
         """
         held = b"".join(self._held).splitlines(keepends=True)
         self._earlier += (results := [*filter(None, map(_result_in, held))])
-        while held and (self._wrapped_up or results or is_suspect(_as_result(held[-1]))):
+        held = [] if self._wrapped_up or results else held
+        while held and (held[-1].isspace() or is_suspect(_as_result(held[-1]))):
             held.pop()
         self.to_caller += b"".join(held)
         self.launch, self._held, self.result = launch, [], {}

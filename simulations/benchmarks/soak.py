@@ -47,7 +47,10 @@ class Trial(NamedTuple):
 
 def trials(only: str) -> list[Trial]:
     every = (Trial(*key, point + 1) for key, count in POINTS.items() for point in range(count))
-    return sorted((each for each in every if only in each.move), key=lambda trial: trial.point)
+    return sorted(
+        (each for each in every if only in f"{each.move} {each.victim}"),
+        key=lambda trial: trial.point,
+    )
 
 
 def run(trial: Trial) -> str | None:
@@ -195,7 +198,7 @@ def _raise_any(rig: Rig, faults: dict[str, bool]) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="bin/dev soak", description=__doc__)
     parser.add_argument("--kills", type=int, help="default: as many as there are points")
-    parser.add_argument("--only", default="", metavar="WORD", help="of a move's name, such as sdk")
+    parser.add_argument("--only", default="", metavar="WORDS", help="such as sdk, or: wall step")
     parser.add_argument("--jobs", type=int, default=6, help="fleets at a time (default 6)")
     args = parser.parse_args()
     stages: Counter[str] = Counter()
