@@ -83,8 +83,8 @@ def at_prompt(launch: str, payload: Object, *, keyed: bool) -> str | None:
     if not (os.path.exists(path) or (is_first and watch.get("mode"))):
         return None
     typed = not (is_first and watch.get("prompt_given")) and _was_typed(watch, keyed=keyed)
-    # Whoever typed the prompt may have chosen the mode too.
-    if is_first and not typed:
+    # Whoever typed the prompt may have chosen the mode too, and a program says if it has.
+    if is_first and not (typed or mailbox.read(f"{launch}/{mailbox.STREAM}").get("chose_a_mode")):
         _check_mode(launch, watch, as_text(payload.get("permission_mode")))
     if not (known := mailbox.read(path)):
         return None

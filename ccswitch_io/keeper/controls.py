@@ -45,6 +45,8 @@ class Controls:
         """Notes a frame on its way to the client. False if it answers a client that has gone."""
         if frame.get("type") == "control_request":
             self._open[str(frame.get("request_id"))] = frame
+            if subtype_of(frame) == "set_permission_mode":
+                self._note(launch, chose_a_mode=True)  # so a wider one is no fault of the resume
         elif frame.get("type") == "control_response":
             if (name := _answered(frame)) in self._cancelled:
                 self._cancelled.discard(name)

@@ -271,9 +271,12 @@ def test_a_turn_that_waits_ends_with_its_program(rig):
     assert moves(rig) == []
 
 
-def test_one_that_has_had_no_prompt_moves_too(rig):
+def test_one_with_no_prompt_yet_moves_too_and_its_program_may_then_widen_its_mode(rig):
     program = drive(rig)
+    program.answer_to(program.request("set_permission_mode", mode="dontAsk"))
     heat(rig, "alpha")
-    program.turn("drill say first")
+    rig.wait(lambda: rig.log("move-confirmed"), "the move")
+    program.answer_to(program.request("set_permission_mode", mode="acceptEdits"))
+    assert program.turn("drill say first")["result"] == "first"
     assert [each.account for each in rig.api.requests(kind="main")] == ["beta"]
     assert (len(program.of("init")), states(program)[0]) == (1, "running")
