@@ -55,6 +55,7 @@ class Frames(Output):
         for line, frame in frames:
             is_untrue = failed and kind_of(frame) == "result" and not frame.get("is_error")
             shown = frame | {"is_error": True} if is_untrue else frame
+            self.result = shown if is_untrue else self.result
             self._pass(as_line(shown) if is_untrue else line, shown)
 
     def follow(self, launch: str) -> None:
