@@ -43,7 +43,7 @@ def is_unwritten_fork(record: Record, path: Path | None) -> bool:
 def is_unwritten_cut(session: Session, record: Record) -> bool:
     """The turns that `--resume-session-at` has dropped are the latest on disk until a new one."""
     is_cut = arguments.parse(record.command[1:]).has("--resume-session-at")
-    return is_cut and not session.run.turn.prompt_ms and session.run.turn.phase is Phase.NONE
+    return is_cut and session.run.turn.phase is Phase.NONE
 
 
 def registry_entry(session: Session, folder: Path, record: Record) -> registry.Entry | None:

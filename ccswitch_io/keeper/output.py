@@ -56,12 +56,13 @@ class Output:
 
     def from_client(self, lines: bytes) -> None:
         if last := lines.strip().rpartition(b"\n")[2]:
-            self.result = _as_result(last)
+            found = _result_in(last)
+            self.result = found or _as_text(last)
             self._wrapped_up |= self._has_wrapped_up()
             # A move that is being prepared must not end a client that has answered.
             is_held = mailbox.read(f"{self.launch}/{mailbox.HINT}").get("hold")
             self.in_doubt |= self._wrapped_up or is_suspect(self.result) or bool(is_held)
-            self._note_if_blocked(self.result if _result_in(last) else _as_result(lines))
+            self._note_if_blocked(found or _as_text(lines))
         self._held.append(lines)
         if not (self.in_doubt or self.is_moving):
             self.release()
@@ -92,7 +93,7 @@ class Output:
         held = b"".join(self._held).splitlines(keepends=True)
         self._earlier += (results := [*filter(None, map(_result_in, held))])
         held = [] if self._wrapped_up or results else held
-        while held and (held[-1].isspace() or is_suspect(_as_result(held[-1]))):
+        while held and (held[-1].isspace() or is_suspect(_as_text(held[-1]))):
             held.pop()
         self.to_caller += b"".join(held)
         self.launch, self._held, self.result = launch, [], {}
@@ -134,8 +135,9 @@ def is_blocked(result: Object) -> bool:
     return not result.get("num_turns") and str(result.get("result")).startswith(_BLOCKED)
 
 
-def _as_result(line: bytes) -> Object:
-    return _result_in(line) or {"result": line.decode(errors="replace")}
+def _as_text(output: bytes) -> Object:
+    """Output of the text format, in the form of a result."""
+    return {"result": output.decode(errors="replace")}
 
 
 def as_line(value: object) -> bytes:

@@ -282,8 +282,8 @@ class Relay:
 
     def _is_worth_asking(self, about: str) -> bool:
         launch = self._output.launch
-        hint = mailbox.read(f"{launch}/{mailbox.HINT}")
         if about == MESSAGE:
+            hint = mailbox.read(f"{launch}/{mailbox.HINT}")
             figures = mailbox.read(f"{launch}/{mailbox.METER}")
             asks = hint and hook_rules.asks_at_message(figures, hint, mailbox.now_ms())
             is_heard = asks and not question.is_muted(launch)

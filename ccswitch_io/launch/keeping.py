@@ -32,9 +32,10 @@ def fork(
     modes = None if record.headless else terminal.modes()
     plan = {"launch": str(folder), "own_group": own_group, "modes": modes, "lock": lock}
     plan |= {"shell": True} if record.shell else {}
-    ends, streams = relay.pipes(_manner(record)) if record.headless else ([], {})
-    if ends:
-        plan |= {"output": _manner(record), "pipes": ends, "confirms_settings": confirms_settings}
+    manner = _manner(record) if record.headless else None
+    ends, streams = relay.pipes(manner) if manner else ([], {})
+    if manner:
+        plan |= {"output": manner, "pipes": ends, "confirms_settings": confirms_settings}
     # They wait until the keeper is there to take them.
     unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, signals.WATCHED)
     if client := os.fork():

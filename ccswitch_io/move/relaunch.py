@@ -53,10 +53,15 @@ def prepare(
     path = transcript_of(old, record, handover.conversation)
     # From the old launch's record, so that a second try starts where the first did.
     before = resume_command.in_folder(launches.record(old) or record, record.folder)
-    unwritten = killed and handover.keys_since_prompt
-    exited = not (killed or record.headless)
-    written = transcript.permission_mode(path, exited=exited) if path and not unwritten else None
-    witnesses = [headless.mode(old, before)] if record.streamed else [handover.screen_mode, written]
+    if record.streamed:
+        witnesses = [headless.mode(old, before)]
+    else:
+        unwritten = killed and handover.keys_since_prompt
+        exited = not (killed or record.headless)
+        written = (
+            transcript.permission_mode(path, exited=exited) if path and not unwritten else None
+        )
+        witnesses = [handover.screen_mode, written]
     mode, guessed = resume_command.mode(witnesses, touched=handover.touched)
     flags = resume_command.flags(before, old, path, mode)
     cut = aftermath.read(path, before, handover, checked.config.continue_prompt)

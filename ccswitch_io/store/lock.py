@@ -28,11 +28,8 @@ def locked(path: Path, wait_s: float) -> Iterator[None]:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 break
             except BlockingIOError:
-                now_s, last, holder = (
-                    time.monotonic(),
-                    holder,
-                    os.pread(file.fileno(), _PID_BYTES, 0),
-                )
+                now_s, last = time.monotonic(), holder
+                holder = os.pread(file.fileno(), _PID_BYTES, 0)
                 if holder != last and now_s - began_s < _QUEUE_PATIENCE * wait_s:
                     since_s = now_s
                 if now_s - since_s >= wait_s:
