@@ -21,7 +21,7 @@ _APPLESCRIPT = 'on run argv\ndisplay notification (item 1 of argv) with title "c
 def deliveries(
     note: Notify, command: str | None, servers: Iterable[Tmux]
 ) -> list[Callable[[], None]]:
-    """One call for each means, so that one that hangs holds up no other."""
+    """One function for each way to deliver the note, so that one that hangs delays no other."""
     found = [partial(server.tell, f"ccswitch: {note.message}") for server in servers]
     found.append(partial(_desktop, printable(note.message)))
     return [*found, *([partial(_run, command, note)] if command else [])]

@@ -1,21 +1,28 @@
-"""Reads an account's meter with the smallest request there is."""
+"""Reads an account's meter with the smallest request there is.
 
+The request uses the proxy and the certificates that the client would, from the same variables.
+"""
+
+import contextlib
 import math
+import re
 import ssl
 from collections.abc import Mapping
+from urllib.parse import urlsplit
 
+import certifi
 import httpx
 import socksio
+import truststore
 
 from ccswitch_core.events import Probed
 from ccswitch_core.facts import Reading, Window
 from ccswitch_core.units import FULL, SECOND
 from ccswitch_io import __version__
-from ccswitch_io.adapters import network
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.client import sources
+from ccswitch_io.client import environment, sources
 from ccswitch_io.config import values
-from ccswitch_io.errors import Problem, without_tokens
+from ccswitch_io.errors import Problem, describe, without_tokens
 from ccswitch_io.ipc import objects
 
 TIMEOUT_S = 6
@@ -40,7 +47,7 @@ def probe(url: str, model: str, account: str, token: str) -> Probed:
     except ValueError as expected:
         return Probed(account=account, error=f"ANTHROPIC_BASE_URL must be {expected}")
     env = sources.user_variables()
-    proxy = network.proxy_variable(base, env)
+    proxy = _proxy_variable(base, env)
     try:
         with _client(base, env, proxy) as client:
             return _ask(client, base, model, account, token)
@@ -51,17 +58,57 @@ def probe(url: str, model: str, account: str, token: str) -> Probed:
 
 
 def _client(base: str, env: Mapping[str, str], proxy: str | None) -> httpx.Client:
-    verify = base.startswith("https:") and network.tls(env)
+    verify = base.startswith("https:") and _tls(env)
     url = env[proxy] if proxy else ""
     try:
         via = httpx.Proxy(url if "://" in url else f"http://{url}") if url else None
     except (ValueError, httpx.InvalidURL):
         raise Problem(f"{proxy} is not an http, https or socks5 URL") from None
     if via and via.url.scheme == "https":
-        via.ssl_context = network.tls(env)
+        via.ssl_context = _tls(env)
     return httpx.Client(
         timeout=TIMEOUT_S, follow_redirects=False, trust_env=False, verify=verify, proxy=via
     )
+
+
+def _proxy_variable(address: str, env: Mapping[str, str]) -> str | None:
+    """The variable that names the proxy for this address. A request with no TLS uses no proxy."""
+    name = next(filter(env.get, environment.PROXIES), None)
+    if name is None or not address.startswith("https:") or _is_exempt(address, env):
+        return None
+    # The client ignores a SOCKS proxy, and the far end of a tunnel has another loopback.
+    return None if env[name].startswith("socks") and values.is_loopback(address) else name
+
+
+def _is_exempt(address: str, env: Mapping[str, str]) -> bool:
+    """True if NO_PROXY lists the address. httpx fails on some of its entries, such as ranges."""
+    parts = urlsplit(address)
+    host = f"[{parts.hostname}]" if ":" in (parts.hostname or "") else parts.hostname
+    own = (f".{parts.hostname}", f".{host}", f".{host}:{parts.port or 443}")
+    listed = next(filter(None, map(env.get, environment.NO_PROXY)), "")
+    entries = re.findall(r"[^\s,]+", listed.lower())
+    return "*" in entries or any(n.endswith("." + e.lstrip("*.")) for e in entries for n in own)
+
+
+def _tls(env: Mapping[str, str]) -> ssl.SSLContext:
+    stores = env.get(environment.CERTIFICATE_STORE) or "bundled,system"
+    kind = truststore.SSLContext if "system" in stores else ssl.SSLContext
+    context: ssl.SSLContext = kind(ssl.PROTOCOL_TLS_CLIENT)
+    bundle = certifi.where() if "bundled" in stores else None
+    for file in filter(None, (bundle, env.get("NODE_EXTRA_CA_CERTS"), env.get("SSL_CERT_FILE"))):
+        # The client, too, goes on without a file that it cannot load.
+        with contextlib.suppress(OSError):
+            context.load_verify_locations(cafile=file)
+    if folder := env.get("SSL_CERT_DIR"):
+        context.load_verify_locations(capath=folder)
+    if certificate := env.get("CLAUDE_CODE_CLIENT_CERT"):
+        key = env.get("CLAUDE_CODE_CLIENT_KEY") or None
+        try:
+            # With no passphrase at all, OpenSSL would ask for one at the terminal.
+            context.load_cert_chain(certificate, key, env.get(environment.KEY_PASSPHRASE, ""))
+        except OSError as error:
+            raise Problem(f"CLAUDE_CODE_CLIENT_CERT or its key: {describe(error)}") from None
+    return context
 
 
 def _ask(client: httpx.Client, base: str, model: str, account: str, token: str) -> Probed:
@@ -90,7 +137,7 @@ def _error_type(response: httpx.Response) -> str:
 
 
 def _failure(error: BaseException, env: Mapping[str, str], proxy: str | None) -> str:
-    """Never the error's own text, which may quote what was sent or received."""
+    """Say why a request failed, without the error's own text, which may quote the token."""
     cause: BaseException | None = error
     while cause and not isinstance(cause, ssl.SSLCertVerificationError):
         cause = cause.__cause__ or cause.__context__
@@ -103,7 +150,7 @@ def _failure(error: BaseException, env: Mapping[str, str], proxy: str | None) ->
 
 
 def reading(headers: Mapping[str, str], at_ms: int) -> Reading | None:
-    """None unless the figures make sense. A bad figure must not pass for a missing window."""
+    """The meter in a reply's headers. One bad figure gives None, and not a missing window."""
     unified = {k.removeprefix(_PREFIX): v for k, v in headers.items() if k.startswith(_PREFIX)}
     try:
         five_hour, week = _window(unified, "5h"), _window(unified, "7d")

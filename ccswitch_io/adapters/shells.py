@@ -19,10 +19,8 @@ def _is_shell(name: str) -> bool:
 
 
 def is_a_prompt(command: Sequence[str]) -> bool:
-    """An interactive shell, or the script that release 0.1 left in the place of one."""
+    """True for an interactive shell."""
     name, *words = command or [""]
-    if words and words[0].endswith("/ccswitch_io/pane.sh"):
-        return True
     return _is_shell(name) and all(map(_INTERACTIVE.fullmatch, words))
 
 

@@ -32,15 +32,14 @@ class Tmux(NamedTuple):
         # Without -u, tmux under launchd's empty locale turns some characters into `_`.
         argv = [self.program, "-u", "-S", self.socket, *args]
         try:
-            done = commands.run(argv, timeout_s=timeout_s, env=env)
+            return commands.output(argv, timeout_s=timeout_s, env=env)
+        except commands.Failed as failed:
+            raise Refused(f"tmux: {failed.said}", Exit.FAILED) from None
         except Problem as problem:
             raise Problem(f"tmux: {problem}", problem.code) from None
-        if done.returncode:
-            raise Refused(f"tmux: {done.stderr.decode(errors='replace').strip()}", Exit.FAILED)
-        return done.stdout.decode(errors="replace")
 
     def pane(self, pane: str) -> PaneInfo | None:
-        """None if the pane is gone. Output that cannot be read is an error, not an absence."""
+        """Look a pane up. None if it is gone: output that cannot be read is an error."""
         columns = "#{pane_id} #{pane_pid} #{cursor_x} #{cursor_y} #{pane_tty}"
         listing = self.run("list-panes", "-a", "-F", columns)
         rows = [
@@ -52,11 +51,14 @@ class Tmux(NamedTuple):
         return PaneInfo(int(row[2]), row[5], (int(row[3]), int(row[4]))) if row else None
 
     def screen(self, pane: str) -> str:
-        """With its escape sequences, since only those tell a hint from typed text."""
+        """The pane's text with its escape sequences, since only those tell a hint from a draft."""
         return self.run("capture-pane", "-p", "-e", "-t", pane)
 
     def respawn(self, pane: str, expected_pid: int, argv: Sequence[str]) -> int | None:
-        """The pane's new pid. None unless it still held that one: a retry would kill the new."""
+        """Replace the pane's process with `argv`, and return the new pid.
+
+        If the pane no longer runs `expected_pid`, nothing is killed and the answer is None.
+        """
         respawn = " ".join(["respawn-pane", "-k", "-t", *map(_quoted, [pane, *argv])])
         respawn += f" ; display-message -p -t {_quoted(pane)} {_quoted('#{pane_pid}')}"
         same = f"#{{==:#{{pane_pid}},{expected_pid}}}"
@@ -84,10 +86,10 @@ def default_socket(env: Mapping[str, str]) -> str:
 
 
 def literal(word: str) -> str:
-    """tmux takes a final semicolon for the end of the command."""
+    """Escape a final semicolon, which tmux would take for the end of the command."""
     return word[:-1] + r"\;" if word.endswith(";") else word
 
 
 def _quoted(word: str) -> str:
-    """For tmux's own parser: every ASCII character that could mean something, in octal."""
+    """Quote a word for tmux's own parser, with each special ASCII character in octal."""
     return '"' + re.sub(r"[^\w/.\x80-\U0010ffff-]", lambda m: f"\\{ord(m[0]):03o}", word) + '"'

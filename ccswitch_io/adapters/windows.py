@@ -1,4 +1,4 @@
-"""The names of a tmux server's windows, and a window opened again under such names."""
+"""Lists tmux windows by name, and opens one again for a session that is being restored."""
 
 import contextlib
 import os
@@ -23,7 +23,7 @@ START_S = 15
 
 
 def listed(tmux: Tmux, timeout_s: float) -> dict[tuple[str, str], TmuxWindow]:
-    """By pane and terminal: a pane's id alone may be another server's."""
+    """Each pane's tmux window, by pane id and terminal: another server may use the same id."""
     found: dict[tuple[str, str], TmuxWindow] = {}
     listing = tmux.run("list-panes", "-a", "-F", _COLUMNS, timeout_s=timeout_s)
     for row in filter(None, map(_ROW.fullmatch, listing.split("\n"))):
@@ -49,9 +49,10 @@ def reopen(
     spoken_for: set[int],
     folder: str,
 ) -> None:
-    """A pane that runs `argv`. A server that has to be started gets `env`.
+    """Run `argv` in a new pane of that tmux window, which is opened again if need be.
 
-    If the window's number is taken, it gets none of those that are `spoken_for`.
+    A server that has to be started gets `env`. If the tmux window's number is taken, it gets a
+    new one, past those that are `spoken_for` by other sessions that are being restored.
     """
     # A reboot empties /tmp.
     os.makedirs(os.path.dirname(tmux.socket), mode=0o700, exist_ok=True)
@@ -100,9 +101,9 @@ class _Pane(NamedTuple):
 
 
 def _put_back_by_another(rows: list[_Pane], window: TmuxWindow, folder: str) -> str | None:
-    """The window that a tool such as tmux-resurrect has opened in that one's place.
+    """The id of a tmux window that a tool such as tmux-resurrect has opened in this one's place.
 
-    One that tmux names by itself is known by its number and the session's folder.
+    A tmux window with an automatic name is known by its number and the session's folder.
     """
     free = [row for row in rows if row.session == window.session and not row.mark]
     in_place = [row for row in free if int(row.number) == window.index]
@@ -123,5 +124,5 @@ def _rows(tmux: Tmux) -> list[_Pane]:
 
 
 def _named(name: str) -> str:
-    """tmux expands a name as a format, which could run a command."""
+    """Escape a name, which tmux would expand as a format that could run a command."""
     return literal(name.replace("#", "##"))

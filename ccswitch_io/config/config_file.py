@@ -1,17 +1,21 @@
 """Reads `config.toml` into the core's policy and the shell's own settings."""
 
 import contextlib
+import os
 import re
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
+from itertools import permutations
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
+from attrs import evolve as replace
 from attrs import field, frozen
 
 from ccswitch_core.policy import AccountPolicy, Lines, Policy, Pool
 from ccswitch_io.base import files
-from ccswitch_io.config import pools, tokens, values
+from ccswitch_io.config import tokens, values
 from ccswitch_io.errors import Problem, describe, without_tokens
 from ccswitch_io.store.home import Home
 
@@ -33,7 +37,7 @@ class Config:
     tokenless: tuple[str, ...] = ()
 
     def token(self, home: Home, name: str, env: Mapping[str, str] | None = None) -> str:
-        """`env` is for its `token_command`, if it has one."""
+        """An account's token. Its `token_command`, if it has one, runs with `env`."""
         return tokens.read(home, name, self.token_commands.get(name), env)
 
     def check_account(self, name: str) -> None:
@@ -103,7 +107,7 @@ def text_of(home: Home) -> str:
 
 
 def in_force(home: Home) -> tuple[Config, str | None]:
-    """The config or, with what is wrong with it, the last one that was good."""
+    """The config, and None. If the file is broken: the last good config, and the fault."""
     try:
         return load(home), None
     except Problem as problem:
@@ -113,7 +117,7 @@ def in_force(home: Home) -> tuple[Config, str | None]:
 
 
 def mentions_pools(home: Home) -> bool:
-    """Even in a file that cannot be parsed. If it cannot be read, the last good one speaks."""
+    """True if the config or its last good copy names a pool, even if it cannot be parsed."""
     return _names_a_pool(home.config) or _names_a_pool(home.last_good_config)
 
 
@@ -124,7 +128,7 @@ def _names_a_pool(path: Path) -> bool:
 
 
 def remember(home: Home) -> None:
-    """Keep a copy of the file, if it is good, against the day that it is not."""
+    """Copy the config if it is good, so that running sessions can go by it if it breaks."""
     with contextlib.suppress(Problem, OSError):
         parse(home, text := text_of(home))
         files.update(home.last_good_config, text.encode())
@@ -160,7 +164,7 @@ def parse(home: Home, text: str) -> Config:
 
 
 def _syntax(text: str, error: tomllib.TOMLDecodeError) -> str:
-    """The parser gives a place. People need the line, and the slip that is usually behind it."""
+    """Describe a syntax error by the key on its line, and the slip that usually causes it."""
     lines = text.split("\n")
     place = str(error).rpartition("at line ")[2].partition(",")[0]
     line = lines[int(place) - 1] if place.isdigit() else text.strip().split("\n")[-1]
@@ -185,7 +189,7 @@ def _syntax(text: str, error: tomllib.TOMLDecodeError) -> str:
 def from_table(table: Mapping[str, Any], stored: Iterable[str], user: Path | None = None) -> Config:
     tables = _group(table, "accounts")
     top = _fields({k: v for k, v in table.items() if k not in GROUPS}, POLICY_KEYS | SHELL_KEYS, "")
-    top["pools"] = pools.checked(
+    top["pools"] = checked_pools(
         {
             name: Pool(**_fields(own, POOL_KEYS, f"pools.{name}."))
             for name, own in _group(table, "pools").items()
@@ -222,7 +226,7 @@ def _fields(table: Mapping[str, Any], keys: Mapping[str, Key], prefix: str) -> d
 
 
 def key_path(dotted: str) -> list[str]:
-    """`KEY`, `accounts.NAME.KEY` or `pools.NAME.KEY`. A name may have dots of its own."""
+    """Split `KEY`, `accounts.NAME.KEY` or `pools.NAME.KEY`. A name may have dots of its own."""
     group, _, rest = dotted.partition(".")
     name, _, key = rest.rpartition(".")
     return [group, name, key] if group in GROUPS and name else [dotted]
@@ -274,3 +278,36 @@ def _check_order(names: tuple[str, ...], lines: Lines, where: str) -> None:
                 f"{names[low]} ({lines[low] / 10_000:g}) must not be above "
                 f"{names[high]} ({lines[high] / 10_000:g}){where}"
             )
+
+
+def checked_pools(pools: Mapping[str, Pool], user: Path) -> dict[str, Pool]:
+    """Refuse pools that conflict, and give each folder its real path, as the gate sees it."""
+    real = {}
+    for name, pool in sorted(pools.items()):
+        tokens.check_form(name, "a pool")
+        folders = tuple(_real(folder, user) for folder in pool.folders)
+        real[name] = replace(pool, folders=folders, loose=any(map(_is_loose, folders)))
+    for (name, pool), (other, others) in permutations(real.items(), 2):
+        if both := [folder for folder in pool.folders if folder in others.folders]:
+            raise Problem(f"the folder {both[0]} is in both pool {name} and pool {other}")
+        if pool.exclusive and (both := [each for each in pool.accounts if each in others.accounts]):
+            raise Problem(f"pool {name} is exclusive, but its {both[0]} is in pool {other} too")
+    return real
+
+
+def _real(folder: str, user: Path) -> str:
+    in_home = folder.partition("/")[0] == "~"
+    return os.path.realpath(f"{user}{folder[1:]}" if in_home else os.path.expanduser(folder))
+
+
+def _is_loose(folder: str) -> bool:
+    """True if the file system ignores case or Unicode form in the folder's name.
+
+    For a folder that does not exist yet, the nearest one above it answers.
+    """
+    for path in (Path(folder), *Path(folder).parents):
+        spellings = {path.name.swapcase(), *(normalize(form, path.name) for form in ("NFC", "NFD"))}
+        others = [path.with_name(name) for name in spellings - {path.name}]
+        if others and os.path.exists(path):
+            return any(os.path.exists(other) and path.samefile(other) for other in others)
+    return False

@@ -1,26 +1,33 @@
-"""Single settings by their dotted names, in the file's own units."""
+"""Shows and changes the settings in `config.toml`, in the file's own units."""
 
+import difflib
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-import tomli_w
-
 from ccswitch_core.units import FULL, SECOND
-from ccswitch_io.config import config_edit, config_file
+from ccswitch_io.base import files
+from ccswitch_io.config import config_file
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Problem, without_tokens
 from ccswitch_io.store.home import Home
+from ccswitch_io.store.lock import locked
 
 _SCALES = {"bp": FULL, "ms": SECOND, "pct": 100}
+# A comment starts at the first `#` outside quotes.
+_COMMENT = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|[^#"'])*(#.*\n?)""")
 
 
 def _written(field: str, value: Any) -> Any:
-    """The inverse of a key's reader."""
+    """A field's value as the file spells it, such as 0.8 for 8000 basis points."""
     if scale := _SCALES.get(field.rpartition("_")[2]):
         return value // scale if value % scale == 0 else value / scale
     return list(value) if isinstance(value, tuple) else value
 
 
 def table(home: Home) -> dict[str, Any]:
+    """Every setting in force, defaults included."""
     settings = config_file.load(home)
     sources = ((settings.policy, config_file.POLICY_KEYS), (settings, config_file.SHELL_KEYS))
     general = {
@@ -50,7 +57,9 @@ def _own(settings: Config, account: str) -> dict[str, Any]:
 
 def as_toml(fields: dict[str, Any]) -> str:
     """TOML has no null, so what is not set is left out."""
-    return tomli_w.dumps(_present(fields))
+    import tomlkit
+
+    return tomlkit.dumps(_present(fields))
 
 
 def _present(fields: dict[str, Any]) -> dict[str, Any]:
@@ -67,7 +76,7 @@ def _keys(path: list[str]) -> dict[str, config_file.Key]:
 
 
 def get(home: Home, dotted: str) -> Any:
-    """An account that has no line of its own has the general one."""
+    """One setting. An account that does not set a line has the general one."""
     path = config_file.key_path(dotted)
     _keys(path)
     fields = table(home)
@@ -80,7 +89,7 @@ def get(home: Home, dotted: str) -> Any:
 
 
 def put(home: Home, dotted: str, text: str | None) -> None:
-    """Works on a broken file too, if this is what mends it."""
+    """Set a key to what the user typed, or remove it for None. This can mend a broken file."""
     path = config_file.key_path(dotted)
     keys = _keys(path)
     # A command for its token is what makes an account that has no stored one.
@@ -92,4 +101,67 @@ def put(home: Home, dotted: str, text: str | None) -> None:
     if path[0] == "pools" and path[2] == "accounts":
         for name in value or ():
             config_file.in_force(home)[0].check_account(name)
-    config_edit.put(home, path, value)
+    edit(home, path, value)
+
+
+def edit(home: Home, path: Sequence[str], value: object) -> None:
+    """Set a key, given as `["reserve"]` or `["accounts", "work", "size"]`. None removes it."""
+    home.make()
+    with locked(home.state / "config.lock", wait_s=10):
+        text = config_file.text_of(home)
+        # tomlkit ends the lines that it adds with LF, whatever the file has.
+        before = text.replace("\r\n", "\n")
+        if (after := _edited(before, path, value)) is None:
+            config_file.parse(home, text)  # a fault of the file is the better message
+            raise Problem(f"{home.config}: its layout cannot be edited safely; change it by hand")
+        if after == before:
+            return
+        config_file.parse(home, after)
+        after = after.replace("\n", "\r\n") if "\r\n" in text else after
+        home.config_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Through a link, since people keep their config in a repository of dotfiles.
+        files.replace(home.config.resolve(), after.encode(), durable=True)
+
+
+def _edited(text: str, path: Sequence[str], value: object) -> str | None:
+    """The text with that one change. None if the edit fails or would change anything else."""
+    import tomlkit
+    from tomlkit.exceptions import TOMLKitError
+
+    try:
+        old = dict(_values(tomllib.loads(text)))
+        wanted = {own: leaf for own, leaf in old.items() if own[: len(path)] != tuple(path)}
+        parent: Any = (document := tomlkit.parse(text))
+        name, *rest = path
+        while rest and name in parent:
+            parent, name = parent[name], rest.pop(0)
+        if value is None:
+            parent.pop(name, None)
+        else:
+            wanted[tuple(path)] = repr(value)
+            for inner in reversed(rest):
+                value = {inner: value}
+            parent[name] = value
+        edited = "".join(_with_comments(text, document.as_string()))
+        # Among dotted keys, tomlkit may add a header that takes the keys below it for its own.
+        return edited if dict(_values(tomllib.loads(edited))) == wanted else None
+    except (TOMLKitError, ValueError, TypeError, AttributeError, RecursionError):
+        return None
+
+
+def _with_comments(before: str, after: str) -> Iterator[str]:
+    """The lines of `after`, and the comments that tomlkit has deleted with a key or a table."""
+    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
+    for change, a, b, c, d in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        if change == "delete":
+            yield from (found[1] for found in map(_COMMENT.match, old[a:b]) if found)
+        yield from new[c:d]
+
+
+def _values(table: dict[str, Any], *above: str) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Each value by its path. As text, since NaN is not equal to itself."""
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from _values(value, *above, name)
+        else:
+            yield (*above, name), repr(value)

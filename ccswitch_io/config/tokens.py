@@ -78,7 +78,7 @@ def read(home: Home, name: str, command: str | None, env: Mapping[str, str] | No
 
 
 def from_file(path: Path) -> bytes:
-    """No more than `clean` needs to see that it is too long."""
+    """Read a token's file, to one byte past the limit, so that `clean` sees one that is over."""
     with path.open("rb") as file:
         return file.read(LIMIT_BYTES + 1)
 
@@ -86,10 +86,6 @@ def from_file(path: Path) -> bytes:
 def _output(command: str, env: Mapping[str, str] | None) -> bytes:
     from ccswitch_io.base import commands
 
-    done = commands.run(
+    return commands.output(
         ["/bin/sh", "-c", command], timeout_s=COMMAND_S, env=env, limit_bytes=LIMIT_BYTES
-    )
-    if done.returncode:
-        # What it printed is left out: it may be the token.
-        raise Problem(f"it exited with status {done.returncode}")
-    return done.stdout
+    ).encode()

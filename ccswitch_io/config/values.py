@@ -22,7 +22,7 @@ def _number(value: object, expected: str) -> float:
 
 
 def share(value: object) -> int:
-    """0.8, 80 and "80%" are the same. Between 1 and 2 could be either, so it is refused."""
+    """0.8, 80 and "80%" are the same. A number between 1 and 2 is ambiguous, and an error."""
     expected = 'a share from 0 to 1, such as 0.8 or "80%"'
     if isinstance(value, str) and value.strip().endswith("%"):
         fraction = _number(value.strip()[:-1], expected) / 100
@@ -90,7 +90,7 @@ def command(value: object) -> str | None:
 
 
 def base_url(value: object) -> str:
-    """A token crosses a network only under TLS."""
+    """An address that a token may be sent to: under TLS, or on this machine."""
     expected = "an https URL, or an http one on loopback"
     url = text(value).rstrip("/")
     try:

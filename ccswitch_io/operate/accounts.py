@@ -12,7 +12,7 @@ from ccswitch_core.events import TokenChecked
 from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms, rfc3339
 from ccswitch_io.client import endpoint
-from ccswitch_io.config import config_edit, config_file, token_age, tokens
+from ccswitch_io.config import config_file, config_keys, token_age, tokens
 from ccswitch_io.errors import Problem, say
 from ccswitch_io.ipc import spawn
 from ccswitch_io.store import spool
@@ -105,7 +105,7 @@ def add_command(home: Home, name: str, command: str, *, replace: bool) -> None:
             and _stored_token(home, other, settings.token_commands.get(other)) == token
         ):
             raise Problem(f"that is the token of {other}; each account needs a token of its own")
-    config_edit.put(home, ["accounts", name, "token_command"], command)
+    config_keys.edit(home, ["accounts", name, "token_command"], command)
     endpoint.note_if_keyless(home)
     _vouch_for(home, name)
 
@@ -167,14 +167,16 @@ def remove(home: Home, name: str) -> None:
     settings = config_file.load(home)
     if name not in settings.tokenless:
         settings.check_account(name)
-    config_edit.put(home, ["accounts", name], None)
+    config_keys.edit(home, ["accounts", name], None)
     (home.tokens / name).unlink(missing_ok=True)
     nudge(home)
 
 
 def set_enabled(home: Home, name: str, enabled: bool) -> None:
-    config_file.load(home).check_account(name)
-    config_edit.put(home, ["accounts", name, "enabled"], None if enabled else False)
+    settings = config_file.load(home)
+    settings.check_account(name)
+    if settings.policy.of(name).enabled != enabled:
+        config_keys.edit(home, ["accounts", name, "enabled"], enabled)
     if enabled:
         _vouch_for(home, name)
     else:

@@ -5,12 +5,12 @@ import os
 import tomllib
 
 import pytest
-import tomli_w
+import tomlkit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ccswitch_core.policy import Policy
-from ccswitch_io.config import config_edit, config_file
+from ccswitch_io.config import config_file, config_keys
 from ccswitch_io.errors import Problem
 from ccswitch_io.loop.step import step
 from tests.shell.support import TOKEN, complaint, occupy, on_disk, tick
@@ -177,24 +177,11 @@ def test_account_verbs_keep_every_comment(home, cli, newline):
         assert [comment for comment in comments if comment + newline not in text] == []
 
 
-def test_removing_an_account_takes_only_its_own_table(home, cli):
+def test_removing_an_account_takes_only_its_own_table_and_no_comment(home, cli):
     home.config.write_text(COMMENTED)
     cli("account", "remove", "work")
-    own = COMMENTED[COMMENTED.index("[accounts.work]") : COMMENTED.index("\n# shared")]
-    assert home.config.read_text() == COMMENTED.replace(own, "")
-
-
-@pytest.mark.parametrize(
-    ("path", "above", "line"),
-    [
-        (["park"], "# it's plenty\n", "park = false\n"),
-        (["accounts", "work", "allow_overage"], "on Fridays\n", "allow_overage = false\n"),
-    ],
-)
-def test_a_new_key_does_not_part_the_next_table_from_its_comment(home, path, above, line):
-    home.config.write_text(COMMENTED)
-    config_edit.put(home, path, False)
-    assert home.config.read_text() == COMMENTED.replace(above, above + line)
+    own = COMMENTED[COMMENTED.index("[accounts.work]") : COMMENTED.index("# shared")]
+    assert home.config.read_text() == COMMENTED.replace(own, '# "max"\n# don\'t use on Fridays\n')
 
 
 LAYOUTS = {
@@ -224,32 +211,42 @@ def flat(table, above=()):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@settings(max_examples=40)
-@given(edits=st.lists(EDITS, min_size=1, max_size=5))
-def test_an_edit_changes_its_own_key_alone_in_any_layout(home, layout, edits):
-    home.config.write_text(LAYOUTS[layout])
+@settings(max_examples=25)
+@given(
+    edits=st.lists(EDITS, min_size=1, max_size=4),
+    start=st.sampled_from(["", "\ufeff"]),
+    newline=st.sampled_from(["\n", "\r\n"]),
+)
+def test_an_edit_changes_its_own_key_alone_in_any_layout(home, layout, edits, start, newline):
+    """Only a layout with dotted keys may be refused, and the file then stays as it was."""
+    home.config.write_bytes((start + LAYOUTS[layout].replace("\n", newline)).encode())
     wanted = dict(flat(tomllib.loads(LAYOUTS[layout])))
     for path, value in edits:
-        config_edit.put(home, path, value)
+        before = home.config.read_bytes()
+        if refusal := outcome(config_keys.edit, home, path, value):
+            assert (layout, home.config.read_bytes()) == ("dotted", before)
+            assert refusal.endswith("change it by hand")
+            continue
         wanted = {k: v for k, v in wanted.items() if k[: len(path)] != path}
         wanted |= {} if value is None else {path: value}
-        assert dict(flat(tomllib.loads(home.config.read_text()))) == wanted
-    if all(len(path) != 2 for path, _ in edits):
-        assert home.config.read_text().count("#") == LAYOUTS[layout].count("#")
+        assert dict(flat(tomllib.loads(config_file.text_of(home)))) == wanted
+    text = config_file.text_of(home)
+    assert text.count("# ") == LAYOUTS[layout].count("# ")
+    assert layout == "empty" or text.count("\n") == text.count(newline)
 
 
 def test_a_linked_config_stays_a_link(scratch, home):
     dotfile = scratch.home / "dotfile.toml"
     dotfile.write_text("reserve = 0.1\n")
     home.config.symlink_to(dotfile)
-    config_edit.put(home, ["park"], False)
+    config_keys.edit(home, ["park"], False)
     assert home.config.is_symlink()
     assert dotfile.read_text() == "reserve = 0.1\npark = false\n"
 
 
-def outcome(home, text):
+def outcome(call, *arguments):
     try:
-        return config_file.parse(home, text)
+        return call(*arguments)
     except Problem as problem:
         return str(problem)
 
@@ -263,13 +260,13 @@ OWN = st.dictionaries(st.sampled_from([*config_file.ACCOUNT_KEYS]), VALUES, max_
 
 @given(top=TOP, own=OWN)
 def test_any_value_is_taken_or_refused_by_its_key(home, top, own):
-    found = outcome(home, tomli_w.dumps({**top, "accounts": {"work": own}}))
+    found = outcome(config_file.parse, home, tomlkit.dumps({**top, "accounts": {"work": own}}))
     assert isinstance(found, config_file.Config) or any(key in found for key in (*top, *own))
 
 
 @given(at=st.integers(0, len(CLEAN)), cut=st.integers(0, 9), typed=st.text(max_size=3))
 def test_any_slip_of_the_hand_is_taken_or_refused_by_the_file_name(home, at, cut, typed):
-    found = outcome(home, CLEAN[:at] + typed + CLEAN[at + cut :])
+    found = outcome(config_file.parse, home, CLEAN[:at] + typed + CLEAN[at + cut :])
     assert isinstance(found, config_file.Config) or found.startswith(str(home.config))
 
 

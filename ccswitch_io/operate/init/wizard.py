@@ -10,7 +10,7 @@ from ccswitch_core.units import span
 from ccswitch_io.adapters import notify
 from ccswitch_io.adapters.manager import Manager
 from ccswitch_io.client import program
-from ccswitch_io.config import config_edit, config_file
+from ccswitch_io.config import config_file, config_keys
 from ccswitch_io.errors import Exit, Problem, describe, say
 from ccswitch_io.operate import accounts, service, shim
 from ccswitch_io.operate.doctor import ticking
@@ -100,7 +100,7 @@ def _probe(home: Home, choices: Choices) -> None:
 
 def _set_probe(home: Home, on: bool) -> None:
     if config_file.load(home).policy.probe != on:
-        config_edit.put(home, ["probe"], on)
+        config_keys.edit(home, ["probe"], on)
 
 
 def _service(home: Home, choices: Choices) -> bool:
