@@ -6,7 +6,7 @@ from typing import ClassVar
 from attrs import Factory, field, frozen
 
 from ccswitch_core.facts import Launch
-from ccswitch_core.marks import INSTANT, RESET, WORDING
+from ccswitch_core.units import INSTANT, RESET, WORDING
 
 
 class MoveKind(StrEnum):
@@ -39,7 +39,7 @@ class Moment(StrEnum):
 
 
 class Force(StrEnum):
-    """How much a move may cost. Each gets past more doubts than the one before it."""
+    """How much a move may cost. Each gets past more obstacles than the one before it."""
 
     POLITE = "polite"
     # At a boundary, while the hard line is still ahead. It costs nothing but the restart.
@@ -294,6 +294,8 @@ class Notify:
     TAG: ClassVar = "notify"
     key: str
     message: str = field(metadata=WORDING)
+    # False for news, such as that there is room again. No `Resolve` follows news.
+    lasts: bool = True
 
 
 @frozen(kw_only=True)
@@ -317,4 +319,15 @@ Action = (
     | SessionAction
 )
 # These are done once they are in the log, and in the hints that follow from it.
-OnlyLogged = Place | Refuse | Hold | Release | Park | MoveProved | MoveFailed | RestoreFailed | Stay
+OnlyLogged = (
+    Place
+    | Refuse
+    | Resolve
+    | Hold
+    | Release
+    | Park
+    | MoveProved
+    | MoveFailed
+    | RestoreFailed
+    | Stay
+)

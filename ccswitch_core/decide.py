@@ -7,10 +7,10 @@ from ccswitch_core.events import Event, OutOfSight, PlaceRequested, Tick
 from ccswitch_core.evolve import evolve, fold
 from ccswitch_core.rules import alerts, heal, open_move, order, placement, probes, restore
 from ccswitch_core.rules.plan import Plan
-from ccswitch_core.state import Phase, Proof, Session, State
+from ccswitch_core.state import FirstReply, Phase, Session, State
 
 # Logged with each batch. Raise it when the same events would give other actions, wording aside.
-RULES_VERSION = 9
+RULES_VERSION = 10
 
 
 def decide(state: State, events: Sequence[Event]) -> list[Action]:
@@ -25,7 +25,7 @@ def decide(state: State, events: Sequence[Event]) -> list[Action]:
         if isinstance(event, PlaceRequested):
             decision.take(placement.place(decision.state, event))
     for name in restore.in_order(decision.state):
-        decision.follow(restore.plan(decision.state, decision.state.restorable[name]))
+        decision.follow(restore.plan(decision.state, decision.state.ended[name]))
     decision.take(alerts.tell(decision.state))
     decision.take(_next_step(decision.state, decision.reviews))
     return decision.actions
@@ -61,7 +61,7 @@ def _attend(decision: _Decision, name: str) -> None:
     session = decision.state.sessions.get(name)
     if session is None or session.move:
         return
-    if session.proof is not Proof.NOT_DUE and session.run.turn.reply:
+    if session.first_reply is not FirstReply.NOT_DUE and session.run.turn.reply:
         decision.take([MoveProved(session=name, account=session.account)])
         session = decision.state.sessions[name]
     decision.follow(open_move.refusal(decision.state, session))

@@ -20,9 +20,9 @@ from ccswitch_core.facts import (
     Task,
     TmuxWindow,
 )
-from ccswitch_core.marks import DURATION, INSTANT
 from ccswitch_core.policy import Policy
 from ccswitch_core.state import State
+from ccswitch_core.units import DURATION, INSTANT, RESET
 
 
 @frozen(kw_only=True)
@@ -72,6 +72,14 @@ class TokenChecked:
     TAG: ClassVar = "token"
     account: str
     problem: str | None = None
+
+
+@frozen(kw_only=True)
+class TokensDated:
+    """When each token that is in use was stored, by account. Nothing else shows a token's age."""
+
+    TAG: ClassVar = "tokens"
+    added_ms: dict[str, int] = field(factory=dict, metadata=RESET)
 
 
 @frozen(kw_only=True)
@@ -200,6 +208,8 @@ class RegistrySeen:
     name: str | None = None
     # When a person last sent it something: a prompt, or a `!` command, which no hook reports.
     sent_ms: int = field(default=0, metadata=INSTANT)
+    # The client's version, for whoever reads the log.
+    version: str | None = None
 
 
 @frozen(kw_only=True)
@@ -415,6 +425,7 @@ Event = (
     | Health
     | Probed
     | TokenChecked
+    | TokensDated
     | PlaceRequested
     | Launched
     | PaneClosed

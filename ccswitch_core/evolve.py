@@ -11,8 +11,8 @@ from ccswitch_core.actions import Action, Reason
 from ccswitch_core.assess.activity import stoppage
 from ccswitch_core.assess.conditions import is_stuck
 from ccswitch_core.events import Event
-from ccswitch_core.fold import accounts, clock_shift, observations, restorable, sessions, told
-from ccswitch_core.state import Proof, Session, State
+from ccswitch_core.fold import accounts, clock_shift, ended, observations, sessions
+from ccswitch_core.state import FirstReply, Session, State
 from ccswitch_core.units import DAY
 
 
@@ -30,14 +30,13 @@ def evolve(state: State, entry: Event | Action) -> State:
         if isinstance(entry, do.MoveProved) and session:
             state = sessions.resume_worked(state, session)
         return state.with_session(_acted(state, session, entry)) if session else state
-    if isinstance(entry, restorable.Entry):
-        return restorable.followed(state, entry)
+    if isinstance(entry, ended.RestoreEntry):
+        return ended.follow_restore(state, entry)
     match entry:
         case on.Clock():
-            state = clock_shift.advanced(restorable.still_up(state), entry.now_ms)
-            return restorable.expired(state)
+            return ended.expired(clock_shift.advanced(ended.still_up(state), entry.now_ms))
         case on.Rebooted():
-            return restorable.rebooted(state, entry.session)
+            return ended.rebooted(state, entry.session)
         case on.Tick():
             return _ticked(state)
         case on.PolicySet():
@@ -62,13 +61,19 @@ def evolve(state: State, entry: Event | Action) -> State:
         case do.MoveFailed():
             return sessions.move_failed(state, entry)
         case on.PaneClosed():
-            return replace(state, lost={k: v for k, v in state.lost.items() if k != entry.session})
+            return ended.pane_closed(state, entry.session)
         case do.Notify():
-            return told.notified(state, entry)
+            return _notified(state, entry)
         case on.Dismissed():
-            return told.dismissed(state, entry.key)
+            # The alert counts as sent, even if the operator saw it before a step could send it.
+            alerts, dismissed = {entry.key: "", **state.alerts}, (*state.dismissed, entry.key)
+            return replace(state, alerts=alerts, dismissed=dismissed)
         case do.Resolve():
-            return told.resolved(state, entry.key)
+            return state.without_alert(entry.key)
+        case on.TokensDated():
+            # Logs of format 1 have this alert as a problem of the host, which nothing else ends.
+            problems = {part: text for part, text in state.problems.items() if part != "token-age"}
+            return replace(state, tokens_added_ms=entry.added_ms, problems=problems)
         case on.Paused():
             return replace(state, paused=entry.paused, failed_resumes=0)
         case do.WakeAt():
@@ -86,9 +91,15 @@ def _ticked(state: State) -> State:
         stuck_ms = (session.run.stuck_ms or state.now_ms) if is_stuck(state, session) else 0
         if stuck_ms != session.run.stuck_ms:
             state = state.with_session(session.with_run(stuck_ms=stuck_ms))
-    lost = {k: v for k, v in state.lost.items() if state.now_ms - v.at_ms < DAY}
     left_out = {k: v for k, v in state.left_out.items() if state.now_ms - v.at_ms < DAY}
-    return replace(state, tick_ms=state.now_ms, lost=lost, left_out=left_out)
+    return replace(state, tick_ms=state.now_ms, left_out=left_out)
+
+
+def _notified(state: State, note: do.Notify) -> State:
+    kind, _, subject = note.key.partition(":")
+    if kind == Reason.NOT_DISPATCHED and (session := state.sessions.get(subject)):
+        state = state.with_session(replace(session, told_cause=session.failure_cause))
+    return replace(state, alerts={**state.alerts, note.key: note.message}) if note.lasts else state
 
 
 def _acted(state: State, session: Session, action: do.SessionAction) -> Session:
@@ -106,10 +117,10 @@ def _acted(state: State, session: Session, action: do.SessionAction) -> Session:
         case do.Respawn():
             return sessions.move_chosen(state, session, action)
         case do.MoveProved():
-            return replace(session, proof=Proof.NOT_DUE)
+            return replace(session, first_reply=FirstReply.NOT_DUE)
         case do.Stay():
             if action.reason is Reason.NOWHERE and stoppage(state, session):
-                session = session.with_run(stranded=True)
+                session = session.with_run(had_no_room=True)
             if action.reason is Reason.FINE:
                 session = session.with_run(rehearse_ms=0, rehearsed_ms=0, start_problem=None)
                 session = replace(session, failures=0)

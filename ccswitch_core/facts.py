@@ -1,10 +1,11 @@
 """The values that events carry. Enum values are written to the log, so they never change."""
 
+import re
 from enum import StrEnum
 
 from attrs import field, frozen
 
-from ccswitch_core.marks import INSTANT, RESET
+from ccswitch_core.units import DAY, FULL, HOUR, INSTANT, RESET
 
 # The account of an adopted session until its first move. No real account can have this name.
 UNMANAGED = "(its own login)"
@@ -239,7 +240,7 @@ class Found(StrEnum):
     GRANT = "grant"
     GUARD = "guard"
     SKILL_HOOKS = "skill-hooks"
-    UNARMED = "unarmed"  # no doubt, but a reason to restart: see `rules.prompt_move`
+    UNARMED = "unarmed"  # no obstacle, but a reason to restart: see `rules.prompt_move`
     HALTED = "halted"
     WRAPPER = "wrapper"
     UNTOUCHED = "untouched"
@@ -267,3 +268,31 @@ class Pane(StrEnum):
     NOT_FOREGROUND = "not-foreground"
     MISSING = "missing"
     UNREADABLE = "unreadable"
+
+
+FIVE_HOURS = 5 * HOUR
+WEEK = 7 * DAY
+
+
+def used(window: Window | None, now_ms: int) -> int:
+    """A window expires at its reset, and one that the account lacks limits nothing."""
+    if window is None or (window.resets_ms is not None and window.resets_ms <= now_ms):
+        return 0
+    return window.used_bp
+
+
+def is_full(reading: Reading | None, now_ms: int) -> bool:
+    windows = (reading.five_hour, reading.week) if reading else ()
+    return any(used(window, now_ms) >= FULL for window in windows)
+
+
+FAMILIES = ("opus", "sonnet", "haiku")
+
+
+def family(model: str | None) -> str | None:
+    """`claude-opus-5-6`, `Opus` and `seven_day_opus` all give `opus`."""
+    if not model:
+        return None
+    lowered = model.lower()
+    known = next((name for name in FAMILIES if name in lowered), None)
+    return known or re.split(r"[^a-z]", lowered.removeprefix("claude-"))[0] or None

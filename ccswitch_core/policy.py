@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from attrs import field, frozen
 
-from ccswitch_core.marks import DURATION
 from ccswitch_core.tuning import Tuning
+from ccswitch_core.units import DURATION
 
 
 class Lines(NamedTuple):

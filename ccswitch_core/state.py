@@ -23,9 +23,9 @@ from ccswitch_core.facts import (
     RowKind,
     Task,
 )
-from ccswitch_core.marks import DURATION, INSTANT, RESET, WORDING
 from ccswitch_core.policy import Policy
 from ccswitch_core.tuning import Tuning
+from ccswitch_core.units import DURATION, INSTANT, RESET, WORDING
 
 # The scope of a cap that stops every model.
 WHOLE = "account"
@@ -92,7 +92,7 @@ class Account:
     probe_answered_ms: int = field(default=0, metadata=INSTANT)
     probe_open: bool = False
     # The probe before the open one never answered, so no move waits for this one.
-    probe_lost: bool = False
+    probe_missed: bool = False
     probe_problem: str | None = None
     probe_broken: bool = False
     # When the first of the probes that have failed in a row did.
@@ -170,7 +170,7 @@ class Run:
     # Its move was given up as failed before it started. If it still does, the move has worked.
     late: bool = False
     # It started, but then refused to go on, and has been counted as a failed resume.
-    refused: bool = False
+    balked: bool = False
     # It resumes the conversation on another account than the launch before it.
     changed_account: bool = False
     gone: bool = False
@@ -234,7 +234,7 @@ class Run:
     parked_ms: int = field(default=0, metadata=INSTANT)
     parked_until_ms: int | None = field(default=None, metadata=RESET)
     # It hit a wall while no account had room. It is then woken even at its heal limit.
-    stranded: bool = False
+    had_no_room: bool = False
     # The first of the ticks in a row that have found it stuck while an account had room.
     stuck_ms: int = field(default=0, metadata=INSTANT)
 
@@ -265,7 +265,7 @@ class Spent:
     rescue: bool = False
 
 
-class Proof(StrEnum):
+class FirstReply(StrEnum):
     """A move is proved by the first real reply after it."""
 
     NOT_DUE = "not-due"
@@ -283,7 +283,7 @@ class Session:
     context_tokens: int = 0
     run: Run = Run()
     move: Move | None = None
-    proof: Proof = Proof.NOT_DUE
+    first_reply: FirstReply = FirstReply.NOT_DUE
     # Its context has to be cached again, and no reading yet shows what that has cost.
     owes: bool = False
     # When it last used its cache, and when it last had to cache all of its context.
@@ -332,33 +332,37 @@ class Session:
         return replace(self, run=replace(self.run, **changes))
 
 
+class Fate(StrEnum):
+    """How a session came to an end that nobody chose."""
+
+    # It went with tmux or the machine, and a restore can bring it back.
+    LOST = "lost"
+    # A signal has just ended it. It counts as lost if the machine now restarts.
+    SIGNALLED = "signalled"
+    # A move ended its client, and the next client did not start.
+    STRANDED = "stranded"
+
+
 @frozen(kw_only=True)
-class Lost:
-    """A session that was ended for a move and never started again."""
+class Ended:
+    """A session that ended against its owner's will. It is kept until its conversation runs."""
 
-    conversation: str | None
-    message: str = field(metadata=WORDING)
-    at_ms: int = field(metadata=INSTANT)
-    # What runs in the pane that shows how to resume it.
-    pane: Process | None = None
-
-
-@frozen(kw_only=True)
-class Restorable:
-    """A lost session. This stays until a client has its conversation again."""
-
-    # As it last was.
+    # The session as it last was.
     session: Session
-    cause: Loss
+    fate: Fate = Fate.LOST
     at_ms: int = field(metadata=INSTANT)
+    # What the operator is told of the relaunch or the restore that failed. Neither is tried again.
+    problem: str | None = field(default=None, metadata=WORDING)
+    # For a stranded session: the process of the pane that shows how to resume it.
+    pane: Process | None = None
+    # The rest is for a lost session.
+    cause: Loss = Loss.REBOOT
     asked: bool = False
-    # The try that is under way, and whether its window is known to be there.
+    # The restore that is under way, and whether its tmux window is known to be open.
     intent: Restore | None = None
     tried_ms: int = field(default=0, metadata=INSTANT)
     opened: bool = False
     tries: int = 0
-    # Why the last restore failed. Only the operator starts another.
-    problem: str | None = field(default=None, metadata=WORDING)
 
 
 @frozen(kw_only=True)
@@ -375,11 +379,7 @@ class State:
     policy: Policy = field(factory=Policy)
     accounts: dict[str, Account] = field(factory=dict)
     sessions: dict[str, Session] = field(factory=dict)
-    # Those whose relaunch failed, and those that went with tmux or the machine.
-    lost: dict[str, Lost] = field(factory=dict)
-    restorable: dict[str, Restorable] = field(factory=dict)
-    # Those that a signal has just ended. They are lost only if the machine now restarts.
-    signalled: dict[str, Restorable] = field(factory=dict)
+    ended: dict[str, Ended] = field(factory=dict)
     # By session. It outlasts the session, since a headless job ends with that very turn.
     left_out: dict[str, LeftOut] = field(factory=dict)
     tick_ms: int = field(default=0, metadata=INSTANT)
@@ -394,6 +394,15 @@ class State:
     alerts: dict[str, str] = field(factory=dict, metadata=WORDING)
     dismissed: tuple[str, ...] = ()
     learned: Learned = Learned()
+    # When each token that is in use was stored, by account.
+    tokens_added_ms: dict[str, int] = field(factory=dict, metadata=RESET)
+
+    @property
+    def lost(self) -> dict[str, Ended]:
+        return self.ended_as(Fate.LOST)
+
+    def ended_as(self, fate: Fate) -> dict[str, Ended]:
+        return {name: each for name, each in self.ended.items() if each.fate is fate}
 
     @property
     def tuning(self) -> Tuning:
@@ -410,6 +419,13 @@ class State:
 
     def without_session(self, session: Session) -> "State":
         return replace(self, sessions={k: v for k, v in self.sessions.items() if k != session.id})
+
+    def with_ended(self, ended: Ended) -> "State":
+        return replace(self, ended={**self.ended, ended.session.id: ended})
+
+    def without_alert(self, key: str) -> "State":
+        alerts = {k: v for k, v in self.alerts.items() if k != key}
+        return replace(self, alerts=alerts, dismissed=tuple(k for k in self.dismissed if k != key))
 
 
 _UNREAD = Account()

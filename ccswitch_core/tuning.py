@@ -37,6 +37,9 @@ class Tuning:
     # The week must be fuller still, since its cap lasts for days.
     wall_blames_week_bp: int = 9000
     token_retry_ms: int = 5 * MINUTE
+    # How long a token lasts, and how long before its end the operator is warned.
+    token_life_ms: int = 365 * DAY
+    token_notice_ms: int = 30 * DAY
 
     # The clock.
 
@@ -116,7 +119,7 @@ class Tuning:
     large_tokens: int = 100_000
     large_gap_ms: int = MINUTE
     # The cost of a move may be this many times the estimate.
-    cost_doubt: int = 3
+    cost_factor: int = 3
     # At a reset this many clients start at once. The next follows one that is up, or a gap later.
     wakes_at_once: int = 4
     wake_gap_ms: int = 3 * SECOND
@@ -171,10 +174,12 @@ class Tuning:
     # How long a look at a pane is good for, if it allows a kill and if it does not.
     good_look_ms: int = 3 * SECOND
     bad_look_ms: int = 30 * SECOND
-    look_lost_ms: int = 20 * SECOND
+    look_limit_ms: int = 20 * SECOND
     # A rehearsal that failed is tried again by the next tick. One with no answer by now is lost.
     bad_rehearsal_ms: int = 55 * SECOND
-    rehearsal_lost_ms: int = 20 * SECOND
+    rehearsal_limit_ms: int = 20 * SECOND
+    # The last look at a session is at most this much older than the order to kill.
+    last_look_ms: int = SECOND
     # No kill starts later than this after it was chosen.
     kill_within_ms: int = 20 * SECOND
     # A move has failed if the new client has not started in this time.
@@ -208,7 +213,7 @@ class Tuning:
     # Probes.
 
     # A probe that has not answered by now died with the process that ran it.
-    probe_lost_ms: int = 20 * SECOND
+    probe_limit_ms: int = 20 * SECOND
     # How long a session is watched, and an account lies unused, before either is probed less.
     settled_ms: int = 5 * MINUTE
     dormant_ms: int = 30 * MINUTE
@@ -217,7 +222,7 @@ class Tuning:
     # Ticks do not come on the dot, so a probe may be made this much of its interval early.
     probe_early_pct: int = 10
     # An account is probed less only if this many times its burn would reach no line meanwhile.
-    burn_doubt: int = 2
+    burn_factor: int = 2
 
     # Alerts.
 

@@ -1,6 +1,10 @@
-"""Units. Time is epoch milliseconds. Usage is basis points, and may pass `FULL`."""
+"""Units, and the marks that say what a field holds.
+
+Time is in milliseconds since the epoch. Usage is in basis points, and may pass `FULL`.
+"""
 
 from datetime import UTC, datetime
+from typing import Final
 
 SECOND = 1000
 MINUTE = 60 * SECOND
@@ -30,3 +34,12 @@ def span(ms: int) -> str:
 
 def moment(ms: int) -> str:
     return datetime.fromtimestamp(ms // SECOND, UTC).strftime("%b %d %H:%M UTC")
+
+
+# A moment by this machine's clock. It moves when that clock is set back: see `fold.clock_shift`.
+INSTANT: Final = {"time": "instant"}
+# A moment by the API's clock, which stays where it is.
+RESET: Final = {"time": "reset"}
+DURATION: Final = {"time": "duration"}
+# A sentence for a person. No rule reads it, and a replay does not compare it.
+WORDING: Final = {"wording": True}

@@ -4,6 +4,7 @@ import ast
 import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -50,6 +51,17 @@ def test_the_example_of_the_python_api_prints_what_it_says():
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)
     printed = subprocess.check_output([sys.executable, "-c", example], text=True)
     assert example.endswith(f"  # {printed}")
+
+
+def test_every_name_of_the_python_api_can_be_imported():
+    rows = re.findall(
+        r"^\| `(ccswitch_[\w.]+)`(.*?)\|(.*)", (ROOT / "docs/api.md").read_text(), re.M
+    )
+    assert len(rows) > 5
+    for first, others, text in rows:
+        beside = (first.rpartition(".")[0] + each for each in re.findall(r"`(\.\w+)`", others))
+        known = {name for module in (first, *beside) for name in dir(import_module(module))}
+        assert set(re.findall(r"`(\w+(?=\()|[A-Z]\w+)", text)) <= known
 
 
 def test_every_config_key_is_documented():

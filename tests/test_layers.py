@@ -15,10 +15,11 @@ PACKAGES = ("ccswitch_core", "ccswitch_io", "simulations")
 # Lowest first. Names that are joined by a comma share a layer, and may not import each other.
 LAYERS = {
     "": "ccswitch_core ccswitch_io simulations",
-    "ccswitch_core": """units,marks,hook_rules tuning,facts policy,actions state events,walls
+    "ccswitch_core": """units,hook_rules tuning,facts policy,actions state events
         fold assess rules,evolve decide,present""",
-    "ccswitch_io": """errors,ipc base,hook keeper store config client adapters history move loop
-        launch ui operate drill cli __main__,tick,worker,landing""",
+    "ccswitch_io": """errors,ipc base,hook keeper store config client adapters history move
+        restore.loss,restore.reopen,restore.surroundings loop launch ui
+        restore.restoring,restore.command operate drill cli __main__,tick,worker,landing""",
     "ccswitch_io.drill": """standin,sandbox,interrupts rig,evidence stage session demo,fleet_e2e""",
     "simulations": """world,programs scenarios,worlds,shell,twins,ablation metrics
         baselines,benchmarks,properties policies compare,priorities
@@ -49,7 +50,11 @@ GRAPH = {name: set(imports(path.read_text())) & SOURCES.keys() for name, path in
 def parts_of(package, module):
     """The part of `package` that the module is in, as a list of one, or of none."""
     prefix = f"{package}." if package else ""
-    return module.removeprefix(prefix).split(".")[:1] if module.startswith(prefix) else []
+    path = module.removeprefix(prefix).split(".") if module.startswith(prefix) else []
+    # A subject that spans several layers is listed by its modules.
+    if path and re.search(rf"\b{path[0]}\.", LAYERS[package]):
+        return [".".join(path[:2])] if path[1:] else []
+    return path[:1]
 
 
 def upward(package, graph):
@@ -68,7 +73,7 @@ def upward(package, graph):
 @pytest.mark.parametrize("package", LAYERS, ids=lambda package: package or "top")
 def test_a_layer_imports_only_those_before_it(package):
     parts = {part for module in SOURCES for part in parts_of(package, module)}
-    assert parts == set(re.findall(r"\w+", LAYERS[package]))
+    assert parts == set(re.findall(r"[\w.]+", LAYERS[package]))
     assert upward(package, GRAPH) == []
 
 

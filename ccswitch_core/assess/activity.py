@@ -1,7 +1,7 @@
 """What a session is doing, from its three witnesses: the registry, hooks and the transcript."""
 
 from ccswitch_core.facts import Activity, Relayed
-from ccswitch_core.state import WORKING, Fault, Phase, Proof, Run, Session, State
+from ccswitch_core.state import WORKING, Fault, FirstReply, Phase, Run, Session, State
 
 
 def activity(state: State, session: Session) -> Activity:
@@ -19,7 +19,7 @@ def activity(state: State, session: Session) -> Activity:
 
 def _prompt_on_its_way(state: State, session: Session) -> bool:
     run = session.run
-    if session.proof is Proof.DUE and run.turn.phase is Phase.NONE and not run.prompt_ms:
+    if session.first_reply is FirstReply.DUE and run.turn.phase is Phase.NONE and not run.prompt_ms:
         return state.now_ms - session.launch.at_ms < state.tuning.prompt_due_ms
     just_prompted = state.now_ms - _prompted_ms(run) < state.tuning.registry_lag_ms
     return (just_prompted and mid_turn(state, run)) or _retrying(state, run)

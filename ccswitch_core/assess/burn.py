@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from ccswitch_core.facts import Activity, Reading
+from ccswitch_core.facts import Activity, Reading, used
 from ccswitch_core.fold.learning import lag_ms
-from ccswitch_core.fold.windows import used
 from ccswitch_core.state import Session, State
 from ccswitch_core.units import HOUR
 

@@ -10,10 +10,9 @@ from ccswitch_core.assess.tiers import (
     on_overage,
     tier,
 )
-from ccswitch_core.facts import Activity, Priority
+from ccswitch_core.facts import Activity, Priority, is_full
 from ccswitch_core.fold import meter
-from ccswitch_core.fold.windows import is_full
-from ccswitch_core.state import Phase, Proof, Session, State
+from ccswitch_core.state import FirstReply, Phase, Session, State
 
 
 def is_stopped(state: State, session: Session) -> bool:
@@ -36,8 +35,10 @@ def is_resuming(session: Session) -> bool:
 def resumed_at_a_dialog(session: Session) -> bool:
     """The client has started, and asks a question before it takes a prompt."""
     run = session.run
-    unprompted = session.proof is Proof.DUE and run.turn.phase is Phase.NONE and not run.prompt_ms
-    refused = run.refused and session.proof is not Proof.NOT_DUE
+    unprompted = (
+        session.first_reply is FirstReply.DUE and run.turn.phase is Phase.NONE and not run.prompt_ms
+    )
+    refused = run.balked and session.first_reply is not FirstReply.NOT_DUE
     return (unprompted or refused) and run.registry is Activity.DIALOG
 
 

@@ -3,10 +3,10 @@
 from attrs import evolve as replace
 
 from ccswitch_core import events as on
+from ccswitch_core.facts import family
 from ccswitch_core.fold.clock_shift import is_ahead
-from ccswitch_core.fold.models import family
 from ccswitch_core.fold.observations import is_charged, turn_of
-from ccswitch_core.state import WORKING, Proof, Session, State
+from ccswitch_core.state import WORKING, FirstReply, Session, State
 
 
 def is_news(state: State, event: on.Event) -> bool:
@@ -14,6 +14,8 @@ def is_news(state: State, event: on.Event) -> bool:
         return event.policy != state.policy
     if isinstance(event, on.Health):
         return event.problem != state.problems.get(event.part)
+    if isinstance(event, on.TokensDated):
+        return event.added_ms != state.tokens_added_ms
     if not isinstance(event, on.SessionEvent):
         return True
     session = state.sessions.get(event.session)
@@ -85,7 +87,7 @@ def _transcript_is_news(state: State, session: Session, event: on.TranscriptSeen
     if event.agent is not None:
         return new.sidechain_wall is not None and not is_charged(session, new.sidechain_wall)
     watched = is_watched(session) or run.parked_ms
-    unmetered = session.owes or session.proof is not Proof.NOT_DUE
+    unmetered = session.owes or session.first_reply is not FirstReply.NOT_DUE
     calm = not (watched or unmetered)
     if calm and old.phase in WORKING and new.phase in WORKING and old.reply:
         return old != replace(new, phase=old.phase, reply=old.reply, results=old.results)

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 
 from ccswitch_core.assess.priority import frees_at
 from ccswitch_core.assess.tiers import on_overage
-from ccswitch_core.facts import UNMANAGED, Priority
-from ccswitch_core.fold.windows import used
+from ccswitch_core.facts import UNMANAGED, Priority, used
 from ccswitch_core.state import WHOLE, State
 from ccswitch_core.units import moment, percent, span
 

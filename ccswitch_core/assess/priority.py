@@ -6,8 +6,7 @@ the reset, so shortly before that it may go on: to the hard line, and at last a 
 
 from ccswitch_core.assess import tiers
 from ccswitch_core.assess.tiers import Tier
-from ccswitch_core.facts import Priority
-from ccswitch_core.fold.windows import used
+from ccswitch_core.facts import Priority, used
 from ccswitch_core.state import State
 
 

@@ -7,9 +7,8 @@ from typing import NamedTuple
 from ccswitch_core.assess.pools import accounts_for, is_outside, is_pinned
 from ccswitch_core.assess.priority import is_left_to_others
 from ccswitch_core.assess.tiers import Tier, is_open, is_stale, tier
-from ccswitch_core.facts import Request
+from ccswitch_core.facts import Request, used
 from ccswitch_core.fold.learning import recache_bp
-from ccswitch_core.fold.windows import used
 from ccswitch_core.state import Session, State
 
 

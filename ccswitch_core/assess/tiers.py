@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from ccswitch_core.fold.windows import FIVE_HOURS, used
+from ccswitch_core.facts import FIVE_HOURS, used
 from ccswitch_core.policy import Lines
 from ccswitch_core.state import WHOLE, Cap, State
 

@@ -13,9 +13,9 @@ _TOKEN_REFUSALS = ("authentication_error", "permission_error")
 
 def probe_sent(state: State, name: str) -> State:
     account = state.account(name)
-    overdue = state.now_ms - account.probe_asked_ms >= state.tuning.probe_lost_ms
-    lost_one = account.probe_open and (overdue or account.probe_lost)
-    account = replace(account, probe_asked_ms=state.now_ms, probe_open=True, probe_lost=lost_one)
+    overdue = state.now_ms - account.probe_asked_ms >= state.tuning.probe_limit_ms
+    missed = account.probe_open and (overdue or account.probe_missed)
+    account = replace(account, probe_asked_ms=state.now_ms, probe_open=True, probe_missed=missed)
     return state.with_account(name, account)
 
 
@@ -41,7 +41,7 @@ def _answered(state: State, probe: on.Probed) -> Account:
         token_read(account) if probe.status or probe.reading else account,
         probe_answered_ms=state.now_ms,
         probe_open=False,
-        probe_lost=False,
+        probe_missed=False,
         probe_problem=None,
         probe_broken=False,
         probe_failing_ms=0,

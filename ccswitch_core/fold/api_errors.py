@@ -8,8 +8,7 @@ import re
 
 from attrs import evolve as replace
 
-from ccswitch_core.facts import Row, RowKind
-from ccswitch_core.fold.models import FAMILIES, family
+from ccswitch_core.facts import FAMILIES, Row, RowKind, family
 from ccswitch_core.state import Fault, Trouble
 from ccswitch_core.units import SECOND
 

@@ -2,9 +2,7 @@
 
 from attrs import evolve as replace
 
-from ccswitch_core.facts import Reading
-from ccswitch_core.fold.models import family
-from ccswitch_core.fold.windows import WEEK, used
+from ccswitch_core.facts import WEEK, Reading, family, used
 from ccswitch_core.state import WHOLE, Account, Cap, Fault, State
 from ccswitch_core.tuning import Tuning
 from ccswitch_core.units import HOUR

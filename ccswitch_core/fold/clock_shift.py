@@ -13,9 +13,9 @@ from attrs import fields, has
 
 from ccswitch_core.events import Probed
 from ccswitch_core.facts import Activity, Launch, Row
-from ccswitch_core.marks import INSTANT
 from ccswitch_core.state import Cap, Run, State, Turn
 from ccswitch_core.tuning import Tuning
+from ccswitch_core.units import INSTANT
 
 _T = TypeVar("_T")
 

@@ -10,8 +10,7 @@ from math import isqrt
 
 from attrs import evolve as replace
 
-from ccswitch_core.facts import Activity
-from ccswitch_core.fold.windows import FIVE_HOURS, used
+from ccswitch_core.facts import FIVE_HOURS, Activity, used
 from ccswitch_core.state import Learned, Point, Recaching, Session, State
 from ccswitch_core.tuning import Tuning
 
@@ -120,13 +119,13 @@ def _learned(state: State, name: str, known: Recaching, settled: Point) -> Learn
 def _with_cost(state: State, found_bp: int, noise_bp: int) -> Learned:
     """The mean of the estimate and the finding, each weighted by how sure it is."""
     learned, tuning, old_bp = state.learned, state.tuning, recache_bp(state)
-    old_doubt = (learned.recache_error_bp or tuning.recache_bp) ** 2
-    new_doubt = noise_bp**2 + (old_bp * tuning.recache_spread_pct // 100) ** 2
+    old_variance = (learned.recache_error_bp or tuning.recache_bp) ** 2
+    new_variance = noise_bp**2 + (old_bp * tuning.recache_spread_pct // 100) ** 2
     # Chat or another machine may have spent at the same moment, so one finding can only do so much.
     found_bp = min(max(found_bp, -old_bp), old_bp * tuning.recache_surprise)
-    new_bp = (old_bp * new_doubt + found_bp * old_doubt) // (old_doubt + new_doubt)
+    new_bp = (old_bp * new_variance + found_bp * old_variance) // (old_variance + new_variance)
     new_bp = min(max(new_bp, tuning.least_recache_bp), tuning.most_recache_bp)
-    error_bp = isqrt(old_doubt * new_doubt // (old_doubt + new_doubt))
+    error_bp = isqrt(old_variance * new_variance // (old_variance + new_variance))
     # It never becomes so sure that a change of model or of price would go unnoticed.
     error_bp = max(error_bp, new_bp * tuning.recache_drift_pct // 100, 1)
     return replace(learned, recache_bp=new_bp, recache_error_bp=error_bp)

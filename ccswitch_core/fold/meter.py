@@ -2,9 +2,8 @@
 
 from attrs import evolve as replace
 
-from ccswitch_core.facts import Reading, Window
+from ccswitch_core.facts import FIVE_HOURS, WEEK, Reading, Window, is_full, used
 from ccswitch_core.fold import caps
-from ccswitch_core.fold.windows import FIVE_HOURS, WEEK, is_full, used
 from ccswitch_core.hook_rules import REFRESH_S
 from ccswitch_core.state import Account, Fault, Run
 from ccswitch_core.tuning import Tuning

@@ -5,13 +5,12 @@ from typing import assert_never
 from attrs import evolve as replace
 
 from ccswitch_core import events as on
-from ccswitch_core.facts import UNNAMED, Activity, Hook
-from ccswitch_core.fold import caps, learning, meter, restorable, subagents
+from ccswitch_core.facts import UNNAMED, Activity, Hook, family
+from ccswitch_core.fold import caps, ended, learning, meter
 from ccswitch_core.fold.api_errors import classify
 from ccswitch_core.fold.clock_shift import is_ahead, redated
-from ccswitch_core.fold.models import family
 from ccswitch_core.fold.turn import read_turn
-from ccswitch_core.state import Fault, Proof, Run, Session, State, Trouble, Turn
+from ccswitch_core.state import Fault, FirstReply, LeftOut, Run, Session, State, Trouble, Turn
 
 CHARGED_KEPT = 16
 AGENTS_KEPT = 200
@@ -45,7 +44,7 @@ def observe(state: State, event: on.SessionEvent) -> State:
                 # Spooled before the clock was set back, it would hide every later hook.
                 event = replace(event, at_ms=max(session.run.hook_ms, session.run.since_ms))
             session = _hooked(session, event)
-            state = subagents.followed(_with_running(state, session), session, event)
+            state = _follow_subagents(_with_running(state, session), session, event)
             if event.hook is not Hook.PROMPT:
                 return state
             return learning.prompted(state, state.sessions[session.id], event.at_ms)
@@ -87,9 +86,11 @@ def _at_boundaries(session: Session, event: on.BoundariesSeen, now_ms: int) -> S
 
 def _resumed(session: Session, event: on.Resumed) -> Session:
     """A reply is due only if a prompt was really sent, whatever the move had intended."""
-    if session.run.turn.reply or not (event.prompt or session.proof is Proof.DUE):
+    if session.run.turn.reply or not (event.prompt or session.first_reply is FirstReply.DUE):
         return session
-    return replace(session, proof=Proof.DUE if event.prompt else Proof.WHEN_PROMPTED)
+    return replace(
+        session, first_reply=FirstReply.DUE if event.prompt else FirstReply.WHEN_PROMPTED
+    )
 
 
 def _dispatched(session: Session, event: on.Dispatched) -> Session:
@@ -102,9 +103,8 @@ def _dispatched(session: Session, event: on.Dispatched) -> Session:
 
 def _with_running(state: State, session: Session) -> State:
     """A conversation that runs again, in whichever session, is no longer lost."""
-    if (state.lost or state.restorable or state.signalled) and session.run.started:
-        lost = {k: v for k, v in state.lost.items() if v.conversation != session.conversation}
-        state = restorable.running_again(replace(state, lost=lost), session)
+    if state.ended and session.run.started:
+        state = ended.running_again(state, session)
     return state.with_session(session)
 
 
@@ -117,9 +117,9 @@ def _gone(state: State, session: Session, event: on.Gone) -> State:
         return state
     if (move and not event.lost) or session.run.exit_status is not None:
         return state.with_session(session.with_run(gone=True))
-    if session.id not in state.restorable and gave_up(state, session, event.status):
+    if session.id not in state.lost and gave_up(state, session, event.status):
         return state.with_session(session.with_run(gone=True, exit_status=event.status))
-    return restorable.ended(state, session, event)
+    return ended.gone(state, session, event)
 
 
 def gave_up(state: State, session: Session, status: int | None) -> bool:
@@ -129,7 +129,7 @@ def gave_up(state: State, session: Session, status: int | None) -> bool:
     """
     run = session.run
     young = state.now_ms - session.launch.at_ms < state.tuning.start_within_ms
-    explained = run.turn.reply or run.turn.error or session.proof is Proof.NOT_DUE
+    explained = run.turn.reply or run.turn.error or session.first_reply is FirstReply.NOT_DUE
     return young and 0 < (status or 0) < 128 and not explained
 
 
@@ -172,8 +172,12 @@ def _in_conversation(session: Session, conversation: str | None, since_ms: int) 
 
 def _hooked(session: Session, event: on.Hooked) -> Session:
     if event.hook is Hook.RETURNED:
-        proof = Proof.WHEN_PROMPTED if session.proof is Proof.DUE else session.proof
-        return replace(session.with_run(returned_ms=event.at_ms), proof=proof)
+        first_reply = (
+            FirstReply.WHEN_PROMPTED
+            if session.first_reply is FirstReply.DUE
+            else session.first_reply
+        )
+        return replace(session.with_run(returned_ms=event.at_ms), first_reply=first_reply)
     if event.at_ms >= session.run.hook_ms:
         since_ms = event.at_ms if event.hook is Hook.START else 0
         session = _in_conversation(session, event.conversation, since_ms)
@@ -251,7 +255,7 @@ def _transcript(state: State, session: Session, event: on.TranscriptSeen) -> Sta
             transcript_size=event.size,
             human_ms=max(session.run.human_ms, turn.human_ms),
             started=session.run.started or turn != Turn(),
-            stranded=session.run.stranded and bool(turn.error or turn.wrap_up),
+            had_no_room=session.run.had_no_room and bool(turn.error or turn.wrap_up),
         )
         # The status line knows of a change of model before any reply shows it.
         if turn.reply and session.run.reading is None:
@@ -283,3 +287,19 @@ def _charged(state: State, session: Session, fault: Fault) -> State:
         account = caps.after_wall(state, account, fault, model)
     session = replace(session, charged=(*session.charged, _key(fault))[-CHARGED_KEPT:])
     return state.with_account(session.account, account).with_session(session)
+
+
+def _follow_subagents(state: State, session: Session, event: on.Hooked) -> State:
+    """Note which of the subagents that a move ended have come back, and which were left out."""
+    back = {event.agent} if event.hook is Hook.AGENT_START else set(event.agents)
+    known = state.left_out.get(session.id)
+    if not (known or session.run.awaited):
+        return state
+    awaited = tuple(agent for agent in session.run.awaited if agent not in back)
+    left, at_ms = (known.agents, known.at_ms) if known else ((), 0)
+    if awaited and event.hook is Hook.STOP and not event.reminded:
+        left, at_ms, awaited = (*left, *awaited), state.now_ms, ()
+    left_out = {name: each for name, each in state.left_out.items() if name != session.id}
+    if left := tuple(agent for agent in left if agent not in back):
+        left_out[session.id] = LeftOut(agents=left, at_ms=at_ms)
+    return replace(state, left_out=left_out).with_session(session.with_run(awaited=awaited))

@@ -5,21 +5,21 @@ from attrs import evolve as replace
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
 from ccswitch_core.actions import Moment, MoveKind, Reason
-from ccswitch_core.facts import Launch
+from ccswitch_core.facts import Launch, family
+from ccswitch_core.fold import ended
 from ccswitch_core.fold.accounts import token_read
 from ccswitch_core.fold.clock_shift import begun
-from ccswitch_core.fold.models import family
-from ccswitch_core.state import Lost, Move, Proof, Restorable, Run, Session, Spent, State
+from ccswitch_core.state import Ended, FirstReply, Move, Run, Session, Spent, State
 from ccswitch_core.units import DAY, HOUR
 
 # A move from a refused token may be either, since it does not wait for a turn to fail.
-_RESCUES = (MoveKind.WALLED_HEAL, MoveKind.WEDGE_HEAL, MoveKind.WAKE)
+RESCUES = (MoveKind.WALLED_HEAL, MoveKind.WEDGE_HEAL, MoveKind.WAKE)
 
 
 def launched(state: State, launch: Launch, account: str) -> State:
     launch, run = begun(state, launch)
     session = state.sessions.get(launch.session)
-    if session is None and (known := state.restorable.get(launch.session)):
+    if session is None and (known := state.lost.get(launch.session)):
         session = _restored(known, launch, account, run)
     elif session is None:
         session = Session(
@@ -41,7 +41,7 @@ def launched(state: State, launch: Launch, account: str) -> State:
             launch=launch,
             account=account,
             run=replace(run, awaited=launch.awaited),
-            proof=Proof.DUE if prompted else Proof.WHEN_PROMPTED,
+            first_reply=FirstReply.DUE if prompted else FirstReply.WHEN_PROMPTED,
             owes=session.owes or run.changed_account,
             request=None,
             reason=Reason.FINE,
@@ -49,15 +49,10 @@ def launched(state: State, launch: Launch, account: str) -> State:
         )
     # The gate has just read this account's token.
     state = state.with_account(account, token_read(state.account(account)))
-    lost = {
-        name: each
-        for name, each in state.lost.items()
-        if name != session.id and each.conversation != session.conversation
-    }
-    return replace(state, lost=lost).with_session(session)
+    return ended.running_again(state, session).with_session(session)
 
 
-def _restored(known: Restorable, launch: Launch, account: str, run: Run) -> Session:
+def _restored(known: Ended, launch: Launch, account: str, run: Run) -> Session:
     old, prompted = known.session, known.intent is not None and known.intent.prompt
     return Session(
         launch=launch,
@@ -67,7 +62,7 @@ def _restored(known: Restorable, launch: Launch, account: str, run: Run) -> Sess
         model=old.model,
         context_tokens=old.context_tokens,
         run=replace(run, awaited=launch.awaited),
-        proof=Proof.DUE if prompted else Proof.NOT_DUE,
+        first_reply=FirstReply.DUE if prompted else FirstReply.NOT_DUE,
         owes=prompted,
         spent=old.spent,
         pinned=old.pinned,
@@ -109,20 +104,15 @@ def held(state: State, session: Session, hold: do.Hold) -> Session:
 def move_chosen(state: State, session: Session, intent: do.Respawn) -> Session:
     now_ms = state.now_ms
     kept = (spent for spent in session.spent if spent.killed and now_ms - spent.at_ms < DAY)
-    rescue = intent.kind in _RESCUES or intent.moment is Moment.STOPPED
+    rescue = intent.kind in RESCUES or intent.moment is Moment.STOPPED
     spent = (*kept, Spent(kind=intent.kind, at_ms=now_ms, killed=True, rescue=rescue))
     failures = failures_of(session, rescue=rescue)
     return replace(session, move=Move(intent=intent, at_ms=now_ms), spent=spent, failures=failures)
 
 
-def is_rescue(spent: Spent) -> bool:
-    """Older checkpoints say so only by the kind."""
-    return spent.rescue or spent.kind in _RESCUES
-
-
 def failures_of(session: Session, *, rescue: bool) -> int:
     """How many moves have failed in a row. Only failed rescues count against a rescue."""
-    of_others = rescue and not (session.spent and is_rescue(session.spent[-1]))
+    of_others = rescue and not (session.spent and session.spent[-1].rescue)
     return 0 if of_others else session.failures
 
 
@@ -155,17 +145,11 @@ def move_failed(state: State, action: do.MoveFailed) -> State:
         across = session.run.changed_account
         state = replace(state, failed_resumes=state.failed_resumes + 1, failed_across=across)
     if action.reason is Reason.RELAUNCH_FAILED:
-        # The session may leave the state here, and the operator must still be told of it.
-        message = f"{session.label}: {action.why}"
-        pane = session.move.pane if session.move else None
-        lost = Lost(
-            conversation=session.conversation, message=message, at_ms=state.now_ms, pane=pane
-        )
-        state = replace(state, lost={**state.lost, session.id: lost})
+        state = ended.stranded(state, session, action.why)
     if session.run.gone:
         return state.without_session(session)
     if action.reason is Reason.RESUME_REFUSED:
-        return state.with_session(session.with_run(refused=True))
+        return state.with_session(session.with_run(balked=True))
     session = replace(
         session.with_run(pane=None, late=action.reason is Reason.NEEDS_YOU),
         move=None,

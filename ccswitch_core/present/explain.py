@@ -7,10 +7,10 @@ from ccswitch_core.assess import pools
 from ccswitch_core.assess.phrases import figures
 from ccswitch_core.assess.ranking import ranking
 from ccswitch_core.assess.tiers import Tier, frees_at, tier
-from ccswitch_core.fold.windows import used
+from ccswitch_core.facts import used
 from ccswitch_core.present.status import account_status
 from ccswitch_core.rules import kill_proof, order, restore
-from ccswitch_core.state import Restorable, Session, State
+from ccswitch_core.state import Ended, Session, State
 from ccswitch_core.units import FULL, percent, span
 
 # `why --json` prints these, so they never change.
@@ -64,25 +64,25 @@ def session(state: State, session: Session) -> str:
     return "; ".join(filter(None, [stays, why_unmovable(state, session)]))
 
 
-def lost(state: State, known: Restorable) -> str:
+def lost(state: State, known: Ended) -> str:
     plan = restore.plan(state, known)
     then = plan.why or "it is about to be restored"
     return f"it was lost when {restore.CAUSES[known.cause]}; {then}"
 
 
 def why_unmovable(state: State, session: Session) -> str | None:
-    found = kill_proof.doubts(state, session)
-    return next((doubt.why for doubt in found if doubt.reason is Reason.UNMOVABLE), None)
+    found = kill_proof.obstacles(state, session)
+    return next((obstacle.why for obstacle in found if obstacle.reason is Reason.UNMOVABLE), None)
 
 
 def proof(state: State, session: Session) -> dict[str, list[dict[str, str]]]:
-    """For each claim, the doubts about it. One with none is proved."""
-    found = kill_proof.doubts(state, session)
+    """For each claim, the obstacles about it. One with none is proved."""
+    found = kill_proof.obstacles(state, session)
     return {
         claim.value: [
-            {"reason": doubt.reason.value, "why": doubt.why, "stops": doubt.stops.value}
-            for doubt in found
-            if doubt.claim is claim
+            {"reason": obstacle.reason.value, "why": obstacle.why, "stops": obstacle.stops.value}
+            for obstacle in found
+            if obstacle.claim is claim
         ]
         for claim in kill_proof.Claim
     }

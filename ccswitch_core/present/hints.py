@@ -8,13 +8,12 @@ from ccswitch_core.assess.activity import is_parked, is_unanswered
 from ccswitch_core.assess.conditions import is_stopped
 from ccswitch_core.assess.holds import hold_deadline, prompt_deadline
 from ccswitch_core.assess.ranking import must_yield, unknown
-from ccswitch_core.facts import Boundary, Priority, Relayed, Window
-from ccswitch_core.fold.windows import used
+from ccswitch_core.facts import Boundary, Priority, Relayed, Window, used
 from ccswitch_core.policy import Lines
 from ccswitch_core.present.outlook import TICK_STOPPED_MS
 from ccswitch_core.rules import order, probes, prompt_move
 from ccswitch_core.rules.plan import Wait
-from ccswitch_core.state import Proof, Session, State
+from ccswitch_core.state import FirstReply, Session, State
 from ccswitch_core.units import DAY
 
 # Every window has reset by then.
@@ -115,7 +114,8 @@ def hint(state: State, session: Session) -> Hint:
         hold_prompt=is_wanted and not streamed,
         hold_message=streamed and (is_wanted or session.move is not None),
         wake_on_hook=_hooks_matter(state, session),
-        wake_on_reading=own is None and (shared is None or session.proof is not Proof.NOT_DUE),
+        wake_on_reading=own is None
+        and (shared is None or session.first_reply is not FirstReply.NOT_DUE),
         answers={each.id: _answer(state, session, each) for each in waiting},
         tick_within_ms=TICK_STOPPED_MS,
         parked=is_parked(run),
@@ -141,7 +141,7 @@ def _hooks_matter(state: State, session: Session) -> bool:
     run = session.run
     if session.move or run.inspect_ms or run.hold or run.awaited:
         return True
-    if session.id in state.restorable:
+    if session.id in state.lost:
         return True  # the next in line waits for its start
     if must_yield(state, session):
         return True  # it may have been placed past its line, and is held only once it has started

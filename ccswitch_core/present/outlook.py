@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from ccswitch_core.assess.burn import burst, rate_bp_per_hour
 from ccswitch_core.assess.tiers import Tier, frees_at, is_open, tier
-from ccswitch_core.facts import Window
-from ccswitch_core.fold.windows import FIVE_HOURS, WEEK, used
+from ccswitch_core.facts import FIVE_HOURS, WEEK, Window, used
 from ccswitch_core.policy import Lines
 from ccswitch_core.state import State
 from ccswitch_core.units import HOUR, MINUTE

@@ -7,13 +7,13 @@ for it only supplies the cause. So a new reason to stay is reported without any 
 from collections.abc import Iterator
 
 from ccswitch_core.actions import Action, Notify, Reason, Resolve
-from ccswitch_core.assess import conditions, pools
+from ccswitch_core.assess import conditions, pools, token_age
 from ccswitch_core.assess.activity import is_dormant, is_unanswered
 from ccswitch_core.assess.tiers import on_overage
-from ccswitch_core.fold import restorable
-from ccswitch_core.rules import brakes, kill_proof, order, restore, room
+from ccswitch_core.fold import ended
+from ccswitch_core.rules import kill_proof, obstacles, order, restore, room
 from ccswitch_core.rules.plan import Plan, Wait
-from ccswitch_core.state import Proof, Session, State
+from ccswitch_core.state import Fate, FirstReply, Session, State
 from ccswitch_core.units import span
 
 # Its key and its message.
@@ -31,9 +31,11 @@ def tell(state: State) -> list[Action]:
         if _is_failing(state, session, plan) and session.failure_cause != session.told_cause
     }
     known = state.alerts.keys() - again.difference(state.dismissed)
+    over = sorted(state.alerts.keys() - found.keys())
     return [
         *(Notify(key=key, message=text) for key, text in found.items() if key not in known),
-        *(Resolve(key=key) for key in sorted(state.alerts) if key not in found),
+        *(Resolve(key=key) for key in over),
+        *filter(None, (room.room_again(state, key) for key in over)),
     ]
 
 
@@ -60,8 +62,8 @@ def _troubled(state: State) -> list[tuple[Session, Plan]]:
 def _alerts(state: State, troubled: list[tuple[Session, Plan]]) -> dict[str, str]:
     found = dict([*_of_accounts(state), *room.alerts(state, troubled), *_of_host(state)])
     found.update([*_of_lost(state), *_of_pools(state)])
-    for name, lost in state.lost.items():
-        found[f"{Reason.RELAUNCH_FAILED}:{name}"] = lost.message
+    for name, stranded in state.ended_as(Fate.STRANDED).items():
+        found[f"{Reason.RELAUNCH_FAILED}:{name}"] = stranded.problem or name
     for name, left in state.left_out.items():
         label = state.sessions[name].label if name in state.sessions else name
         found[f"subagents-left-out:{name}"] = (
@@ -89,11 +91,11 @@ def _is_failing(state: State, session: Session, plan: Plan) -> bool:
 def _is_in_trouble(state: State, session: Session) -> bool:
     if is_dormant(state, session) and not conditions.is_stopped(state, session):
         return False
-    braked = _keeps_failing(state, session) or brakes.hourly_limit(state, session, rescue=False)
+    limited = _keeps_failing(state, session) or obstacles.hourly_limit(state, session, rescue=False)
     hot = conditions.is_past_hard_line(state, session)
     run = session.run
     held_for_room = run.hold and run.hold.parking and run.boundaries
-    return bool(braked or held_for_room) or hot or conditions.is_stopped(state, session)
+    return bool(limited or held_for_room) or hot or conditions.is_stopped(state, session)
 
 
 def _enabled(state: State) -> list[str]:
@@ -134,7 +136,10 @@ def _of_host(state: State) -> Iterator[Alert]:
     for part, problem in state.problems.items():
         kept = "; the last good settings stay in force" if part == "config" else ""
         yield f"broken:{part}", problem + kept
-    if brakes.failed_resumes(state):
+    if expiring := token_age.expiring(state.tokens_added_ms, state.now_ms):
+        said = (f"{text}; {token_age.renewal(name)}" for name, text in expiring.items())
+        yield "broken:token-age", ". ".join(said)
+    if obstacles.failed_resumes(state):
         yield (
             "failed-resumes",
             "two resumes in a row failed, so voluntary moves are paused; "
@@ -143,14 +148,14 @@ def _of_host(state: State) -> Iterator[Alert]:
 
 
 def _of_lost(state: State) -> Iterator[Alert]:
-    lost = state.restorable.values()
+    lost = state.lost.values()
     if causes := dict.fromkeys(restore.CAUSES[each.cause] for each in lost):
         count = "1 session was" if len(lost) == 1 else f"{len(lost)} sessions were"
         plans = (restore.plan(state, each) for each in lost)
         waits = any(plan.reason and plan.wait is Wait.FOR_PERSON for plan in plans)
         then = "see: ccswitch restore" if waits else "ccswitch is restoring what was lost"
-        yield restorable.ALERT, f"{count} lost when {' and '.join(causes)}; {then}"
-    for name, each in state.restorable.items():
+        yield ended.ALERT, f"{count} lost when {' and '.join(causes)}; {then}"
+    for name, each in state.lost.items():
         if each.problem:
             yield f"restore-failed:{name}", f"{each.session.label} was not restored: {each.problem}"
 
@@ -195,10 +200,10 @@ def _unrefuted(session: Session, plan: Plan) -> list[Reason]:
 
 def _of_findings(state: State, session: Session) -> Iterator[Alert]:
     """What would keep it at a wall is told while there is still time to put it right."""
-    for doubt in kill_proof.lasting(state, session):
-        key = f"{doubt.reason}:{session.id}"
+    for obstacle in kill_proof.lasting(state, session):
+        key = f"{obstacle.reason}:{session.id}"
         if key in state.alerts or not is_dormant(state, session):
-            yield key, f"{session.label}: {doubt.why}"
+            yield key, f"{session.label}: {obstacle.why}"
 
 
 def _of_prompt(state: State, session: Session) -> Iterator[Alert]:
@@ -244,7 +249,9 @@ def _of_account_in_use(state: State, session: Session) -> Iterator[Alert]:
             "times. A /login, or a token in a settings file, outranks the one from ccswitch",
         )
     patience_ms = state.tuning.no_reply_alert_ms
-    late = session.proof is Proof.DUE and state.now_ms - session.launch.at_ms >= patience_ms
+    late = (
+        session.first_reply is FirstReply.DUE and state.now_ms - session.launch.at_ms >= patience_ms
+    )
     if late and not conditions.is_stopped(state, session):
         yield (
             f"no-reply:{session.id}",

@@ -6,7 +6,7 @@ from ccswitch_core.actions import Force, Moment, MoveKind, Reason
 from ccswitch_core.assess.activity import only_stop_hooks_run
 from ccswitch_core.assess.holds import agents_held, at_boundary, grace_ms, held, main_at_rest
 from ccswitch_core.assess.tiers import Tier, tier
-from ccswitch_core.rules import brakes, kill_proof, stagger
+from ccswitch_core.rules import kill_proof, obstacles, stagger
 from ccswitch_core.rules.plan import MoveProposal, Plan, brief_wait
 from ccswitch_core.rules.prepare import prepare_move
 from ccswitch_core.state import Phase, Run, Session, State
@@ -17,11 +17,11 @@ def within_grace(state: State, session: Session, move: MoveProposal) -> Plan:
     kind = MoveKind.HARD_SWITCH if move.kind is MoveKind.DEFERRED_RESTART else move.kind
     force = Force.NOW if move.force is Force.NOW else Force.URGENT
     move = replace(move, kind=kind, prompt=True, force=force)
-    if doubts := kill_proof.known_against(state, session, force):
+    if known := kill_proof.known_against(state, session, force):
         # A hold would freeze the turn under a person's hands, so it is only for a short wait.
         soon_ms = state.now_ms + state.tuning.key_quiet_ms
-        short = all((doubt.until_ms or soon_ms + 1) <= soon_ms for doubt in doubts)
-        return replace(brakes.wait_out(state, session, doubts[0], move.why), hold=short)
+        short = all((obstacle.until_ms or soon_ms + 1) <= soon_ms for obstacle in known)
+        return replace(obstacles.wait_out(state, session, known[0], move.why), hold=short)
     waiting = stagger.wait_in_line(state, session, move)
     may_go_on = tier(state, session.account, session.model) <= Tier.HARD
     if waiting and may_go_on and move.reason is not Reason.POOL:
@@ -52,9 +52,9 @@ def _outruns_the_hold(state: State, run: Run) -> bool:
 
     Hooks that once worked may have been silenced or removed. That takes longer to believe.
     """
-    doubt_ms = state.tuning.hold_slack_ms if run.hook_ms else 0
+    patience_ms = state.tuning.hold_slack_ms if run.hook_ms else 0
     unheld = run.boundary_ms < run.hold_ms
-    return unheld and run.turn.reply_ms > _grace_ends_ms(state, run) + doubt_ms
+    return unheld and run.turn.reply_ms > _grace_ends_ms(state, run) + patience_ms
 
 
 def _moment_or_wait(state: State, run: Run, move: MoveProposal) -> Moment | Plan:

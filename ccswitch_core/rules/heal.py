@@ -14,26 +14,28 @@ from ccswitch_core.assess.ranking import better, can_stay
 from ccswitch_core.assess.tiers import Tier, tier
 from ccswitch_core.facts import Activity
 from ccswitch_core.fold.caps import walled_model
-from ccswitch_core.rules import brakes, hard_move, headless
+from ccswitch_core.rules import hard_move, obstacles
 from ccswitch_core.rules.park import wait_for_room
 from ccswitch_core.rules.plan import MoveProposal, Plan, Wait, brief_wait
 from ccswitch_core.rules.prepare import prepare_move
 from ccswitch_core.state import Fault, Session, State, Trouble
 from ccswitch_core.units import span
 
+_OF_THE_ACCOUNT = (Trouble.WALL, Trouble.GRACE, Trouble.CHECKPOINT, Trouble.AUTH)
+
 
 def heal(state: State, session: Session) -> Plan | None:
     if (fault := stoppage(state, session)) is None:
         return None
-    if ends := headless.own_error(session, fault):
+    if ends := left_to_its_caller(session, fault):
         return ends
     match fault.trouble:
         case Trouble.WALL | Trouble.GRACE | Trouble.CHECKPOINT:
-            return brakes.on_restart(state, session) or at_wall(state, session, fault)
+            return obstacles.on_restart(state, session) or at_wall(state, session, fault)
         case Trouble.AUTH:
-            return brakes.on_restart(state, session) or token_refused(state, session)
+            return obstacles.on_restart(state, session) or token_refused(state, session)
         case Trouble.WEDGE:
-            return brakes.on_restart(state, session) or wedged(state, session, fault)
+            return obstacles.on_restart(state, session) or wedged(state, session, fault)
         case Trouble.INCURABLE:
             why = f"a restart cannot cure its error: {fault.row.text}"
             return Plan(reason=Reason.INCURABLE, why=why)
@@ -42,6 +44,18 @@ def heal(state: State, session: Session) -> Plan | None:
             return Plan(reason=Reason.UNKNOWN_ERROR, why=why)
         case _:
             assert_never(fault.trouble)
+
+
+def left_to_its_caller(session: Session, fault: Fault) -> Plan | None:
+    """A headless session's error is its result, unless another account would not have had it.
+
+    The exception is a wedge in a stream whose client still runs, which is healed.
+    """
+    launch = session.launch
+    is_wedged = launch.streamed and session.run.registry and fault.trouble is Trouble.WEDGE
+    if not launch.headless or is_wedged or fault.trouble in _OF_THE_ACCOUNT:
+        return None
+    return Plan(reason=Reason.HEADLESS, why="its error is its result", wait=Wait.NONE)
 
 
 def await_error_row(state: State, session: Session) -> Plan:
@@ -76,21 +90,21 @@ def _away_from_wall(state: State, session: Session, fault: Fault, others: Sequen
     walled, own = fault.trouble is Trouble.WALL, figures(state, session.account)
     cause = f"it hit the wall on {own}" if walled else f"it was told to wrap up on {own}"
     if not others:
-        return _stranded(session, wait_for_room(state, session, cause))
+        return _with_no_room(session, wait_for_room(state, session, cause))
     move = _resume(MoveKind.WALLED_HEAL, Reason.WALL if walled else Reason.WRAP_UP, cause, others)
-    if limited := brakes.heal_limit(state, session, move.kind, cause):
-        if not session.run.stranded:
+    if limited := obstacles.heal_limit(state, session, move.kind, cause):
+        if not session.run.had_no_room:
             return limited
         move = replace(move, kind=MoveKind.WAKE, reason=Reason.RESET)
     return hard_move.subagents_first(state, session, move)
 
 
-def _stranded(session: Session, plan: Plan) -> Plan:
-    """Logs a `Stay` even if its reason is unchanged, since that is what sets `Run.stranded`.
+def _with_no_room(session: Session, plan: Plan) -> Plan:
+    """Logs a `Stay` even if its reason is unchanged, since that is what sets `Run.had_no_room`.
 
     Without it, a session at its heal limit would be left stopped when room comes.
     """
-    if plan.wait is not Wait.FOR_ROOM or session.run.stranded:
+    if plan.wait is not Wait.FOR_ROOM or session.run.had_no_room:
         return plan
     return replace(plan, actions=(Stay(session=session.id, reason=Reason.NOWHERE, why=plan.why),))
 
@@ -102,7 +116,7 @@ def token_refused(state: State, session: Session) -> Plan:
     if not (destinations := better(state, session, Tier.CAPPED) + own):
         return wait_for_room(state, session, cause)
     move = _resume(MoveKind.AUTH_HEAL, Reason.TOKEN_REFUSED, cause, destinations)
-    limited = brakes.heal_limit(state, session, move.kind, cause)
+    limited = obstacles.heal_limit(state, session, move.kind, cause)
     return limited or hard_move.subagents_first(state, session, move)
 
 
@@ -110,9 +124,9 @@ def wedged(state: State, session: Session, fault: Fault) -> Plan:
     """Resume it after a back-off. The same account will do, unless that is past a line."""
     cause = f"its turn died of an API error on {figures(state, session.account)}"
     waiting = (
-        brakes.heal_limit(state, session, MoveKind.WEDGE_HEAL, cause)
+        obstacles.heal_limit(state, session, MoveKind.WEDGE_HEAL, cause)
         or _wedge_back_off(state, session, fault, cause)
-        or brakes.unproved(state, session, Force.URGENT, cause)
+        or obstacles.unproved(state, session, Force.URGENT, cause)
     )
     if waiting:
         return waiting
@@ -131,7 +145,7 @@ def wedged(state: State, session: Session, fault: Fault) -> Plan:
 
 def _wedge_back_off(state: State, session: Session, fault: Fault, cause: str) -> Plan | None:
     delays_ms = state.tuning.wedge_back_off_ms
-    made = len(brakes.heals_today(state, session, MoveKind.WEDGE_HEAL))
+    made = len(obstacles.heals_today(state, session, MoveKind.WEDGE_HEAL))
     delay_ms = delays_ms[min(made, len(delays_ms) - 1)]
     if state.now_ms >= fault.row.at_ms + delay_ms:
         return None

@@ -1,7 +1,7 @@
-"""No kill without proof. `doubts` is the one judge, at the decision and again before the kill.
+"""No kill without proof. `obstacles` is the one judge, at the decision and again before the kill.
 
-A restart needs four claims to be proved. A doubt says which one is not, and up to what force of
-move it stands. So a polite move needs no doubt at all, and a heal gets past those that only cost
+A restart needs four claims to be proved. An obstacle says which one is not, and up to what force of
+move it stands. So a polite move needs no obstacle at all, and a heal gets past those that only cost
 something that can be carried over or named.
 """
 
@@ -37,7 +37,7 @@ class Claim(StrEnum):
 
 
 @frozen
-class Doubt:
+class Obstacle:
     claim: Claim
     # The strongest move that it stops.
     stops: Force
@@ -119,7 +119,7 @@ _FINDINGS: dict[Found, tuple[Claim, Force, str, str | None]] = {
 }
 
 
-def doubts(state: State, session: Session) -> list[Doubt]:
+def obstacles(state: State, session: Session) -> list[Obstacle]:
     """All that is not proved, the gravest first."""
     found = [
         *_of_launch(state, session),
@@ -129,26 +129,26 @@ def doubts(state: State, session: Session) -> list[Doubt]:
         *_of_work(state, session),
         *_of_look(state, session),
     ]
-    return sorted(found, key=lambda doubt: -doubt.stops.rank)
+    return sorted(found, key=lambda obstacle: -obstacle.stops.rank)
 
 
-def against(state: State, session: Session, force: Force) -> list[Doubt]:
-    return [doubt for doubt in doubts(state, session) if doubt.stops.rank >= force.rank]
+def against(state: State, session: Session, force: Force) -> list[Obstacle]:
+    return [obstacle for obstacle in obstacles(state, session) if obstacle.stops.rank >= force.rank]
 
 
-def known_against(state: State, session: Session, force: Force) -> list[Doubt]:
+def known_against(state: State, session: Session, force: Force) -> list[Obstacle]:
     """The same, leaving aside that the terminal has yet to be looked at."""
     found = against(state, session, force)
-    return [doubt for doubt in found if doubt.reason is not Reason.NOT_LOOKED_AT]
+    return [obstacle for obstacle in found if obstacle.reason is not Reason.NOT_LOOKED_AT]
 
 
-def lasting(state: State, session: Session) -> list[Doubt]:
+def lasting(state: State, session: Session) -> list[Obstacle]:
     """Those that have arisen since its launch, and that only a person can end."""
     if session.move or session.launch.fixed:
         return []
     grave = [each for each in session.run.findings if each.what is not Found.SECOND_CLIENT]
     found = [*_of_findings(state, session, grave), *_of_start(state, session)]
-    return [doubt for doubt in found if not doubt.passing]
+    return [obstacle for obstacle in found if not obstacle.passing]
 
 
 def _is_at_prompt(state: State, run: Run) -> bool:
@@ -156,32 +156,34 @@ def _is_at_prompt(state: State, run: Run) -> bool:
     return holds_prompt(state, run) or is_unanswered(state, run)
 
 
-def _of_launch(state: State, session: Session) -> Iterator[Doubt]:
+def _of_launch(state: State, session: Session) -> Iterator[Obstacle]:
     if fixed := session.launch.fixed:
-        yield Doubt(_BACK, Force.FORCED, Reason.UNMOVABLE, f"it cannot be moved: {fixed}")
+        yield Obstacle(_BACK, Force.FORCED, Reason.UNMOVABLE, f"it cannot be moved: {fixed}")
     if "processes" in state.problems:
-        yield Doubt(_OURS, Force.FORCED, Reason.BLIND, "the process table cannot be read")
+        yield Obstacle(_OURS, Force.FORCED, Reason.BLIND, "the process table cannot be read")
     if session.run.started and session.conversation:
         return
     if session.run.relayed is Relayed.EXIT:
         why = "no hook and no transcript has shown which conversation it had"
-        yield Doubt(_BACK, Force.FORCED, Reason.UNMOVABLE, f"it cannot be moved: {why}")
+        yield Obstacle(_BACK, Force.FORCED, Reason.UNMOVABLE, f"it cannot be moved: {why}")
     else:
         why = "the client has not started its session yet"
-        yield Doubt(_BACK, Force.FORCED, Reason.STARTING, why, passing=True)
+        yield Obstacle(_BACK, Force.FORCED, Reason.STARTING, why, passing=True)
 
 
-def _of_start(state: State, session: Session) -> Iterator[Doubt]:
+def _of_start(state: State, session: Session) -> Iterator[Obstacle]:
     """A session that has stopped is better off at a question, which a key can answer."""
     run = session.run
     # The move at a prompt rehearses for itself, so an old failure does not stand in its way.
     tries_again = run.held_prompt and rehearsal.is_outdated(state, run)
     if run.start_problem and rehearsal.can_wait(state, session) and not tries_again:
         retry_ms = run.rehearsed_ms + state.tuning.bad_rehearsal_ms
-        yield Doubt(_BACK, Force.URGENT, Reason.RESUME_DIALOG, run.start_problem, until_ms=retry_ms)
+        yield Obstacle(
+            _BACK, Force.URGENT, Reason.RESUME_DIALOG, run.start_problem, until_ms=retry_ms
+        )
 
 
-def _of_findings(state: State, session: Session, findings: Iterable[Finding]) -> Iterator[Doubt]:
+def _of_findings(state: State, session: Session, findings: Iterable[Finding]) -> Iterator[Obstacle]:
     """Stopping a prompt puts the conversation on disk, and only that can overtake a guard."""
     held = holds_prompt(state, session.run)
     moot = (Found.UNWRITTEN, Found.SKILL_HOOKS) if held else (Found.PROMPT_GUARD,)
@@ -189,37 +191,39 @@ def _of_findings(state: State, session: Session, findings: Iterable[Finding]) ->
     return (_of_finding(state, session, each) for each in found)
 
 
-def _of_finding(state: State, session: Session, finding: Finding) -> Doubt:
+def _of_finding(state: State, session: Session, finding: Finding) -> Obstacle:
     run, tuning, (claim, stops, why, loss) = session.run, state.tuning, _FINDINGS[finding.what]
     why, loss = why.format(finding.name), loss and loss.format(finding.name)
-    doubt = Doubt(
+    obstacle = Obstacle(
         claim, stops, Reason.UNPROVED, why, passing=True, loss=loss, kind=finding.what.value
     )
     match finding.what:
         case Found.UNWRITTEN | Found.PROMPT_GUARD:
-            return doubt
+            return obstacle
         case Found.HOOK:
             # The longer it has run since the turn, the less often it is looked at.
             again_ms = max(tuning.recheck_person_ms, run.pane_ms - run.hook_ms)
             until_ms = run.pane_ms + min(again_ms, tuning.bad_look_ms)
-            return replace(doubt, reason=Reason.BACKGROUND_WORK, until_ms=until_ms)
+            return replace(obstacle, reason=Reason.BACKGROUND_WORK, until_ms=until_ms)
         case Found.SKILL_HOOKS if session.launch.streamed and not _has_a_turn(state, session):
-            return replace(doubt, stops=Force.NOW)  # its next prompt is the program's own
+            return replace(obstacle, stops=Force.NOW)  # its next prompt is the program's own
         case Found.GUARD if session.launch.headless or not run.hook_ms:
             stops = Force.FORCED  # nothing could keep the next client stopped for a person
         case Found.DRAFT | Found.GUARD | Found.WRAPPER:
             stops = stops if _has_room(state, session) else Force.EARLY
-            reason = Reason.TYPED_INPUT if finding.what is Found.DRAFT else doubt.reason
-            return replace(doubt, stops=stops, reason=reason, passing=False)
+            reason = Reason.TYPED_INPUT if finding.what is Found.DRAFT else obstacle.reason
+            return replace(obstacle, stops=stops, reason=reason, passing=False)
         case Found.EXITING | Found.EDITOR:
-            return replace(doubt, reason=Reason.IN_USE, until_ms=run.pane_ms + tuning.bad_look_ms)
+            return replace(
+                obstacle, reason=Reason.IN_USE, until_ms=run.pane_ms + tuning.bad_look_ms
+            )
     if stops is Force.FORCED:
         why = f"it cannot be moved: {why}"
-        doubt = replace(doubt, stops=stops, reason=Reason.UNMOVABLE, why=why)
+        obstacle = replace(obstacle, stops=stops, reason=Reason.UNMOVABLE, why=why)
     # The client's files trail each other by a moment, so a new finding may be only that.
     sure_ms = run.findings_ms + tuning.finding_sure_ms
     young = finding in run.findings and state.now_ms < sure_ms
-    return replace(doubt, passing=young, until_ms=sure_ms if young else None)
+    return replace(obstacle, passing=young, until_ms=sure_ms if young else None)
 
 
 def _has_a_turn(state: State, session: Session) -> bool:
@@ -231,23 +235,25 @@ def _has_room(state: State, session: Session) -> bool:
     return can_stay(state, session, Tier.OVERAGE) and not has_stopped(state, session)
 
 
-def _of_person(state: State, session: Session) -> Iterator[Doubt]:
+def _of_person(state: State, session: Session) -> Iterator[Obstacle]:
     if runs_a_command(state, session):
         why = "something other than a turn runs in it, such as a ! command or /compact"
         loss = "the command that you were running"
-        yield Doubt(_NOBODY, Force.NOW, Reason.IN_USE, why, passing=True, loss=loss, kind="command")
+        yield Obstacle(
+            _NOBODY, Force.NOW, Reason.IN_USE, why, passing=True, loss=loss, kind="command"
+        )
     if activity(state, session) is Activity.DIALOG:
         # The wall opens a menu of its own.
         fault = stoppage(state, session)
         stops = Force.EARLY if fault and fault.trouble is not Trouble.WEDGE else Force.NOW
-        yield Doubt(_NOBODY, stops, Reason.DIALOG, "a dialog waits for an answer", passing=True)
+        yield Obstacle(_NOBODY, stops, Reason.DIALOG, "a dialog waits for an answer", passing=True)
 
 
-def _of_work(state: State, session: Session) -> Iterator[Doubt]:
+def _of_work(state: State, session: Session) -> Iterator[Obstacle]:
     """Stop's own list outranks the registry, which calls a session with a teammate idle."""
     run, doing = session.run, activity(state, session)
     if doing is Activity.BUSY and not (run.agents or _is_at_prompt(state, run)):
-        yield Doubt(_IN_FLIGHT, Force.POLITE, Reason.IN_TURN, "its turn has not ended", True)
+        yield Obstacle(_IN_FLIGHT, Force.POLITE, Reason.IN_TURN, "its turn has not ended", True)
     agents = run.agents or any(boundary.agent for boundary in run.boundaries)
     shells = doing is Activity.BACKGROUND or (run.shells and doing is not Activity.IDLE)
     if agents or shells or run.tasks:
@@ -255,7 +261,7 @@ def _of_work(state: State, session: Session) -> Iterator[Doubt]:
         why = f"it has background work ({', '.join(kinds)})" if kinds else "it has background work"
         ended = [kind for kind in kinds if kind != "subagent"]
         loss = f"its background work ({', '.join(ended)}), of which the model is told"
-        yield Doubt(
+        yield Obstacle(
             _IN_FLIGHT,
             Force.EARLY,
             Reason.BACKGROUND_WORK,
@@ -265,7 +271,7 @@ def _of_work(state: State, session: Session) -> Iterator[Doubt]:
             loss if ended else None,
         )
     if run.turn.queued:
-        yield Doubt(_IN_FLIGHT, Force.EARLY, Reason.QUEUED_MESSAGE, "a message is queued", True)
+        yield Obstacle(_IN_FLIGHT, Force.EARLY, Reason.QUEUED_MESSAGE, "a message is queued", True)
 
 
 def is_looked_at(state: State, run: Run) -> bool:
@@ -278,11 +284,11 @@ def _looked_since_its_prompt(state: State, run: Run) -> bool:
     return run.pane is not None and run.pane_ms >= min(run.prompt_ms, state.now_ms)
 
 
-def _of_look(state: State, session: Session) -> Iterator[Doubt]:
+def _of_look(state: State, session: Session) -> Iterator[Obstacle]:
     run, tuning, age_ms = session.run, state.tuning, state.now_ms - session.run.pane_ms
     if not is_looked_at(state, run):
         why = "its terminal has not just been looked at"
-        yield Doubt(_NOBODY, Force.FORCED, Reason.NOT_LOOKED_AT, why, passing=True)
+        yield Obstacle(_NOBODY, Force.FORCED, Reason.NOT_LOOKED_AT, why, passing=True)
     if not _looked_since_its_prompt(state, run):
         return
     if run.pane in PANE_PROBLEMS:
@@ -291,7 +297,7 @@ def _of_look(state: State, session: Session) -> Iterator[Doubt]:
             until_ms = run.pane_ms + tuning.bad_look_ms if has_stopped(state, session) else None
             # One look that fails, as on a busy machine, must not cost a caller its turn.
             passing = session.launch.headless and run.pane is Pane.UNREADABLE
-            yield Doubt(
+            yield Obstacle(
                 _OURS, Force.FORCED, Reason.PANE, PANE_PROBLEMS[run.pane], passing, until_ms
             )
     else:
@@ -300,7 +306,7 @@ def _of_look(state: State, session: Session) -> Iterator[Doubt]:
         yield from _of_keys(state, run)
 
 
-def _of_keys(state: State, run: Run) -> Iterator[Doubt]:
+def _of_keys(state: State, run: Run) -> Iterator[Obstacle]:
     """The terminal's sign of a key is the first witness. The screen can only add a draft."""
     # A prompt that the client sends of itself, as for a scheduled job, leaves the box as it is.
     emptied = run.pane is Pane.UNSEEN and run.sent_ms > run.ended_ms
@@ -310,7 +316,7 @@ def _of_keys(state: State, run: Run) -> Iterator[Doubt]:
     drafting = (Force.URGENT, state.tuning.drafting_ms if run.pane is not Pane.READY else 0)
     for stops, lasts_ms in (typing, drafting):
         if run.key_ms and state.now_ms < (until_ms := run.key_ms + lasts_ms):
-            yield Doubt(_NOBODY, stops, Reason.TYPED_INPUT, "someone is typing", True, until_ms)
+            yield Obstacle(_NOBODY, stops, Reason.TYPED_INPUT, "someone is typing", True, until_ms)
     if run.pane is Pane.TYPED:
         why = "it has text in its input box"
     elif run.key_ms:
@@ -319,4 +325,4 @@ def _of_keys(state: State, run: Run) -> Iterator[Doubt]:
         why = "neither its terminal nor its screen shows that its input box is empty"
     else:
         return
-    yield Doubt(_NOBODY, Force.EARLY, Reason.TYPED_INPUT, why)
+    yield Obstacle(_NOBODY, Force.EARLY, Reason.TYPED_INPUT, why)

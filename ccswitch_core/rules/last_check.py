@@ -1,4 +1,4 @@
-"""The last check before a kill. The shell and the simulator both ask `objection`."""
+"""The last check before a kill. The shell and the simulator both ask `obstacle`."""
 
 from typing import assert_never
 
@@ -16,7 +16,7 @@ from ccswitch_core.rules import kill_proof
 from ccswitch_core.state import Phase, Session, State
 
 
-def objection(state: State, intent: Respawn) -> str | None:
+def obstacle(state: State, intent: Respawn) -> str | None:
     """Why the kill must not be made after all. `state` has a fresh look at the session in it.
 
     The decision is some milliseconds old at best, and a person may have used them.

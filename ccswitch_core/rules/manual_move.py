@@ -7,7 +7,7 @@ from ccswitch_core.assess.activity import activity, has_stopped, mid_turn
 from ccswitch_core.assess.conditions import is_past_hard_line
 from ccswitch_core.assess.ranking import as_requested
 from ccswitch_core.facts import UNMANAGED, Activity
-from ccswitch_core.rules import brakes, hard_move, kill_proof, polite_move
+from ccswitch_core.rules import hard_move, kill_proof, obstacles, polite_move
 from ccswitch_core.rules.plan import MoveProposal, Plan
 from ccswitch_core.rules.prepare import prepare_move
 from ccswitch_core.state import Session, State
@@ -16,8 +16,8 @@ from ccswitch_core.state import Session, State
 def as_asked(state: State, session: Session) -> Plan | None:
     if (move := proposal(state, session)) is None:
         return None
-    if braked := brakes.on_restart(state, session, asked=True):
-        return replace(braked, why=f"{move.why}, but {braked.why}")
+    if stays := obstacles.on_restart(state, session, asked=True):
+        return replace(stays, why=f"{move.why}, but {stays.why}")
     return (_whatever_runs if move.force is Force.FORCED else _timed)(state, session, move)
 
 
@@ -46,8 +46,8 @@ def _whatever_runs(state: State, session: Session, move: MoveProposal) -> Plan:
 def _timed(state: State, session: Session, move: MoveProposal) -> Plan:
     at_once, is_job = move.force is Force.NOW, session.launch.is_job
     urgent = move.force if at_once else Force.URGENT
-    if braked := brakes.unproved(state, session, urgent, move.why):
-        return braked
+    if stays := obstacles.unproved(state, session, urgent, move.why):
+        return stays
     if has_stopped(state, session):
         stopped = replace(move, moment=Moment.STOPPED, prompt=True, force=urgent)
         return hard_move.subagents_first(state, session, stopped)
@@ -63,6 +63,7 @@ def _timed(state: State, session: Session, move: MoveProposal) -> Plan:
 def _cuts_work(state: State, session: Session) -> bool:
     """Work in the background, which the model must be prompted to take up again."""
     return any(
-        doubt.claim is kill_proof.Claim.NOTHING_IN_FLIGHT and doubt.reason is not Reason.IN_TURN
-        for doubt in kill_proof.doubts(state, session)
+        obstacle.claim is kill_proof.Claim.NOTHING_IN_FLIGHT
+        and obstacle.reason is not Reason.IN_TURN
+        for obstacle in kill_proof.obstacles(state, session)
     )

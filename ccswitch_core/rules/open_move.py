@@ -7,7 +7,7 @@ from ccswitch_core.assess.conditions import is_resuming, resumed_at_a_dialog
 from ccswitch_core.fold.api_errors import is_too_long
 from ccswitch_core.fold.observations import gave_up
 from ccswitch_core.rules.plan import Plan, brief_wait
-from ccswitch_core.state import Move, Proof, Session, State, Trouble
+from ccswitch_core.state import FirstReply, Move, Session, State, Trouble
 
 _REFUSALS = (Trouble.INCURABLE, Trouble.UNKNOWN)
 
@@ -50,7 +50,7 @@ def refusal(state: State, session: Session) -> Plan:
     run, error = session.run, session.run.turn.error
     if run.gone:
         return _did_not_start(session, session.account, session.conversation)
-    if session.proof is Proof.NOT_DUE or run.refused or run.turn.reply or not run.started:
+    if session.first_reply is FirstReply.NOT_DUE or run.balked or run.turn.reply or not run.started:
         return Plan()
     opening = f"it was resumed on {session.account}, but"
     if error and error.trouble in _REFUSALS and not is_too_long(error.row):

@@ -15,7 +15,7 @@ from ccswitch_core.assess.priority import frees_at
 from ccswitch_core.assess.ranking import better, can_stay, must_yield, unknown
 from ccswitch_core.assess.tiers import Tier, tier
 from ccswitch_core.facts import Activity, Priority
-from ccswitch_core.rules import brakes, probes
+from ccswitch_core.rules import obstacles, probes
 from ccswitch_core.rules.plan import MoveProposal, Plan, Wait, brief_wait
 from ccswitch_core.rules.prepare import prepare_move
 from ccswitch_core.state import Session, State
@@ -58,15 +58,15 @@ def wake(state: State, session: Session) -> Plan | None:
     """Resume a parked session where there is room. Its subagents stay held until then."""
     if not is_parked(session.run):
         return None
-    if braked := brakes.on_restart(state, session):
-        return braked
+    if waiting := obstacles.on_restart(state, session):
+        return waiting
     cause = f"it was parked on {figures(state, session.account)}"
     stays = can_stay(state, session)
     destinations = [session.account] if stays else worthwhile(state, session, Tier.CAPPED)
     if not destinations:
         return replace(wait_for_room(state, session, cause, Reason.PARKED), hold=True, parking=True)
-    if braked := brakes.unproved(state, session, Force.URGENT, cause):
-        return replace(braked, hold=bool(session.run.agents), parking=True)
+    if waiting := obstacles.unproved(state, session, Force.URGENT, cause):
+        return replace(waiting, hold=bool(session.run.agents), parking=True)
     agents, doing = session.run.agents, activity(state, session)
     if doing is Activity.BUSY and (stays or not agents):
         # The report of that work starts its next turn, with no restart.

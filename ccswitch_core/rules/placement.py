@@ -9,8 +9,7 @@ from ccswitch_core.assess.priority import is_left_to_others
 from ccswitch_core.assess.ranking import Rank, can_stay, ranking
 from ccswitch_core.assess.tiers import Tier, is_open, tier
 from ccswitch_core.events import PlaceRequested
-from ccswitch_core.facts import Launch
-from ccswitch_core.fold.models import family
+from ccswitch_core.facts import Launch, family
 from ccswitch_core.rules import probes, restore
 from ccswitch_core.state import State
 
@@ -19,7 +18,7 @@ def place(state: State, request: PlaceRequested) -> list[Action]:
     """A `Place`, a `Refuse`, or neither while the readings that it needs are on their way."""
     launch = request.launch
     if broken := _breaks_its_pool(state, request):
-        return [_objection(launch, Reason.POOL, broken)]
+        return [_turned_away(launch, Reason.POOL, broken)]
     if request.restores:
         return _place_again(state, request)
     if request.account:
@@ -30,10 +29,10 @@ def place(state: State, request: PlaceRequested) -> list[Action]:
 def _place_again(state: State, request: PlaceRequested) -> list[Action]:
     """A lost session goes back to its account if it can, since its context may be cached there."""
     launch = request.launch
-    if (known := state.restorable.get(launch.session)) is None:
-        return [_objection(launch, Reason.RUNNING, "it is no longer lost")]
+    if (known := state.lost.get(launch.session)) is None:
+        return [_turned_away(launch, Reason.RUNNING, "it is no longer lost")]
     if doubled := restore.would_double(state, known):
-        return [_objection(launch, Reason.RUNNING, doubled)]
+        return [_turned_away(launch, Reason.RUNNING, doubled)]
     was = known.session
     if not can_stay(state, was, Tier.POLITE):
         return _place_among(state, request, restore.accounts(state, known), was.model)
@@ -80,7 +79,7 @@ def _breaks_its_pool(state: State, request: PlaceRequested) -> str | None:
     )
 
 
-def _objection(launch: Launch, reason: Reason, why: str) -> Refuse:
+def _turned_away(launch: Launch, reason: Reason, why: str) -> Refuse:
     return Refuse(session=launch.session, reason=reason, why=why)
 
 

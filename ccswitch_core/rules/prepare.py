@@ -4,7 +4,7 @@ from ccswitch_core.actions import Action, Force, Inspect, Moment, Probe, Respawn
 from ccswitch_core.assess.activity import activity, is_parked
 from ccswitch_core.assess.phrases import figures
 from ccswitch_core.facts import UNNAMED, Activity
-from ccswitch_core.rules import brakes, kill_proof, probes, rehearsal, stagger
+from ccswitch_core.rules import kill_proof, obstacles, probes, rehearsal, stagger
 from ccswitch_core.rules.plan import MoveProposal, Plan
 from ccswitch_core.state import Phase, Run, Session, State
 
@@ -13,8 +13,8 @@ def prepare_move(state: State, session: Session, move: MoveProposal) -> Plan:
     """Wait for its turn, read the destination, look at the pane, and only then choose the kill."""
     # What stops only a gentler move is no reason to put off the look, which may end it.
     at_least = max(move.force, Force.URGENT, key=lambda force: force.rank)
-    if braked := brakes.unproved(state, session, at_least, move.why):
-        return braked
+    if stays := obstacles.unproved(state, session, at_least, move.why):
+        return stays
     if waiting := stagger.wait_in_line(state, session, move):
         return waiting
     to = next(
@@ -24,8 +24,8 @@ def prepare_move(state: State, session: Session, move: MoveProposal) -> Plan:
     )
     if checking := _checks(state, session, to):
         return checking
-    if doubts := kill_proof.against(state, session, move.force):
-        return brakes.wait_out(state, session, doubts[0], move.why)
+    if found := kill_proof.against(state, session, move.force):
+        return obstacles.wait_out(state, session, found[0], move.why)
     return Plan(actions=(_intent(state, session, move, to),))
 
 
@@ -34,15 +34,15 @@ def _checks(state: State, session: Session, to: str) -> Plan | None:
     run, now_ms, tuning = session.run, state.now_ms, state.tuning
     checks: list[Action] = [Probe(account=to)] if probes.needs_rereading(state, to) else []
     looked = kill_proof.is_looked_at(state, run)
-    looking = run.inspect_ms > 0 and now_ms - run.inspect_ms < tuning.look_lost_ms
+    looking = run.inspect_ms > 0 and now_ms - run.inspect_ms < tuning.look_limit_ms
     if not looked and not looking:
         checks.append(Inspect(session=session.id))
     read_by_ms = probes.awaited_until(state, to)
     if looked and not checks and not read_by_ms:
         return None
     # An answer that is lost brings no step, so one is asked for.
-    lost_ms = (run.inspect_ms if looking else now_ms) + tuning.look_lost_ms
-    return Plan(actions=tuple(checks), review_ms=min(lost_ms, read_by_ms or lost_ms))
+    limit_ms = (run.inspect_ms if looking else now_ms) + tuning.look_limit_ms
+    return Plan(actions=tuple(checks), review_ms=min(limit_ms, read_by_ms or limit_ms))
 
 
 def _nothing_to_continue(run: Run) -> bool:
@@ -53,7 +53,7 @@ def _nothing_to_continue(run: Run) -> bool:
 
 def _intent(state: State, session: Session, move: MoveProposal, to: str) -> Respawn:
     run = session.run
-    assert session.conversation, "a doubt stops a session that has none"
+    assert session.conversation, "an obstacle stops a session that has none"
     doing = activity(state, session)
     shells = run.shells or ((UNNAMED,) if doing is Activity.BACKGROUND else ())
     waiting = (boundary.agent for boundary in run.boundaries if boundary.agent)

@@ -4,22 +4,23 @@ from ccswitch_core.assess import burn
 from ccswitch_core.assess.activity import activity
 from ccswitch_core.assess.tiers import Tier, api_rejects, frees_at, on_overage, tier
 from ccswitch_core.events import Tick
-from ccswitch_core.facts import Activity
-from ccswitch_core.fold.windows import is_full
+from ccswitch_core.facts import Activity, is_full
 from ccswitch_core.state import WHOLE, Session, State
 from ccswitch_core.units import HOUR
 
 
 def in_flight(state: State, name: str) -> bool:
     account = state.account(name)
-    return account.probe_open and state.now_ms - account.probe_asked_ms < state.tuning.probe_lost_ms
+    return (
+        account.probe_open and state.now_ms - account.probe_asked_ms < state.tuning.probe_limit_ms
+    )
 
 
 def awaited_until(state: State, name: str) -> int | None:
     """How long a move to this account waits for the probe that is out."""
     account = state.account(name)
-    waits = in_flight(state, name) and not account.probe_lost
-    return account.probe_asked_ms + state.tuning.probe_lost_ms if waits else None
+    waits = in_flight(state, name) and not account.probe_missed
+    return account.probe_asked_ms + state.tuning.probe_limit_ms if waits else None
 
 
 def older_than(state: State, name: str, age_ms: int) -> bool:
@@ -36,10 +37,10 @@ def needs_rereading(state: State, name: str) -> bool:
     """Asked of an account before a session is sent to it."""
     account, every_ms = state.account(name), state.policy.probe_every_ms
     # A lost probe counts as one that failed when it was given up.
-    ended_ms = account.probe_asked_ms + state.tuning.probe_lost_ms if account.probe_open else 0
+    ended_ms = account.probe_asked_ms + state.tuning.probe_limit_ms if account.probe_open else 0
     ended_ms = max(ended_ms, account.probe_answered_ms)
     # A probe that is slower than the interval would otherwise be due again as it came back.
-    just_tried = state.now_ms - ended_ms < min(every_ms, state.tuning.probe_lost_ms)
+    just_tried = state.now_ms - ended_ms < min(every_ms, state.tuning.probe_limit_ms)
     return not just_tried and older_than(state, name, every_ms)
 
 
@@ -56,7 +57,7 @@ def due(state: State, tick: Tick | None) -> list[str]:
     policy = state.policy
     if not policy.probe:
         return []
-    names = [name for name in policy.accounts if _in_doubt(state, name)]
+    names = [name for name in policy.accounts if _needs_a_check(state, name)]
     if tick:
         for name, own in policy.accounts.items():
             every_ms = interval_ms(state, name)
@@ -102,7 +103,7 @@ def can_wait(state: State, name: str, sessions: list[Session]) -> bool:
     wait_ms = state.policy.full_probe_every_ms
     if (now := tier(state, name)) is Tier.CAPPED:
         return frees_at(state, name) is not None
-    ahead = tier(state, name, None, state.tuning.burn_doubt * rate * wait_ms // HOUR)
+    ahead = tier(state, name, None, state.tuning.burn_factor * rate * wait_ms // HOUR)
     return now is not Tier.UNKNOWN and ahead is now
 
 
@@ -114,7 +115,7 @@ def _shows_its_use(state: State, session: Session) -> bool:
     return run.reading is not None or (run.started and activity(state, session) is Activity.IDLE)
 
 
-def _in_doubt(state: State, name: str) -> bool:
+def _needs_a_check(state: State, name: str) -> bool:
     """A wall, or figures that do not fit, and no probe since to say how things stand."""
     account = state.account(name)
     cap = account.caps.get(WHOLE)

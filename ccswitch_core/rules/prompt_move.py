@@ -13,7 +13,7 @@ from ccswitch_core.assess.holds import holds_prompt
 from ccswitch_core.assess.pools import is_outside
 from ccswitch_core.assess.ranking import can_stay
 from ccswitch_core.facts import Activity, Found
-from ccswitch_core.rules import brakes, hard_move, manual_move, park, switch
+from ccswitch_core.rules import hard_move, manual_move, obstacles, park, switch
 from ccswitch_core.rules.plan import MoveProposal, Plan, brief_wait
 from ccswitch_core.rules.prepare import prepare_move
 from ccswitch_core.state import Session, State
@@ -56,10 +56,12 @@ def at_prompt(state: State, session: Session) -> Plan | None:
     if (move := wanted(state, session)) is None:
         return None
     asked = move.reason is Reason.REQUESTED
-    braked = (
-        brakes.on_restart(state, session, asked=True) if asked else brakes.on_choice(state, session)
+    stays = (
+        obstacles.on_restart(state, session, asked=True)
+        if asked
+        else obstacles.on_choice(state, session)
     )
-    plan = braked or prepare_move(state, session, move)
+    plan = stays or prepare_move(state, session, move)
     return plan if plan.reason is None else None
 
 
@@ -68,8 +70,8 @@ def unanswered(state: State, session: Session) -> Plan | None:
     if not is_unanswered(state, session.run):
         return None
     cause = "its prompt was stopped for a move, and has no answer yet"
-    if braked := brakes.on_restart(state, session):
-        return replace(braked, why=f"{cause}: {braked.why}")
+    if stays := obstacles.on_restart(state, session):
+        return replace(stays, why=f"{cause}: {stays.why}")
     if activity(state, session) is Activity.BUSY and not session.run.agents:
         return brief_wait(Reason.IN_TURN, cause, state.now_ms + state.tuning.recheck_stop_hooks_ms)
     leaving = switch.proposal(state, session)

@@ -37,5 +37,5 @@ def is_outdated(state: State, run: Run) -> bool:
 
 
 def _is_out(state: State, run: Run) -> bool:
-    young = state.now_ms - run.rehearse_ms < state.tuning.rehearsal_lost_ms
+    young = state.now_ms - run.rehearse_ms < state.tuning.rehearsal_limit_ms
     return young and run.rehearse_ms > run.rehearsed_ms

@@ -12,9 +12,9 @@ from ccswitch_core.assess.priority import is_left_to_others
 from ccswitch_core.assess.ranking import ranking
 from ccswitch_core.assess.tiers import Tier
 from ccswitch_core.facts import Launch, Loss, Priority
-from ccswitch_core.rules import brakes, stagger
+from ccswitch_core.rules import obstacles, stagger
 from ccswitch_core.rules.plan import Plan, Wait, brief_wait
-from ccswitch_core.state import Phase, Proof, Restorable, Session, State, Trouble
+from ccswitch_core.state import Ended, FirstReply, Phase, Session, State, Trouble
 from ccswitch_core.units import HOUR
 
 CAUSES = {Loss.TMUX: "tmux died", Loss.REBOOT: "the machine restarted"}
@@ -24,14 +24,14 @@ def in_order(state: State) -> list[str]:
     """By priority, and then as their windows stood."""
 
     def place(name: str) -> tuple[int, int, str]:
-        session = state.restorable[name].session
+        session = state.ended[name].session
         window = session.launch.window
         return session.priority.rank, window.index if window else 0, name
 
-    return sorted(state.restorable, key=place)
+    return sorted(state.lost, key=place)
 
 
-def plan(state: State, known: Restorable) -> Plan:
+def plan(state: State, known: Ended) -> Plan:
     if known.session.id in state.sessions:
         return brief_wait(Reason.STARTING, "its client is starting")
     return (
@@ -58,7 +58,7 @@ def only_on_request(launch: Launch) -> str | None:
     return None if launch.pane else "it did not run in tmux"
 
 
-def would_double(state: State, known: Restorable) -> str | None:
+def would_double(state: State, known: Ended) -> str | None:
     conversation = known.session.conversation
     for other in state.sessions.values():
         has = other.conversation if other.run.started else other.launch.resumes
@@ -67,7 +67,7 @@ def would_double(state: State, known: Restorable) -> str | None:
     return None
 
 
-def accounts(state: State, known: Restorable) -> list[str]:
+def accounts(state: State, known: Ended) -> list[str]:
     session = known.session
     return [session.account] if is_pinned(state, session) else accounts_for(state, session.launch)
 
@@ -81,7 +81,7 @@ def was_at_work(state: State, session: Session) -> bool:
         return intent.moment is not Moment.PROMPT or has_stopped(state, session)
     if run.turn.phase is Phase.INTERRUPTED:
         return False
-    if session.proof is Proof.DUE and run.turn.phase is Phase.NONE:
+    if session.first_reply is FirstReply.DUE and run.turn.phase is Phase.NONE:
         return True
     if fault := stoppage(state, session):
         curable = fault.trouble not in (Trouble.INCURABLE, Trouble.UNKNOWN)
@@ -90,7 +90,7 @@ def was_at_work(state: State, session: Session) -> bool:
     return working or has_stopped(state, session) or bool(run.agents)
 
 
-def _unwanted(state: State, known: Restorable) -> Plan | None:
+def _unwanted(state: State, known: Ended) -> Plan | None:
     launch = known.session.launch
     if cause := never(launch):
         return Plan(reason=Reason.UNMOVABLE, why=f"it cannot be restored: {cause}")
@@ -110,14 +110,14 @@ def _unwanted(state: State, known: Restorable) -> Plan | None:
         return Plan(reason=Reason.HOURLY_LIMIT, why=why)
     if state.tick_ms < known.at_ms:
         return brief_wait(Reason.LOST, "the next tick restores it")
-    return brakes.paused(state)
+    return obstacles.paused(state)
 
 
 def _due_ms(state: State, tried_ms: int) -> int:
     return tried_ms + state.tuning.start_within_ms
 
 
-def _under_way(state: State, known: Restorable) -> Plan | None:
+def _under_way(state: State, known: Ended) -> Plan | None:
     if known.intent is None:
         return None
     if state.now_ms < (due_ms := _due_ms(state, known.tried_ms)):
@@ -128,7 +128,7 @@ def _under_way(state: State, known: Restorable) -> Plan | None:
     return Plan(actions=(failed,))
 
 
-def _held_up(state: State, known: Restorable) -> Plan | None:
+def _held_up(state: State, known: Ended) -> Plan | None:
     session, names = known.session, accounts(state, known)
     if doubled := would_double(state, known):
         return Plan(reason=Reason.RUNNING, why=doubled)
@@ -143,13 +143,13 @@ def _held_up(state: State, known: Restorable) -> Plan | None:
         lack = f"it is pinned to {session.account}" if is_pinned(state, session) else lack
         why = f"it is restored once there is room: {lack}; {when}"
         return Plan(reason=Reason.NOWHERE, why=why, wait=Wait.FOR_ROOM, review_ms=at_ms)
-    starting = (each.tried_ms for each in state.restorable.values() if each.intent)
+    starting = (each.tried_ms for each in state.lost.values() if each.intent)
     if state.now_ms < (turn_ms := stagger.after(state, starting)):
         return brief_wait(Reason.STAGGERED, "it follows those that are starting", turn_ms)
     return None
 
 
-def _intent(state: State, known: Restorable) -> Restore:
+def _intent(state: State, known: Ended) -> Restore:
     session, prompt = known.session, was_at_work(state, known.session)
     assert session.conversation, "only a session that has one is kept"
     cut = session.move.intent.cut_agents if session.move else ()

@@ -24,14 +24,14 @@ def alerts(state: State, troubled: list[tuple[Session, Plan]]) -> Iterator[tuple
         yield from _of_pool(state, pool, own)
 
 
-def ending(state: State, key: str) -> Notify | None:
-    """What to tell the operator when this alert has ended, if anything."""
+def room_again(state: State, key: str) -> Notify | None:
+    """The news to send when the alert with this key ends, if that alert was for a lack of room."""
     kind, _, pool = key.partition(":")
     ranks = ranking(state, accounts_of(state.policy, pool or None)) if kind == ALL_SPENT else []
     if (best := next((rank for rank in ranks if rank.tier is not Tier.CAPPED), None)) is None:
         return None
     message = f"there is room again on {figures(state, best.account)}{of_pool(pool)}"
-    return Notify(key=_key("room-again", pool), message=message)
+    return Notify(key=_key("room-again", pool), message=message, lasts=False)
 
 
 def _key(kind: str, pool: str | None) -> str:
@@ -49,7 +49,7 @@ def _of_pool(
     waiting = [session for session, plan in troubled if plan.wait is Wait.FOR_ROOM]
     # The alert ends only once a stopped session has been sent to the room that seems to be there.
     leaving = [session for session, plan in troubled if told and plan.reason is None]
-    stranded = any(
+    stopped = any(
         conditions.is_stopped(state, session) and not conditions.is_resuming(session)
         for session in (*waiting, *leaving)
     )
@@ -58,7 +58,7 @@ def _of_pool(
     best = min((tier(state, name) for name in names), default=Tier.NONE)
     awake = (each for each in state.sessions.values() if not is_dormant(state, each))
     in_use = any(pool_of(state.policy, each.launch) == pool for each in awake)
-    if stranded or (told and retrying) or (best is Tier.CAPPED and (in_use or told)):
+    if stopped or (told and retrying) or (best is Tier.CAPPED and (in_use or told)):
         lack = "has room" if best >= Tier.HARD else "has room enough to be worth a move"
         yield spent, f"no {account} {lack}; {when_one_frees(state, names)[1]}"
     elif hot := [each for each in waiting if conditions.is_past_hard_line(state, each)]:

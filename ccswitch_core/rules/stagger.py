@@ -48,7 +48,7 @@ def large_contexts(state: State, session: Session, move: MoveProposal, to: str) 
         return 0
     if move.prompt:
         # Its work waits, so it goes now if even a bad underestimate would do no harm.
-        worst_bp = tuning.cost_doubt * (move_cost(state, session, to) + owed(state, to))
+        worst_bp = tuning.cost_factor * (move_cost(state, session, to) + owed(state, to))
         if tier(state, to, session.model, worst_bp) < Tier.HARD:
             return 0
     unmetered = (

@@ -11,7 +11,7 @@ from ccswitch_core.assess.pools import breach, is_outside, trespass
 from ccswitch_core.assess.ranking import better, must_yield
 from ccswitch_core.assess.tiers import Tier, tier
 from ccswitch_core.facts import Activity
-from ccswitch_core.rules import brakes, hard_move, park, polite_move, rehearsal
+from ccswitch_core.rules import hard_move, obstacles, park, polite_move, rehearsal
 from ccswitch_core.rules.plan import MoveProposal, Plan, Wait
 from ccswitch_core.state import Session, State
 
@@ -19,7 +19,7 @@ from ccswitch_core.state import Session, State
 def leave(state: State, session: Session) -> Plan | None:
     if (move := proposal(state, session)) is None:
         return None
-    if waiting := _braked(state, session, move) or park.nowhere_better(state, session, move):
+    if waiting := _obstructed(state, session, move) or park.nowhere_better(state, session, move):
         if is_dormant(state, session):
             return replace(waiting, wait=Wait.FOR_PROMPT)  # it spends nothing, so nobody need hear
         # The alert about a failed rehearsal ends only with one that passes.
@@ -113,14 +113,14 @@ def _for_burn(move: MoveProposal) -> MoveProposal:
     return replace(move, kind=MoveKind.HARD_SWITCH, reason=Reason.BURN, why=why)
 
 
-def _braked(state: State, session: Session, move: MoveProposal) -> Plan | None:
+def _obstructed(state: State, session: Session, move: MoveProposal) -> Plan | None:
     # Failed resumes stop moves. A session with nowhere to go is still parked.
-    parking = brakes.on_restart(state, session) or brakes.open_dialog(state, session)
-    if not (braked := brakes.on_choice(state, session) if move.destinations else parking):
+    parking = obstacles.on_restart(state, session) or obstacles.open_dialog(state, session)
+    if not (stays := obstacles.on_choice(state, session) if move.destinations else parking):
         return None
     # With nowhere to go, a person who cleared the way would gain nothing.
-    wait = braked.wait if move.destinations or session.pinned else Wait.FOR_ROOM
-    return replace(braked, why=f"{move.why}, but {braked.why}", wait=wait)
+    wait = stays.wait if move.destinations or session.pinned else Wait.FOR_ROOM
+    return replace(stays, why=f"{move.why}, but {stays.why}", wait=wait)
 
 
 def _proposal(state: State, session: Session, own: Tier) -> MoveProposal:

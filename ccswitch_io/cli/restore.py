@@ -34,7 +34,7 @@ def register(commands: Commands) -> None:
 
 
 def _restore(args: Args) -> int:
-    from ccswitch_io.operate import restore
+    from ccswitch_io.restore import command
 
     home, chosen = Home.locate(), args.all or args.sessions
     if args.json and (chosen or args.forget):
@@ -44,9 +44,9 @@ def _restore(args: Args) -> int:
     if args.forget and not chosen:
         raise Problem("--forget needs a SESSION, or --all")
     if chosen:
-        return (restore.forget if args.forget else restore.bring_back)(home, args.sessions)
+        return (command.forget if args.forget else command.bring_back)(home, args.sessions)
     if args.json:
-        output.print_json({"sessions": restore.listing(home)})
+        output.print_json({"sessions": command.listing(home)})
     else:
-        print("\n".join(restore.as_text(restore.listing(home))))
+        print("\n".join(command.as_text(command.listing(home))))
     return Exit.OK

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from attrs import evolve as replace
 
 from ccswitch_core.fold.turn import read_turn
-from ccswitch_core.state import Phase, Trouble, Turn
+from ccswitch_core.rules import resume
+from ccswitch_core.state import Turn
 from ccswitch_io.base.files import read_object
 from ccswitch_io.client import rows, transcript
 from ccswitch_io.client.rows import Fields
@@ -17,8 +18,6 @@ from ccswitch_io.hook import tasks
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.ipc.objects import as_name, as_object, as_text
 
-# A reply that was already on its way when a subagent failed shows nothing of that failure.
-_REPLY_MS = 60_000
 _TASK_NEWS = re.compile(rb'backgroundTaskId|<task-id>|"task_id"|"taskId"|teammate_spawned')
 # A monitor's reports name it too, but only the last has a status.
 _END_NOTICE = re.compile(r"<task-id>([\w-]+)<(?:(?!<task-id>).)*?<status>", re.DOTALL)
@@ -46,28 +45,15 @@ def _turn(path: Path) -> Turn:
 
 
 def unfinished_agents(own: Own, at_work: Iterable[str], until_ms: int) -> dict[str, str]:
-    """The task of each subagent that the model can and should continue, by its id.
+    """The task of each subagent that the core wants continued, by its id.
 
-    They are those `at_work` when the client was ended at `until_ms`, and those that the API has
-    just refused. A workflow's agents and teammates cannot be continued.
+    The agents of a workflow and teammates are left out, since the client cannot continue them.
     """
-    files = subagents(own.path, own.since_ms)
-    turns = {agent: _turn(file) for agent, file in files.items()}
-    lately_ms = _turn(own.path).reply_ms - _REPLY_MS
-    refused = (
-        agent
-        for agent, turn in turns.items()
-        if turn.error and turn.error.trouble in (Trouble.WALL, Trouble.AUTH)
-        if turn.error.row.at_ms >= lately_ms
-    )
-
-    def is_over(agent: str) -> bool:
-        """It finished while its client was ending, or someone had stopped it before that."""
-        phase = turns.get(agent, Turn()).phase
-        stopped = phase is Phase.INTERRUPTED and files[agent].stat().st_mtime * 1000 < until_ms
-        return stopped or phase is Phase.DONE
-
-    wanted = (*(agent for agent in at_work if not is_over(agent)), *refused)
+    seen = {
+        agent: resume.Subagent(_turn(file), file.stat().st_mtime * 1000)
+        for agent, file in subagents(own.path, own.since_ms).items()
+    }
+    wanted = resume.subagents(seen, at_work, _turn(own.path), until_ms)
     metas = {agent: _meta(own.path, agent) for agent in wanted}
     return {
         agent: " ".join((as_text(meta.get("description")) or "(no description)").split())

@@ -32,6 +32,7 @@ class Entry(NamedTuple):
     prompted_ms: int
     # It only shows a conversation that a background worker now holds.
     backgrounded: bool
+    version: str | None
 
 
 def pids(config_dir: Path) -> list[int]:
@@ -61,6 +62,7 @@ def read(config_dir: Path, pid: int, launched_ms: int) -> Entry | None:
         changed_ms=_instant(fields.get("statusUpdatedAt")),
         prompted_ms=_instant(fields.get("promptedAt")),
         backgrounded=bool(fields.get("parkedJobId")),
+        version=str(fields.get("version") or "")[:NAME_KEPT] or None,
     )
 
 

@@ -40,6 +40,12 @@ class Config:
         """An account's token. Its `token_command`, if it has one, runs with `env`."""
         return tokens.read(home, name, self.token_commands.get(name), env)
 
+    def tokens_added_ms(self, home: Home) -> dict[str, int]:
+        """When each stored token that is in use was added, going by the date of its file."""
+        used = (name for name in tokens.stored(home) if self.policy.of(name).enabled)
+        dates = {n: files.changed_ms(home.tokens / n) for n in used if n not in self.token_commands}
+        return {name: at_ms for name, at_ms in dates.items() if at_ms is not None}
+
     def check_account(self, name: str) -> None:
         if name in self.tokenless:
             raise Problem(f"{name} has no token yet; add one with: ccswitch account add {name}")

@@ -22,8 +22,8 @@ def known(name: str | None, *states: State) -> Session | None:
     for state in states if name else ():
         if name in state.sessions:
             return state.sessions[name]
-        if name in state.restorable:
-            return state.restorable[name].session
+        if name in state.lost:
+            return state.lost[name].session
     return None
 
 

@@ -10,7 +10,7 @@ FATES = ("lost", "restored", "failed", "resumed_by_hand", "forgotten")
 
 def fates(step: Step) -> Iterator[str]:
     """A session is restored once its client has started, and not when its window is opened."""
-    before, after = step.before.restorable, step.after.restorable
+    before, after = step.before.lost, step.after.lost
     if before is after:
         return
     for name, known in after.items():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ccswitch_core.actions import MoveConfirmed, MoveFailed, MoveKind, MoveProved
 from ccswitch_core.assess.ranking import move_cost
-from ccswitch_core.state import Move, Proof, Session, State
+from ccswitch_core.state import FirstReply, Move, Session, State
 from ccswitch_io.history.steps import Step
 
 HEALS = (MoveKind.WALLED_HEAL, MoveKind.WEDGE_HEAL, MoveKind.AUTH_HEAL)
@@ -53,7 +53,7 @@ def outcomes(step: Step) -> Iterator[Outcome]:
         if (session := step.seen.sessions.get(action.session)) is None:
             continue
         if isinstance(action, MoveProved):
-            if session.proof is Proof.DUE:
+            if session.first_reply is FirstReply.DUE:
                 yield Replied(session.id, session.launch.number, session.run.turn.reply_ms)
         elif move := session.move:
             made = isinstance(action, MoveConfirmed)

@@ -11,8 +11,7 @@ from typing import NamedTuple
 from ccswitch_core.assess.activity import mid_turn
 from ccswitch_core.assess.pools import pool_of
 from ccswitch_core.events import Metered
-from ccswitch_core.facts import Reading, Window
-from ccswitch_core.fold.windows import used
+from ccswitch_core.facts import Reading, Window, used
 from ccswitch_core.policy import Policy
 from ccswitch_core.state import Session, State
 from ccswitch_io.history.report_usage import FRESH_MS

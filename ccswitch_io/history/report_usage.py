@@ -3,8 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from ccswitch_core.facts import Reading, Window
-from ccswitch_core.fold.windows import used
+from ccswitch_core.facts import Reading, Window, used
 from ccswitch_core.tuning import Tuning
 from ccswitch_core.units import MINUTE
 from ccswitch_io.history.report_series import Series

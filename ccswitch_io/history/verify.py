@@ -7,7 +7,7 @@ from attrs import define, fields
 
 from ccswitch_core.actions import Action, Reason
 from ccswitch_core.decide import RULES_VERSION
-from ccswitch_core.marks import WORDING
+from ccswitch_core.units import WORDING
 from ccswitch_io.history.replay import Changes, Difference
 from ccswitch_io.history.steps import Step
 

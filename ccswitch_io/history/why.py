@@ -43,7 +43,7 @@ def _present(state: State, word: str) -> Bearer | None:
     """An account comes first, then a session that runs, then one that is lost."""
     if word in state.policy.accounts:
         return Bearer(None)
-    for sessions in ([*state.sessions.values()], [k.session for k in state.restorable.values()]):
+    for sessions in ([*state.sessions.values()], [k.session for k in state.lost.values()]):
         if naming.candidates(sessions, word):
             return Bearer(naming.one(sessions, word))
     return None
@@ -61,7 +61,7 @@ def _spans(path: Path, until: states.Point | None) -> Iterator[Span]:
 
 
 def _of_session(state: State, session: Session) -> dict[str, Any]:
-    live, lost = state.sessions.get(session.id), state.restorable.get(session.id)
+    live, lost = state.sessions.get(session.id), state.lost.get(session.id)
     if live:
         session, verdict = live, explain.session(state, live)
     elif lost:

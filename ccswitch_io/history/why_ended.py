@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
 from ccswitch_core.evolve import evolve
-from ccswitch_core.state import Session, State
+from ccswitch_core.state import Fate, Session, State
 from ccswitch_io.errors import Problem
 from ccswitch_io.history import naming
 from ccswitch_io.history.why_search import Span
@@ -46,7 +46,7 @@ def last_bearer(spans: Iterable[Span], word: str) -> Bearer:
         sessions, state = _bearers(span, word, suspects) if suspects else ([], State())
         if sessions:
             session = naming.one(sessions, word)
-            goes_on = session.id in {*state.sessions, *state.restorable, *state.lost}
+            goes_on = session.id in {*state.sessions, *state.lost, *state.ended_as(Fate.STRANDED)}
             return Bearer(session, 0 if goes_on else n)
     raise Problem(f"the log knows no session or account called {word} by that time")
 
@@ -63,7 +63,7 @@ def _mentioned(span: Span, word: str) -> tuple[set[bytes], bool]:
         state = evolve(State(), stretches.parsed(span.part, line)[1])
         if word in state.policy.accounts:
             return suspects, True
-        known = [*state.sessions.values(), *(each.session for each in state.restorable.values())]
+        known = [*state.sessions.values(), *(each.session for each in state.lost.values())]
         suspects.update(stretches.as_logged(s.id) for s in known if naming.answers_to(s, word))
     return suspects, False
 

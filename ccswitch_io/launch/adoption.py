@@ -15,8 +15,9 @@ from ccswitch_io.client.sources import Settings
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Exit, Problem
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.launch import description, origins, surroundings
+from ccswitch_io.launch import description, origins
 from ccswitch_io.launch.strays import Stray
+from ccswitch_io.restore import surroundings
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 

@@ -5,11 +5,12 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from attrs import evolve as replace
 
 from ccswitch_core.facts import Launch
+from ccswitch_core.rules import resume
 from ccswitch_io.adapters import processes
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.client import environment, resume_command, settings, sources
@@ -22,13 +23,6 @@ from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record
 
-_ELSEWHERE = ("--bg", "--background", "--no-session-persistence")
-# The flags with which a headless session could not be continued faithfully.
-_NOT_CONTINUED = {
-    "--task-budget": "sets a limit of which only the API knows what is left",
-    **dict.fromkeys(("--sdk-url", "--args-from-env"), "hides how it is driven"),
-    **dict.fromkeys(("-w", "--worktree"), "makes a folder that may go when the client ends"),
-}
 _NO_HISTORY = "CLAUDE_CODE_SKIP_PROMPT_HISTORY"
 
 
@@ -93,31 +87,23 @@ def launch(pid: int, record: Record, given: Arguments | None, *, kept: bool) -> 
         scripted=bool(record.script),
     )
     if given is None:
-        return replace(first, fixed="it is not Claude Code")
+        return replace(first, fixed=resume.why_never(first, None))
     return replace(
         first,
         conversation=as_name(given.last("--session-id")),
         resumes=None if given.has("--fork-session") else given.resumed,
         window=places.window_of(record, first.pane),
         model=given.last("--model"),
-        fixed=next(_why_fixed(record, first, given), None),
+        fixed=resume.why_never(first, _start(record, given)),
     )
 
 
-def _why_fixed(record: Record, first: Launch, given: Arguments) -> Iterator[str]:
-    yield from (f"it runs with {flag}" for flag in _ELSEWHERE if given.has(flag))
-    if sources.setter(Route.of_record(record).sources, _NO_HISTORY):
-        yield f"{_NO_HISTORY} keeps its conversation off the disk"
-    for name in filter(
-        resume_command.is_read_once, resume_command.needed_files(record.command[1:])
-    ):
-        yield f"a resume needs {name}, which can be read only once"
-    if not first.kept:
-        if first.headless:
-            yield "it is a headless job"
-        if first.pane is None:
-            yield "it is not in tmux"
-        if record.tmux is None:
-            yield "tmux is not on its PATH"
-    if first.headless:
-        yield from (f"{name} {cause}" for name, cause in _NOT_CONTINUED.items() if given.has(name))
+def _start(record: Record, given: Arguments) -> resume.Start:
+    needed = resume_command.needed_files(record.command[1:])
+    no_history = sources.setter(Route.of_record(record).sources, _NO_HISTORY)
+    return resume.Start(
+        flags={flag.name for flag in given.flags},
+        no_history=_NO_HISTORY if no_history else None,
+        read_once=[name for name in needed if resume_command.is_read_once(name)],
+        has_tmux=record.tmux is not None,
+    )

@@ -18,8 +18,9 @@ from ccswitch_io.config import config_file
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Exit, Problem, describe, printable, say
 from ccswitch_io.ipc import alive, mailbox
-from ccswitch_io.launch import description, keeping, origins, own_login, programs, surroundings
+from ccswitch_io.launch import description, keeping, origins, own_login, programs
 from ccswitch_io.launch.admission import admit
+from ccswitch_io.restore import surroundings
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 

@@ -15,7 +15,6 @@ from ccswitch_core import actions as do
 from ccswitch_core.actions import Action
 from ccswitch_core.events import Event, PaneSeen, Probed, TokenChecked
 from ccswitch_core.facts import Pane
-from ccswitch_core.rules import room
 from ccswitch_core.state import State
 from ccswitch_io.client import endpoint
 from ccswitch_io.config.config_file import Config
@@ -161,7 +160,7 @@ def _jobs(home: Home, outcome: Outcome, action: Action, *, writes: bool) -> Iter
             observe = partial(_observe, home, action.session)
             yield Job(partial(dispatch.dispatch, home, config, action, observe), DISPATCH_S)
         case do.Restore():
-            from ccswitch_io.move import reopen
+            from ccswitch_io.restore import reopen
 
             yield Job(partial(reopen.reopen, home, outcome.state, action), DISPATCH_S)
         case do.Notify():
@@ -171,9 +170,6 @@ def _jobs(home: Home, outcome: Outcome, action: Action, *, writes: bool) -> Iter
             servers = look.servers(home)
             for delivery in notify.deliveries(action, config.notify_command, servers):
                 yield Job(delivery, NOTIFY_S)
-        case do.Resolve():
-            if note := room.ending(outcome.state, action.key):
-                yield from _jobs(home, outcome, note, writes=writes)
         case do.WakeAt():
             folders = str(home.state), str(home.config_dir)
             spawn.detach(spawn.command("--at", str(action.at_ms), *folders))

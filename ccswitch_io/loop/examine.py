@@ -2,18 +2,15 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-
-import psutil
 
 from ccswitch_core.facts import Activity, Finding, Found
 from ccswitch_core.state import Session
 from ccswitch_io.base.files import read_object
-from ccswitch_io.client import environment, locate, registry, resume_command, transcript
+from ccswitch_io.client import locate, resume_command, transcript
 from ccswitch_io.client.registry import Entry
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.store import launches
 from ccswitch_io.store.launches import Record
 
 # The client writes a turn's rows within this long of the hook or the status that goes with them.
@@ -23,44 +20,6 @@ _MARKS = {
     Found.UNARMED: mailbox.UNARMED,
     Found.UNTOUCHED: mailbox.UNTOUCHED,
 }
-
-
-class Clients:
-    """The pids in the client's registry, by conversation. Each folder is read once."""
-
-    def __init__(self) -> None:
-        self._known: dict[Path, dict[str, list[int]]] = {}
-
-    def others(self, session: Session, folder: Path, record: Record, managed: set[int]) -> bool:
-        """Whether another live client has the session's conversation.
-
-        The `managed` clients are known to have it, whatever the registry says.
-        """
-        # A client under a wrapper may be there by a pid that no hook has named.
-        own = launches.client_pid(folder, session.launch, record)
-        others = self.having(session.conversation or "", record, managed, besides=own)
-        return len(others) > (session.run.registry is None and not session.run.hook_ms)
-
-    def having(
-        self, conversation: str, record: Record, managed: Iterable[int] = (), besides: int = 0
-    ) -> list[int]:
-        """The live clients that have the conversation."""
-        config_dir = environment.config_dir(record.env, record.folder)
-        if config_dir not in self._known:
-            self._known[config_dir] = {}
-            for pid in registry.pids(config_dir):
-                if entry := registry.read(config_dir, pid, 0):
-                    self._known[config_dir].setdefault(entry.conversation, []).append(pid)
-        pids = {*managed, *self._known[config_dir].get(conversation, [])}
-        return [pid for pid in pids if pid != besides and _is_alive(config_dir, pid)]
-
-
-def _is_alive(config_dir: Path, pid: int) -> bool:
-    with contextlib.suppress(psutil.Error):
-        process = psutil.Process(pid)
-        entry = registry.read(config_dir, pid, round(process.create_time() * 1000))
-        return entry is not None and process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 def own_turns(

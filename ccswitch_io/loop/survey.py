@@ -12,16 +12,17 @@ from ccswitch_core.evolve import evolve
 from ccswitch_core.facts import Activity, Finding, Found, Hook, Reading, Relayed, Row, RowKind
 from ccswitch_core.fold.api_errors import classify
 from ccswitch_core.fold.turn import essential_rows
-from ccswitch_core.state import Session, State, Trouble
+from ccswitch_core.state import Fate, Session, State, Trouble
 from ccswitch_io.adapters import processes
 from ccswitch_io.base.files import read_object
 from ccswitch_io.client import background, skills, transcript
-from ccswitch_io.client.locate import registry_entry, transcript_of
+from ccswitch_io.client.locate import Clients, registry_entry, transcript_of
 from ccswitch_io.client.registry import Entry
 from ccswitch_io.client.rows import TEXT_KEPT, Fields
 from ccswitch_io.ipc import alive, mailbox
 from ccswitch_io.ipc.objects import as_text
-from ccswitch_io.loop import bindings, examine, loss
+from ccswitch_io.loop import bindings, examine
+from ccswitch_io.restore import loss
 from ccswitch_io.store import codec, launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record
@@ -34,7 +35,7 @@ class Survey:
         self.home, self.writes = home, writes
         self.state = state
         self.events: list[Event] = []
-        self.clients = examine.Clients()
+        self.clients = Clients()
         # By session: the place that its hooks had written when it was looked at.
         self.places: dict[str, Fields] = {}
 
@@ -52,15 +53,13 @@ class Survey:
                 self._look_at(session)
             except processes.Unreadable as error:
                 problem = str(error)
-        for name, lost in list(self.state.lost.items()):
+        for name, ended in list(self.state.ended.items()):
             with contextlib.suppress(processes.Unreadable):
-                if lost.pane and not processes.is_running(lost.pane.pid, lost.pane.birth):
+                if ended.pane and not processes.is_running(ended.pane.pid, ended.pane.birth):
                     self.take([on.PaneClosed(session=name)])
-        signalled = list(self.state.signalled.items())
-        self.take(
-            on.Rebooted(session=k) for k, v in signalled if loss.has_rebooted(v.session.launch)
-        )
-        for name in sorted(self.state.restorable.keys() - self.state.sessions.keys()):
+            if ended.fate is Fate.SIGNALLED and loss.has_rebooted(ended.session.launch):
+                self.take([on.Rebooted(session=name)])
+        for name in sorted(self.state.lost.keys() - self.state.sessions.keys()):
             if only in (None, name) and self._was_resumed(name):
                 self.take([on.Forgotten(session=name, resumed=True)])
         self.take([on.Health(part="processes", problem=problem)])
@@ -83,7 +82,7 @@ class Survey:
         return gone
 
     def _was_resumed(self, name: str) -> bool:
-        known = self.state.restorable[name]
+        known = self.state.lost[name]
         folder = launches.folder_of(self.home, known.session.launch)
         record = launches.record(folder)
         return record is not None and loss.was_resumed(folder, known, record, self.clients)
@@ -186,6 +185,7 @@ def _witnesses(session: Session, folder: Path, entry: Entry | None) -> Iterator[
             conversation=entry.conversation,
             name=entry.name,
             sent_ms=entry.prompted_ms,
+            version=entry.version,
         )
     else:
         yield on.RegistrySeen(session=name, launch=number)

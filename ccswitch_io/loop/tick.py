@@ -13,7 +13,7 @@ from attrs import evolve as replace
 
 from ccswitch_core.actions import Action
 from ccswitch_core.decide import decide
-from ccswitch_core.events import Clock, Event, Health, Tick
+from ccswitch_core.events import Clock, Event, Tick, TokensDated
 from ccswitch_core.evolve import fold
 from ccswitch_core.state import State
 from ccswitch_core.units import MINUTE, SECOND
@@ -22,7 +22,7 @@ from ccswitch_io.adapters.manager import EVERY_S
 from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.client import endpoint, environment, route
-from ccswitch_io.config import config_file, token_age
+from ccswitch_io.config import config_file
 from ccswitch_io.errors import Exit, Problem, printable, reported, say
 from ccswitch_io.history import labels, lines
 from ccswitch_io.ipc import mailbox, ticks
@@ -81,7 +81,8 @@ def _one_pass(home: Home, tick: Tick, dry_run: bool) -> int:
         if dry_run:
             actions = _dry_run(home, tick)
         else:
-            outcome = step(home, [_token_ages(home), tick])
+            dated = TokensDated(added_ms=config_file.in_force(home)[0].tokens_added_ms(home))
+            outcome = step(home, [dated, tick])
             actions = effects.settle(home, outcome)
             if moved := list(places.changes(home, outcome.state)):
                 actions += effects.settle(home, step(home, moved))
@@ -120,11 +121,6 @@ def _as_lines(state: State, actions: list[Action]) -> Iterator[str]:
         label = session.label if session else None
         if line := lines.text(action, detail=True, label=label):
             yield line
-
-
-def _token_ages(home: Home) -> Health:
-    expiring = token_age.expiring(home, now_ms())
-    return Health(part="token-age", problem=". ".join(expiring.values()) or None)
 
 
 def _overran(_signal: int, _frame: object) -> None:

@@ -134,11 +134,11 @@ class _Dispatch:
         return session is not None and rehearsal.can_wait(state, session)
 
     def _last_look(self, session: Session, record: Record) -> tuple[State, Look]:
-        """Raises the core's objection, if it has one."""
+        """Raises the core's obstacle, if it has one."""
         seen = look.at(self.old, session, record)
         state = fold(self.observe(), [seen.as_event(session.launch), Clock(now_ms=now_ms())])
-        if objection := last_check.objection(state, self.intent):
-            raise Problem(objection)
+        if obstacle := last_check.obstacle(state, self.intent):
+            raise Problem(obstacle)
         return state, seen
 
     def _hand_over(self, session: Session, record: Record) -> Look:

@@ -17,9 +17,11 @@ SCREENS_KEPT = 100
 def losses(home: Home, old: Path, state: State, intent: Respawn, seen: Look) -> dict[str, str]:
     """A sentence for each kind of loss, by the log's word for it. `state` has the last look."""
     said = about_the_draft(home, old, seen, prompted=intent.prompt)
-    for doubt in kill_proof.doubts(state, state.sessions[intent.session]):
-        if doubt.loss:
-            said[doubt.kind] = f"{said.get(doubt.kind, '')} Not carried over: {doubt.loss}.".strip()
+    for obstacle in kill_proof.obstacles(state, state.sessions[intent.session]):
+        if obstacle.loss:
+            said[obstacle.kind] = (
+                f"{said.get(obstacle.kind, '')} Not carried over: {obstacle.loss}.".strip()
+            )
     return said
 
 

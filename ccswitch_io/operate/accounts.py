@@ -8,11 +8,12 @@ import tty
 from collections.abc import Callable
 from typing import Literal, TypedDict
 
+from ccswitch_core.assess import token_age
 from ccswitch_core.events import TokenChecked
 from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms, rfc3339
 from ccswitch_io.client import endpoint
-from ccswitch_io.config import config_file, config_keys, token_age, tokens
+from ccswitch_io.config import config_file, config_keys, tokens
 from ccswitch_io.errors import Problem, say
 from ccswitch_io.ipc import spawn
 from ccswitch_io.store import spool
@@ -129,9 +130,7 @@ def listing(home: Home) -> list[Listed]:
                 size=own.size_pct / 100,
                 token="command" if by_command else "missing" if added_ms is None else "file",
                 added_at=None if added_ms is None else rfc3339(added_ms),
-                expires_by=None
-                if added_ms is None
-                else rfc3339(added_ms + token_age.TOKEN_LIFE_MS),
+                expires_by=None if added_ms is None else rfc3339(token_age.expires_ms(added_ms)),
                 expiring=added_ms is not None and token_age.is_expiring(added_ms, now_ms()),
             )
         )

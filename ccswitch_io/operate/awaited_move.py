@@ -7,7 +7,7 @@ from ccswitch_core.assess.ranking import as_requested
 from ccswitch_core.events import MoveWithdrawn
 from ccswitch_core.rules import kill_proof, order
 from ccswitch_core.rules.plan import Wait
-from ccswitch_core.state import Session, State
+from ccswitch_core.state import Fate, Session, State
 from ccswitch_io.errors import Exit, Problem, say
 from ccswitch_io.loop import effects
 from ccswitch_io.loop.step import peek
@@ -49,8 +49,8 @@ def _follow(home: Home, asked: Session) -> str:
 
 
 def _still_going(state: State, asked: Session) -> Session:
-    if lost := state.lost.get(asked.id):
-        raise Problem(lost.message, Exit.FAILED)
+    if stranded := state.ended_as(Fate.STRANDED).get(asked.id):
+        raise Problem(stranded.problem or asked.label, Exit.FAILED)
     if (session := state.sessions.get(asked.id)) is None:
         raise Problem(f"{asked.label} has ended", Exit.FAILED)
     if session.failed_ms > asked.failed_ms and _is_final(session, asked):

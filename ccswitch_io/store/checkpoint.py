@@ -1,207 +1,46 @@
-"""The keys of a checkpoint, and what each means when it is left out.
+"""Brings the state in a checkpoint of format 1 into today's shape.
 
-Old logs are read by this table, and not by the defaults of the state's classes. So a line here is
-never changed or removed. A new field of the state needs a new line, whose value is what the
-checkpoints from before it should be taken to say.
+A checkpoint leaves out each field that has its default. So a default in `ccswitch_core.state` never
+changes, and a field that is renamed or moved needs a line here.
 """
 
-from typing import Final
+from typing import Any
 
-from ccswitch_core import state
+from ccswitch_core.fold.sessions import RESCUES
 
-REQUIRED: Final = object()
+_Object = dict[str, Any]
 
-SCHEMA: Final[dict[type, dict[str, object]]] = {
-    state.State: {
-        "now_ms": 0,
-        "policy": {},
-        "accounts": {},
-        "sessions": {},
-        "lost": {},
-        "restorable": {},
-        "signalled": {},
-        "left_out": {},
-        "tick_ms": 0,
-        "wake_ms": 0,
-        "paused": False,
-        "failed_resumes": 0,
-        "problems": {},
-        "alerts": {},
-        "dismissed": [],
-        "learned": {},
-        "failed_across": False,
-    },
-    state.Learned: {
-        "moves": 0,
-        "recache_bp": 0,
-        "recache_error_bp": 0,
-        "lags_ms": [],
-    },
-    state.Recaching: {
-        "tokens": [],
-        "figures": REQUIRED,
-        "resets_ms": REQUIRED,
-        "spoiled": False,
-    },
-    state.Point: {
-        "at_ms": REQUIRED,
-        "amount": REQUIRED,
-    },
-    state.Account: {
-        "reading": None,
-        "probed": None,
-        "earlier": [],
-        "recent": [],
-        "changed_ms": 0,
-        "recaching": None,
-        "caps": {},
-        "refused_ms": None,
-        "token_problem": None,
-        "token_problem_ms": 0,
-        "probe_asked_ms": 0,
-        "probe_answered_ms": 0,
-        "probe_open": False,
-        "probe_lost": False,
-        "probe_problem": None,
-        "probe_broken": False,
-        "probe_failing_ms": 0,
-    },
-    state.Cap: {
-        "since_ms": REQUIRED,
-        "until_ms": REQUIRED,
-        "probed": False,
-    },
-    state.Session: {
-        "launch": REQUIRED,
-        "account": REQUIRED,
-        "conversation": None,
-        "name": None,
-        "model": None,
-        "context_tokens": 0,
-        "run": {},
-        "move": None,
-        "proof": "not-due",
-        "owes": False,
-        "cached_ms": 0,
-        "recached_ms": 0,
-        "spent": [],
-        "failures": 0,
-        "failed_ms": 0,
-        "failure": "its last move failed",
-        "failure_cause": "",
-        "told_cause": "",
-        "charged": [],
-        "pinned": False,
-        "priority": "normal",
-        "restores": 0,
-        "restored_ms": 0,
-        "request": None,
-        "reason": "fine",
-        "why": "",
-    },
-    state.Run: {
-        "started": False,
-        "gone": False,
-        "exit_status": None,
-        "since_ms": 0,
-        "registry": None,
-        "hook_ms": 0,
-        "prompt_ms": 0,
-        "human_ms": 0,
-        "failure_ms": 0,
-        "in_turn": False,
-        "agents": [],
-        "shells": [],
-        "turn": {},
-        "transcript_size": 0,
-        "boundaries": [],
-        "hold": None,
-        "hold_ms": 0,
-        "graces": 1,
-        "pane": None,
-        "pane_ms": 0,
-        "inspect_ms": 0,
-        "reading": None,
-        "misfit": False,
-        "misfit_ms": 0,
-        "parked_ms": 0,
-        "parked_until_ms": None,
-        "stranded": False,
-        "stuck_ms": 0,
-        "late": False,
-        "awaited": [],
-        "boundary_ms": 0,
-        "key_ms": 0,
-        "behind_dialog": False,
-        "woke_ms": 0,
-        "sent_ms": 0,
-        "tasks": [],
-        "findings": [],
-        "findings_ms": 0,
-        "keys_show": False,
-        "seen": [],
-        "agent_wall": None,
-        "refused": False,
-        "changed_account": False,
-        "dialog_ms": 0,
-        "ended_ms": 0,
-        "held_prompt": None,
-        "rehearse_ms": 0,
-        "rehearsed_ms": 0,
-        "start_problem": None,
-        "relay": None,
-        "returned_ms": 0,
-    },
-    state.Turn: {
-        "phase": "none",
-        "error": None,
-        "wrap_up": None,
-        "sidechain_wall": None,
-        "prompt_ms": 0,
-        "human_ms": 0,
-        "reply": None,
-        "results": [],
-        "queued": 0,
-    },
-    state.Fault: {
-        "trouble": REQUIRED,
-        "row": REQUIRED,
-        "limit": None,
-        "model": None,
-        "resets_ms": None,
-    },
-    state.Move: {
-        "intent": REQUIRED,
-        "at_ms": REQUIRED,
-        "dispatched": False,
-        "problem": None,
-        "pane": None,
-    },
-    state.Spent: {
-        "kind": REQUIRED,
-        "at_ms": REQUIRED,
-        "killed": REQUIRED,
-        "rescue": False,
-    },
-    state.Restorable: {
-        "session": REQUIRED,
-        "cause": REQUIRED,
-        "at_ms": REQUIRED,
-        "asked": False,
-        "intent": None,
-        "tried_ms": 0,
-        "opened": False,
-        "tries": 0,
-        "problem": None,
-    },
-    state.LeftOut: {
-        "agents": REQUIRED,
-        "at_ms": REQUIRED,
-    },
-    state.Lost: {
-        "conversation": REQUIRED,
-        "message": REQUIRED,
-        "at_ms": REQUIRED,
-        "pane": None,
-    },
-}
+
+def upgraded(stored: _Object) -> _Object:
+    """A state that is in today's shape already comes back the same."""
+    ended = {name: _stranded(name, each) for name, each in stored.get("lost", {}).items()}
+    for key, fate in (("signalled", "signalled"), ("restorable", "lost")):
+        for name, each in stored.get(key, {}).items():
+            ended[name] = {**each, "fate": fate, "session": _session(each["session"])}
+    return {
+        **{key: stored[key] for key in stored.keys() - {"lost", "signalled", "restorable"}},
+        "ended": stored.get("ended", ended),
+        "sessions": {name: _session(each) for name, each in stored.get("sessions", {}).items()},
+        "accounts": {
+            name: _renamed(each, probe_lost="probe_missed")
+            for name, each in stored.get("accounts", {}).items()
+        },
+    }
+
+
+def _session(stored: _Object) -> _Object:
+    run = _renamed(stored.get("run", {}), stranded="had_no_room", refused="balked")
+    spent = [{"rescue": each["kind"] in RESCUES, **each} for each in stored.get("spent", [])]
+    return {**_renamed(stored, proof="first_reply"), "run": run, "spent": spent}
+
+
+def _stranded(name: str, stored: _Object) -> _Object:
+    """Format 1 kept only the conversation of such a session, and nothing reads more of it."""
+    launch = {"session": name, "number": 0, "pid": 0, "birth": 0, "at_ms": 0, "folder": ""}
+    session = {"launch": launch, "account": "", "conversation": stored["conversation"]}
+    rest = {"problem": stored["message"], "at_ms": stored["at_ms"], "pane": stored.get("pane")}
+    return {"session": session, "fate": "stranded", **rest}
+
+
+def _renamed(stored: _Object, **new_names: str) -> _Object:
+    return {new_names.get(key, key): value for key, value in stored.items()}

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin
 import attrs
 
 from ccswitch_core.actions import Action, MoveKind, Respawn
-from ccswitch_core.events import Event, Unknown
+from ccswitch_core.events import Checkpoint, Event, Unknown
 from ccswitch_core.policy import AccountPolicy, Policy, Pool
 from ccswitch_core.tuning import Tuning
-from ccswitch_io.store.checkpoint import REQUIRED, SCHEMA
+from ccswitch_io.store import checkpoint
 
 if TYPE_CHECKING:
     from cattrs import Converter
@@ -60,6 +60,8 @@ def decode_or_unknown(fields: dict[str, Any], *, spooled: bool = False) -> Entry
 
 def structure(fields: object, cls: type[_T]) -> _T:
     try:
+        if cls is Checkpoint and isinstance(fields, dict):
+            fields = {"state": checkpoint.upgraded(fields["state"])}
         return _converter().structure(fields, cls)
     except KeyError as error:
         raise ValueError(f"the field {error} is missing") from None
@@ -114,29 +116,4 @@ def _converter() -> "Converter":
         lambda cls: cls in (Policy, AccountPolicy, Pool, Tuning),
         lambda cls: make_dict_unstructure_fn(cls, converter, _cattrs_omit_if_default=False),
     )
-    converter.register_structure_hook_func(SCHEMA.__contains__, _only_from(dict, _from_checkpoint))
-    converter.register_unstructure_hook_func(SCHEMA.__contains__, _for_checkpoint)
     return converter
-
-
-def _from_checkpoint(stored: dict[str, object], cls: type) -> object:
-    return cls(
-        **{
-            key: _field(cls, key, stored[key] if absent is REQUIRED else stored.get(key, absent))
-            for key, absent in SCHEMA[cls].items()
-        }
-    )
-
-
-def _for_checkpoint(value: object) -> dict[str, object]:
-    cls: type = type(value)
-    return {
-        key: _converter().unstructure(getattr(value, key), attrs.fields_dict(cls)[key].type)
-        for key, absent in SCHEMA[cls].items()
-        if absent is REQUIRED or getattr(value, key) != _field(cls, key, absent)
-    }
-
-
-def _field(cls: type, key: str, stored: object) -> object:
-    kind: Any = attrs.fields_dict(cls)[key].type
-    return _converter().structure(stored, kind)

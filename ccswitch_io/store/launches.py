@@ -18,7 +18,7 @@ from attrs import asdict, field, frozen
 
 from ccswitch_core.facts import Boundary, Launch, Process
 from ccswitch_core.present.hints import hint
-from ccswitch_core.state import Session, State
+from ccswitch_core.state import Fate, Session, State
 from ccswitch_io.base import files
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.store import codec
@@ -223,7 +223,7 @@ def sweep(home: Home, before: State, after: State) -> None:
     for name in _names(before.sessions.values()) - live:
         with contextlib.suppress(FileNotFoundError):
             _retire(home, home.launches / name)
-    kept = live | lost | _names(known.session for known in after.signalled.values())
+    kept = live | lost | _names(known.session for known in after.ended_as(Fate.SIGNALLED).values())
     let_go = _lost(before)
     for name in before.sessions.keys() - after.sessions.keys():
         (home.state / mailbox.ALIVE / name).unlink(missing_ok=True)
@@ -250,4 +250,4 @@ def _names(sessions: Iterable[Session]) -> set[str]:
 
 
 def _lost(state: State) -> set[str]:
-    return _names(known.session for known in state.restorable.values())
+    return _names(known.session for known in state.lost.values())

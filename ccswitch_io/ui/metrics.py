@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from ccswitch_core.assess import pools
-from ccswitch_core.facts import Priority
-from ccswitch_core.fold.windows import used
+from ccswitch_core.facts import Priority, used
 from ccswitch_core.present import outlook
 from ccswitch_core.present.status import (
     AccountStatus,

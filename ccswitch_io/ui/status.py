@@ -5,12 +5,11 @@ from typing import Any
 from ccswitch_core.actions import Reason
 from ccswitch_core.assess import pools
 from ccswitch_core.assess.tiers import frees_at
-from ccswitch_core.facts import Window
-from ccswitch_core.fold.windows import used
+from ccswitch_core.facts import Window, used
 from ccswitch_core.present import explain, outlook
 from ccswitch_core.present.status import account_status, session_status
 from ccswitch_core.rules import alerts, restore
-from ccswitch_core.state import WHOLE, Restorable, Session, State
+from ccswitch_core.state import WHOLE, Ended, Session, State
 from ccswitch_core.units import FULL, span
 from ccswitch_io.base.clock import rfc3339
 from ccswitch_io.errors import Problem
@@ -108,7 +107,7 @@ def _identity(state: State, session: Session) -> dict[str, Any]:
     }
 
 
-def _lost_json(state: State, known: Restorable) -> dict[str, Any]:
+def _lost_json(state: State, known: Ended) -> dict[str, Any]:
     return _identity(state, known.session) | {
         "cause": known.cause.value,
         "lost_at": rfc3339(known.at_ms),
@@ -132,9 +131,9 @@ def sessions(state: State) -> list[Session]:
     return sorted(state.sessions.values(), key=lambda s: (int((s.launch.pane or "%-1")[1:]), s.id))
 
 
-def lost(state: State) -> list[Restorable]:
+def lost(state: State) -> list[Ended]:
     """One whose client is starting again is among the sessions instead."""
-    return [state.restorable[n] for n in restore.in_order(state) if n not in state.sessions]
+    return [state.lost[n] for n in restore.in_order(state) if n not in state.sessions]
 
 
 def pools_in_use(state: State) -> list[str | None]:

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ccswitch_core.assess import pools
-from ccswitch_core.facts import Window
-from ccswitch_core.fold.windows import used
+from ccswitch_core.facts import Window, used
 from ccswitch_core.present.status import account_status
 from ccswitch_core.state import WHOLE, State
 from ccswitch_core.units import FULL, percent, span

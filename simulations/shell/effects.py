@@ -118,7 +118,7 @@ class Effects:
 
     def _problem(self, process: Process, intent: do.Respawn) -> str | None:
         state = evolve(self.shell.survey(only=process.name).state, self._look(process))
-        return last_check.objection(state, intent)
+        return last_check.obstacle(state, intent)
 
     def _relaunch(self, old: Process, intent: do.Respawn, fate: RespawnFate) -> None:
         shell, session = self.shell, old.session

@@ -205,7 +205,7 @@ class Fleet:
 
     def _objection(self, client, intent):
         fresh = fold(self.state, [on.Clock(now_ms=self.now), *self._observations(), client.look()])
-        return last_check.objection(fresh, intent)
+        return last_check.obstacle(fresh, intent)
 
     # What happened.
 

@@ -6,8 +6,8 @@ from ccswitch_core import actions as do
 from ccswitch_core import events as on
 from ccswitch_core.facts import Activity, Hook, Pane
 from ccswitch_core.policy import AccountPolicy, Policy
-from ccswitch_core.rules import alerts, room
-from ccswitch_core.units import HOUR, MINUTE, SECOND
+from ccswitch_core.rules import alerts
+from ccswitch_core.units import DAY, HOUR, MINUTE, SECOND
 from tests.core import rows
 from tests.core.fleet import Fleet
 
@@ -141,7 +141,22 @@ def test_all_spent_outlasts_the_last_session_and_its_end_is_announced():
     )
     fleet.wait(HOUR, ticking=True)
     assert fleet.did(do.Resolve)[-1].key == "all-spent"
-    assert "room again on alpha (5h 0%" in room.ending(fleet.state, "all-spent").message
+    news = fleet.did(do.Notify)[-1]
+    assert (news.key, fleet.state.alerts) == ("room-again", {})
+    assert "room again on alpha (5h 0%" in news.message
+
+
+def test_a_token_is_warned_of_once_from_30_days_before_its_year_is_up(fleet):
+    fleet.step(on.TokensDated(added_ms={"alpha": fleet.now - 334 * DAY}))
+    assert fleet.told == []
+    fleet.wait(DAY)
+    fleet.step(on.Tick())
+    assert "the token of alpha expires by" in fleet.state.alerts["broken:token-age"]
+    fleet.wait(30 * DAY)
+    fleet.step(on.Tick())
+    assert "the token of alpha expired by" in alerts.current(fleet.state)["broken:token-age"]
+    fleet.step(on.TokensDated(added_ms={"alpha": fleet.now}))
+    assert (fleet.told, fleet.state.alerts) == (["broken"], {})
 
 
 def test_probes_that_keep_failing_are_told_and_tried_though_no_reading_is_due(fleet, client):

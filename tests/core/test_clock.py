@@ -4,7 +4,7 @@ from attrs import evolve as replace
 from attrs import field, frozen
 
 from ccswitch_core import events as on
-from ccswitch_core import marks
+from ccswitch_core import units
 from ccswitch_core.assess.tiers import Tier
 from ccswitch_core.evolve import fold
 from ccswitch_core.state import State
@@ -86,10 +86,10 @@ def test_a_probe_from_before_a_step_back_caps_its_account_only_until_the_reset(f
 def test_only_an_instant_moves_back_with_the_clock():
     @frozen
     class Times:
-        seen_ms: int = field(metadata=marks.INSTANT)
-        resets_ms: int = field(metadata=marks.RESET)
-        lasted_ms: int = field(metadata=marks.DURATION)
+        seen_ms: int = field(metadata=units.INSTANT)
+        resets_ms: int = field(metadata=units.RESET)
+        lasted_ms: int = field(metadata=units.DURATION)
 
-    state = State(now_ms=9 * HOUR, lost={"times": Times(8 * HOUR, 8 * HOUR, 8 * HOUR)})
+    state = State(now_ms=9 * HOUR, left_out={"times": Times(8 * HOUR, 8 * HOUR, 8 * HOUR)})
     moved = fold(state, [on.Clock(now_ms=6 * HOUR)])
-    assert moved.lost == {"times": Times(5 * HOUR, 8 * HOUR, 8 * HOUR)}
+    assert moved.left_out == {"times": Times(5 * HOUR, 8 * HOUR, 8 * HOUR)}

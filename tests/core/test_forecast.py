@@ -5,7 +5,7 @@ import pytest
 from ccswitch_core import events as on
 from ccswitch_core.actions import Reason
 from ccswitch_core.assess import burn
-from ccswitch_core.assess.forecast import HORIZON_MS, lasts
+from ccswitch_core.assess.move_value import HORIZON_MS, lasts
 from ccswitch_core.policy import AccountPolicy
 from ccswitch_core.units import HOUR, MINUTE
 from tests.core import rows

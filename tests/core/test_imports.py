@@ -33,7 +33,7 @@ def impurities(source):
 
 def test_the_core_reads_no_clock_file_network_or_randomness():
     found = {path: impurities(path.read_text(encoding="utf-8")) for path in SOURCES}
-    assert {"decide.py", "brakes.py"} <= {path.name for path in found}
+    assert {"decide.py", "obstacles.py"} <= {path.name for path in found}
     assert {name: what for name, what in found.items() if what} == {}
 
 

@@ -66,7 +66,7 @@ def test_the_report_of_a_failed_relaunch_ends(fleet, client, end):
     else:
         fleet.wait(DAY)
         fleet.tick()
-    assert (fleet.told, fleet.state.alerts, fleet.state.lost) == (["relaunch-failed"], {}, {})
+    assert (fleet.told, fleet.state.alerts, fleet.state.ended) == (["relaunch-failed"], {}, {})
 
 
 def test_a_relaunch_that_comes_after_its_deadline_gets_time_to_start(fleet, client):

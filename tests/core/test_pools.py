@@ -5,13 +5,13 @@ from attrs import evolve as replace
 
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
-from ccswitch_core.actions import MoveKind, Reason
+from ccswitch_core.actions import MoveKind, Notify, Reason
 from ccswitch_core.assess import pools
 from ccswitch_core.assess.pools import Binding
 from ccswitch_core.facts import Request
 from ccswitch_core.policy import Pool
 from ccswitch_core.present import explain
-from ccswitch_core.rules import alerts, room
+from ccswitch_core.rules import alerts
 from ccswitch_core.units import HOUR
 from tests.core import rows
 from tests.core.fleet import Fleet
@@ -98,7 +98,7 @@ def test_each_pool_is_spent_and_has_room_again_by_itself(fleet):
     assert list(fleet.state.alerts) == ["all-spent:side"]
     fleet.wait(3 * HOUR + 1000)
     assert (fleet.moves, fleet.state.alerts) == ([(MoveKind.WAKE, "own")], {})
-    assert room.ending(fleet.state, "all-spent:side").key == "room-again:side"
+    assert fleet.did(Notify)[-1].key == "room-again:side"
 
 
 def test_the_operator_cannot_move_a_session_out_of_its_pool(fleet):

@@ -8,7 +8,7 @@ from ccswitch_core import events as on
 from ccswitch_core.actions import Moment, MoveKind, Reason
 from ccswitch_core.facts import Activity, Finding, Found, Pane, Request, Task
 from ccswitch_core.rules import restore
-from ccswitch_core.state import Proof
+from ccswitch_core.state import FirstReply
 from ccswitch_core.units import HOUR, MINUTE, SECOND
 from tests.core import rows
 from tests.core.fleet import Fleet
@@ -284,7 +284,7 @@ def test_a_reply_after_a_restart_on_the_same_account_says_nothing_of_the_account
     other.stop_prompt()
     fleet.step()
     other.reply().stop()
-    assert (fleet.last_move.to, other.session.proof) == ("gamma", Proof.NOT_DUE)
+    assert (fleet.last_move.to, other.session.first_reply) == ("gamma", FirstReply.NOT_DUE)
     assert clients[2].stop().account == "alpha"
 
 

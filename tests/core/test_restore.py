@@ -46,7 +46,7 @@ def test_sessions_that_go_together_are_told_of_once_and_a_later_loss_again(fleet
     lose(fleet, slow)
     fleet.step(on.Gone(**quits.ids))
     fleet.wait(10 * MINUTE, ticking=True)
-    assert (fleet.told, list(fleet.state.restorable)) == (["sessions-lost"], [one.id, slow.id])
+    assert (fleet.told, list(fleet.state.lost)) == (["sessions-lost"], [one.id, slow.id])
     lose(fleet, later)
     assert (fleet.told, fleet.did(do.Restore)) == (["sessions-lost"] * 2, [])
 
@@ -55,10 +55,10 @@ def test_a_lost_session_is_kept_for_seven_days(fleet):
     lose(fleet, fleet.start())
     fleet.wait(7 * DAY - MINUTE)
     fleet.step()
-    assert fleet.state.restorable
+    assert fleet.state.lost
     fleet.wait(MINUTE)
     fleet.step()
-    assert (fleet.state.restorable, fleet.state.alerts) == ({}, {})
+    assert (fleet.state.lost, fleet.state.alerts) == ({}, {})
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ def test_a_second_gate_is_turned_away_before_and_after_the_first_has_started(fle
     placed = gate(fleet, client)
     assert (gate(fleet, client).reason, ask(fleet, client)) == (Reason.RUNNING, [])
     started(fleet, client, placed)
-    assert (gate(fleet, client).reason, fleet.state.restorable) == (Reason.RUNNING, {})
+    assert (gate(fleet, client).reason, fleet.state.lost) == (Reason.RUNNING, {})
 
 
 def test_one_that_only_its_transcript_shows_to_have_started_is_lost_anew(fleet):
@@ -201,10 +201,10 @@ def test_a_signal_just_before_a_reboot_was_the_shutdown(fleet, up_ms, lost):
     client = fleet.clients.pop(fleet.start().id)
     fleet.step(on.Gone(**client.ids, signalled=True))
     fleet.wait(up_ms, ticking=True)
-    assert (fleet.state.restorable, fleet.told) == ({}, [])
+    assert (fleet.state.lost, fleet.told) == ({}, [])
     fleet.wait(DAY)
     fleet.step(on.Rebooted(session=client.id))
-    assert (client.id in fleet.state.restorable, bool(fleet.told)) == (lost, lost)
+    assert (client.id in fleet.state.lost, bool(fleet.told)) == (lost, lost)
 
 
 def test_a_low_one_with_work_in_hand_waits_for_room_under_the_polite_line(fleet):

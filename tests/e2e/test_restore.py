@@ -13,8 +13,8 @@ import pytest
 from ccswitch_io.drill.rig import CCSWITCH, SHELL_PROMPT
 from ccswitch_io.drill.sandbox.pane import Pane
 from ccswitch_io.drill.sandbox.reaper import family, running, runs
-from ccswitch_io.loop import loss
 from ccswitch_io.loop.step import step
+from ccswitch_io.restore import loss
 from tests.e2e.fleet import WAIT, finished_on, gate, idle_turn, one_to, ran, verified
 
 

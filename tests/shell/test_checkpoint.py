@@ -1,23 +1,27 @@
-"""A checkpoint's keys and their meaning stay, whatever becomes of the state's classes.
+"""A stored checkpoint opens whole, whatever becomes of the state's classes.
 
-Release 0.1 wrote `checkpoint.log`, from a state in which every field had a value of its own.
+Each fixture was written by a release, from a state in which every field had a value of its own.
 """
 
 import json
 import typing
+from collections import Counter
 from pathlib import Path
 
 import attrs
 import pytest
 
-from ccswitch_core import marks, state
+from ccswitch_core import state, units
+from ccswitch_core.decide import decide
 from ccswitch_core.policy import Policy
-from ccswitch_io.store import codec, launches, log
-from ccswitch_io.store.checkpoint import REQUIRED, SCHEMA
+from ccswitch_core.state import Fate
+from ccswitch_io.store import checkpoint, codec, launches, log
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
-LINE = (FIXTURES / "format-1/checkpoint.log").read_bytes()
-API = json.loads((FIXTURES / "release-0.1/api.json").read_text())
+FIRST, WITH_LOST = (
+    (FIXTURES / f"format-1/{name}.log").read_bytes()
+    for name in ("checkpoint", "checkpoint-with-lost-sessions")
+)
 
 
 def compared(value, stored):
@@ -42,47 +46,58 @@ def classes_in(kind):
     return {*([kind] if attrs.has(kind) else []), *(c for each in inner for c in classes_in(each))}
 
 
-def released(cls):
-    return next((v for path, v in API.items() if path.endswith(f".{cls.__name__}")), {})
+def leaves(stored):
+    if isinstance(stored, dict):
+        stored = [value for key, value in stored.items() if key != "tuning"]
+    if isinstance(stored, list):
+        return sum(map(leaves, stored), Counter())
+    return Counter([repr(stored)])
 
 
-def test_every_field_of_release_01s_checkpoint_is_read():
-    entry, fields = log.parse(LINE)
-    assert set(compared(entry.state, fields["state"])) == {
-        (cls.__name__, name.strip("*="))
+@pytest.mark.parametrize("line", [FIRST, WITH_LOST], ids=["first", "with lost sessions"])
+def test_no_value_of_a_checkpoint_is_lost_in_reading_it_or_in_writing_it_back(line):
+    entry, fields = log.parse(line)
+    whole = json.loads(json.dumps(attrs.asdict(entry.state)))
+    assert leaves(fields["state"]) - leaves(whole) == Counter()
+    upgraded = checkpoint.upgraded(fields["state"])
+    upgraded["policy"].pop("tuning", None)  # its fields may change
+    assert len(set(compared(entry.state, upgraded))) > 100
+    assert codec.decode(json.loads(json.dumps(codec.encode(entry)))) == entry
+
+
+def test_each_kind_of_ended_session_keeps_its_fate():
+    entry, fields = log.parse(WITH_LOST)
+    kinds = {Fate.LOST: "restorable", Fate.SIGNALLED: "signalled", Fate.STRANDED: "lost"}
+    for fate, key in kinds.items():
+        assert entry.state.ended_as(fate).keys() == fields["state"][key].keys() != set()
+
+
+def test_a_stranded_session_of_format_1_is_still_reported():
+    stored = {
+        "now_ms": 9,
+        "lost": {"s1": {"conversation": "c", "message": "s1 failed", "at_ms": 5}},
+    }
+    [note] = decide(codec.decode({"event": "checkpoint", "state": stored}).state, [])
+    assert (note.key, note.message) == ("relaunch-failed:s1", "s1 failed")
+
+
+def test_a_key_that_is_left_out_means_nothing_or_what_it_always_has():
+    defaults = {
+        field.name: field.default
         for cls in classes_in(state.State)
-        for name in released(cls).get("arguments", ())
+        for field in attrs.fields(cls)
+        if cls.__module__ == state.__name__ and isinstance(field.default, int | str | tuple)
     }
-
-
-def test_it_is_written_back_with_nothing_lost():
-    entry, fields = log.parse(LINE)
-    written = json.loads(json.dumps(codec.encode(entry)))
-    for newer in ("tuning", "pools", "restore"):
-        del written["state"]["policy"][newer]
-    assert written["state"] == fields["state"]
-
-
-def test_every_field_of_the_state_is_in_the_schema():
-    classes = {cls for cls in classes_in(state.State) if cls.__module__ == state.__name__}
-    assert {cls: set(keys) for cls, keys in SCHEMA.items()} == {
-        cls: set(attrs.fields_dict(cls)) for cls in classes
+    assert {name: value for name, value in defaults.items() if value} == {
+        "phase": "none",
+        "graces": 1,
+        "first_reply": "not-due",
+        "failure": "its last move failed",
+        "priority": "normal",
+        "reason": "fine",
+        "fate": "lost",
+        "cause": "reboot",
     }
-
-
-@pytest.mark.parametrize("cls", list(filter(released, SCHEMA)), ids=lambda cls: cls.__name__)
-def test_a_key_that_is_left_out_means_what_it_meant_in_release_01(cls):
-    meant = released(cls)["defaults"]
-    assert {key: SCHEMA[cls][key] for key in meant} == meant
-    needed = {name.strip("*") for name in released(cls)["arguments"] if not name.endswith("=")}
-    assert {key for key, absent in SCHEMA[cls].items() if absent is REQUIRED} == needed
-
-
-def test_the_schema_and_not_the_class_says_what_a_missing_key_means(monkeypatch):
-    monkeypatch.setitem(SCHEMA[state.State], "paused", True)
-    entry = codec.decode({"event": "checkpoint", "state": {}})
-    assert entry.state.paused
-    assert codec.encode(entry)["state"] == {}
 
 
 @pytest.mark.parametrize("name", ["record", "handover"])
@@ -93,7 +108,7 @@ def test_every_field_of_release_01s_launch_files_is_read(name):
 
 
 def test_every_time_in_the_state_says_whether_it_moves_with_the_clock():
-    kinds = (marks.INSTANT, marks.RESET, marks.DURATION)
+    kinds = (units.INSTANT, units.RESET, units.DURATION)
     unmarked = [
         f"{cls.__name__}.{field.name}"
         for cls in classes_in(state.State) - classes_in(Policy)

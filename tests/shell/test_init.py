@@ -7,7 +7,7 @@ import pytest
 
 from ccswitch_core.units import DAY
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.config import config_file, token_age, tokens
+from ccswitch_io.config import config_file, tokens
 from ccswitch_io.drill.rig import CCSWITCH
 from tests.shell.managers import Managers
 from tests.shell.support import TOKEN, complaint, on_disk
@@ -171,18 +171,14 @@ def test_the_line_is_for_the_users_shell(shell, file, line, cli):
     assert f"{file}:\n\n    {line}\n" in cli("init").stdout
 
 
-def test_a_token_is_warned_of_from_30_days_before_its_year_is_up(cli, home):
+def test_a_token_near_the_end_of_its_year_is_warned_of_while_it_is_in_use(cli, home):
     cli("account", "add", "work", stdin=TOKEN)
     added_ms = (now_ms() // DAY - 340) * DAY
     os.utime(home.tokens / "work", (0, added_ms // 1000))
-    said = [token_age.expiring(home, added_ms + days * DAY) for days in (334, 335, 364, 365)]
-    assert (said[0], said[1]) == ({}, said[2])
-    assert "expires by" in said[1]["work"]
-    assert "expired by" in said[3]["work"]
     for command in (["init"], ["account", "list"]):
         assert "ccswitch account add work --replace" in cli(*command).stdout
     cli("account", "disable", "work")
-    assert token_age.expiring(home, now_ms()) == {}
+    assert config_file.load(home).tokens_added_ms(home) == {}
 
 
 def test_what_a_token_lacks_is_said_before_the_line_for_the_shell(cli):

@@ -67,7 +67,7 @@ def lost(rig, home, **fields):
     folder = record_for(rig, home, launch, **fields)
     mailbox.write(str(folder / mailbox.END), {"how": "with-tmux"})
     process.communicate()
-    assert launch.session in peek(home).state.restorable
+    assert launch.session in peek(home).state.lost
     return folder
 
 

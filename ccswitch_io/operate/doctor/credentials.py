@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from ccswitch_core.assess import token_age
 from ccswitch_core.state import State
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.config import token_age, tokens
+from ccswitch_io.config import tokens
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Problem
 from ccswitch_io.operate.doctor.findings import Finding, Level, ok, problem, warning
@@ -22,7 +23,7 @@ def of_accounts(home: Home, settings: Config, state: State) -> Iterator[Finding]
     for name in settings.tokenless:
         fix = f"ccswitch account add {name} (or: ccswitch account remove {name})"
         found.append(warning(f"{name} has a table in the config, but no token", fix))
-    for name, text in token_age.aged(home, now_ms()).items():
+    for name, text in token_age.expiring(settings.tokens_added_ms(home), now_ms()).items():
         found.append(warning(text, token_age.renewal(name)))
     if all(finding.level is not Level.PROBLEM for finding in found):
         yield ok(f"{counted(len(enabled), 'account')} with a token: {', '.join(enabled)}")

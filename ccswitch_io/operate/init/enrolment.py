@@ -4,8 +4,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from ccswitch_core.assess import token_age
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.config import config_file, token_age, tokens
+from ccswitch_io.config import config_file, tokens
 from ccswitch_io.errors import Problem, describe
 from ccswitch_io.operate import accounts
 from ccswitch_io.operate.init.dialogue import INDENT, ask, confirm, tell
@@ -56,8 +57,9 @@ def names(home: Home) -> list[str]:
 def review(home: Home) -> None:
     known = names(home)
     tell(f"You have: {', '.join(known)}." if known else "You have none yet.")
-    for message in token_age.expiring(home, now_ms()).values():
-        tell(f"Note: {message}")
+    added_ms = config_file.load(home).tokens_added_ms(home)
+    for name, warning in token_age.expiring(added_ms, now_ms()).items():
+        tell(f"Note: {warning}; {token_age.renewal(name)}")
 
 
 def prompt_for_more(home: Home) -> None:

@@ -36,7 +36,7 @@ def take(home: Home) -> Census:
         record, name = launches.record(folder), _session_of(folder)
         if record and record.child and _may_run(record.child.pid, record.child.birth):
             live.setdefault(name, f"{name} (pid {record.child.pid}, in {Path(record.folder).name})")
-    lost = [known.session for name, known in state.restorable.items() if name not in live]
+    lost = [known.session for name, known in state.lost.items() if name not in live]
     return Census(live, lost, [folder for folder in folders if _session_of(folder) not in live])
 
 

@@ -1,4 +1,4 @@
-"""Opens a lost session's window again. What runs in it is `launch.restoring`."""
+"""Opens a lost session's window again. What runs in it is `restoring`."""
 
 import os
 import re
@@ -30,17 +30,17 @@ _OF_THE_LOGIN = ("SSH_AUTH_SOCK", "DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BU
 
 
 def reopen(home: Home, state: State, intent: Restore) -> list[Event]:
-    if (known := state.restorable.get(intent.session)) is None:
+    if (known := state.lost.get(intent.session)) is None:
         return []
     folder, session = launches.numbered(home, intent.session, intent.launch), known.session
     window = session.launch.window or TmuxWindow(session=SESSION, name=session.id, index=0)
-    argv = [*installation.python(), "-m", "ccswitch_io.launch.restoring", str(folder)]
+    argv = [*installation.python(), "-m", "ccswitch_io.restore.restoring", str(folder)]
     try:
         if (record := launches.record(folder)) is None:
             raise Problem("the record of its launch is gone")
         env = {name: value for name, value in record.env.items() if _FOR_A_SERVER.fullmatch(name)}
         env |= {name: os.environ[name] for name in _OF_THE_LOGIN if name in os.environ}
-        theirs = (each.session.launch.window for each in state.restorable.values())
+        theirs = (each.session.launch.window for each in state.lost.values())
         spoken_for = {each.index for each in theirs if each and each.session == window.session}
         # Two at once would each make the tmux session, or start the server.
         with locked(home.state / "restore.lock", LOCK_S):

@@ -19,21 +19,21 @@ from ccswitch_core.actions import Reason, Refuse, Restore
 from ccswitch_core.events import Event, Gone, PlaceRequested, Reopened
 from ccswitch_core.facts import Launch, Pane
 from ccswitch_core.rules.restore import CAUSES
-from ccswitch_core.state import Restorable
+from ccswitch_core.state import Ended
 from ccswitch_io.adapters import processes
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.base.files import read_object
 from ccswitch_io.client import resume_command, transcript
-from ccswitch_io.client.locate import is_unwritten_fork, own_rows, transcript_of
+from ccswitch_io.client.locate import Clients, is_unwritten_fork, own_rows, transcript_of
 from ccswitch_io.errors import Exit, Problem, describe, reported
 from ccswitch_io.ipc import mailbox, screen, spawn
 from ccswitch_io.ipc.objects import as_text
-from ccswitch_io.launch import admission, keeping, surroundings
+from ccswitch_io.launch import admission, keeping
 from ccswitch_io.loop import places
-from ccswitch_io.loop.examine import Clients
 from ccswitch_io.loop.step import peek
-from ccswitch_io.move import aftermath, brief, checks, keys, notice, relaunch, reopen
+from ccswitch_io.move import aftermath, brief, checks, keys, notice, relaunch
 from ccswitch_io.move.look import Look
+from ccswitch_io.restore import reopen, surroundings
 from ccswitch_io.store import launches, spool
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Handover, Record
@@ -52,7 +52,7 @@ def main() -> int:
     undone: list[Event] = []
     try:
         state = peek(home, only=name).state
-        known = state.restorable.get(name)
+        known = state.lost.get(name)
         if known and known.intent and name not in state.sessions:
             _Restoring(home, old, record, known, known.intent).run(undone)
     except (Problem, OSError, processes.Unreadable) as error:
@@ -65,7 +65,7 @@ def main() -> int:
 
 class _Restoring:
     def __init__(
-        self, home: Home, old: Path, record: Record, known: Restorable, intent: Restore
+        self, home: Home, old: Path, record: Record, known: Ended, intent: Restore
     ) -> None:
         self.home, self.old, self.before = home, old, record
         self.known, self.intent = known, intent

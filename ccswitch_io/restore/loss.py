@@ -8,14 +8,13 @@ from attrs import evolve as replace
 
 from ccswitch_core.events import Gone
 from ccswitch_core.facts import Launch, Loss
-from ccswitch_core.state import Restorable
+from ccswitch_core.state import Ended
 from ccswitch_io.adapters import processes
 from ccswitch_io.base.files import read_object
 from ccswitch_io.client import environment, transcript
-from ccswitch_io.client.locate import transcript_of
+from ccswitch_io.client.locate import Clients, transcript_of
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.keeper import ending
-from ccswitch_io.loop.examine import Clients
 from ccswitch_io.store import launches
 from ccswitch_io.store.launches import Record
 
@@ -46,7 +45,7 @@ def _server_is_gone(launch: Launch, record: Record) -> bool:
     return born is None or born > launch.birth
 
 
-def was_resumed(folder: Path, known: Restorable, record: Record, clients: Clients) -> bool:
+def was_resumed(folder: Path, known: Ended, record: Record, clients: Clients) -> bool:
     """By a client that ccswitch does not manage: one that runs now, or has come and gone."""
     session, conversation = known.session, known.session.conversation or ""
     old = launches.client_pid(folder, session.launch, record)
@@ -59,7 +58,7 @@ def was_resumed(folder: Path, known: Restorable, record: Record, clients: Client
     return False
 
 
-def _silent_from(folder: Path, known: Restorable) -> float:
+def _silent_from(folder: Path, known: Ended) -> float:
     """When its own client had written its last. The step that saw it gone may be much later."""
     with contextlib.suppress(FileNotFoundError):
         return (folder / mailbox.END).stat().st_mtime * 1000

@@ -7,7 +7,7 @@ from ccswitch_core.actions import Force, Inspect, MoveKind, Reason, Rehearse
 from ccswitch_core.assess.activity import has_stopped
 from ccswitch_core.assess.phrases import when
 from ccswitch_core.assess.tiers import frees_at
-from ccswitch_core.fold.sessions import failures_of, is_rescue
+from ccswitch_core.fold.sessions import failures_of
 from ccswitch_core.rules import kill_proof, rehearsal
 from ccswitch_core.rules.plan import Plan, Wait, brief_wait
 from ccswitch_core.state import Session, State
@@ -32,34 +32,34 @@ def on_choice(state: State, session: Session) -> Plan | None:
 
 def unproved(state: State, session: Session, force: Force, cause: str = "") -> Plan | None:
     """What is already known to stop a move of this force. `cause` is why it is wanted."""
-    doubts = kill_proof.known_against(state, session, force)
-    return wait_out(state, session, doubts[0], cause) if doubts else None
+    found = kill_proof.known_against(state, session, force)
+    return wait_out(state, session, found[0], cause) if found else None
 
 
-def wait_out(state: State, session: Session, doubt: kill_proof.Doubt, cause: str) -> Plan:
+def wait_out(state: State, session: Session, obstacle: kill_proof.Obstacle, cause: str) -> Plan:
     """A person comes and goes with no event, so that takes a look now and then."""
-    tuning, review_ms = state.tuning, doubt.until_ms
-    why = f"{cause}, but {doubt.why}" if cause else doubt.why
-    wait = Wait.BRIEF if doubt.passing else Wait.FOR_PERSON
+    tuning, review_ms = state.tuning, obstacle.until_ms
+    why = f"{cause}, but {obstacle.why}" if cause else obstacle.why
+    wait = Wait.BRIEF if obstacle.passing else Wait.FOR_PERSON
     looks: tuple[Inspect | Rehearse, ...] = ()
-    if doubt.reason is Reason.IN_USE and review_ms is None:
+    if obstacle.reason is Reason.IN_USE and review_ms is None:
         review_ms = state.now_ms + tuning.recheck_person_ms
-    elif doubt.reason is Reason.RESUME_DIALOG:
+    elif obstacle.reason is Reason.RESUME_DIALOG:
         looks = rehearsal.due(state, session)
     elif review_ms is None and has_stopped(state, session) and not session.launch.fixed:
         # No hook runs in a session that has stopped, and there may be no tick.
         review_ms = state.now_ms + tuning.recheck_stopped_ms
-    elif doubt.reason is Reason.TYPED_INPUT and review_ms:
+    elif obstacle.reason is Reason.TYPED_INPUT and review_ms:
         look_ms = session.run.pane_ms + tuning.recheck_person_ms
         if state.now_ms < look_ms:
             review_ms = min(review_ms, look_ms)
         elif not session.run.inspect_ms:
             looks = (Inspect(session=session.id),)
-    elif doubt.reason is Reason.TYPED_INPUT and doubt.stops is Force.URGENT:
+    elif obstacle.reason is Reason.TYPED_INPUT and obstacle.stops is Force.URGENT:
         # A draft that cannot be saved may since have been deleted.
         outdated = state.now_ms - session.run.pane_ms >= tuning.bad_look_ms
         looks = (Inspect(session=session.id),) if outdated and not session.run.inspect_ms else ()
-    return Plan(reason=doubt.reason, why=why, wait=wait, actions=looks, review_ms=review_ms)
+    return Plan(reason=obstacle.reason, why=why, wait=wait, actions=looks, review_ms=review_ms)
 
 
 def paused(state: State) -> Plan | None:
@@ -70,7 +70,7 @@ def paused(state: State) -> Plan | None:
 
 def hourly_limit(state: State, session: Session, *, rescue: bool) -> Plan | None:
     """Rescues count apart, so that the moves that ccswitch chose never use up a heal."""
-    made = [each.at_ms for each in session.spent if each.killed and is_rescue(each) == rescue]
+    made = [each.at_ms for each in session.spent if each.killed and each.rescue == rescue]
     recent = [at_ms for at_ms in made if state.now_ms - at_ms < HOUR]
     if len(recent) < (limit := state.tuning.restarts_per_hour):
         return None
@@ -101,7 +101,7 @@ def failed_resumes(state: State) -> Plan | None:
 
 def open_dialog(state: State, session: Session) -> Plan | None:
     found = kill_proof.against(state, session, Force.URGENT)
-    dialog = next((doubt for doubt in found if doubt.reason is Reason.DIALOG), None)
+    dialog = next((obstacle for obstacle in found if obstacle.reason is Reason.DIALOG), None)
     return wait_out(state, session, dialog, "") if dialog else None
 
 
@@ -122,6 +122,6 @@ def heals_today(state: State, session: Session, kind: MoveKind) -> list[int]:
     return [
         spent.at_ms
         for spent in session.spent
-        if spent.kind is kind and is_rescue(spent) and spent.killed
+        if spent.kind is kind and spent.rescue and spent.killed
         if state.now_ms - spent.at_ms < DAY
     ]

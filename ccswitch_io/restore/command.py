@@ -10,7 +10,7 @@ from ccswitch_core.events import Forgotten, RestoreRequested
 from ccswitch_core.present import explain
 from ccswitch_core.rules import restore
 from ccswitch_core.rules.plan import Wait
-from ccswitch_core.state import Restorable, Session, State
+from ccswitch_core.state import Ended, Session, State
 from ccswitch_core.units import span
 from ccswitch_io.base.clock import rfc3339
 from ccswitch_io.client import resume_command
@@ -18,7 +18,7 @@ from ccswitch_io.errors import Exit, Problem, printable, say, without_tokens
 from ccswitch_io.history import naming
 from ccswitch_io.loop import effects
 from ccswitch_io.loop.step import peek
-from ccswitch_io.move import reopen
+from ccswitch_io.restore import reopen
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record
@@ -29,10 +29,10 @@ _POLL_S = 0.2
 
 def listing(home: Home) -> list[dict[str, Any]]:
     state = peek(home).state
-    return [_described(home, state, state.restorable[name]) for name in restore.in_order(state)]
+    return [_described(home, state, state.lost[name]) for name in restore.in_order(state)]
 
 
-def _record(home: Home, known: Restorable) -> Record | None:
+def _record(home: Home, known: Ended) -> Record | None:
     return launches.record(launches.folder_of(home, known.session.launch))
 
 
@@ -44,7 +44,7 @@ def _by_hand(home: Home, session: Session) -> str | None:
     return resume_command.by_hand(record, session.conversation, settings)
 
 
-def _described(home: Home, state: State, known: Restorable) -> dict[str, Any]:
+def _described(home: Home, state: State, known: Ended) -> dict[str, Any]:
     session, launch, record = known.session, known.session.launch, _record(home, known)
     script = without_tokens(shlex.join(record.script)) if record else ""
     return {
@@ -88,7 +88,7 @@ def as_text(listed: Sequence[dict[str, Any]]) -> Iterator[str]:
 
 def _chosen(state: State, words: Sequence[str]) -> list[str]:
     """With no word, all. A name that already runs again is not an error: this may be run twice."""
-    lost, chosen = [known.session for known in state.restorable.values()], []
+    lost, chosen = [known.session for known in state.lost.values()], []
     for word in words:
         if naming.candidates(lost, word):
             chosen.append(naming.one(lost, word).id)
@@ -105,7 +105,7 @@ def forget(home: Home, words: Sequence[str]) -> int:
     if names:
         effects.submit(home, [Forgotten(session=name) for name in names])
     for name in names:
-        print(output.wrapped(f"Forgot {state.restorable[name].session.label}.", "", "  "))
+        print(output.wrapped(f"Forgot {state.lost[name].session.label}.", "", "  "))
     return Exit.OK
 
 
@@ -114,7 +114,7 @@ def bring_back(home: Home, words: Sequence[str]) -> int:
     if "config" in state.problems:
         raise Problem(state.problems["config"])
     wanted, code = {}, Exit.OK
-    for known in (state.restorable[name] for name in _chosen(state, words)):
+    for known in (state.lost[name] for name in _chosen(state, words)):
         launch = known.session.launch
         if restore.never(launch) or (launch.confined and not words):
             say(_left_out(home, known))
@@ -122,7 +122,7 @@ def bring_back(home: Home, words: Sequence[str]) -> int:
         else:
             wanted[known.session.id] = known
     if not wanted:
-        print("" if words or state.restorable else "No session is lost.\n", end="")
+        print("" if words or state.lost else "No session is lost.\n", end="")
         return code
     ways = {_way_in(record) for known in wanted.values() if (record := _record(home, known))}
     effects.submit(home, [RestoreRequested(session=n) for n in wanted])
@@ -132,7 +132,7 @@ def bring_back(home: Home, words: Sequence[str]) -> int:
     return max([code, *codes], key=lambda each: (each is Exit.FAILED, each))
 
 
-def _left_out(home: Home, known: Restorable) -> str:
+def _left_out(home: Home, known: Ended) -> str:
     session, command = known.session, _by_hand(home, known.session)
     if cause := restore.never(session.launch):
         return f"{session.label} cannot be restored: {cause}. By hand: {command}"
@@ -151,7 +151,7 @@ def _way_in(record: Record) -> str | None:
     return f"To look: {printable(shlex.join(['tmux', *which, 'attach']))}"
 
 
-def _outcomes(home: Home, wanted: dict[str, Restorable]) -> Iterator[Exit]:
+def _outcomes(home: Home, wanted: dict[str, Ended]) -> Iterator[Exit]:
     """The requests are in the log, so they are carried out even if this is killed."""
     waiting = dict(wanted)
     while waiting:
@@ -168,12 +168,12 @@ def _outcomes(home: Home, wanted: dict[str, Restorable]) -> Iterator[Exit]:
 
 
 def _is_due(state: State, name: str) -> bool:
-    return restore.plan(state, state.restorable[name]).reason is None
+    return restore.plan(state, state.lost[name]).reason is None
 
 
-def _outcome(state: State, asked: Restorable) -> tuple[str, Exit] | None:
+def _outcome(state: State, asked: Ended) -> tuple[str, Exit] | None:
     name, label = asked.session.id, asked.session.label
-    known, session = state.restorable.get(name), state.sessions.get(name)
+    known, session = state.lost.get(name), state.sessions.get(name)
     if session and not known:
         then = ", and goes on" if restore.was_at_work(state, asked.session) else ""
         return f"{session.label} is back on {session.account}{then}.", Exit.OK
