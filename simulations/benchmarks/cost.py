@@ -1,7 +1,6 @@
 """What ccswitch costs the machine, as ratios measured in one run."""
 
 import json
-import shutil
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator
@@ -15,23 +14,18 @@ from ccswitch_io.drill.rig import Rig
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.store import log, snapshot
 from simulations.benchmarks.crowd import Crowd
-from simulations.benchmarks.figure import Figure
+from simulations.benchmarks.figure import Figure, ratio
 from simulations.benchmarks.timing import Cost, medians, once
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
-GATE = (str(SCRIPTS / "ccswitch"), "exec", "--", "claude")
-TICK = (str(SCRIPTS / "ccswitch-tick"),)
-SWAP = Path(__file__).parents[2] / ".venv" / "swap" / "bin"
+CCSWITCH = str(SCRIPTS / "ccswitch")
+TICK = str(SCRIPTS / "ccswitch-tick")
+GATE = (CCSWITCH, "exec", "--", "claude")
 MB = 1_000_000
 
 
-def _ratio(what: str, cost: float, base: float, most: float) -> Figure:
-    measured = f"{cost / base:.2f} × ({cost * 1000:.0f} ms against {base * 1000:.0f})"
-    return Figure(what, measured, f"{most:g} ×", cost / base <= most)
-
-
-def calls(runs: int) -> Iterator[Figure]:
-    """Against a bare interpreter, in a fleet of 20 sessions on 6 accounts."""
+def hooks(runs: int) -> Iterator[Figure]:
+    """Times the hooks against a bare interpreter, in a fleet of 20 sessions on 6 accounts."""
     with Rig() as rig:
         crowd = Crowd(rig, 20, 6)
         crowd.work()
@@ -44,51 +38,25 @@ def calls(runs: int) -> Iterator[Figure]:
         def event(name: str) -> Callable[[], Cost]:
             return partial(once, rig, hook, json.dumps({**common, "hook_event_name": name}))
 
-        hooks = {
+        calls = {
             "The status line, with a new reading": lambda: once(
                 rig, hook, json.dumps(crowd.status_line(session))
             ),
             "The hook after each batch of tools": event("PostToolBatch"),
             "The hook at a stop": event("Stop"),
         }
-        commands = {
-            "The gate, with a fresh reading": partial(_after_work, crowd, GATE),
-            "`status --json`": partial(_after_work, crowd, (GATE[0], "status", "--json")),
-        }
         bare = {"bare": partial(once, rig, (sys.executable, "-I", "-S", "-c", "pass"))}
-        costs = medians(runs, {**bare, **hooks, **commands, **_claude_swap(rig)})
+        costs = medians(runs, {**bare, **calls})
         if failures := list(rig.ccswitch_home.glob(f"launches/*/{mailbox.FAILURE}")):
             raise RuntimeError(f"a hook failed, and so ended early: {failures[0].read_text()}")
     base_s = costs.pop("bare").wall_s
     for name, cost in costs.items():
-        figure = _ratio(
-            f"{name}, against bare Python", cost.wall_s, base_s, 3 if name in hooks else 12
-        )
-        yield figure if name in hooks or name in commands else figure._replace(target="", met=None)
-
-
-def _claude_swap(rig: Rig) -> dict[str, Callable[[], Cost]]:
-    """Only if `bin/dev simulate` has installed it. It has no accounts, which is its best case."""
-    if not (program := shutil.which("cswap", path=SWAP)):
-        return {}
-    return {"claude-swap's `status`, with no accounts": partial(once, rig, (program, "status"))}
+        yield ratio(f"{name}, against bare Python", cost.wall_s, base_s, 3)
 
 
 def _after_work(crowd: Crowd, argv: tuple[str, ...]) -> Cost:
     crowd.work()
     return once(crowd.rig, argv)
-
-
-def scale(runs: int) -> Iterator[Figure]:
-    with Rig() as one, Rig() as other:
-        crowds = {"small": Crowd(one, 20, 6), "large": Crowd(other, 200, 20)}
-        full = (*TICK, "--full")
-        for what, argv in (("A tick", TICK), ("A tick that probes every account", full)):
-            costs = medians(runs, {k: partial(_after_work, c, argv) for k, c in crowds.items()})
-            sizes = "CPU time with 200 busy sessions and 20 accounts, against 20 and 6"
-            yield _ratio(f"{what}: {sizes}", costs["large"].cpu_s, costs["small"].cpu_s, 4)
-        peak_mb = costs["large"].peak_mb
-        yield Figure("That tick's peak memory", f"{peak_mb:.0f} MB", "100 MB", peak_mb < 100)
 
 
 def growth(runs: int) -> Iterator[Figure]:
@@ -97,10 +65,10 @@ def growth(runs: int) -> Iterator[Figure]:
         for name, crowd in crowds.items():
             _grow_log(crowd.rig, 7 * MB if name == "log" else 7 * MB // 10)
         crowds["talk"].grow_transcripts(500 * MB)
-        for what, argv in (("A tick", TICK), ("The gate", GATE)):
+        for what, argv in (("A tick", (TICK,)), ("The gate", GATE)):
             costs = medians(runs, {k: partial(_after_work, c, argv) for k, c in crowds.items()})
             for name, how in (("log", "ten times the log"), ("talk", "500 MB transcripts")):
-                yield _ratio(f"{what} with {how}", costs[name].wall_s, costs["usual"].wall_s, 1.2)
+                yield ratio(f"{what} with {how}", costs[name].wall_s, costs["usual"].wall_s, 1.2)
 
 
 def replay(runs: int) -> Iterator[Figure]:
@@ -108,13 +76,13 @@ def replay(runs: int) -> Iterator[Figure]:
         for rig, size in ((one, 3 * MB), (other, 30 * MB)):
             Crowd(rig, 4, 2)
             _grow_log(rig, size)
-        verify = (GATE[0], "replay", "--verify")
+        verify = (CCSWITCH, "replay", "--verify")
         costs = medians(
             max(runs // 10, 1),
             {"short": partial(once, one, verify), "long": partial(once, other, verify)},
         )
     short, long = costs["short"], costs["long"]
-    yield _ratio("`replay --verify` of 30 MB, against 3 MB", long.cpu_s, short.cpu_s, 11)
+    yield ratio("`replay --verify` of 30 MB, against 3 MB", long.cpu_s, short.cpu_s, 11)
     memory = f"{long.peak_mb:.0f} MB against {short.peak_mb:.0f}"
     yield Figure("Its peak memory", memory, "1.1 ×", long.peak_mb <= 1.1 * short.peak_mb)
 

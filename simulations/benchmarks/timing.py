@@ -28,7 +28,7 @@ def once(rig: Rig, argv: Sequence[str], stdin: str = "", exits: int = 0) -> Cost
     done = rig.run(sys.executable, "-I", "-S", "-c", _MEASURE, *argv, stdin=stdin, timeout=600)
     wall_s, cpu_s, peak, status = map(float, done.stdout.split()[-4:])
     if os.waitstatus_to_exitcode(int(status)) != exits:
-        raise RuntimeError(f"{argv} failed: {done.stderr}")
+        raise RuntimeError(f"{argv} failed: {done.stdout}{done.stderr}")
     return Cost(wall_s, cpu_s, peak / (1024**2 if sys.platform == "darwin" else 1024))
 
 

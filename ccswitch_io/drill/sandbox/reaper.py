@@ -53,8 +53,12 @@ class Reaper:
                     process.kill()
             time.sleep(POLL_S)
 
+    def helpers(self) -> set[psutil.Process]:
+        """The processes of ccswitch that run now, such as keepers and detached steps."""
+        return set(filter(self._is_helper, psutil.process_iter()))
+
     def _survivors(self) -> list[psutil.Process]:
-        self._known.update(filter(self._is_helper, psutil.process_iter()))
+        self._known.update(self.helpers())
         for process in list(filter(running, self._known)):
             self.track(process.pid)
         return list(filter(running, self._known))
