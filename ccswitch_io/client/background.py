@@ -11,12 +11,12 @@ from ccswitch_core.fold.turn import read_turn
 from ccswitch_core.rules import resume
 from ccswitch_core.state import Turn
 from ccswitch_io.base.files import read_object
+from ccswitch_io.base.objects import as_name, as_object, as_text
 from ccswitch_io.client import rows, transcript
 from ccswitch_io.client.rows import Fields
 from ccswitch_io.client.transcript import Own
 from ccswitch_io.hook import tasks
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.ipc.objects import as_name, as_object, as_text
 
 _TASK_NEWS = re.compile(rb'backgroundTaskId|<task-id>|"task_id"|"taskId"|teammate_spawned')
 # A monitor's reports name it too, but only the last has a status.

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import psutil
 
 from ccswitch_io.base.files import read_object
+from ccswitch_io.base.objects import as_object, as_objects, as_text
 from ccswitch_io.client import environment
 from ccswitch_io.client.route import Route
 from ccswitch_io.client.sources import Settings
-from ccswitch_io.ipc.objects import as_object, as_objects, as_text
 
 PROMPT = "UserPromptSubmit"
 # The Bash tool ends each command with this, to learn where its shell is.

@@ -9,10 +9,10 @@ from typing import Any
 
 from ccswitch_core.facts import Finding, Found
 from ccswitch_io.base.files import read_object
+from ccswitch_io.base.objects import as_object, as_text
 from ccswitch_io.client import transcript, trust
 from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.ipc.objects import as_object, as_text
 from ccswitch_io.store.launches import Record
 
 # The status line's names for two switches, and the settings that set them.

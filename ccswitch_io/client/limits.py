@@ -7,11 +7,11 @@ import re
 from typing import NamedTuple
 
 from ccswitch_core.facts import RowKind
+from ccswitch_io.base.objects import as_object
 from ccswitch_io.client import rows, transcript
 from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.client.transcript import Own
 from ccswitch_io.errors import Exit, Problem
-from ccswitch_io.ipc.objects import as_object
 
 TURNS, BUDGET = "--max-turns", "--max-budget-usd"
 TURNS_VARIABLE = "CLAUDE_CODE_MAX_TURNS"

@@ -8,9 +8,9 @@ import psutil
 
 from ccswitch_core.state import Phase, Session
 from ccswitch_io.base.files import read_object
+from ccswitch_io.base.objects import as_text
 from ccswitch_io.client import arguments, environment, registry, resume_command, transcript
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.ipc.objects import as_text
 from ccswitch_io.store import launches
 from ccswitch_io.store.launches import Record
 

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 
-from ccswitch_io.ipc import objects
+from ccswitch_io.base import objects
 
 # Our own shim has the first of these. A user's, as a rule, has the second.
 SHIM = r"^# ccswitch shim|^[^#]*ccswitch(_io)?[\"']? +exec( .*)? claude( |$)"

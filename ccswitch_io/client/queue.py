@@ -2,8 +2,8 @@
 
 import re
 
+from ccswitch_io.base.objects import as_text
 from ccswitch_io.client import transcript
-from ccswitch_io.ipc.objects import as_text
 
 _OPERATION = re.compile(rb'"type": ?"queue-operation"')
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ccswitch_core.facts import Activity
 from ccswitch_io.base.files import read_object
-from ccswitch_io.ipc.objects import as_name, as_text
+from ccswitch_io.base.objects import as_name, as_text
 
 _ACTIVITIES = {
     "idle": Activity.IDLE,

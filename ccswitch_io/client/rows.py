@@ -6,10 +6,10 @@ from typing import Any
 from ccswitch_core.facts import Row, RowKind
 from ccswitch_core.units import SECOND
 from ccswitch_io.base.clock import from_rfc3339
+from ccswitch_io.base.objects import as_count, as_object, as_objects, as_text
 from ccswitch_io.errors import without_tokens
 from ccswitch_io.hook import resumed
 from ccswitch_io.hook.meter import context_tokens
-from ccswitch_io.ipc.objects import as_count, as_object, as_objects, as_text
 
 Fields = dict[str, Any]
 

@@ -9,13 +9,13 @@ from ccswitch_core.hook_rules import ANSWER_MS, REFRESH_S
 from ccswitch_core.tuning import Tuning
 from ccswitch_core.units import SECOND
 from ccswitch_io.base import files
+from ccswitch_io.base.objects import as_object
 from ccswitch_io.client import choices, environment, program, sources
 from ccswitch_io.client.route import KEY_HELPER, Route
 from ccswitch_io.client.sources import Scope, Settings
 from ccswitch_io.errors import Problem, describe
 from ccswitch_io.hook import fence, lifecycle, resumed, statusline
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.ipc.objects import as_object
 from ccswitch_io.store import installation, launches
 from ccswitch_io.store.launches import Record
 

@@ -14,13 +14,13 @@ from pathlib import Path
 from attrs import asdict, define, field
 
 from ccswitch_core.facts import RowKind
-from ccswitch_io.base import files
+from ccswitch_io.base import files, objects
+from ccswitch_io.base.objects import as_object, as_objects, as_text
 from ccswitch_io.client import children, environment, rows, sources, transcript
 from ccswitch_io.client.route import Route
 from ccswitch_io.client.rows import Fields
 from ccswitch_io.client.transcript import Own
-from ccswitch_io.ipc import mailbox, objects
-from ccswitch_io.ipc.objects import as_object, as_objects, as_text
+from ccswitch_io.ipc import mailbox
 from ccswitch_io.store.launches import Record
 
 _ROOT = "CLAUDE_PLUGIN_ROOT"

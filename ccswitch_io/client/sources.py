@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ccswitch_io.base.files import read_object
+from ccswitch_io.base.objects import as_object
 from ccswitch_io.client import environment
 from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.hook import settings_files
-from ccswitch_io.ipc.objects import as_object
 
 Settings = dict[str, Any]
 

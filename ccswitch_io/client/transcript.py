@@ -11,11 +11,11 @@ from typing import NamedTuple
 from attrs import evolve as replace
 
 from ccswitch_core.facts import Row, RowKind
+from ccswitch_io.base import objects
 from ccswitch_io.base.files import lines_backwards
+from ccswitch_io.base.objects import as_object, as_text
 from ccswitch_io.client import rows
 from ccswitch_io.client.rows import Fields
-from ccswitch_io.ipc import objects
-from ccswitch_io.ipc.objects import as_object, as_text
 
 # How far back a read goes, so that its cost does not grow with the conversation.
 LIMIT_BYTES = 32 * 1024 * 1024

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ccswitch_io.base.files import read_object
+from ccswitch_io.base.objects import as_object
 from ccswitch_io.client import environment
 from ccswitch_io.hook.settings_files import project_root
-from ccswitch_io.ipc.objects import as_object
 
 
 def is_saved(env: Mapping[str, str], folder: str) -> bool:

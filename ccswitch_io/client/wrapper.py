@@ -15,6 +15,7 @@ from attrs import evolve as replace
 
 from ccswitch_core.state import Session
 from ccswitch_io.base.files import read_object
+from ccswitch_io.base.objects import as_object
 from ccswitch_io.client import (
     arguments,
     choices,
@@ -31,7 +32,6 @@ from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Problem
 from ccswitch_io.hook import halt
 from ccswitch_io.ipc import mailbox, spawn
-from ccswitch_io.ipc.objects import as_object
 from ccswitch_io.store import launches
 from ccswitch_io.store.launches import Record
 

@@ -9,14 +9,14 @@ import os
 import time
 
 from ccswitch_core import hook_rules
+from ccswitch_io.base.objects import as_name, as_objects
 from ccswitch_io.hook import fence, keys, meter, owner, question, tasks
 from ccswitch_io.hook.statusline import parked_until
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.ipc.objects import as_name, as_objects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.ipc.objects import Object
+    from ccswitch_io.base.objects import Object
 
 # How the prompts begin that the client sends for a task, a teammate or a channel.
 _REPORTS = ("<task-", "<teammate-", "<cross-session-", "<channel")

@@ -10,15 +10,15 @@ import os
 import time
 
 from ccswitch_core import hook_rules
+from ccswitch_io.base.objects import as_object, as_text
 from ccswitch_io.hook import settings_files
 from ccswitch_io.ipc import conversations, mailbox, spawn
-from ccswitch_io.ipc.objects import as_object, as_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from ccswitch_io.ipc.objects import Object
+    from ccswitch_io.base.objects import Object
 
 # The tools that name a file, and the fields that they name it in.
 FILE_TOOLS = "Read|Edit|Write|MultiEdit|NotebookEdit|Glob|Grep"

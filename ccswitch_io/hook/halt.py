@@ -9,13 +9,13 @@ from __future__ import annotations
 import os
 
 from ccswitch_core import hook_rules
+from ccswitch_io.base.objects import as_count, as_text
 from ccswitch_io.hook import owner, resumed
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.ipc.objects import as_count, as_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.ipc.objects import Object
+    from ccswitch_io.base.objects import Object
 
 BYPASS = "--dangerously-skip-permissions"
 # Set, to the launch's folder, by settings that take in those of a wrapper.

@@ -10,7 +10,7 @@ from ccswitch_io.ipc import keypress, losses, mailbox, spawn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.ipc.objects import Object
+    from ccswitch_io.base.objects import Object
 
 _TMUX_S = 2
 # How long the screen may trail a key.

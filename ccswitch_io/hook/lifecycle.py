@@ -6,13 +6,13 @@ import os
 import time
 
 from ccswitch_core import hook_rules
+from ccswitch_io.base.objects import as_text
 from ccswitch_io.hook import fence, halt, keys, owner, resumed, tasks
 from ccswitch_io.ipc import mailbox, spawn
-from ccswitch_io.ipc.objects import as_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.ipc.objects import Object
+    from ccswitch_io.base.objects import Object
 
 # The client's names, and the core's.
 HOOKS = {

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import sys
 
+from ccswitch_io.base import objects
 from ccswitch_io.hook import owner
-from ccswitch_io.ipc import mailbox, objects
+from ccswitch_io.ipc import mailbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.ipc.objects import Object
+    from ccswitch_io.base.objects import Object
 
 _HELP = """usage: ccswitch-hook LAUNCH_FOLDER
 

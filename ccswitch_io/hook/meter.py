@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 
 from ccswitch_core import hook_rules
+from ccswitch_io.base.objects import as_count, as_object
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.ipc.objects import as_count, as_object
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.ipc.objects import Object
+    from ccswitch_io.base.objects import Object
 
 
 def take(launch: str, payload: Object) -> tuple[Object, bool]:

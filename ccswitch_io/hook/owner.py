@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 
+from ccswitch_io.base.objects import as_name
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.ipc.objects import as_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.ipc.objects import Object
+    from ccswitch_io.base.objects import Object
 
 
 def caller() -> int | None:

@@ -13,7 +13,7 @@ from ccswitch_io.ipc import mailbox, spawn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.ipc.objects import Object
+    from ccswitch_io.base.objects import Object
 
 POLL_S = 0.02
 

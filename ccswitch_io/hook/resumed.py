@@ -12,7 +12,7 @@ from ccswitch_io.ipc import mailbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.ipc.objects import Object
+    from ccswitch_io.base.objects import Object
 
 # How the client and the model are told why a prompt was stopped. The transcript keeps this.
 STOPPED = "ccswitch is moving this session to"

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import os
 
-from ccswitch_io.ipc import mailbox, objects
+from ccswitch_io.base import objects
+from ccswitch_io.ipc import mailbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.ipc.objects import Object
+    from ccswitch_io.base.objects import Object
 
 SOURCES = ("user", "project", "local")
 _PATH_BYTES = 4096

@@ -6,13 +6,14 @@ import os
 import time
 
 from ccswitch_core import hook_rules
+from ccswitch_io.base import objects
 from ccswitch_io.hook import halt, keys, meter, users_line
 from ccswitch_io.hook.settings_files import Watched
-from ccswitch_io.ipc import losses, mailbox, objects, spawn, ticks
+from ccswitch_io.ipc import losses, mailbox, spawn, ticks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.ipc.objects import Object
+    from ccswitch_io.base.objects import Object
 
 _STOPPED = b"ccswitch: the tick has stopped; run `ccswitch doctor`\n"
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from ccswitch_io.base.objects import as_name, as_object, as_objects
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.ipc.objects import as_name, as_object, as_objects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.ipc.objects import Object
+    from ccswitch_io.base.objects import Object
 
 WAKE_UP = "wake-up"
 _ENDED = ("completed", "failed", "killed", "stopped")

@@ -11,11 +11,12 @@ import contextlib
 import fcntl
 import os
 
-from ccswitch_io.ipc import mailbox, objects, spawn
+from ccswitch_io.base import objects
+from ccswitch_io.ipc import mailbox, spawn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.ipc.objects import Object
+    from ccswitch_io.base.objects import Object
 
 _OUTPUT_BYTES = 1024 * 1024
 # By number, since `signal` is slow to import.

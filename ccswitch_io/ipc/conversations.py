@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import os
 
-from ccswitch_io.ipc import mailbox, objects
+from ccswitch_io.base import objects
+from ccswitch_io.ipc import mailbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from ccswitch_io.ipc.objects import Object
+    from ccswitch_io.base.objects import Object
 
 _HEAD_BYTES = 4 * 1024 * 1024
 

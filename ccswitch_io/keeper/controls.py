@@ -8,13 +8,13 @@ from __future__ import annotations
 import contextlib
 import os
 
+from ccswitch_io.base.objects import as_object, as_objects
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.ipc.objects import as_object, as_objects
 from ccswitch_io.keeper.output import as_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.ipc.objects import Object
+    from ccswitch_io.base.objects import Object
 
 # A client that refuses one of these has fewer limits than the last, and so must not go on.
 _GUARDS = (

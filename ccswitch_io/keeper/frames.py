@@ -12,14 +12,15 @@ import functools
 import time
 
 from ccswitch_core import hook_rules
+from ccswitch_io.base import objects
+from ccswitch_io.base.objects import as_object
 from ccswitch_io.hook import meter
-from ccswitch_io.ipc import mailbox, objects, spawn
-from ccswitch_io.ipc.objects import as_object
+from ccswitch_io.ipc import mailbox, spawn
 from ccswitch_io.keeper.output import Output, as_line, is_suspect, summed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.ipc.objects import Object
+    from ccswitch_io.base.objects import Object
 
 STATE, TASK_END = "session_state_changed", "task_notification"
 # After a failure these tell only of the end of the turn, or of the next one's start.

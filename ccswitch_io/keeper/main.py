@@ -25,7 +25,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
-    from ccswitch_io.ipc.objects import Object
+    from ccswitch_io.base.objects import Object
     from ccswitch_io.keeper.relay import Relay
 
 # Tells a successor about the terminal.
@@ -223,7 +223,7 @@ class Keeper:
         return self.successor is not None and os.path.exists(self.order["mark"])
 
     def _take_order(self) -> None:
-        path = mailbox.order_for(self.state, os.getpid())
+        path = mailbox.order_for(os.getpid()).path(self.state)
         with contextlib.suppress(OSError):
             order = mailbox.read(path)
             os.unlink(path)

@@ -9,11 +9,12 @@ import json
 import os
 import re
 
-from ccswitch_io.ipc import mailbox, objects
+from ccswitch_io.base import objects
+from ccswitch_io.ipc import mailbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.ipc.objects import Object
+    from ccswitch_io.base.objects import Object
 
 # What the relay asks the core about: see its `Relayed`.
 MESSAGE, RESULT, EXIT = "message", "result", "exit"

@@ -25,7 +25,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from ccswitch_io.ipc.objects import Object
+    from ccswitch_io.base.objects import Object
 
 # What is relayed: a job's text or json, a job's frames, or a program's stream in both directions.
 WHOLE, FRAMES, STREAM = "whole", "frames", "stream"

@@ -11,15 +11,16 @@ from __future__ import annotations
 import contextlib
 import os
 
-from ccswitch_io.ipc import mailbox, objects
-from ccswitch_io.ipc.objects import as_object
+from ccswitch_io.base import objects
+from ccswitch_io.base.objects import as_object
+from ccswitch_io.ipc import mailbox
 from ccswitch_io.keeper.controls import Controls, subtype_of
 from ccswitch_io.keeper.frames import STATE, Frames, is_reply, kind_of
 from ccswitch_io.keeper.output import MESSAGE, RESULT, as_line, is_blocked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.ipc.objects import Object
+    from ccswitch_io.base.objects import Object
 
 # The type of the line that a successor prints just before it becomes the client.
 RESUMED = "ccswitch-resumed"

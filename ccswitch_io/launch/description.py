@@ -13,11 +13,11 @@ from ccswitch_core.facts import Launch
 from ccswitch_core.rules import resume
 from ccswitch_io.adapters import processes
 from ccswitch_io.base.clock import now_ms
+from ccswitch_io.base.objects import as_name
 from ccswitch_io.client import environment, resume_command, settings, sources
 from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.client.route import Route
 from ccswitch_io.client.sources import Settings
-from ccswitch_io.ipc.objects import as_name
 from ccswitch_io.loop import places
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home

@@ -12,6 +12,7 @@ from ccswitch_core.assess import pools
 from ccswitch_core.assess.pools import Binding
 from ccswitch_core.facts import Launch
 from ccswitch_core.policy import Policy
+from ccswitch_io.base import objects
 from ccswitch_io.base.files import read_object
 from ccswitch_io.client import arguments, environment, transcript
 from ccswitch_io.client.arguments import Arguments
@@ -19,7 +20,7 @@ from ccswitch_io.client.rows import Fields
 from ccswitch_io.errors import Problem
 from ccswitch_io.hook import fence
 from ccswitch_io.hook.settings_files import names_of
-from ccswitch_io.ipc import mailbox, objects
+from ccswitch_io.ipc import mailbox
 from ccswitch_io.loop import bindings
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from attrs import evolve as replace
 
 from ccswitch_core.facts import Launch
+from ccswitch_io.base import objects
+from ccswitch_io.base.objects import as_object
 from ccswitch_io.client import arguments, sources
 from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.client.route import Route
-from ccswitch_io.ipc import objects
-from ccswitch_io.ipc.objects import as_object
 from ccswitch_io.store.launches import Record
 
 _FIELDS = "--initialize-fields"

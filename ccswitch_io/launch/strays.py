@@ -8,9 +8,10 @@ import psutil
 
 from ccswitch_core.state import State
 from ccswitch_io.adapters import processes
+from ccswitch_io.base import objects
 from ccswitch_io.base.files import read_object
 from ccswitch_io.client import environment, registry
-from ccswitch_io.ipc import mailbox, objects, spawn
+from ccswitch_io.ipc import mailbox, spawn
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 

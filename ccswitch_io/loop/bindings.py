@@ -10,13 +10,13 @@ from ccswitch_core.assess.pools import Binding
 from ccswitch_core.events import Bound
 from ccswitch_core.state import Session, State
 from ccswitch_io.base import files
+from ccswitch_io.base.objects import as_text
 from ccswitch_io.client import arguments, rows
 from ccswitch_io.client.locate import transcript_of
 from ccswitch_io.client.registry import Entry
 from ccswitch_io.client.rows import Fields
 from ccswitch_io.hook.settings_files import names_of
 from ccswitch_io.ipc import conversations, mailbox
-from ccswitch_io.ipc.objects import as_text
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record

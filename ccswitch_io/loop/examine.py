@@ -15,7 +15,7 @@ from ccswitch_io.store.launches import Record
 
 # The client writes a turn's rows within this long of the hook or the status that goes with them.
 _WRITE_MS = 5000
-_MARKS = {
+_MARKS: dict[Found, str] = {
     Found.HALTED: mailbox.HALT,
     Found.UNARMED: mailbox.UNARMED,
     Found.UNTOUCHED: mailbox.UNTOUCHED,

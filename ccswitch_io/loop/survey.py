@@ -15,12 +15,12 @@ from ccswitch_core.fold.turn import essential_rows
 from ccswitch_core.state import Fate, Session, State, Trouble
 from ccswitch_io.adapters import processes
 from ccswitch_io.base.files import read_object
+from ccswitch_io.base.objects import as_text
 from ccswitch_io.client import background, skills, transcript
 from ccswitch_io.client.locate import Clients, registry_entry, transcript_of
 from ccswitch_io.client.registry import Entry
 from ccswitch_io.client.rows import TEXT_KEPT, Fields
 from ccswitch_io.ipc import alive, mailbox
-from ccswitch_io.ipc.objects import as_text
 from ccswitch_io.loop import bindings, examine
 from ccswitch_io.restore import loss
 from ccswitch_io.store import codec, launches

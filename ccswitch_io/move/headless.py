@@ -7,6 +7,7 @@ from pathlib import Path
 from attrs import evolve as replace
 
 from ccswitch_io.base.files import read_object
+from ccswitch_io.base.objects import as_object, as_objects, as_text
 from ccswitch_io.client import limits, settings, sources, transcript
 from ccswitch_io.client.arguments import Arguments, parse
 from ccswitch_io.client.limits import Turns
@@ -15,7 +16,6 @@ from ccswitch_io.client.transcript import Own
 from ccswitch_io.errors import Exit, Problem
 from ccswitch_io.hook import resumed
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.ipc.objects import as_object, as_objects, as_text
 from ccswitch_io.keeper import stream
 from ccswitch_io.keeper.output import as_line
 from ccswitch_io.store.launches import Record

@@ -36,7 +36,7 @@ def alone(folder: Path, wait_s: float) -> Iterator[None]:
 
 def give(home: Home, keeper: int, order: Mapping[str, object]) -> Path:
     """Returns the order's file, which the keeper removes as it takes it."""
-    path = Path(mailbox.order_for(str(home.state), keeper))
+    path = home.state / mailbox.order_for(keeper)
     files.replace(path, json.dumps(order).encode())
     signals.send(keeper, signals.NUDGE)
     return path

@@ -18,12 +18,12 @@ from attrs import evolve as replace
 from ccswitch_core.events import Event, Rehearsed
 from ccswitch_core.state import Session
 from ccswitch_io.base import files
+from ccswitch_io.base.objects import as_object
 from ccswitch_io.client import choices, environment, program, resume_command, transcript, wrapper
 from ccswitch_io.client.locate import start_again, transcript_of
 from ccswitch_io.client.route import KEY_HELPER
 from ccswitch_io.errors import Problem, describe, printable, without_tokens
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.ipc.objects import as_object
 from ccswitch_io.move import checks, orders, throwaway
 from ccswitch_io.store import installation, launches
 from ccswitch_io.store.home import Home

@@ -16,7 +16,8 @@ import sys
 import termios
 import time
 
-from ccswitch_io.ipc import mailbox, objects, spawn
+from ccswitch_io.base import objects
+from ccswitch_io.ipc import mailbox, spawn
 
 # A client that has drawn something, and has no entry after this long a silence, is asking.
 _QUIET_S = 1.5

@@ -13,11 +13,12 @@ from hypothesis import strategies as st
 
 from ccswitch_core import hook_rules
 from ccswitch_core.facts import Reading
+from ccswitch_io.base import objects
 from ccswitch_io.client import settings
 from ccswitch_io.client.route import Route
 from ccswitch_io.drill.sandbox.waiting import TIMEOUT_S
 from ccswitch_io.hook import lifecycle, meter
-from ccswitch_io.ipc import mailbox, objects, spawn
+from ccswitch_io.ipc import mailbox, spawn
 from ccswitch_io.loop.step import step
 from ccswitch_io.store import codec, launches, spool
 from tests.shell.support import SAMPLES, mangled, occupy, sample, tick
@@ -44,7 +45,10 @@ def call(launch, payload, *flags):
     python, *rest = spawn.command(str(launch))
     data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
     argv = [python, *flags, *rest]
-    done = subprocess.run(argv, input=data, capture_output=True, timeout=TIMEOUT_S, check=True)
+    # pytest imports `readline`, which sets COLUMNS behind the back of `os.environ`.
+    done = subprocess.run(
+        argv, input=data, env=os.environ, capture_output=True, timeout=TIMEOUT_S, check=True
+    )
     return done.stderr if flags else done.stdout + done.stderr
 
 
