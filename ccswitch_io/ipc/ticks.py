@@ -6,6 +6,8 @@ import time
 
 from ccswitch_io.ipc import mailbox
 
+EVERY_S = 60
+
 
 def _awake_ms() -> int:
     """On Linux and macOS this clock is the same for every process, and stands still in sleep."""

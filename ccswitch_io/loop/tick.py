@@ -18,7 +18,6 @@ from ccswitch_core.evolve import fold
 from ccswitch_core.state import State
 from ccswitch_core.units import MINUTE, SECOND
 from ccswitch_io import __version__
-from ccswitch_io.adapters.manager import EVERY_S
 from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.client import endpoint, environment, route
@@ -34,7 +33,7 @@ from ccswitch_io.store.home import Home
 # launchd starts no tick while the last one lives, so one that hangs would stop the meter.
 DEADLINE_S = 50
 SLOW_S = 5
-INDEX_EVERY_MS = 15 * MINUTE
+TIDY_EVERY_MS = 15 * MINUTE
 
 
 def main() -> int:
@@ -63,11 +62,11 @@ def _loop(flags: list[str]) -> int:
     _check_config(home)
     while True:
         started = time.monotonic()
-        every_s: float = EVERY_S
+        every_s: float = ticks.EVERY_S
         with contextlib.suppress(Problem, OSError, subprocess.TimeoutExpired):
             every_s = min(every_s, config_file.in_force(home)[0].policy.probe_every_ms / SECOND)
             argv = [sys.executable, "-P", "-m", "ccswitch_io.tick", *flags]
-            subprocess.run(argv, check=False, timeout=EVERY_S)
+            subprocess.run(argv, check=False, timeout=ticks.EVERY_S)
         time.sleep(max(started + every_s - time.monotonic(), 0))
 
 
@@ -108,10 +107,7 @@ def _one_pass(home: Home, tick: Tick, dry_run: bool) -> int:
 def _tidy(home: Home) -> None:
     """One tick in so many, and only once all that a session waits for has gone out."""
     last_ms = files.changed_ms(home.state / mailbox.TICKED)
-    if last_ms and last_ms // INDEX_EVERY_MS < now_ms() // INDEX_EVERY_MS:
-        from ccswitch_io.history import report_notes  # few ticks need it
-
-        report_notes.catch_up(home.log)
+    if last_ms and last_ms // TIDY_EVERY_MS < now_ms() // TIDY_EVERY_MS:
         bindings.forget_the_deleted(home)
 
 
