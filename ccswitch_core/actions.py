@@ -1,4 +1,4 @@
-"""Outputs. Each is in the log before it is carried out, and `evolve` folds it like an event."""
+"""The core's outputs. Each is logged before it is carried out, and is folded like an event."""
 
 from enum import StrEnum
 from typing import ClassVar
@@ -23,7 +23,7 @@ class MoveKind(StrEnum):
 
 
 class Moment(StrEnum):
-    """What made a kill safe. It must still hold just before the kill."""
+    """The point in a session's work that made a kill safe. It must still hold at the kill."""
 
     IDLE = "idle"
     # No turn runs, whatever is left in the background.
@@ -39,7 +39,7 @@ class Moment(StrEnum):
 
 
 class Force(StrEnum):
-    """How much a move may cost. Each gets past more obstacles than the one before it."""
+    """How much a move may cost. Each member gets past more obstacles than the one before it."""
 
     POLITE = "polite"
     # At a boundary, while the hard line is still ahead. It costs nothing but the restart.
@@ -56,7 +56,7 @@ class Force(StrEnum):
 
 
 class Reason(StrEnum):
-    """A member is never removed, even once no rule gives it: old logs still hold it."""
+    """The code for a decision. No member is ever removed, since old logs still hold it."""
 
     # Why a session is placed or moved.
     BEST_RANKED = "best-ranked"
@@ -129,12 +129,16 @@ class Reason(StrEnum):
 
 @frozen(kw_only=True)
 class Probe:
+    """Make a one-token request to read the account's figures."""
+
     TAG: ClassVar = "probe"
     account: str
 
 
 @frozen(kw_only=True)
 class Place:
+    """Start a new session on this account."""
+
     TAG: ClassVar = "placed"
     launch: Launch
     account: str
@@ -183,6 +187,8 @@ class Hold:
 
 @frozen(kw_only=True)
 class Release:
+    """End a `Hold`, so that the session's threads go on."""
+
     TAG: ClassVar = "release"
     session: str
 
@@ -216,7 +222,7 @@ class Respawn:
     cut_agents: tuple[str, ...] = ()
     cut_shells: tuple[str, ...] = ()
     cut_messages: int = 0
-    # Logged only where it is not the usual one, so that older lines still mean the same.
+    # The log has this only where it is not the usual one.
     force: Force = field(
         default=Factory(lambda self: Force.URGENT if self.prompt else Force.POLITE, takes_self=True)
     )
@@ -233,7 +239,7 @@ class MoveConfirmed:
 
 @frozen(kw_only=True)
 class MoveProved:
-    """The first real reply under a new launch."""
+    """The moved session has had its first real reply."""
 
     TAG: ClassVar = "move-proved"
     session: str
@@ -250,7 +256,7 @@ class MoveFailed:
 
 @frozen(kw_only=True)
 class Restore:
-    """Open a window for a lost session. What runs there asks for an account, as a gate does."""
+    """Open a tmux window for a lost session. What runs there asks for an account, like a gate."""
 
     TAG: ClassVar = "restore"
     session: str
@@ -289,7 +295,7 @@ class WakeAt:
 
 @frozen(kw_only=True)
 class Notify:
-    """Tell the operator. `key` names the condition, which is told once while it lasts."""
+    """Tell the operator. `key` names the condition, and each is sent once while it lasts."""
 
     TAG: ClassVar = "notify"
     key: str
@@ -300,6 +306,8 @@ class Notify:
 
 @frozen(kw_only=True)
 class Resolve:
+    """The condition of the alert with this key has ended."""
+
     TAG: ClassVar = "resolved"
     key: str
 

@@ -51,12 +51,15 @@ class _Decision:
 
 
 def _urgency(session: Session) -> tuple[int, bool, int, str]:
-    """Within a priority, stopped sessions get the room first, and then the cheapest to move."""
+    """The order in which sessions get room: by priority, then stopped ones, then the cheapest to
+    move.
+    """
     working = session.run.turn.phase is not Phase.FAILED
     return session.priority.rank, working, session.context_tokens, session.id
 
 
 def _attend(decision: _Decision, name: str) -> None:
+    """Take all the actions for one session."""
     _follow_move(decision, name)
     session = decision.state.sessions.get(name)
     if session is None or session.move:

@@ -1,4 +1,4 @@
-"""Inputs. Each has a fixed tag for the log, so that a class can be renamed without harm."""
+"""The core's inputs. Each has a fixed tag for the log, so a class can be renamed without harm."""
 
 from typing import ClassVar
 
@@ -27,7 +27,7 @@ from ccswitch_core.units import DURATION, INSTANT, RESET
 
 @frozen(kw_only=True)
 class Clock:
-    """Opens every batch."""
+    """The time. This is the first event of every step."""
 
     TAG: ClassVar = "clock"
     now_ms: int = field(metadata=INSTANT)
@@ -47,7 +47,7 @@ class PolicySet:
 
 @frozen(kw_only=True)
 class Health:
-    """A part of the host (`config`, `processes`) broke, or with no `problem`, works again."""
+    """A part of the host, such as `config`, has a `problem`. With none, it works again."""
 
     TAG: ClassVar = "health"
     part: str
@@ -61,13 +61,16 @@ class Probed:
     status: int | None = None
     reading: Reading | None = None
     error: str | None = None
-    # With a 401 or 403: the API's name for the error. Release 0.1 did not log it.
+    # With a 401 or 403: the API's name for the error.
     error_type: str | None = None
 
 
 @frozen(kw_only=True)
 class TokenChecked:
-    """The token could not be read or, with no `problem`, the operator vouched for it anew."""
+    """The token could not be read.
+
+    With no `problem`, the operator has stored or enabled it anew.
+    """
 
     TAG: ClassVar = "token"
     account: str
@@ -96,7 +99,10 @@ class PlaceRequested:
 
 @frozen(kw_only=True)
 class Launched:
-    """A process took its account without asking: a relaunch, or a gate that found no log."""
+    """A client has started on an account without asking the core.
+
+    It is a relaunch, or its gate could not use the log.
+    """
 
     TAG: ClassVar = "launched"
     launch: Launch
@@ -135,7 +141,7 @@ class WindowSeen:
 
 @frozen(kw_only=True)
 class Bound:
-    """The session has taken up another conversation or folder. The fields are as in `Launch`."""
+    """The session has taken up another conversation or folder. `Launch` explains the fields."""
 
     TAG: ClassVar = "bound"
     session: str
@@ -156,7 +162,7 @@ class OutOfSight:
 
 @frozen(kw_only=True)
 class Metered:
-    """The status line. `reading` is set only if a reply brought it."""
+    """What the status line has shown. `reading` is set only if a new reply brought it."""
 
     TAG: ClassVar = "metered"
     session: str
@@ -188,7 +194,10 @@ class Hooked:
 
 @frozen(kw_only=True)
 class ErrorPrinted:
-    """What a headless job printed as it failed. One that keeps no transcript has no other trace."""
+    """The error that a headless job printed.
+
+    A job that keeps no transcript leaves no other trace.
+    """
 
     TAG: ClassVar = "error-printed"
     session: str
@@ -198,7 +207,7 @@ class ErrorPrinted:
 
 @frozen(kw_only=True)
 class RegistrySeen:
-    """The client's own record of the process. No `activity` means that there is none."""
+    """The client's entry in its own registry. With no `activity`, it has no entry."""
 
     TAG: ClassVar = "registry"
     session: str
@@ -214,7 +223,7 @@ class RegistrySeen:
 
 @frozen(kw_only=True)
 class Examined:
-    """All that the launch's files now say against a restart."""
+    """Everything in the launch's files that now speaks against a restart."""
 
     TAG: ClassVar = "examined"
     session: str
@@ -259,6 +268,8 @@ class Stalled:
 
 @frozen(kw_only=True)
 class PaneSeen:
+    """The answer to an `Inspect`: what the session's terminal shows."""
+
     TAG: ClassVar = "pane"
     session: str
     launch: int
@@ -273,7 +284,7 @@ class PaneSeen:
 
 @frozen(kw_only=True)
 class Rehearsed:
-    """A throwaway client has reached its prompt or, with a `problem`, has not."""
+    """A throwaway client has reached its prompt. With a `problem`, it has not."""
 
     TAG: ClassVar = "rehearsed"
     session: str
@@ -309,7 +320,7 @@ class Dispatched:
 
 @frozen(kw_only=True)
 class PaneClosed:
-    """The pane of a session whose relaunch had failed."""
+    """The pane of a stranded session has been closed."""
 
     TAG: ClassVar = "pane-closed"
     session: str
@@ -351,7 +362,7 @@ class RestoreRequested:
 
 @frozen(kw_only=True)
 class Reopened:
-    """The outcome of a `Restore`: its window is there or, with a `problem`, no client can start."""
+    """The tmux window for a `Restore` is open. With a `problem`, no client can start there."""
 
     TAG: ClassVar = "reopened"
     session: str
@@ -384,7 +395,7 @@ class MoveWithdrawn:
 
 @frozen(kw_only=True)
 class Checkpoint:
-    """Opens each log file but the first, so that it can be read without those before it."""
+    """The whole state. It starts each log file but the first, so each can be read alone."""
 
     TAG: ClassVar = "checkpoint"
     state: State

@@ -1,4 +1,4 @@
-"""The values that events carry. Enum values are written to the log, so they never change."""
+"""The values that events carry. The log has each enum's values, so those never change."""
 
 import re
 from enum import StrEnum
@@ -11,6 +11,10 @@ from ccswitch_core.units import DAY, FULL, HOUR, INSTANT, RESET
 UNMANAGED = "(its own login)"
 # A background shell that is known to run, but not by its id.
 UNNAMED = "unnamed"
+# The lengths of an account's two windows.
+FIVE_HOURS = 5 * HOUR
+WEEK = 7 * DAY
+FAMILIES = ("opus", "sonnet", "haiku")
 
 
 @frozen(kw_only=True)
@@ -21,7 +25,7 @@ class Window:
 
 @frozen(kw_only=True)
 class Reading:
-    """One reply's figures. A window that is None is one that the account does not have."""
+    """An account's figures, from one reply of the API. A window that it lacks is None."""
 
     at_ms: int = field(metadata=INSTANT)
     five_hour: Window | None = None
@@ -33,7 +37,7 @@ class Reading:
 
 
 class Priority(StrEnum):
-    """In the order in which sessions get room."""
+    """A session's priority. The members are in the order in which sessions get room."""
 
     HIGH = "high"
     NORMAL = "normal"
@@ -63,7 +67,7 @@ class TmuxWindow:
 
     @property
     def label(self) -> str:
-        """As tmux itself takes a target."""
+        """The tmux window's name, in the form that tmux takes as a target."""
         return f"{self.session}:{self.index if self.automatic else self.name}"
 
 
@@ -126,7 +130,7 @@ class Process:
 
 @frozen(kw_only=True)
 class Request:
-    """The operator wants a session moved. With `at_once`, without waiting for it to be idle."""
+    """The operator's request to move a session. With `at_once`, it does not wait to be idle."""
 
     to: str | None = None
     at_once: bool = False
@@ -153,7 +157,10 @@ class RowKind(StrEnum):
 
 @frozen(kw_only=True)
 class Row:
-    """A transcript row, reduced. `text` is the start of something that the client wrote."""
+    """A row of a transcript, reduced to what the rules read.
+
+    `text` is the start of something that the client itself wrote.
+    """
 
     kind: RowKind
     at_ms: int = field(metadata=INSTANT)
@@ -194,7 +201,7 @@ class Activity(StrEnum):
 
 
 class Relayed(StrEnum):
-    """What the relay of a headless session keeps back while it asks the core."""
+    """What the relay of a headless session keeps back while it waits for the core's answer."""
 
     MESSAGE = "message"  # a program's prompt, from a client that is idle
     RESULT = "result"  # output that may show a failure, from the caller
@@ -203,9 +210,10 @@ class Relayed(StrEnum):
 
 @frozen(kw_only=True)
 class Boundary:
-    """A hook that waits before a request: after a batch of tools, or at a new turn's `prompt`.
+    """A hook that keeps the client's next request waiting.
 
-    With `relayed`, it is no hook but the relay.
+    It waits after a batch of tools or, with `prompt`, at the start of a turn. With `relayed`, the
+    relay of a headless session waits in place of a hook.
     """
 
     id: str
@@ -225,7 +233,7 @@ class Task:
 
 
 class Found(StrEnum):
-    """What speaks against a restart. `rules.kill_proof` says how much."""
+    """Something that the shell has seen. `rules.kill_proof` turns it into an obstacle."""
 
     BACKGROUNDED = "backgrounded"
     OTHERS_TURN = "others-turn"
@@ -270,12 +278,8 @@ class Pane(StrEnum):
     UNREADABLE = "unreadable"
 
 
-FIVE_HOURS = 5 * HOUR
-WEEK = 7 * DAY
-
-
 def used(window: Window | None, now_ms: int) -> int:
-    """A window expires at its reset, and one that the account lacks limits nothing."""
+    """How much of the window is used now. It is 0 after the reset, or with no such window."""
     if window is None or (window.resets_ms is not None and window.resets_ms <= now_ms):
         return 0
     return window.used_bp
@@ -286,11 +290,11 @@ def is_full(reading: Reading | None, now_ms: int) -> bool:
     return any(used(window, now_ms) >= FULL for window in windows)
 
 
-FAMILIES = ("opus", "sonnet", "haiku")
-
-
 def family(model: str | None) -> str | None:
-    """`claude-opus-5-6`, `Opus` and `seven_day_opus` all give `opus`."""
+    """The model's family, since a limit covers every version of it.
+
+    `claude-opus-5-6`, `Opus` and `seven_day_opus` all give `opus`.
+    """
     if not model:
         return None
     lowered = model.lower()

@@ -39,13 +39,17 @@ MODES = ("plan", "dontAsk", "default", "acceptEdits", "auto", "bypassPermissions
 
 
 def is_wider(mode: str, than: str) -> bool:
-    """A mode that is not known counts as the widest."""
+    """True if `mode` allows more than the other mode. An unknown mode counts as the widest."""
     known = mode in MODES and than in MODES
     return MODES.index(mode) > MODES.index(than) if known else mode != than
 
 
 def holder(folders: Sequence[Fields], names: Iterable[str]) -> Fields | None:
-    """The longest of the pools' folders that holds a place, by the first of its names in any."""
+    """The pool folder that a place lies in, or the longest if several hold it.
+
+    A place may have several `names`, as through a symlink. The first name that lies in any pool
+    decides.
+    """
     for name in names:
         holders = [each for each in folders if _holds(each["folder"], name, each["loose"])]
         if holders:
@@ -82,7 +86,7 @@ def new_reading(
 
 
 def _request_costs(meter: Fields, windows: Fields, requests: int) -> dict[str, int]:
-    """What a request has lately cost in each window. A dear one is forgotten slowly."""
+    """What a request has lately cost in each window. The figure rises at once and falls slowly."""
     costs = dict(meter.get("request_bp", {}))
     for name, window in windows.items():
         last = meter.get("reading", {}).get(name)
@@ -97,12 +101,15 @@ def reading_starts_step(meter: Fields, hint: Fields | None, now_ms: int) -> bool
 
 
 def hook_starts_step(hook: str, hint: Fields | None, spooled: int) -> bool:
-    """`spooled` events were waiting before this one."""
+    """True if this hook should start a step. `spooled` is how many events wait for one."""
     return hook == "failure" or not hint or hint["wake_on_hook"] or spooled >= SPOOL_FULL
 
 
 def to_remind_of(awaited: list[str], back: list[str], reminded: bool) -> list[str]:
-    """At a stop: the subagents to send the model back for. It is reminded only once."""
+    """The subagents that the model has not continued by the end of its turn.
+
+    It is reminded of them only once.
+    """
     return [] if reminded else [agent for agent in awaited if agent not in back]
 
 
@@ -149,14 +156,17 @@ def asks_at_message(meter: Fields, hint: Fields, now_ms: int) -> bool:
 
 
 def is_muted(unanswered_ms: int, now_ms: int) -> bool:
-    """After a question that got no answer, the hook asks none for a while."""
+    """True if a question has lately gone unanswered, so that the hook should ask no other."""
     return 0 <= now_ms - unanswered_ms < MUTE_MS
 
 
 def order(
     answer: Fields | None, answered: bool, since_ms: int, waited_ms: int, now_ms: int
 ) -> Order:
-    """What a thread that has asked does now. `answered` is whether it had an answer before."""
+    """What a thread does after it has asked a step.
+
+    `answered` is whether it had an answer before.
+    """
     if answer is None:
         return "go" if answered else "unanswered" if waited_ms >= ANSWER_MS else "wait"
     if answer["park"]:
@@ -166,7 +176,7 @@ def order(
 
 
 def best_figure(meter: Fields, hint: Fields, name: str, now_ms: int) -> int | None:
-    """The hint's figure for a window, or the launch's own if that is higher and no step saw it."""
+    """The use of a window: the hint's figure, or the launch's own if that is newer and higher."""
     reading = meter.get("reading", {})
     own_bp, hint_bp = _figure(reading.get(WINDOWS[name]), now_ms), _figure(hint[name], now_ms)
     if own_bp is None or hint_bp is None:

@@ -58,7 +58,7 @@ class Policy:
     tuning: Tuning = field(factory=Tuning)
 
     def of(self, account: str) -> AccountPolicy:
-        """An account that was removed while it had sessions counts as disabled."""
+        """The account's settings. One that was removed while it had sessions counts as disabled."""
         return self.accounts.get(account, _REMOVED)
 
     def five_hour_lines(self, account: str) -> Lines:

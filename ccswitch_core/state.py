@@ -1,4 +1,4 @@
-"""What the log adds up to. Only `evolve` makes these."""
+"""What the log adds up to. Only `evolve` makes these values, and their fields are internal."""
 
 from enum import StrEnum
 from typing import Any
@@ -164,12 +164,12 @@ class Turn:
 
 @frozen(kw_only=True)
 class Run:
-    """What is known of the current launch. A move starts it afresh."""
+    """What is known of a session's current launch. A move starts a new one."""
 
     started: bool = False
     # Its move was given up as failed before it started. If it still does, the move has worked.
     late: bool = False
-    # It started, but then refused to go on, and has been counted as a failed resume.
+    # It started, but then would not go on, and has been counted as a failed resume.
     balked: bool = False
     # It resumes the conversation on another account than the launch before it.
     changed_account: bool = False
@@ -256,7 +256,7 @@ class Move:
 
 @frozen(kw_only=True)
 class Spent:
-    """A restart of the last day. It counts towards the limits only if a client was `killed`."""
+    """A restart in the last 24 hours. It counts towards the limits only if it `killed` a client."""
 
     kind: MoveKind
     at_ms: int = field(metadata=INSTANT)
@@ -266,7 +266,9 @@ class Spent:
 
 
 class FirstReply(StrEnum):
-    """A move is proved by the first real reply after it."""
+    """Whether a moved session is still to have the first real reply that shows that the move
+    worked.
+    """
 
     NOT_DUE = "not-due"
     WHEN_PROMPTED = "when-prompted"
@@ -315,12 +317,15 @@ class Session:
 
     @property
     def counted_on(self) -> str:
-        """A move counts against its destination from the moment it is chosen."""
+        """The account that the session counts against.
+
+        From the choice of a move, that is its destination.
+        """
         return self.move.intent.to if self.move else self.account
 
     @property
     def label(self) -> str:
-        """Its one name for a person: `7f8d9ca8 fix-login (main:api %3, in app)`."""
+        """The session's name for a person, such as `7f8d9ca8 fix-login (main:api %3, in app)`."""
         launch = self.launch
         window = launch.window.label if launch.window else None
         terminal = " ".join(filter(None, [window, launch.pane]))

@@ -12,7 +12,7 @@ from ccswitch_core.units import DAY, HOUR, MINUTE, SECOND
 class Tuning:
     # Readings.
 
-    # Replies to different sessions arrive out of order. A fall this small and this soon is that.
+    # Replies to different sessions arrive out of order. That explains a fall this small and soon.
     reorder_ms: int = 10 * SECOND
     reorder_bp: int = 500
     # The status line runs this long after its reply.
@@ -83,10 +83,10 @@ class Tuning:
     meter_settles_ms: int = 90 * SECOND
     # The meter may show only whole percents.
     meter_noise_bp: int = 50
-    # How much the cost differs between sessions, and the least doubt that the estimate keeps.
+    # How much the cost differs between sessions, and the least error that the estimate keeps.
     recache_spread_pct: int = 25
     recache_drift_pct: int = 10
-    # One finding counts as this many times the estimate at most.
+    # One measurement counts as this many times the estimate at most.
     recache_surprise: int = 4
     # A cost that ruled out every move could never be corrected by one.
     least_recache_bp: int = 10
@@ -175,7 +175,7 @@ class Tuning:
     good_look_ms: int = 3 * SECOND
     bad_look_ms: int = 30 * SECOND
     look_limit_ms: int = 20 * SECOND
-    # A rehearsal that failed is tried again by the next tick. One with no answer by now is lost.
+    # A rehearsal that failed is tried again by the next tick. One with no answer is given up.
     bad_rehearsal_ms: int = 55 * SECOND
     rehearsal_limit_ms: int = 20 * SECOND
     # The last look at a session is at most this much older than the order to kill.
@@ -185,7 +185,7 @@ class Tuning:
     # A move has failed if the new client has not started in this time.
     start_within_ms: int = 30 * SECOND
 
-    # Brakes.
+    # Limits on restarts.
 
     # For each session, counted apart for the restarts that rescue it and for all others.
     restarts_per_hour: int = 10
@@ -203,9 +203,9 @@ class Tuning:
     # Lost sessions.
 
     restorable_ms: int = 7 * DAY
-    # A restore whose window never reaches the gate is given up after this many tries.
+    # A restore whose tmux window never reaches the gate is given up after this many tries.
     restore_tries: int = 2
-    # The session itself may be what kills tmux, so `auto` stops after this many quick losses.
+    # The session itself may be what kills tmux, so `auto` stops after this many quick restores.
     auto_restores: int = 3
     # A shutdown takes this long at most, from its first signal to the last step.
     shutdown_ms: int = 2 * MINUTE

@@ -14,9 +14,17 @@ DAY = 24 * HOUR
 # Integers, because in floats 0.82 + 0.08 >= 0.9 is false.
 FULL = 10_000
 
+# A moment by this machine's clock. It moves when that clock is set back: see `fold.clock_shift`.
+INSTANT: Final = {"time": "instant"}
+# A moment by the API's clock, which stays where it is.
+RESET: Final = {"time": "reset"}
+DURATION: Final = {"time": "duration"}
+# A sentence for a person. No rule reads it, and a replay does not compare it.
+WORDING: Final = {"wording": True}
+
 
 def percent(bp: int) -> str:
-    """Rounded down, so that a figure never seems to be at a line that it has not reached."""
+    """Basis points as a percentage, rounded down so that no line seems reached too early."""
     return f"{bp // 100}%"
 
 
@@ -34,12 +42,3 @@ def span(ms: int) -> str:
 
 def moment(ms: int) -> str:
     return datetime.fromtimestamp(ms // SECOND, UTC).strftime("%b %d %H:%M UTC")
-
-
-# A moment by this machine's clock. It moves when that clock is set back: see `fold.clock_shift`.
-INSTANT: Final = {"time": "instant"}
-# A moment by the API's clock, which stays where it is.
-RESET: Final = {"time": "reset"}
-DURATION: Final = {"time": "duration"}
-# A sentence for a person. No rule reads it, and a replay does not compare it.
-WORDING: Final = {"wording": True}

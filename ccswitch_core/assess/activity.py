@@ -30,7 +30,7 @@ def _prompted_ms(run: Run) -> int:
 
 
 def _retrying(state: State, run: Run) -> bool:
-    """A prompt has followed the error, too lately to say that nothing came of it."""
+    """True if a prompt has just followed the turn's error, so that a retry may be running."""
     error, prompted_ms = run.turn.error, _prompted_ms(run)
     if error is None or run.turn.phase not in (Phase.FAILED, Phase.STREAMING):
         return False
@@ -53,7 +53,7 @@ def mid_turn(state: State, run: Run) -> bool:
 
 
 def runs_a_command(state: State, session: Session) -> bool:
-    """The client is busy, and no turn or task accounts for that. So a person's command may."""
+    """True if the client is busy with neither a turn nor a task, as with a person's `!` command."""
     run = session.run
     if run.registry is not Activity.BUSY or session.launch.headless or run.held_prompt:
         return False
@@ -89,10 +89,11 @@ def _latest_fault(state: State, session: Session) -> Fault | None:
 
 
 def _behind_the_walls_menu(state: State, run: Run) -> bool:
-    """In a conversation that has met a wall before, a subagent's wall opens the menu too.
+    """True if the open dialog is the wall's menu, which a subagent's wall has opened.
 
-    Its report then waits in the queue, so the main thread never meets the wall itself.
-    With nothing at work, the dialog is no permission prompt.
+    That happens in a conversation that has met a wall before. The subagent's report then waits in
+    the queue, so the main thread never meets the wall itself. With nothing at work, the dialog
+    cannot be a permission prompt.
     """
     unreported = run.agent_wall and run.agent_wall.row.at_ms > _prompted_ms(run) and run.turn.queued
     at_work = run.agents or mid_turn(state, run)
@@ -108,12 +109,12 @@ def may_yet_show_a_fault(state: State, run: Run) -> bool:
 
 
 def is_parked(run: Run) -> bool:
-    """Parked, and has not gone on since, by itself or at a prompt."""
+    """True if the session was parked and has not gone on since, by itself or at a prompt."""
     return run.parked_ms > max(run.prompt_ms, run.turn.prompt_ms, run.turn.reply_ms)
 
 
 def has_stopped(state: State, session: Session) -> bool:
-    """Short of its task: at a fault, by a park, or with a prompt that was stopped for a move."""
+    """True if an error, a park or a prompt that was stopped for a move keeps it from its task."""
     run = session.run
     return is_parked(run) or is_unanswered(state, run) or stoppage(state, session) is not None
 
@@ -142,11 +143,14 @@ def is_unused_since_restart(session: Session) -> bool:
 
 
 def park_overridden(state: State, run: Run) -> bool:
-    """A person's prompt overrides a park until the time that the park named."""
+    """True if a person has prompted the parked session.
+
+    That counts until the park would have ended.
+    """
     lapsed = run.parked_until_ms is not None and run.parked_until_ms <= state.now_ms
     return 0 < run.parked_ms < run.human_ms and not lapsed
 
 
 def only_stop_hooks_run(run: Run) -> bool:
-    """The turn is over but for its Stop hooks, which spend nothing and need no continuing."""
+    """True if the turn is over but for its Stop hooks, which spend nothing."""
     return run.turn.phase is Phase.DONE and not run.agents and bool(run.hook_ms)

@@ -21,7 +21,7 @@ def rate_bp_per_hour(state: State, name: str, *, week: bool = False) -> int | No
 
 
 def is_spending(state: State, session: Session) -> bool:
-    """At work now or lately, or on its way. A session that was left open takes nobody's room."""
+    """True if the session is at work, was lately, or is being moved. One left open is not."""
     run = session.run
     last_ms = max(session.launch.at_ms, session.cached_ms, run.prompt_ms, run.turn.reply_ms)
     lately = state.now_ms - last_ms < state.tuning.left_open_ms
@@ -49,13 +49,13 @@ def pace(state: State, name: str) -> int:
 
 
 def sustained(state: State, name: str) -> int:
-    """The burn that has lasted for minutes and still goes on. The largest jump is left out."""
+    """The burn that has lasted for minutes and still goes on, leaving out the largest jump."""
     lately = max(sorted(_latest_rates(state, name))[:-1], default=0)
     return min(rate_bp_per_hour(state, name) or 0, lately)
 
 
 def swarm(state: State, name: str, joining: int = 0) -> int:
-    """The burn of its subagents, with those `joining`, if they are many. Otherwise 0.
+    """The burn of the account's subagents and of those `joining` them, or 0 if they are few.
 
     They are counted and not measured, since they can use up an account before a late meter moves.
     """
@@ -73,7 +73,7 @@ def burst(state: State, name: str) -> int:
 
 
 def overshoot(state: State, rate_bp_per_hour: int) -> int:
-    """What a burst would still spend after the order to stop, and has spent that does not show."""
+    """What a burst would spend before it could be stopped, counting the meter's lag."""
     return rate_bp_per_hour * (state.tuning.burst_ahead_ms + lag_ms(state)) // HOUR
 
 

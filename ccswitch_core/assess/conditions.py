@@ -16,13 +16,16 @@ from ccswitch_core.state import FirstReply, Phase, Session, State
 
 
 def is_stopped(state: State, session: Session) -> bool:
-    """It has work in hand, and does none."""
+    """True if the session has work in hand and does none."""
     unstarted = is_resuming(session) or resumed_at_a_dialog(session)
     return unstarted or has_stopped(state, session)
 
 
 def stands_parked(state: State, session: Session) -> bool:
-    """A headless job would end with its turn, so it is parked by being held."""
+    """True if the session is parked.
+
+    A headless one is parked by a hold, or its turn would end it.
+    """
     run = session.run
     held_for_room = session.launch.headless and run.hold is not None and run.hold.parking
     return is_parked(run) or (held_for_room and None in held(state, run))
@@ -33,7 +36,7 @@ def is_resuming(session: Session) -> bool:
 
 
 def resumed_at_a_dialog(session: Session) -> bool:
-    """The client has started, and asks a question before it takes a prompt."""
+    """True if the resumed client has started, and asks a question before it takes a prompt."""
     run = session.run
     unprompted = (
         session.first_reply is FirstReply.DUE and run.turn.phase is Phase.NONE and not run.prompt_ms
@@ -47,7 +50,7 @@ def is_past_hard_line(state: State, session: Session) -> bool:
 
 
 def is_stuck(state: State, session: Session) -> bool:
-    """Stopped, or in use past its hard line, while an account has room."""
+    """True if the session is stopped, or in use past its hard line, while an account has room."""
     spending = is_past_hard_line(state, session) and not is_dormant(state, session)
     if not (spending or is_stopped(state, session)):
         return False
@@ -72,7 +75,7 @@ def is_billed(state: State, name: str) -> bool:
 
 
 def may_be_spending(state: State, session: Session) -> bool:
-    """Busy now or since the last tick, or a command of which nothing can be seen."""
+    """True if the session is busy, has had a reply since the last tick, or cannot be observed."""
     run = session.run
     if not run.started or activity(state, session) is Activity.BUSY:
         return True
@@ -80,14 +83,18 @@ def may_be_spending(state: State, session: Session) -> bool:
 
 
 def is_wholly_stopped(state: State, session: Session) -> bool:
-    """A park or an error stops the main thread at once, but a subagent may still be at work."""
+    """True if the session is stopped, and none of its subagents is still at work."""
     if not is_stopped(state, session):
         return False
     return agents_held(state, session.run) or activity(state, session) is not Activity.BUSY
 
 
 def is_astray(state: State, session: Session) -> bool:
-    """Its resets are not its account's, and a probe made since its launch still says so."""
+    """True if the session seems to run on another account than the one that it was given.
+
+    Its windows reset at other times than its account's, and a probe since its launch has confirmed
+    that.
+    """
     run, account = session.run, state.account(session.account)
     if account.probed is None or account.probed.at_ms < run.since_ms:
         return False

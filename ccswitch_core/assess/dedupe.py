@@ -28,7 +28,7 @@ def is_news(state: State, event: on.Event) -> bool:
 
 
 def is_watched(session: Session) -> bool:
-    """A kill or a park may be near, so every detail of its turn matters."""
+    """True if a kill or a park may be near, so that every detail of the turn matters."""
     run = session.run
     waits = run.boundaries or run.held_prompt or run.relay
     return bool(waits or run.hold or run.inspect_ms or session.move)
@@ -79,7 +79,7 @@ def _meter_is_news(state: State, session: Session, event: on.Metered) -> bool:
 
 
 def _transcript_is_news(state: State, session: Session, event: on.TranscriptSeen) -> bool:
-    """A turn that goes from tool to tool is the same turn, until someone wants to move it."""
+    """Going from one tool to the next is no news, unless a move may be near."""
     run = session.run
     if event.conversation != session.conversation:
         return False

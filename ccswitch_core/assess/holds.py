@@ -40,7 +40,7 @@ def holds_prompt(state: State, run: Run) -> bool:
 
 
 def main_at_rest(state: State, run: Run) -> bool:
-    """The main thread has no request out and no tool running, and its results are on disk."""
+    """True if the main thread has no request or tool running, and its results are on disk."""
     if boundary := held(state, run).get(None):
         saved = not boundary.tools or not set(boundary.tools).isdisjoint(run.turn.results)
         return saved and run.turn.phase is not Phase.TOOL
@@ -48,7 +48,7 @@ def main_at_rest(state: State, run: Run) -> bool:
 
 
 def agents_held(state: State, run: Run) -> bool:
-    """Each subagent, if there is any, waits at a boundary."""
+    """True if every subagent waits at a boundary, or there is none."""
     return held(state, run).keys() >= set(run.agents)
 
 

@@ -1,4 +1,7 @@
-"""Which moves are worth their cost. When quota is scarce, what a move spends is work not done."""
+"""Which moves are worth their cost. When quota is scarce, what a move spends is work not done.
+
+The forecasts here assume that each session that spends burns at the fleet's pace.
+"""
 
 from collections.abc import Iterator
 
@@ -16,7 +19,7 @@ HORIZON_MS = FIVE_HOURS
 
 
 def room(state: State, name: str) -> int:
-    """What it can spend before either refuse line, in basis points of its 5-hour window."""
+    """What the account can spend before a refuse line, in basis points of a 5-hour window."""
     return min((room_bp for room_bp, _ in _windows(state, name)), default=FULL)
 
 
@@ -38,7 +41,7 @@ def lasts(state: State, name: str, pace_bp: int, *, more: int = 0, extra_bp: int
 
 
 def _windows(state: State, name: str) -> Iterator[tuple[int, int]]:
-    """The room in each, and its reset."""
+    """The room in each of the account's windows, and when that window resets."""
     if (reading := state.account(name).reading) is None:
         return
     for window, lines, windows in (
@@ -74,14 +77,14 @@ def worthwhile(state: State, session: Session, own: Tier) -> list[str]:
 
 
 def _holds_its_subagents(state: State, session: Session, name: str) -> bool:
-    """Or they would be a burst there too, and be sent straight back."""
+    """True if the account could take the session's subagents without sending them straight back."""
     ahead_bp = burn.overshoot(state, burn.swarm(state, name, len(session.run.agents)))
     spent_bp = ahead_bp + move_cost(state, session, name) + owed(state, name)
     return tier(state, name, session.model, spent_bp) < Tier.HARD
 
 
 def repays(state: State, session: Session, name: str, pace_bp: int) -> bool:
-    """The account has room, or else the session would get several times the cost out of it."""
+    """True if the account has room, or would give the session several times the move's cost."""
     cost_bp, owed_bp = move_cost(state, session, name), owed(state, name)
     if tier(state, name, None, cost_bp + owed_bp) is Tier.NONE:
         return True

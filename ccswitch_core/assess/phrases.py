@@ -37,6 +37,7 @@ def when_one_frees(
     model: str | None = None,
     priority: Priority = Priority.NORMAL,
 ) -> tuple[int | None, str]:
+    """When the first of these accounts has room again, as a time and as a clause."""
     times = ((frees_at(state, name, model, priority), name) for name in names)
     first = min(((at_ms, name) for at_ms, name in times if at_ms), default=None)
     if first is None:

@@ -30,7 +30,7 @@ class Folder(TypedDict):
 
 
 def pool_of(policy: Policy, launch: Launch) -> str | None:
-    """By the policy as it is now, so a new pool binds the sessions that already run."""
+    """The launch's pool under today's policy, so that a new pool binds running sessions too."""
     return pool_by(policy, Binding.of(launch)) if policy.pools else launch.pool
 
 
@@ -49,7 +49,11 @@ def _folders(policy: Policy) -> Iterator[Folder]:
 
 
 def started(policy: Policy, asked: str | None, here: Iterable[str], above: Binding) -> Binding:
-    """A new session's. The session `above`, which started it, counts only after its folder."""
+    """The binding of a new session.
+
+    The pool that was `asked` for comes first, then that of its folder, and then that of the session
+    `above`, which started it.
+    """
     here = tuple(here)
     pool = asked or (None if pool_at(policy, here) else above.pool)
     return Binding(pool, tuple(dict.fromkeys((*here, *above.origins))))
@@ -58,9 +62,11 @@ def started(policy: Policy, asked: str | None, here: Iterable[str], above: Bindi
 def bound(
     policy: Policy, session: Binding, conversation: Binding, visits: Iterable[tuple[str, ...]]
 ) -> Binding:
-    """A conversation keeps its pool. With none it takes the session's, or the first it enters.
+    """The binding of a session that takes up a conversation.
 
-    A pool that has been removed gives way only to one that the session was given by name.
+    A conversation keeps its pool. One with no pool takes the session's, or else the first pool
+    whose folder it enters. A pool that has been removed gives way only to one that the session was
+    given by name.
     """
     pool = pool_by(policy, conversation)
     if pool in policy.pools or (pool and not session.pool):
@@ -115,7 +121,10 @@ def owner(policy: Policy, account: str) -> str | None:
 
 
 def accounts_of(policy: Policy, pool: str | None) -> list[str]:
-    """A pool that has been removed has none, so its sessions wait and go nowhere else."""
+    """The accounts that a pool may use.
+
+    A pool that has been removed has none, so its sessions wait.
+    """
     if pool is None and not policy.pools:
         return list(policy.accounts)
     named = policy.accounts if pool is None else policy.pools.get(pool, _REMOVED).accounts
@@ -127,12 +136,12 @@ def accounts_for(state: State, launch: Launch) -> list[str]:
 
 
 def every_pool(policy: Policy) -> list[str | None]:
-    """None is among them unless the exclusive pools have every account."""
+    """Every pool's name, and None too unless the exclusive pools have every account."""
     return [*policy.pools, *([None] if accounts_of(policy, None) or not policy.pools else [])]
 
 
 def breach(state: State, launch: Launch, account: str) -> str | None:
-    """Why the launch may not use the account, as a clause. A removed one is only drained."""
+    """Why the launch may not use the account, as a clause. A removed account is drained instead."""
     policy = state.policy
     if account not in policy.accounts or account in accounts_for(state, launch):
         return None
@@ -142,17 +151,19 @@ def breach(state: State, launch: Launch, account: str) -> str | None:
 
 
 def is_outside(state: State, session: Session) -> bool:
-    """The config has changed under it, or it has taken up another pool's conversation."""
+    """True if the session's account is not in its pool, as after a change of config or
+    conversation.
+    """
     return breach(state, session.launch, session.account) is not None
 
 
 def is_pinned(state: State, session: Session) -> bool:
-    """A pin does not keep a session outside its pool."""
+    """True if the session is pinned. A pin does not count while the session is outside its pool."""
     return session.pinned and not is_outside(state, session)
 
 
 def of_pool(pool: str | None) -> str:
-    """To follow "account" in a sentence."""
+    """The words that name the pool after "account" in a sentence."""
     return f" of pool {pool}" if pool else ""
 
 

@@ -11,7 +11,10 @@ from ccswitch_core.state import State
 
 
 def is_left_to_others(state: State, name: str, priority: Priority, found: Tier) -> bool:
-    """`found` is the account's tier, with whatever the session would add."""
+    """True if a session of this priority must leave the account's room to the others.
+
+    `found` is the account's tier, counting whatever the session would add.
+    """
     if priority is not Priority.LOW or found in (Tier.NONE, Tier.UNKNOWN):
         return False
     from_ms = _leftovers_from(state, name, found)
@@ -19,7 +22,7 @@ def is_left_to_others(state: State, name: str, priority: Priority, found: Tier) 
 
 
 def frees_at(state: State, name: str, model: str | None, priority: Priority) -> int | None:
-    """When waiting gives a session of this priority room there."""
+    """When the account will have room for a session of this priority, if waiting helps."""
     usual_ms, found = tiers.frees_at(state, name, model), tiers.tier(state, name, model)
     account, policy = state.account(name), state.policy
     closed = account.refused_ms is not None or not policy.of(name).enabled
@@ -43,7 +46,10 @@ def last_line_bp(state: State, name: str) -> int:
 
 
 def _leftovers_from(state: State, name: str, found: Tier) -> int | None:
-    """Only of the 5-hour window, and of an account that has been watched for some minutes."""
+    """From when a low session may use what is left of the 5-hour window before it resets.
+
+    It is None unless the account has been watched for some minutes.
+    """
     account, tuning = state.account(name), state.tuning
     reading = account.reading
     if found > Tier.HARD or not (account.earlier[1:] and reading and reading.five_hour):

@@ -13,7 +13,7 @@ from ccswitch_core.state import Session, State
 
 
 class Rank(NamedTuple):
-    """Sorts best first."""
+    """An account's place in a ranking. The best sorts first."""
 
     tier: Tier
     score_bp: int
@@ -22,7 +22,7 @@ class Rank(NamedTuple):
 
 
 def ranking(state: State, names: Iterable[str], model: str | None = None) -> list[Rank]:
-    """Those of the accounts that are open to sessions. Each placement already chosen counts."""
+    """The open accounts among these, best first. Each placement that has been chosen counts."""
     live = Counter(session.counted_on for session in state.sessions.values())
     ranks = []
     for name in names:
@@ -35,7 +35,7 @@ def ranking(state: State, names: Iterable[str], model: str | None = None) -> lis
 
 
 def reserved(state: State, name: str, live: int) -> int:
-    """What is set aside for its sessions. Near a reset they have less time to spend it in."""
+    """The share set aside for the account's sessions. It is less near a reset."""
     reading, tuning = state.account(name).reading, state.tuning
     resets_ms = reading.five_hour.resets_ms if reading and reading.five_hour else None
     left_ms, share_pct = (resets_ms or 0) - state.now_ms, 100
@@ -94,7 +94,7 @@ def can_stay(state: State, session: Session, under: Tier = Tier.CAPPED) -> bool:
 
 
 def must_yield(state: State, session: Session) -> bool:
-    """It has low priority, and the room on its own account is for the others."""
+    """True if the session has low priority, and the room on its account is kept for the others."""
     own = tier(state, session.account, session.model)
     return is_left_to_others(state, session.account, session.priority, own)
 
@@ -106,7 +106,7 @@ def unknown(state: State, session: Session) -> list[str]:
 
 
 def as_requested(state: State, session: Session, request: Request) -> list[str]:
-    """The operator may choose any account of its pool that is not capped, better or not."""
+    """The accounts that meet the operator's request: any in the pool that is not capped."""
     ranks = ranking(state, accounts_for(state, session.launch), session.model)
     usable = [rank.account for rank in ranks if rank.tier is not Tier.CAPPED]
     if request.to:

@@ -72,7 +72,10 @@ def _overage_ends(state: State, name: str) -> int | None:
 
 
 def is_stale(state: State, name: str) -> bool:
-    """Too old to vouch for room: several missed probes or, with none to be had, a whole window."""
+    """True if the account's reading is too old to show that it has room.
+
+    That is after several missed probes or, where no probe can be made, after a whole window.
+    """
     account, policy = state.account(name), state.policy
     probed = policy.probe and not account.probe_broken
     missed_ms = state.tuning.stale_after_probes * policy.full_probe_every_ms

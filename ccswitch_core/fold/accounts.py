@@ -34,7 +34,7 @@ def probe_answered(state: State, probe: on.Probed) -> State:
 
 
 def _answered(state: State, probe: on.Probed) -> Account:
-    """A reply without figures is no reading: the last one stays, with its age."""
+    """The account after a probe. An answer with no figures leaves the last reading in place."""
     account = state.account(probe.account)
     failing_ms = account.probe_failing_ms or state.now_ms
     account = replace(
@@ -61,7 +61,10 @@ def _answered(state: State, probe: on.Probed) -> Account:
 
 
 def _settled(state: State, session: Session, probed: Reading) -> Session:
-    """A probe shows what the session's move has cost, and whether its figures fit after all."""
+    """The session after a probe of its account.
+
+    The probe may show what its move has cost, or that its own figures fit the account after all.
+    """
     run, account = session.run, state.account(session.account)
     replied = session.owes and session.recached_ms <= run.turn.reply_ms < probed.at_ms
     if replied and run.turn.reply and learning.has_shown(state, session, probed.at_ms):

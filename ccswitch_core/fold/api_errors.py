@@ -36,7 +36,7 @@ _INCURABLE_ERRORS = ("invalid_request", "billing_error", "max_output_tokens", "m
 
 
 def classify(row: Row) -> Fault:
-    """What an error row means. A shape that is not known is said to be so, not dropped."""
+    """What an error row means. An error of an unknown shape gives `Trouble.UNKNOWN`."""
     if row.api_error == "usage_limit_reached" or row.quota_status == "rejected":
         wall = _wall_in_text(row) or Fault(trouble=Trouble.WALL, row=row)
         return replace(

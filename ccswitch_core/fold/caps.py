@@ -30,7 +30,10 @@ def after_rejected_probe(account: Account, reading: Reading, tuning: Tuning) -> 
 
 
 def after_reply(account: Account, at_ms: int, tuning: Tuning) -> Account:
-    """A reply shows that the limit was reset early. None shows a model's week, so that stays."""
+    """Lift the account's cap, since a reply shows that its limit was reset early.
+
+    A cap on one model stays, because no reply shows a model's own week.
+    """
     cap = account.caps.get(WHOLE)
     if cap is None or at_ms <= cap.since_ms + (0 if cap.probed else tuning.min_cap_ms):
         return account
@@ -51,7 +54,7 @@ def _named_model(limit: str | None) -> str | None:
 def _until(
     account: Account, limit: str | None, resets_ms: int | None, at_ms: int, tuning: Tuning
 ) -> int:
-    """The wall's own reset if it has a good one, else that of the window which was hit."""
+    """When a cap ends: at the wall's own reset if that is believable, or else at the window's."""
     # The credit pool's reset may be a month off. What frees the account is its plan's reset.
     resets_ms = None if limit == "overage" else resets_ms
     if resets_ms and resets_ms > at_ms:
@@ -67,7 +70,10 @@ def _until(
 
 
 def _capped(account: Account, scope: str, cap: Cap) -> Account:
-    """Of two caps that overlap, the later end holds, unless a newer probe gives an earlier one."""
+    """Add a cap.
+
+    If it overlaps an older one the later end holds, unless a new probe says otherwise.
+    """
     old = account.caps.get(scope)
     if old and old.until_ms > cap.since_ms:
         overrules = cap.probed and cap.since_ms >= old.since_ms

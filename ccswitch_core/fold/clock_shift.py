@@ -21,6 +21,7 @@ _T = TypeVar("_T")
 
 
 def advanced(state: State, now_ms: int) -> State:
+    """The state at a new time, which may be earlier than the last."""
     back_ms = state.now_ms - now_ms
     if -back_ms > state.tuning.seen_within_ms:
         busy = [each for each in state.sessions.values() if each.run.registry is Activity.BUSY]
@@ -32,19 +33,19 @@ def advanced(state: State, now_ms: int) -> State:
 
 
 def is_ahead(state: State, at_ms: int) -> bool:
-    """Dated by a clock that has since been set back."""
+    """True if the date lies in the future, because the clock has since been set back."""
     return at_ms - state.now_ms > state.tuning.clock_ahead_ms
 
 
 def as_of_now(state: State, probe: Probed) -> Probed:
-    """A probe that was out while the clock was set back is only seconds old, whatever its date."""
+    """Date a probe now if the clock was set back while it was out."""
     if probe.reading is None or not is_ahead(state, probe.reading.at_ms):
         return probe
     return replace(probe, reading=replace(probe.reading, at_ms=state.now_ms))
 
 
 def begun(state: State, launch: Launch) -> tuple[Launch, Run]:
-    """A launch and its new run. One made just before the clock was set back is dated now."""
+    """The launch and a new run for it. A launch that is dated in the future is dated now."""
     if not is_ahead(state, launch.at_ms):
         return launch, Run(since_ms=launch.at_ms)
     since_ms = state.now_ms - state.tuning.seen_within_ms
@@ -52,9 +53,10 @@ def begun(state: State, launch: Launch) -> tuple[Launch, Run]:
 
 
 def redated(state: State, rows: Sequence[Row], run: Run) -> Sequence[Row]:
-    """A transcript keeps the old clock's dates.
+    """Transcript rows with their dates corrected for a clock that was set back.
 
-    Rows that were read before get ours back. Any other from the future gets the last date known.
+    A row that was read before gets the date that it has in the state. Any other row from the future
+    gets the last date known.
     """
     last_ms = max(run.since_ms, run.turn.prompt_ms, run.turn.reply_ms)
     return [
@@ -110,5 +112,5 @@ def _exceptions(value: object, by_ms: int, tuning: Tuning) -> dict[str, Any]:
 
 
 def _back(at_ms: int | None, by_ms: int) -> int | None:
-    """0 and None mean "never", so they stay, and no date becomes one of them."""
+    """Move a date back. 0 and None mean "never", so they stay, and no real date becomes 0."""
     return at_ms and max(at_ms - by_ms, 1)

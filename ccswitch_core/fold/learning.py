@@ -24,19 +24,19 @@ def recache_bp(state: State) -> int:
 
 
 def lag_ms(state: State) -> int:
-    """How long after a request its cost shows. Until two moves agree, it is taken to be none."""
+    """How long after a request its cost shows in the meter. It is 0 until two moves agree."""
     lags_ms = state.learned.lags_ms
     # The lower median. `statistics` would cost every command more to import than this is worth.
     return sorted((0, *lags_ms))[len(lags_ms) // 2]
 
 
 def has_shown(state: State, session: Session, read_ms: int) -> bool:
-    """Whether a reading of this date takes in what the session last cached."""
+    """True if a reading of this date includes the cost of the session's last re-caching."""
     return not (late_ms := lag_ms(state)) or read_ms >= session.recached_ms + late_ms
 
 
 def prompted(state: State, session: Session, at_ms: int) -> State:
-    """The first prompt on another account, or after the cache has expired, caches all again."""
+    """Note the re-caching that a prompt causes, on a new account or after the cache has expired."""
     first = session.recached_ms < session.run.since_ms
     used_ms = max(session.cached_ms, session.run.turn.reply_ms)
     expired = 0 < used_ms < at_ms - state.tuning.cache_life_ms
@@ -66,7 +66,9 @@ def _begun(state: State, session: Session, at_ms: int) -> Recaching | None:
 
 
 def read(state: State, name: str) -> State:
-    """After a new reading of the account."""
+    """Add the account's new reading to the re-caching that is being watched, and learn from it at
+    the end.
+    """
     account, tuning = state.account(name), state.tuning
     known, reading = account.recaching, account.reading
     if known is None or reading is None:
@@ -117,7 +119,7 @@ def _learned(state: State, name: str, known: Recaching, settled: Point) -> Learn
 
 
 def _with_cost(state: State, found_bp: int, noise_bp: int) -> Learned:
-    """The mean of the estimate and the finding, each weighted by how sure it is."""
+    """Blend a newly measured cost into the estimate, weighting each by how sure it is."""
     learned, tuning, old_bp = state.learned, state.tuning, recache_bp(state)
     old_variance = (learned.recache_error_bp or tuning.recache_bp) ** 2
     new_variance = noise_bp**2 + (old_bp * tuning.recache_spread_pct // 100) ** 2
@@ -132,7 +134,7 @@ def _with_cost(state: State, found_bp: int, noise_bp: int) -> Learned:
 
 
 def _lag(known: Recaching, gains: list[Point], tuning: Tuning) -> int | None:
-    """From when half the tokens were sent, to between the readings around half the gain."""
+    """The time from when half the tokens were sent until half of their cost showed, if known."""
     sums = list(accumulate(each.amount for each in known.tokens))
     sent = (each for each, total in zip(known.tokens, sums, strict=True) if 2 * total >= sums[-1])
     sent_ms = next(sent).at_ms

@@ -41,9 +41,9 @@ def record(account: Account, reading: Reading, tuning: Tuning, *, probe: bool) -
 
 
 def _placed_around(probed: Reading, reading: Reading, tuning: Tuning) -> Reading:
-    """A status line that runs just after a probe shows a reply from before it.
+    """Date a status line's reading before a probe, if it may show a reply from before that probe.
 
-    After a probe that met a wall, any reply was admitted before that, however long it took.
+    After a probe that met a wall, every reply was admitted before the probe, however long it took.
     """
     lag_ms = tuning.long_reply_ms if probed.rejected else tuning.status_line_lag_ms
     older = 0 <= reading.at_ms - probed.at_ms < lag_ms
@@ -91,7 +91,7 @@ def winner(
 
 
 def _just_risen(account: Account, at_ms: int, tuning: Tuning) -> int:
-    """How far a long reply's 5-hour figure may lie behind: the rise during such a reply."""
+    """How far the 5-hour figure has risen during one long reply. Such a reply may lag by that."""
     lately = [r for r in account.recent if at_ms - r.at_ms <= tuning.long_reply_ms]
     figures = [used(r.five_hour, at_ms) for r in lately]
     return max(figures) - min(figures) if figures else 0
@@ -109,13 +109,16 @@ def _sampled(
 
 
 def _same_use(old: Reading, new: Reading) -> bool:
-    """A reset is no sign of use, and neither is the little that probes themselves spend."""
+    """True if nothing was spent between the readings.
+
+    A reset and a probe's own cost do not count.
+    """
     pairs = ((old.five_hour, new.five_hour), (old.week, new.week))
     return all(abs(used(b, new.at_ms) - used(a, new.at_ms)) <= 1 for a, b in pairs)
 
 
 def _dated(window: Window | None, latest_ms: int) -> Window | None:
-    """No window lasts longer than its length, whatever the reply says or leaves out."""
+    """The window with its reset no later than `latest_ms`, since none outlasts its length."""
     if window is None or (window.resets_ms and window.resets_ms <= latest_ms + HOUR):
         return window
     return replace(window, resets_ms=latest_ms)
@@ -126,7 +129,10 @@ def _same_reset(one_ms: int | None, other_ms: int | None, tuning: Tuning) -> boo
 
 
 def only_seems_to_fall(account: Account, run: Run, reading: Reading, tuning: Tuning) -> bool:
-    """A figure is dated as the status line runs, which a dialog, a timer or sleep may put off."""
+    """True if a lower figure is only an old one that the status line has shown late.
+
+    A dialog, the status line's timer and sleep can each delay it.
+    """
     known, at_ms = account.reading or reading, reading.at_ms
     timer_ms = REFRESH_S * SECOND + tuning.status_line_lag_ms
     late = run.behind_dialog or (bool(run.agents) and 0 <= at_ms - known.at_ms < timer_ms)

@@ -74,7 +74,10 @@ def observe(state: State, event: on.SessionEvent) -> State:
 
 
 def _at_boundaries(session: Session, event: on.BoundariesSeen, now_ms: int) -> Session:
-    """A held prompt is kept apart: it is not on disk, so a kill there would lose it."""
+    """Note which hooks wait.
+
+    A held prompt is kept apart, since it is not on disk and a kill would drop it.
+    """
     within = tuple(each for each in event.boundaries if not (each.prompt or each.relayed))
     if within != session.run.boundaries:
         session = session.with_run(boundaries=within, boundary_ms=now_ms)
@@ -85,7 +88,7 @@ def _at_boundaries(session: Session, event: on.BoundariesSeen, now_ms: int) -> S
 
 
 def _resumed(session: Session, event: on.Resumed) -> Session:
-    """A reply is due only if a prompt was really sent, whatever the move had intended."""
+    """Expect a reply only if the move really sent a prompt, whatever it had intended."""
     if session.run.turn.reply or not (event.prompt or session.first_reply is FirstReply.DUE):
         return session
     return replace(
@@ -102,7 +105,7 @@ def _dispatched(session: Session, event: on.Dispatched) -> Session:
 
 
 def _with_running(state: State, session: Session) -> State:
-    """A conversation that runs again, in whichever session, is no longer lost."""
+    """Store the session. Once it has started, its conversation no longer counts as ended."""
     if state.ended and session.run.started:
         state = ended.running_again(state, session)
     return state.with_session(session)
@@ -160,7 +163,7 @@ def _metered(state: State, session: Session, event: on.Metered) -> State:
 
 
 def _in_conversation(session: Session, conversation: str | None, since_ms: int) -> Session:
-    """After /clear or /resume, what the old transcript said no longer counts."""
+    """The session in this conversation. After /clear or /resume, the old turn no longer counts."""
     if not conversation or conversation == session.conversation:
         return session
     if session.run.started:
@@ -231,7 +234,7 @@ def _registry(session: Session, event: on.RegistrySeen, now_ms: int) -> Session:
 
 
 def turn_of(state: State, run: Run, event: on.TranscriptSeen) -> Turn:
-    """The turn by the rows that were written under this launch."""
+    """The latest turn, going only by the rows that this launch wrote."""
     rows = redated(state, event.rows, run)
     return read_turn([row for row in rows if row.at_ms >= run.since_ms])
 

@@ -95,7 +95,10 @@ def steered(
 
 
 def held(state: State, session: Session, hold: do.Hold) -> Session:
-    """Each subagent adds a grace, since with more of them one is likelier to be in a long tool."""
+    """Begin a hold.
+
+    It gets one grace for each subagent, since any of them may be in a long tool.
+    """
     at_once = session.request is not None and session.request.at_once
     graces = 1 if at_once else min(max(len(session.run.agents), 1), state.tuning.most_graces)
     return session.with_run(hold=hold, hold_ms=state.now_ms, graces=graces)
@@ -128,7 +131,7 @@ def move_confirmed(state: State, action: do.MoveConfirmed) -> State:
 
 
 def resume_worked(state: State, session: Session) -> State:
-    """Only a reply shows this, since a client may still refuse a resume after its start."""
+    """End the row of failed resumes. It takes a reply, since a client may balk after its start."""
     proves_less = state.failed_across and not session.run.changed_account
     return state if proves_less else replace(state, failed_resumes=0)
 
@@ -163,7 +166,7 @@ def move_failed(state: State, action: do.MoveFailed) -> State:
 
 
 def _cause(reason: Reason, move: Move | None) -> str:
-    """Tells one failure from another, however the rules word them."""
+    """A code that tells one cause of failure from another, however the rules word it."""
     if move is None:
         return reason.value
     return f"{reason}:{move.problem if reason is Reason.NOT_DISPATCHED else move.intent.to}"

@@ -72,7 +72,7 @@ def _after_client_spoke(turn: Turn, row: Row) -> Turn:
 
 
 def _after_compaction(turn: Turn, row: Row) -> Turn:
-    """A /compact that met the wall stops a session too. A turn that can go on comes first."""
+    """A /compact that met the wall stops the session, unless it has a turn that can go on."""
     if turn.failed_to_compact and not row.text:
         return replace(turn, phase=Phase.DONE, error=None)
     curable = turn.error and turn.error.trouble is not Trouble.INCURABLE
@@ -126,6 +126,6 @@ def essential_rows(rows: Sequence[Row]) -> tuple[Row, ...]:
 
 
 def _matters(reply: Row, running: set[str], kept: Sequence[Row]) -> bool:
-    """An older reply matters if a call of its still runs, or if it ends an error."""
+    """True if an older reply must be kept: one of its calls still runs, or it ends an error."""
     after_other = bool(kept) and kept[-1].kind is not RowKind.REPLY
     return after_other or not running.isdisjoint(reply.tools + reply.agent_tools)

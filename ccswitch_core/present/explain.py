@@ -36,7 +36,10 @@ class Row(NamedTuple):
 
 
 def ranked(state: State, session: Session | None = None) -> list[Row]:
-    """For a session, only the accounts of its pool."""
+    """The ranking as it is shown.
+
+    With a session, it has only the accounts of that session's pool.
+    """
     names = pools.accounts_for(state, session.launch) if session else state.policy.accounts
     ranks = ranking(state, names, session.model if session else None)
     rows = [_row(state, r.account, _TIERS[r.tier], r.score_bp / FULL) for r in ranks]
@@ -76,7 +79,7 @@ def why_unmovable(state: State, session: Session) -> str | None:
 
 
 def proof(state: State, session: Session) -> dict[str, list[dict[str, str]]]:
-    """For each claim, the obstacles about it. One with none is proved."""
+    """The obstacles to each of the four claims. A claim with none is proved."""
     found = kill_proof.obstacles(state, session)
     return {
         claim.value: [
@@ -104,4 +107,8 @@ def account(state: State, name: str) -> str:
 def _against_lines(state: State, name: str, model: str | None) -> str:
     five_hour, weekly = state.policy.five_hour_lines(name), state.policy.weekly_lines(name)
     lines = f"5h {'/'.join(map(percent, five_hour))}, week {'/'.join(map(percent, weekly))}"
-    return f"{figures(state, name)} is {_TIERS[tier(state, name, model)]} (lines: {lines})"
+    found = tier(state, name, model)
+    standing = _TIERS[found]
+    if found is Tier.CAPPED:
+        standing = "full" if state.account(name).refused_ms is None else "closed"
+    return f"{figures(state, name)} is {standing} (lines: {lines})"

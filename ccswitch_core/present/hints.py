@@ -34,7 +34,7 @@ class WindowHint(TypedDict):
 
 
 class Answer(TypedDict):
-    """To a hook at a boundary: wait until `until_ms` (0 lets it go), or park the turn."""
+    """The answer to a hook that waits: go on at `until_ms` (at once if 0), or park the turn."""
 
     until_ms: int
     park: bool
@@ -137,7 +137,10 @@ def _fence(state: State, session: Session) -> Fence:
 
 
 def _hooks_matter(state: State, session: Session) -> bool:
-    """With nowhere to go, the start or end of a turn changes nothing until it is time to park."""
+    """True if each hook of the session should start a step.
+
+    With nowhere to go, the start or end of a turn changes nothing until it is time to park.
+    """
     run = session.run
     if session.move or run.inspect_ms or run.hold or run.awaited:
         return True
@@ -152,7 +155,7 @@ def _hooks_matter(state: State, session: Session) -> bool:
 
 
 def _with_subagents(state: State, name: str, window: WindowHint) -> WindowHint:
-    """Subagents can burst, so the last stretch before the hard line is watched closely."""
+    """Have steps start more often near the hard line, since subagents can burst."""
     lines, used_bp = state.policy.five_hour_lines(name), window["used_bp"] or 0
     if used_bp >= lines.hard or window["wake_bp"] is None:
         return window
@@ -169,7 +172,7 @@ def _window(
     request_bp: int,
     also_stops_at: tuple[int, ...],
 ) -> WindowHint:
-    """The lines ahead of what the core has already seen, so that each is reported once."""
+    """The hint for one window. It names only the lines still ahead, so each is reported once."""
     known_bp = used(shared, state.now_ms)
     own_is_newer = own and shared and own.resets_ms != shared.resets_ms
     seen_bp = max(known_bp, used(own, state.now_ms) if own_is_newer else 0)

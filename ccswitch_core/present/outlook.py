@@ -40,12 +40,12 @@ def _meters(state: State, name: str) -> list[_Meter]:
 
 
 def burn(state: State, name: str) -> int:
-    """Basis points an hour, of the window that the account is ranked on."""
+    """The account's burn in basis points an hour, of the window that it is ranked on."""
     return next((meter.burn_bp for meter in _meters(state, name)), 0)
 
 
 def time_to_line(state: State, name: str) -> int | None:
-    """Until the next line of any window. None if a reset comes first."""
+    """The time until the account reaches its next line. None if a reset comes first."""
     times = []
     for window, burn_bp, _, lines, _ in _meters(state, name):
         used_bp = used(window, state.now_ms)

@@ -40,7 +40,7 @@ def tell(state: State) -> list[Action]:
 
 
 def await_findings(state: State, session: Session) -> Plan:
-    """A finding is told once it has lasted a moment, which no event marks."""
+    """Ask for a step once a new finding has lasted long enough to be reported."""
     sure_ms = session.run.findings_ms + state.tuning.finding_sure_ms
     return Plan(review_ms=sure_ms if session.run.findings else None)
 
@@ -84,7 +84,7 @@ def _keeps_failing(state: State, session: Session) -> bool:
 
 
 def _is_failing(state: State, session: Session, plan: Plan) -> bool:
-    """Its moves keep failing, and nothing else explains why it is still there."""
+    """True if the session's moves keep failing, and nothing else explains why it stays."""
     return plan.wait is Wait.BRIEF and _keeps_failing(state, session)
 
 
@@ -186,7 +186,7 @@ def _of_wait(state: State, session: Session, plan: Plan) -> Iterator[Alert]:
 
 
 def _unrefuted(session: Session, plan: Plan) -> list[Reason]:
-    """The causes whose alert stays, if it was raised, since nothing shows that they have ended."""
+    """The reasons whose alerts stay up, since nothing shows that they have ended."""
     if plan.reason is None:
         # Another try is under way. If it fails in the same way, that is no news.
         return [] if conditions.is_resuming(session) else [*Reason]
@@ -199,7 +199,9 @@ def _unrefuted(session: Session, plan: Plan) -> list[Reason]:
 
 
 def _of_findings(state: State, session: Session) -> Iterator[Alert]:
-    """What would keep it at a wall is told while there is still time to put it right."""
+    """Alerts for obstacles that would keep the session at a wall, while there is time to clear
+    them.
+    """
     for obstacle in kill_proof.lasting(state, session):
         key = f"{obstacle.reason}:{session.id}"
         if key in state.alerts or not is_dormant(state, session):
@@ -207,7 +209,7 @@ def _of_findings(state: State, session: Session) -> Iterator[Alert]:
 
 
 def _of_prompt(state: State, session: Session) -> Iterator[Alert]:
-    """Someone waits for the answer, so the first move that falls through is told at once."""
+    """The alert for a prompt whose move fell through. It is sent at once, since someone waits."""
     key = f"{Reason.UNANSWERED}:{session.id}"
     if is_unanswered(state, session.run) and (key in state.alerts or not session.move):
         yield (

@@ -13,7 +13,7 @@ from ccswitch_core.state import Phase, Run, Session, State
 
 
 def within_grace(state: State, session: Session, move: MoveProposal) -> Plan:
-    """At a boundary if one comes within `hard_grace_ms`, and otherwise by interrupting."""
+    """Move at a boundary if one comes within `hard_grace_ms`, and otherwise interrupt the turn."""
     kind = MoveKind.HARD_SWITCH if move.kind is MoveKind.DEFERRED_RESTART else move.kind
     force = Force.NOW if move.force is Force.NOW else Force.URGENT
     move = replace(move, kind=kind, prompt=True, force=force)
@@ -33,7 +33,7 @@ def within_grace(state: State, session: Session, move: MoveProposal) -> Plan:
 
 
 def subagents_first(state: State, session: Session, move: MoveProposal) -> Plan:
-    """The main thread has stopped, but a subagent may be in a tool that must not run twice."""
+    """Move a stopped session once its subagents' tools have finished, so that none runs twice."""
     run, grace_ends_ms = session.run, _grace_ends_ms(state, session.run)
     has_exited = session.launch.headless and run.registry is None
     if has_exited or agents_held(state, run) or state.now_ms >= grace_ends_ms:
@@ -48,9 +48,10 @@ def _grace_ends_ms(state: State, run: Run) -> int:
 
 
 def _outruns_the_hold(state: State, run: Run) -> bool:
-    """No hook stops it, so a turn that is all tools would never leave.
+    """True if the hold has no effect, because the session's hooks do not run.
 
-    Hooks that once worked may have been silenced or removed. That takes longer to believe.
+    A turn that is all tools would then never leave. Where hooks once worked, this takes longer to
+    believe.
     """
     patience_ms = state.tuning.hold_slack_ms if run.hook_ms else 0
     unheld = run.boundary_ms < run.hold_ms
@@ -81,7 +82,7 @@ def _moment_or_wait(state: State, run: Run, move: MoveProposal) -> Moment | Plan
 
 
 def if_nothing_is_lost(state: State, session: Session, move: MoveProposal) -> Plan | None:
-    """At the next boundary, however long that takes. None if a move there would end any work."""
+    """Move at the next boundary, however long that takes. None if that would end any work."""
     run = session.run
     if kill_proof.known_against(state, session, Force.EARLY) or not run.in_turn:
         return None

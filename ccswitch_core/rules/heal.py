@@ -59,7 +59,7 @@ def left_to_its_caller(session: Session, fault: Fault) -> Plan | None:
 
 
 def await_error_row(state: State, session: Session) -> Plan:
-    """A hook has said that the turn failed. Only the transcript can say why, a moment later."""
+    """Look again soon if a hook has reported a failure that the transcript does not show yet."""
     run, tuning = session.run, state.tuning
     awaited = run.turn.error is None and state.now_ms - run.failure_ms < tuning.error_row_ms
     awaited = awaited or (may_yet_show_a_fault(state, run) and not stoppage(state, session))
@@ -67,7 +67,7 @@ def await_error_row(state: State, session: Session) -> Plan:
 
 
 def at_wall(state: State, session: Session, fault: Fault) -> Plan:
-    """Resume it on its own account if that has reset, and otherwise on a better one."""
+    """Resume the session on its own account if that has reset, and otherwise on a better one."""
     session = replace(session, model=walled_model(fault, session.model))
     # A note that the limit is near caps no account, but the same one would only send it again.
     near = fault.trouble is Trouble.CHECKPOINT
@@ -110,7 +110,7 @@ def _with_no_room(session: Session, plan: Plan) -> Plan:
 
 
 def token_refused(state: State, session: Session) -> Plan:
-    """Resume it elsewhere, or on its own account if that has a new token."""
+    """Resume the session on another account, or on its own if that has a new token."""
     cause = f"its token for {figures(state, session.account)} was refused"
     own = [session.account] if can_stay(state, session) else []
     if not (destinations := better(state, session, Tier.CAPPED) + own):
@@ -121,7 +121,7 @@ def token_refused(state: State, session: Session) -> Plan:
 
 
 def wedged(state: State, session: Session, fault: Fault) -> Plan:
-    """Resume it after a back-off. The same account will do, unless that is past a line."""
+    """Resume the session after a back-off. Its own account will do, unless that is past a line."""
     cause = f"its turn died of an API error on {figures(state, session.account)}"
     waiting = (
         obstacles.heal_limit(state, session, MoveKind.WEDGE_HEAL, cause)

@@ -1,8 +1,8 @@
 """No kill without proof. `obstacles` is the one judge, at the decision and again before the kill.
 
-A restart needs four claims to be proved. An obstacle says which one is not, and up to what force of
-move it stands. So a polite move needs no obstacle at all, and a heal gets past those that only cost
-something that can be carried over or named.
+A restart needs four claims to be proved. An obstacle names the claim that is not, and the strongest
+move that it stops. A polite move needs there to be none. An urgent move goes ahead if ccswitch can
+save what would be dropped, or tell you what it was.
 """
 
 from collections.abc import Iterable, Iterator
@@ -28,7 +28,7 @@ from ccswitch_core.state import Run, Session, State, Trouble
 
 
 class Claim(StrEnum):
-    """Scripts read these, so they never change."""
+    """What must be proved before a kill. Scripts read these values, so they never change."""
 
     OURS = "ours"
     COMES_BACK = "comes-back"
@@ -43,7 +43,7 @@ class Obstacle:
     stops: Force
     reason: Reason
     why: str
-    # It ends by itself as a rule, and so needs no alert at once.
+    # True if it usually ends by itself, and so needs no alert at once.
     passing: bool = False
     # When it lapses, unless a look finds it again.
     until_ms: int | None = None
@@ -120,7 +120,7 @@ _FINDINGS: dict[Found, tuple[Claim, Force, str, str | None]] = {
 
 
 def obstacles(state: State, session: Session) -> list[Obstacle]:
-    """All that is not proved, the gravest first."""
+    """Every obstacle to restarting the session now, the gravest first."""
     found = [
         *_of_launch(state, session),
         *_of_findings(state, session, session.run.findings),
@@ -133,17 +133,18 @@ def obstacles(state: State, session: Session) -> list[Obstacle]:
 
 
 def against(state: State, session: Session, force: Force) -> list[Obstacle]:
+    """The obstacles that stop a move of this force."""
     return [obstacle for obstacle in obstacles(state, session) if obstacle.stops.rank >= force.rank]
 
 
 def known_against(state: State, session: Session, force: Force) -> list[Obstacle]:
-    """The same, leaving aside that the terminal has yet to be looked at."""
+    """The obstacles that stop such a move, other than that its terminal has yet to be looked at."""
     found = against(state, session, force)
     return [obstacle for obstacle in found if obstacle.reason is not Reason.NOT_LOOKED_AT]
 
 
 def lasting(state: State, session: Session) -> list[Obstacle]:
-    """Those that have arisen since its launch, and that only a person can end."""
+    """The obstacles that have arisen since the launch, and that only a person can end."""
     if session.move or session.launch.fixed:
         return []
     grave = [each for each in session.run.findings if each.what is not Found.SECOND_CLIENT]
@@ -172,7 +173,11 @@ def _of_launch(state: State, session: Session) -> Iterator[Obstacle]:
 
 
 def _of_start(state: State, session: Session) -> Iterator[Obstacle]:
-    """A session that has stopped is better off at a question, which a key can answer."""
+    """The obstacle from a failed rehearsal.
+
+    It does not hold for a session that has stopped, which is better off at a question that one key
+    can answer.
+    """
     run = session.run
     # The move at a prompt rehearses for itself, so an old failure does not stand in its way.
     tries_again = run.held_prompt and rehearsal.is_outdated(state, run)
@@ -184,7 +189,11 @@ def _of_start(state: State, session: Session) -> Iterator[Obstacle]:
 
 
 def _of_findings(state: State, session: Session, findings: Iterable[Finding]) -> Iterator[Obstacle]:
-    """Stopping a prompt puts the conversation on disk, and only that can overtake a guard."""
+    """The obstacles from these findings.
+
+    Stopping a held prompt puts the conversation on disk and sets a skill's hooks again, so those
+    two findings do not count then. A guard on prompts counts only then.
+    """
     held = holds_prompt(state, session.run)
     moot = (Found.UNWRITTEN, Found.SKILL_HOOKS) if held else (Found.PROMPT_GUARD,)
     found = (each for each in findings if each.what not in (*moot, Found.UNARMED))
@@ -250,7 +259,11 @@ def _of_person(state: State, session: Session) -> Iterator[Obstacle]:
 
 
 def _of_work(state: State, session: Session) -> Iterator[Obstacle]:
-    """Stop's own list outranks the registry, which calls a session with a teammate idle."""
+    """The obstacles from work in flight.
+
+    The list from the last Stop hook outranks the registry, which calls a session with a teammate
+    idle.
+    """
     run, doing = session.run, activity(state, session)
     if doing is Activity.BUSY and not (run.agents or _is_at_prompt(state, run)):
         yield Obstacle(_IN_FLIGHT, Force.POLITE, Reason.IN_TURN, "its turn has not ended", True)
@@ -280,7 +293,7 @@ def is_looked_at(state: State, run: Run) -> bool:
 
 
 def _looked_since_its_prompt(state: State, run: Run) -> bool:
-    """A prompt outdates a look: it has emptied the input box, and woken a suspended client."""
+    """True if the last look came after the last prompt, which emptied the input box."""
     return run.pane is not None and run.pane_ms >= min(run.prompt_ms, state.now_ms)
 
 
@@ -307,7 +320,10 @@ def _of_look(state: State, session: Session) -> Iterator[Obstacle]:
 
 
 def _of_keys(state: State, run: Run) -> Iterator[Obstacle]:
-    """The terminal's sign of a key is the first witness. The screen can only add a draft."""
+    """The obstacles from someone typing.
+
+    The terminal shows keys, and the screen can add a draft.
+    """
     # A prompt that the client sends of itself, as for a scheduled job, leaves the box as it is.
     emptied = run.pane is Pane.UNSEEN and run.sent_ms > run.ended_ms
     if _is_at_prompt(state, run) and (run.pane is Pane.READY or emptied):

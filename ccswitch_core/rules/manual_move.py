@@ -22,7 +22,7 @@ def as_asked(state: State, session: Session) -> Plan | None:
 
 
 def proposal(state: State, session: Session) -> MoveProposal | None:
-    """While its destination has no room, the request stays open and the other rules apply."""
+    """The move that the operator has asked for. None while its destination has no room."""
     request = session.request
     if request is None or not (destinations := as_requested(state, session, request)):
         return None
@@ -61,7 +61,9 @@ def _timed(state: State, session: Session, move: MoveProposal) -> Plan:
 
 
 def _cuts_work(state: State, session: Session) -> bool:
-    """Work in the background, which the model must be prompted to take up again."""
+    """True if the session has work in the background, which the model must be told to take up
+    again.
+    """
     return any(
         obstacle.claim is kill_proof.Claim.NOTHING_IN_FLIGHT
         and obstacle.reason is not Reason.IN_TURN

@@ -1,6 +1,7 @@
-"""What keeps a session from being restarted, however much a rule wants it.
+"""The obstacles that keep a session from being restarted, however much a rule wants it.
 
-Each brake gives the plan to stay, or None if it does not apply.
+Each function gives the plan to stay, or None if its obstacle is not there. The obstacles to the
+four claims of a proof come from `kill_proof`.
 """
 
 from ccswitch_core.actions import Force, Inspect, MoveKind, Reason, Rehearse
@@ -15,7 +16,7 @@ from ccswitch_core.units import DAY, HOUR, span
 
 
 def on_restart(state: State, session: Session, *, asked: bool = False) -> Plan | None:
-    """The brakes on every restart. A pause stops none that the operator `asked` for."""
+    """The obstacles to any restart. A pause does not stop one that the operator `asked` for."""
     rescue = has_stopped(state, session)
     return (
         unproved(state, session, Force.FORCED)
@@ -26,18 +27,21 @@ def on_restart(state: State, session: Session, *, asked: bool = False) -> Plan |
 
 
 def on_choice(state: State, session: Session) -> Plan | None:
-    """The brakes on moving a session that can still work where it is."""
+    """The obstacles to moving a session that can still work where it is."""
     return on_restart(state, session) or failed_resumes(state) or open_dialog(state, session)
 
 
 def unproved(state: State, session: Session, force: Force, cause: str = "") -> Plan | None:
-    """What is already known to stop a move of this force. `cause` is why it is wanted."""
+    """The first known obstacle to a move of this force. `cause` is why the move is wanted."""
     found = kill_proof.known_against(state, session, force)
     return wait_out(state, session, found[0], cause) if found else None
 
 
 def wait_out(state: State, session: Session, obstacle: kill_proof.Obstacle, cause: str) -> Plan:
-    """A person comes and goes with no event, so that takes a look now and then."""
+    """The plan to wait for an obstacle to end.
+
+    No event says that a person has left, so it may look again.
+    """
     tuning, review_ms = state.tuning, obstacle.until_ms
     why = f"{cause}, but {obstacle.why}" if cause else obstacle.why
     wait = Wait.BRIEF if obstacle.passing else Wait.FOR_PERSON
@@ -69,7 +73,10 @@ def paused(state: State) -> Plan | None:
 
 
 def hourly_limit(state: State, session: Session, *, rescue: bool) -> Plan | None:
-    """Rescues count apart, so that the moves that ccswitch chose never use up a heal."""
+    """The limit on restarts in an hour.
+
+    Rescues count apart, so chosen moves never use up a heal.
+    """
     made = [each.at_ms for each in session.spent if each.killed and each.rescue == rescue]
     recent = [at_ms for at_ms in made if state.now_ms - at_ms < HOUR]
     if len(recent) < (limit := state.tuning.restarts_per_hour):
@@ -81,7 +88,7 @@ def hourly_limit(state: State, session: Session, *, rescue: bool) -> Plan | None
 
 
 def backing_off(state: State, session: Session, *, rescue: bool) -> Plan | None:
-    """After a move that failed, and for longer after each further one."""
+    """The wait after a move has failed. It grows with each failure in a row."""
     if not (failures := failures_of(session, rescue=rescue)):
         return None
     delays_ms = state.tuning.move_back_off_ms
@@ -106,7 +113,10 @@ def open_dialog(state: State, session: Session) -> Plan | None:
 
 
 def heal_limit(state: State, session: Session, kind: MoveKind, cause: str) -> Plan | None:
-    """Each kind of heal counts apart, so that an outage cannot use up the heals for walls."""
+    """The limit on heals in a day.
+
+    Each kind counts apart, so an outage leaves the heals for walls.
+    """
     heals = heals_today(state, session, kind)
     if len(heals) < state.policy.max_heals_per_day:
         return None
@@ -118,7 +128,7 @@ def heal_limit(state: State, session: Session, kind: MoveKind, cause: str) -> Pl
 
 
 def heals_today(state: State, session: Session, kind: MoveKind) -> list[int]:
-    """When each was made."""
+    """The times of the session's heals of this kind in the last 24 hours."""
     return [
         spent.at_ms
         for spent in session.spent

@@ -43,9 +43,9 @@ def _did_not_start(session: Session, account: str, conversation: str | None) -> 
 
 
 def refusal(state: State, session: Session) -> Plan:
-    """A resume has failed if the client starts, and then will not go on without a person.
+    """Count a resume as failed if its client has started, but will not go on without a person.
 
-    That is how the client's check of the account looks: a dialog, an error or an exit.
+    The client's own check of the account looks like that: a dialog, an error or an exit.
     """
     run, error = session.run, session.run.turn.error
     if run.gone:
@@ -67,14 +67,14 @@ def refusal(state: State, session: Session) -> Plan:
 
 
 def late_start(session: Session) -> list[Action]:
-    """A start after the deadline is still a start, and ends the row of failed resumes."""
+    """Confirm a move whose client has started after the deadline."""
     if session.run.late and session.run.started:
         return [MoveConfirmed(session=session.id, account=session.account)]
     return []
 
 
 def not_started(state: State, session: Session) -> Plan | None:
-    """A resumed client that has not got going is left alone: it may be asking a question."""
+    """Leave a resumed client alone until it has got going, since it may be asking a question."""
     if is_resuming(session):
         if state.now_ms < (due_ms := session.launch.at_ms + state.tuning.start_within_ms):
             return brief_wait(Reason.STARTING, "it is being resumed", due_ms)

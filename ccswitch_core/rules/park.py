@@ -22,7 +22,7 @@ from ccswitch_core.state import Session, State
 
 
 def nowhere_better(state: State, session: Session, move: MoveProposal) -> Plan | None:
-    """The session should leave and has no destination. Nothing is killed."""
+    """The plan for a session that should leave and has no destination. It kills nothing."""
     if move.destinations:
         return None
     own = tier(state, session.account, session.model)

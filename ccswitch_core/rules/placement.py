@@ -15,7 +15,10 @@ from ccswitch_core.state import State
 
 
 def place(state: State, request: PlaceRequested) -> list[Action]:
-    """A `Place`, a `Refuse`, or neither while the readings that it needs are on their way."""
+    """A `Place` or a `Refuse`.
+
+    It gives only probes while it waits for the readings that it needs.
+    """
     launch = request.launch
     if broken := _breaks_its_pool(state, request):
         return [_turned_away(launch, Reason.POOL, broken)]
@@ -60,7 +63,7 @@ def _place_among(
 
 
 def _breaks_its_pool(state: State, request: PlaceRequested) -> str | None:
-    """Why no wait for room would help."""
+    """Why the request cannot be met under the pools, however long it waited for room."""
     policy, launch = state.policy, request.launch
     pool, names = pool_of(policy, launch), accounts_for(state, launch)
     if pool is not None and pool not in policy.pools:

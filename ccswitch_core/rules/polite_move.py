@@ -49,7 +49,10 @@ def when_idle(state: State, session: Session, move: MoveProposal) -> Plan:
 
 
 def _once_nobody_is_at_it(state: State, session: Session, move: MoveProposal) -> Plan:
-    """Only a prompt accounts for a key. So after one, a session with hooks waits for that."""
+    """Move once nobody is typing.
+
+    After a key, only the next prompt shows that there is no draft.
+    """
     run, known = session.run, kill_proof.known_against(state, session, move.force)
     # There is no use in looking again at a key that is too old to be the terminal's own answer.
     settled = run.hook_ms and 0 < run.key_ms < run.pane_ms - state.tuning.drafting_ms

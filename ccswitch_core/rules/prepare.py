@@ -10,7 +10,7 @@ from ccswitch_core.state import Phase, Run, Session, State
 
 
 def prepare_move(state: State, session: Session, move: MoveProposal) -> Plan:
-    """Wait for its turn, read the destination, look at the pane, and only then choose the kill."""
+    """Wait in line, read the destination, look at the terminal, and only then choose the kill."""
     # What stops only a gentler move is no reason to put off the look, which may end it.
     at_least = max(move.force, Force.URGENT, key=lambda force: force.rank)
     if stays := obstacles.unproved(state, session, at_least, move.why):
@@ -30,7 +30,7 @@ def prepare_move(state: State, session: Session, move: MoveProposal) -> Plan:
 
 
 def _checks(state: State, session: Session, to: str) -> Plan | None:
-    """None once there is a fresh reading of the destination, and a fresh look at the pane."""
+    """The probe and the look that the move still needs, or None if both are fresh."""
     run, now_ms, tuning = session.run, state.now_ms, state.tuning
     checks: list[Action] = [Probe(account=to)] if probes.needs_rereading(state, to) else []
     looked = kill_proof.is_looked_at(state, run)
@@ -40,13 +40,13 @@ def _checks(state: State, session: Session, to: str) -> Plan | None:
     read_by_ms = probes.awaited_until(state, to)
     if looked and not checks and not read_by_ms:
         return None
-    # An answer that is lost brings no step, so one is asked for.
+    # An answer that never comes brings no step, so one is asked for.
     limit_ms = (run.inspect_ms if looking else now_ms) + tuning.look_limit_ms
     return Plan(actions=tuple(checks), review_ms=min(limit_ms, read_by_ms or limit_ms))
 
 
 def _nothing_to_continue(run: Run) -> bool:
-    """A turn that a person stopped is not continued, even for the sake of its subagents."""
+    """True if a person stopped the turn, or only a /compact failed. Neither is continued."""
     only_compacting = run.turn.failed_to_compact and not is_parked(run)
     return run.turn.phase is Phase.INTERRUPTED or only_compacting
 

@@ -24,7 +24,7 @@ def awaited_until(state: State, name: str) -> int | None:
 
 
 def older_than(state: State, name: str, age_ms: int) -> bool:
-    """Whether to probe for a reading this young. A probe that failed is not repeated sooner."""
+    """True if the account may be probed, and its last reading or try is at least this old."""
     account = state.account(name)
     if not state.policy.probe or not state.policy.of(name).enabled or in_flight(state, name):
         return False
@@ -34,9 +34,9 @@ def older_than(state: State, name: str, age_ms: int) -> bool:
 
 
 def needs_rereading(state: State, name: str) -> bool:
-    """Asked of an account before a session is sent to it."""
+    """True if the account must be probed before a session is sent to it."""
     account, every_ms = state.account(name), state.policy.probe_every_ms
-    # A lost probe counts as one that failed when it was given up.
+    # A probe with no answer counts as one that failed when it was given up.
     ended_ms = account.probe_asked_ms + state.tuning.probe_limit_ms if account.probe_open else 0
     ended_ms = max(ended_ms, account.probe_answered_ms)
     # A probe that is slower than the interval would otherwise be due again as it came back.
@@ -45,7 +45,7 @@ def needs_rereading(state: State, name: str) -> bool:
 
 
 def known_capped(state: State, name: str) -> bool:
-    """Capped and unchanged for minutes, so a gate that waits leaves it to the full probes."""
+    """True if the account has been capped and unchanged for minutes, so no gate need probe it."""
     if not _unchanged_for(state, name, state.tuning.settled_ms):
         return False
     capped = tier(state, name) is Tier.CAPPED and frees_at(state, name) is not None
@@ -53,7 +53,7 @@ def known_capped(state: State, name: str) -> bool:
 
 
 def due(state: State, tick: Tick | None) -> list[str]:
-    """The accounts to probe now: any that is in doubt and, at a tick, those whose time has come."""
+    """The accounts to probe now: any that needs a check and, at a tick, any that is due."""
     policy = state.policy
     if not policy.probe:
         return []
@@ -69,7 +69,7 @@ def due(state: State, tick: Tick | None) -> list[str]:
 
 
 def _only_a_probe_can_tell(state: State, name: str) -> bool:
-    """Whether probes work again, or replies from a full window cost money. A status line cannot."""
+    """True if a probe must show whether probes work again, or whether a full window costs money."""
     account = state.account(name)
     if account.probe_problem:
         return state.now_ms - account.probe_asked_ms >= state.policy.full_probe_every_ms
@@ -95,7 +95,7 @@ def _unchanged_for(state: State, name: str, span_ms: int) -> bool:
 
 
 def can_wait(state: State, name: str, sessions: list[Session]) -> bool:
-    """Whether minutes of evidence say that the next full probe will be soon enough."""
+    """True if the last minutes show that the next full probe will be soon enough."""
     if not all(_shows_its_use(state, session) for session in sessions):
         return False
     if (rate := burn.rate_bp_per_hour(state, name)) is None:
@@ -108,7 +108,7 @@ def can_wait(state: State, name: str, sessions: list[Session]) -> bool:
 
 
 def _shows_its_use(state: State, session: Session) -> bool:
-    """It spends nothing, or its status line reports what it spends."""
+    """True if the session spends nothing, or its status line reports what it spends."""
     run = session.run
     if session.move or run.misfit or state.now_ms - session.launch.at_ms < state.tuning.settled_ms:
         return False
@@ -116,7 +116,7 @@ def _shows_its_use(state: State, session: Session) -> bool:
 
 
 def _needs_a_check(state: State, name: str) -> bool:
-    """A wall, or figures that do not fit, and no probe since to say how things stand."""
+    """True if a wall or figures that do not fit have been seen, and no probe has followed."""
     account = state.account(name)
     cap = account.caps.get(WHOLE)
     since_ms = cap.since_ms if cap and not cap.probed and cap.until_ms > state.now_ms else 0

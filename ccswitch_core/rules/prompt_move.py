@@ -34,7 +34,7 @@ def wanted(state: State, session: Session) -> MoveProposal | None:
 
 
 def _for_its_hooks(state: State, session: Session) -> MoveProposal | None:
-    """Only a restart with a prompt can set a skill's hooks again, and its last had no prompt."""
+    """A restart at the next prompt, to set a skill's hooks again after a move with no prompt."""
     unarmed = any(each.what is Found.UNARMED for each in session.run.findings)
     if not (unarmed and can_stay(state, session)):
         return None
@@ -49,7 +49,10 @@ def _for_its_hooks(state: State, session: Session) -> MoveProposal | None:
 
 
 def at_prompt(state: State, session: Session) -> Plan | None:
-    """None lets the prompt go on. Subagents that are at work are left to a hard move."""
+    """The move at a held prompt, or None to let it go on.
+
+    Busy subagents are left to a hard move.
+    """
     # A stream moves before its client has the prompt, as a session that is idle.
     if not holds_prompt(state, session.run) or session.run.agents or session.launch.streamed:
         return None
@@ -66,7 +69,10 @@ def at_prompt(state: State, session: Session) -> Plan | None:
 
 
 def unanswered(state: State, session: Session) -> Plan | None:
-    """The move fell through after the prompt was stopped. Any account that works will now do."""
+    """Restart a session whose prompt was stopped for a move that fell through.
+
+    Any account will do.
+    """
     if not is_unanswered(state, session.run):
         return None
     cause = "its prompt was stopped for a move, and has no answer yet"

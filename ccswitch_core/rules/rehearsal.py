@@ -17,7 +17,7 @@ def can_wait(state: State, session: Session, force: Force = Force.URGENT) -> boo
 
 
 def ahead(state: State, session: Session) -> tuple[Rehearse, ...]:
-    """One at a time, and only while no move needs the machine, since each starts a client."""
+    """An early rehearsal, if one is due and no other client is being started on the machine."""
     if not (can_wait(state, session) and (wanted := due(state, session))):
         return ()
     fleet = state.sessions.values()

@@ -1,7 +1,7 @@
-"""A session that went with tmux or the machine: whether it comes back, when, and with a prompt.
+"""Whether a lost session comes back, when, and whether it gets a prompt.
 
-A `Restore` only opens a window. The client starts once `placement` has given it an account, and
-that is where a second try is turned away, so no number of tries can double a conversation.
+A `Restore` only opens a tmux window. The client starts once `placement` has given it an account. A
+second try is turned away there, so no number of tries can double a conversation.
 """
 
 from ccswitch_core.actions import Moment, Reason, Restore, RestoreFailed
@@ -21,7 +21,7 @@ CAUSES = {Loss.TMUX: "tmux died", Loss.REBOOT: "the machine restarted"}
 
 
 def in_order(state: State) -> list[str]:
-    """By priority, and then as their windows stood."""
+    """The ids of the lost sessions: by priority, and then in the order of their tmux windows."""
 
     def place(name: str) -> tuple[int, int, str]:
         session = state.ended[name].session
@@ -43,14 +43,14 @@ def plan(state: State, known: Ended) -> Plan:
 
 
 def never(launch: Launch) -> str | None:
-    """Why no request brings it back."""
+    """Why the session cannot be restored at all, if so."""
     if launch.headless:
         return "it was a headless job, and whatever read its output is gone"
     return launch.fixed
 
 
 def only_on_request(launch: Launch) -> str | None:
-    """What it would come back without."""
+    """Why the session is restored only on request, which is what it would come back without."""
     if launch.confined:
         return f"it ran {launch.confined}, which cannot be set up again"
     if launch.scripted:
@@ -73,7 +73,7 @@ def accounts(state: State, known: Ended) -> list[str]:
 
 
 def was_at_work(state: State, session: Session) -> bool:
-    """In the middle of a turn, or stopped short of its end by anything but a person."""
+    """True if the session was in a turn, or was stopped short by anything but a person."""
     run = session.run
     intent = session.move.intent if session.move else None
     # Once the next launch has begun, `proof` says whether the prompt was really sent.
@@ -121,10 +121,10 @@ def _under_way(state: State, known: Ended) -> Plan | None:
     if known.intent is None:
         return None
     if state.now_ms < (due_ms := _due_ms(state, known.tried_ms)):
-        return brief_wait(Reason.STARTING, "its window is being opened", due_ms)
+        return brief_wait(Reason.STARTING, "its tmux window is being opened", due_ms)
     if known.tries < state.tuning.restore_tries:
         return None
-    failed = RestoreFailed(session=known.session.id, why="nothing started in its window")
+    failed = RestoreFailed(session=known.session.id, why="nothing started in its tmux window")
     return Plan(actions=(failed,))
 
 

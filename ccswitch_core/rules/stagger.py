@@ -25,7 +25,10 @@ def earliest_ms(state: State, session: Session, move: MoveProposal, to: str) -> 
 
 
 def crowd(state: State, session: Session) -> int:
-    """Moves that all start at once would starve each other until none was in time."""
+    """When a headless session may begin its move.
+
+    Too many at once would all miss their deadlines.
+    """
     if not session.launch.headless or _moving_since(state, session):
         return 0
     began = filter(None, (_moving_since(state, other) for other in state.sessions.values()))
@@ -33,7 +36,7 @@ def crowd(state: State, session: Session) -> int:
 
 
 def _moving_since(state: State, session: Session) -> int:
-    """A move begins with the look at its session. 0 if none has begun."""
+    """When the session's move began, with the look at its terminal. It is 0 if none has begun."""
     if session.move:
         return session.move.at_ms
     run = session.run
@@ -42,7 +45,9 @@ def _moving_since(state: State, session: Session) -> int:
 
 
 def large_contexts(state: State, session: Session, move: MoveProposal, to: str) -> int:
-    """A large context follows another once the meter shows what that one cost, or after a gap."""
+    """When a large context may follow another: once the meter shows that one's cost, or after a
+    gap.
+    """
     tuning = state.tuning
     if session.context_tokens < tuning.large_tokens or to == session.account:
         return 0
@@ -60,7 +65,7 @@ def large_contexts(state: State, session: Session, move: MoveProposal, to: str) 
 
 
 def wakes(state: State, session: Session, move: MoveProposal, to: str) -> int:
-    """At a reset only a few clients start at a time."""
+    """When the session may wake, since at a reset only a few clients start at a time."""
     if move.kind is not MoveKind.WAKE:
         return 0
     waking = (

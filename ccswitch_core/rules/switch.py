@@ -41,14 +41,14 @@ def leave(state: State, session: Session) -> Plan | None:
 
 
 def in_another_pool(state: State, session: Session) -> Plan | None:
-    """No account may have both that folder's files and this conversation, so no move helps."""
+    """Keep a session that works in another pool's folder from sending. No move would help it."""
     if why := trespass(state.policy, session.launch):
         return Plan(reason=Reason.POOL, why=f"{why}, so it sends nothing until it leaves there")
     return None
 
 
 def proposal(state: State, session: Session) -> MoveProposal | None:
-    """None if the session may stay. Otherwise the move, even if it has nowhere to go."""
+    """The move that the session needs, even if it has nowhere to go. None if it may stay."""
     own = tier(state, session.account, session.model)
     allowed = state.policy.of(session.account).enabled and not is_outside(state, session)
     if allowed and own in (Tier.NONE, Tier.UNKNOWN):
@@ -68,21 +68,21 @@ def at_hard_line(state: State, session: Session, move: MoveProposal) -> Plan | N
 
 
 def in_a_burst(state: State, session: Session, move: MoveProposal) -> Plan | None:
-    """Waiting for the hard line would mean passing it before the session could be stopped."""
+    """Move now if the burn would pass the hard line before the session could be stopped."""
     if _is_rising(state, session, move) and _is_bursting(state, session):
         return hard_move.within_grace(state, session, _for_burn(move))
     return None
 
 
 def ahead_of_hard_line(state: State, session: Session, move: MoveProposal) -> Plan | None:
-    """The account will not last out the turn, and later there may be subagents to lose."""
+    """Move at a boundary if the account will not last out the turn. Later, a move may cost more."""
     if _is_rising(state, session, move) and move_value.hard_line_is_near(state, session.account):
         return hard_move.if_nothing_is_lost(state, session, _for_burn(move))
     return None
 
 
 def out_of_the_way(state: State, session: Session, move: MoveProposal) -> Plan | None:
-    """A low session does not spend the rest of its turn on what is left for the others."""
+    """Move a low session at a boundary, before its turn uses what is kept for the others."""
     if _is_rising(state, session, move) and must_yield(state, session):
         why = f"{move.why}, and it has low priority"
         return hard_move.if_nothing_is_lost(
