@@ -3,10 +3,11 @@
 from enum import StrEnum
 from typing import ClassVar
 
-from attrs import Factory, field, frozen
+from attrs import Factory, field
 
 from ccswitch_core.facts import Launch
 from ccswitch_core.units import INSTANT, RESET, WORDING
+from ccswitch_core.values import frozen
 
 
 class MoveKind(StrEnum):

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from attrs import field, frozen
+from attrs import field
 
 from ccswitch_core.facts import (
     Activity,
@@ -23,6 +23,7 @@ from ccswitch_core.facts import (
 from ccswitch_core.policy import Policy
 from ccswitch_core.state import State
 from ccswitch_core.units import DURATION, INSTANT, RESET
+from ccswitch_core.values import frozen
 
 
 @frozen(kw_only=True)

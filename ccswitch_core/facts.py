@@ -3,9 +3,10 @@
 import re
 from enum import StrEnum
 
-from attrs import field, frozen
+from attrs import field
 
 from ccswitch_core.units import DAY, FULL, HOUR, INSTANT, RESET
+from ccswitch_core.values import frozen
 
 # The account of an adopted session until its first move. No real account can have this name.
 UNMANAGED = "(its own login)"

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from attrs import field, frozen
+from attrs import field
 
 from ccswitch_core.tuning import Tuning
 from ccswitch_core.units import DURATION
+from ccswitch_core.values import frozen
 
 
 class Lines(NamedTuple):

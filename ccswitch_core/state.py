@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import Any
 
 from attrs import evolve as replace
-from attrs import field, frozen
+from attrs import field
 
 from ccswitch_core.actions import Hold, MoveKind, Reason, Respawn, Restore
 from ccswitch_core.facts import (
@@ -26,6 +26,7 @@ from ccswitch_core.facts import (
 from ccswitch_core.policy import Policy
 from ccswitch_core.tuning import Tuning
 from ccswitch_core.units import DURATION, INSTANT, RESET, WORDING
+from ccswitch_core.values import frozen
 
 # The scope of a cap that stops every model.
 WHOLE = "account"

@@ -3,9 +3,8 @@
 The config file cannot set them. A program that uses the core can.
 """
 
-from attrs import frozen
-
 from ccswitch_core.units import DAY, HOUR, MINUTE, SECOND
+from ccswitch_core.values import frozen
 
 
 @frozen(kw_only=True)

@@ -15,7 +15,7 @@ PACKAGES = ("ccswitch_core", "ccswitch_io", "simulations")
 # Lowest first. Names that are joined by a comma share a layer, and may not import each other.
 LAYERS = {
     "": "ccswitch_core ccswitch_io simulations",
-    "ccswitch_core": """units,hook_rules tuning,facts policy,actions state events
+    "ccswitch_core": """units,values,hook_rules tuning,facts policy,actions state events
         fold assess rules,evolve decide,present""",
     "ccswitch_io": """errors base ipc hook keeper store config client adapters history move
         restore.loss,restore.reopen,restore.surroundings loop launch ui

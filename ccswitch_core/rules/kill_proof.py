@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
 from attrs import evolve as replace
-from attrs import frozen
 
 from ccswitch_core.actions import Force, Reason
 from ccswitch_core.assess.activity import (
@@ -25,6 +24,7 @@ from ccswitch_core.assess.tiers import Tier
 from ccswitch_core.facts import Activity, Finding, Found, Pane, Relayed
 from ccswitch_core.rules import rehearsal
 from ccswitch_core.state import Run, Session, State, Trouble
+from ccswitch_core.values import frozen
 
 
 class Claim(StrEnum):

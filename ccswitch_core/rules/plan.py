@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from attrs import frozen
-
 from ccswitch_core.actions import Action, Force, Moment, MoveKind, Reason
+from ccswitch_core.values import frozen
 
 
 class Wait(Enum):

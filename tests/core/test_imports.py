@@ -6,9 +6,11 @@ from pathlib import Path
 import pytest
 
 import ccswitch_core
+from ccswitch_core.events import PaneClosed, Pinned, Rebooted
 
 MODULES = {"attrs", "ccswitch_core"} | set(
-    "__future__ collections datetime enum itertools math re shlex typing unicodedata".split()
+    """__future__ collections datetime enum functools itertools math operator re shlex typing
+    unicodedata""".split()
 )
 BUILTINS = {"open", "print", "input", "eval", "exec", "__import__", "hash", "id"}
 # `datetime` is there to format a given time. These read the clock or the host's time zone.
@@ -34,7 +36,8 @@ def impurities(source):
 def test_the_core_reads_no_clock_file_network_or_randomness():
     found = {path: impurities(path.read_text(encoding="utf-8")) for path in SOURCES}
     assert {"decide.py", "obstacles.py"} <= {path.name for path in found}
-    assert {name: what for name, what in found.items() if what} == {}
+    # A hash differs from run to run, so its only use is to give the classes their `__hash__`.
+    assert {path.name: what for path, what in found.items() if what} == {"values.py": ["hash"]}
 
 
 @pytest.mark.parametrize(
@@ -53,3 +56,11 @@ def test_the_core_reads_no_clock_file_network_or_randomness():
 )
 def test_the_check_catches_an_impure_module(source):
     assert impurities(source)
+
+
+def test_the_cores_values_compare_by_class_and_content():
+    pinned = Pinned(session="s1", pinned=True)
+    assert {pinned, Pinned(session="s1", pinned=True)} == {pinned}
+    assert pinned not in (Pinned(session="s1", pinned=False), None, ("s1", True))
+    assert Rebooted(session="s1") != PaneClosed(session="s1")
+    assert repr(pinned) == "Pinned(session='s1', pinned=True)"
