@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ccswitch_io.cli.parser import Args, Commands, Parser, add, add_json
+from ccswitch_io.store.home import Home
 
 _TIME = "7d, 90m, 14:05 or 2026-12-25T14:05, in local time"
 
@@ -39,6 +40,7 @@ def _register_why(commands: Commands) -> None:
     )
     parser.add_argument("subject", metavar="SESSION|ACCOUNT", help="a pane, id or name")
     parser.add_argument("--at", metavar="TIME", help=_TIME)
+    parser.add_argument("--all", action="store_true", help="the ranking and past decisions too")
     add_json(parser)
 
 
@@ -90,7 +92,8 @@ def _register_replay(commands: Commands) -> None:
 def _why(args: Args) -> int:
     from ccswitch_io.ui import why
 
-    return why.run(args)
+    why.run(Home.locate(), args.subject, args.at, everything=args.all, as_json=args.json)
+    return 0
 
 
 def _log(args: Args) -> int:
@@ -107,7 +110,6 @@ def _replay(args: Args) -> int:
 
 def _repair(_: Args) -> int:
     from ccswitch_io.store import archive
-    from ccswitch_io.store.home import Home
 
     kept = archive.repair(Home.locate())
     print(f"Started a new log. The damaged one is {kept}" if kept else "The log is whole.")

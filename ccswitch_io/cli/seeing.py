@@ -91,27 +91,36 @@ def _register_metrics(commands: Commands) -> None:
 def _status(args: Args) -> int:
     from ccswitch_io.launch import strays
     from ccswitch_io.store import waiting
-    from ccswitch_io.ui import status, status_text
+    from ccswitch_io.ui import status
 
     home = Home.locate()
-    state, asleep_ms = status.current(home), ticks.asleep_ms(str(home.state))
+    state = status.current(home)
     adoptable = {stray.pid for stray in strays.find(home, state)}
     guests = len(strays.guests(home, state) - adoptable)
-    at_gate = waiting.launches(home)
+    fleet = status.as_json(state, ticks.asleep_ms(str(home.state)))
+    fleet |= {"unmanaged": len(adoptable) + guests, "waiting": waiting.launches(home)}
     if args.json:
-        others = {"unmanaged": len(adoptable) + guests, "waiting": at_gate}
-        output.print_json(status.as_json(state, asleep_ms) | others)
+        output.print_json(fleet)
     else:
-        width = output.columns()
-        shown = status_text.lines(state, width, asleep_ms, len(adoptable), guests, at_gate)
-        print("\n".join(shown))
+        from ccswitch_io.ui import status_text
+
+        print(status_text.text(fleet, output.columns(), guests))
     return Exit.OK
 
 
 def _watch(args: Args) -> int:
-    from ccswitch_io.ui.watch import command
+    from ccswitch_io.ui.watch import overview
 
-    return command.run(once=args.once, as_json=args.json)
+    home = Home.locate()
+    if args.json:
+        output.print_json(overview.once(home))
+        return Exit.OK
+    from ccswitch_io.ui.watch import frame, terminal
+
+    if terminal.is_usable() and not args.once:
+        return terminal.show(home)
+    print(frame.text(overview.once(home)))
+    return Exit.OK
 
 
 def _report(args: Args) -> int:

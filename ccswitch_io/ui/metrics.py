@@ -18,7 +18,7 @@ from ccswitch_core.state import State
 from ccswitch_core.units import FULL, HOUR, SECOND
 from ccswitch_io import __version__
 from ccswitch_io.errors import printable
-from ccswitch_io.ui.status import live_in, lost, pools_in_use
+from ccswitch_io.ui.status import live, live_in, lost, pools_in_use
 
 PREFIX = "ccswitch_"
 HELP = {
@@ -70,7 +70,7 @@ def _line(sample: Sample) -> str:
 
 
 def _escaped(value: str) -> str:
-    """The format lets control characters through, but this is often read on a terminal."""
+    """Control characters are escaped too, since people often read metrics on a terminal."""
     return printable(value).replace("\\", "\\\\").replace('"', '\\"')
 
 
@@ -95,7 +95,7 @@ def _fleet(state: State) -> Iterator[Sample]:
 
 
 def _pool(state: State, pool: str | None) -> Iterator[Sample]:
-    """No pool can have the empty name, so that stands for the sessions outside them all."""
+    """The empty name, which no pool can have, stands for the sessions outside all pools."""
     own, names = {"pool": pool or ""}, pools.accounts_of(state.policy, pool)
     yield from (Sample("pool_account", own | {"account": name}, 1) for name in names)
     yield Sample("pool_sessions", own, live_in(state, pool))
@@ -106,7 +106,7 @@ def _account(state: State, name: str) -> Iterator[Sample]:
     own, status = {"account": name}, account_status(state, name)
     for each in AccountStatus:
         yield Sample("account_state", own | {"state": each}, int(each is status))
-    yield Sample("account_sessions", own, sum(s.account == name for s in state.sessions.values()))
+    yield Sample("account_sessions", own, live(state, name))
     if (reading := state.account(name).reading) is None:
         return
     yield Sample("account_reading_timestamp_seconds", own, _seconds(reading.at_ms))

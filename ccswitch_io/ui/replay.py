@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 
@@ -28,12 +29,17 @@ def log(args: Namespace) -> int:
     for news in follower if args.follow else [follower.news()]:
         for item in recent.labelled(news, home.log, _last_state(home)):
             as_json = {**item.as_json(), "v": output.JSON_VERSION}
-            print(json.dumps(as_json) if args.json else item.as_text(), flush=True)
+            print(json.dumps(as_json) if args.json else _line(item), flush=True)
     return Exit.OK
 
 
+def _line(item: timeline.Item) -> str:
+    """In a pipe an entry stays on one line whatever COLUMNS says, for grep."""
+    return output.wrapped(item.as_text(), "", "  ") if sys.stdout.isatty() else item.as_text()
+
+
 def _last_state(home: Home) -> State:
-    """A damaged log is when `log` is needed most, and its lines still name the sessions."""
+    """The state, for the sessions' labels. It is empty if the log is damaged, so `log` goes on."""
     with contextlib.suppress(Problem, OSError):
         return snapshot.load(home)[0]
     return State()
@@ -54,7 +60,7 @@ def run(args: Namespace) -> int:
     else:
         shown = 0
         for item in timeline.items(past, focus):
-            print(item.as_text())
+            print(_line(item))
             shown += 1
         if not shown:
             say("the log has no decision that fits")
@@ -69,7 +75,7 @@ def _verify(past: Iterable[Step], changes: Changes, as_json: bool) -> int:
                 "verified": found.passed,
                 "steps": found.verified,
                 "difference": found.difference and _as_json(found.difference),
-                "newer": found.newer,
+                "newer": None,
                 "rules": RULES_VERSION,
                 "spans": [_span_json(span) for span in found.spans],
             }
@@ -80,11 +86,7 @@ def _verify(past: Iterable[Step], changes: Changes, as_json: bool) -> int:
 
 
 def _verdict(found: Verification, changes: Changes) -> Iterator[str]:
-    if found.newer:
-        seq = found.spans[-1].last_seq
-        text = f"A newer ccswitch wrote the step that ends at seq {seq} ({found.newer})."
-        yield output.wrapped(f"{text} Upgrade to verify it.", "", "")
-    elif found.difference:
+    if found.difference:
         yield f"The first decision that differs is at seq {found.difference.seq}:"
         yield from _as_text(found.difference, "replayed")
         if changes:

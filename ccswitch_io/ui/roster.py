@@ -1,212 +1,192 @@
-"""Lists sessions, from their JSON, in whatever width there is.
+"""The list of sessions that `status` and `watch` share, in whatever width there is.
 
-The parts of a name come in the order of `Session.label`. A part is whole or left out, since a
-command would not take a cut one, and each row keeps a part that names no other session.
+A session's name has up to five parts, in the order of `Session.label`. A part is shown whole or
+left out, since no command takes a cut one. Each row keeps a part that names no other session.
 """
 
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from rich.text import Text
 
 from ccswitch_core.actions import Reason
 from ccswitch_core.facts import Priority
-from ccswitch_io.errors import printable
-from ccswitch_io.ui import flow
-from ccswitch_io.ui.flow import Line, Piece, width_of
+from ccswitch_io.ui import layout
+from ccswitch_io.ui.layout import GAP, plain
+from ccswitch_io.ui.output import Json
 
-GAP = "  "
 PARTS = ("id", "name", "window", "pane", "folder")
-# Those that can tell a session from all others, the most telling first.
+# The parts that can tell a session from all others, the most telling first.
 _HANDLES = ("name", "window", "pane", "id")
 _SHORTEST = ("name", "window", "folder")
-_CHOICES = (PARTS, PARTS[1:], _SHORTEST)
 _FACTS = ("account", "pool", "state")
-# In a row of one line, a fact gives way if it would leave the name less than this.
+_STYLES = {"name": "bold", "id": "dim", "pane": "dim", "folder": "blue"}
+# In a row of one line, a fact is left out if it would leave the name fewer cells than this.
 _NAME_LEAST = {"pool": 24, "account": 14}
 
 
 class Row(NamedTuple):
-    # By column. An empty one has no entry.
-    cells: Mapping[str, str]
+    # By column. An empty cell has no entry.
+    cells: Mapping[str, Text]
+    # The columns whose cell names this session and no other.
     handles: tuple[str, ...]
     priority: str | None
     remarks: tuple[str, ...]
     note: str | None
 
-    def pieces(self, columns: Iterable[str]) -> Line:
-        return [Piece(self.cells[key], key) for key in columns if key in self.cells]
+    def cells_in(self, columns: Iterable[str]) -> list[Text]:
+        return [self.cells[key] for key in columns if key in self.cells]
+
+    def handle(self, width: int) -> str:
+        """The most telling column that names this session alone and fits `width`."""
+        fitting = (key for key in self.handles if self.cells[key].cell_len <= width)
+        return next(fitting, self.handles[-1])
+
+    def state_and(self, *remarks: str | None) -> Text:
+        return self.cells["state"] + plain("".join(f", {each}" for each in remarks if each))
 
 
 class Table(NamedTuple):
-    # Empty if there is no room for columns.
-    titles: Line
+    # Empty if no row is in columns.
+    titles: Text
     # The lines of each row.
-    blocks: list[list[Line]]
+    blocks: list[list[Text]]
 
 
-def rows(sessions: Sequence[Mapping[str, Any]]) -> list[Row]:
+def rows(sessions: Sequence[Json]) -> list[Row]:
+    """From the live or lost sessions of `status --json`."""
     uses = Counter(word for each in sessions for word in {each[key] for key in _HANDLES})
     return [_row(session, uses) for session in sessions]
 
 
-def _row(session: Mapping[str, Any], uses: Counter[str]) -> Row:
+def _row(session: Json, uses: Counter[str]) -> Row:
     accounts = dict.fromkeys(filter(None, (session["account"], session.get("moving_to"))))
-    cells = {key: session[key] for key in (*PARTS, "pool")} | {
+    words = {key: session[key] for key in (*PARTS, "pool")} | {
         "folder": session["folder"].rpartition("/")[2] or session["folder"],
         "account": " → ".join(accounts),
-        "state": session.get("state", "lost").replace("-", " "),
     }
+    cells = {key: plain(word, _STYLES.get(key, "")) for key, word in words.items() if word}
     own = (key for key in _HANDLES if (w := session[key]) and uses[w] == 1 and w.isprintable())
     priority = None if session["priority"] == Priority.NORMAL else session["priority"]
-    remarks = (
-        priority and f"{priority} priority",
-        session["pinned"] and "pinned",
-        session.get("remark"),
-    )
+    remarks = (priority and f"{priority} priority", session["pinned"] and "pinned")
     return Row(
-        cells={key: printable(text) for key, text in cells.items() if text},
+        cells=cells | {"state": layout.state(session.get("state", "lost"))},
         handles=tuple(own) or ("id",),
         priority=priority,
-        remarks=tuple(filter(None, remarks)),
+        remarks=tuple(filter(None, (*remarks, session.get("remark")))),
         note=_note(session) if "reason" in session else None,
     )
 
 
-def _note(session: Mapping[str, Any]) -> str | None:
-    """Why it stays, or else why it could not leave."""
+def _note(session: Json) -> str | None:
+    """Why a live session stays where it is, or else why it could never be moved."""
     if session["why"] and not session["moving_to"]:
         return str(session["why"])
-    doubts = (doubt for claim in session["doubts"].values() for doubt in claim)
-    return next((doubt["why"] for doubt in doubts if doubt["reason"] == Reason.UNMOVABLE), None)
+    obstacles = (each for claim in session["doubts"].values() for each in claim)
+    return next((each["why"] for each in obstacles if each["reason"] == Reason.UNMOVABLE), None)
 
 
 def table(listed: Sequence[Row], width: int, indent: str = "") -> Table:
-    """With the id and the pane only if they cost no further line."""
-    tables = [_table(listed, parts, width, indent) for parts in _CHOICES]
-    return min(tables, key=lambda each: (not each.titles, sum(map(len, each.blocks))))
+    """Columns, if two thirds of the rows fit in them. Any other row has its name above its facts.
 
-
-def _table(listed: Sequence[Row], parts: Sequence[str], width: int, indent: str) -> Table:
-    """Columns, if most rows fit in them. Any other row has its name above its facts."""
-    fitting = _fitting(listed, parts, width - len(indent))
-    fitting = fitting if 3 * len(fitting) >= 2 * len(listed) else []
-    widths, aligned = _widths(fitting, parts), {row.cells["id"] for row in fitting}
+    The id, and then the pane, are left out if that lets more rows fit.
+    """
+    choices = (PARTS, PARTS[1:], _SHORTEST)
+    fits = {parts: _fitting(listed, parts, width - len(indent)) for parts in choices}
+    parts, fitting = max(fits.items(), key=lambda each: len(each[1]))
+    if not fitting or 3 * len(fitting) < 2 * len(listed):
+        return Table(Text(), [_stacked(row, _SHORTEST, width, indent) for row in listed])
+    titles, *lines = (Text(indent) + line for line in layout.table(_grid(fitting, parts)))
+    aligned = {row.cells["id"].plain: [line] for row, line in zip(fitting, lines, strict=True)}
     return Table(
-        _aligned({key: key for key in widths}, widths, indent) if fitting else [],
-        [
-            _with_remarks(_aligned(row.cells, widths, indent), row, width, indent)
-            if row.cells["id"] in aligned
-            else _stacked(row, parts, width, indent)
-            for row in listed
-        ],
+        titles,
+        [aligned.get(r.cells["id"].plain) or _stacked(r, parts, width, indent) for r in listed],
     )
 
 
-def _widths(listed: Sequence[Row], parts: Sequence[str]) -> dict[str, int]:
-    found = {
-        key: [width_of(row.cells[key]) for row in listed if key in row.cells]
-        for key in (*parts, *_FACTS)
-    }
-    return {key: max(len(key), *widths) for key, widths in found.items() if widths}
+def _grid(listed: Sequence[Row], parts: Sequence[str]) -> list[list[Text]]:
+    """The titles and the cells of each row, without the columns that are empty in every row."""
+    keys = [key for key in (*parts, "account", "pool") if any(key in row.cells for row in listed)]
+    blank = Text()
+    return [
+        [plain(key, "dim") for key in (*keys, "state")],
+        *([*(r.cells.get(key, blank) for key in keys), r.state_and(*r.remarks)] for r in listed),
+    ]
 
 
 def _fitting(listed: Sequence[Row], parts: Sequence[str], width: int) -> list[Row]:
-    """All but the widest, of those that these parts can name."""
-    kept = [row for row in listed if set(row.handles) & set(parts)]
-    kept.sort(key=lambda row: flow.length(row.pieces((*parts, *_FACTS))))
-    while kept and sum(w + len(GAP) for w in _widths(kept, parts).values()) > width + len(GAP):
-        kept.pop()
-    return kept
+    """The narrowest rows that fit one table, of those that one of these parts names alone."""
+    named = [row for row in listed if set(row.handles) & set(parts)]
+    named.sort(key=lambda row: _width([*row.cells_in((*parts, *_FACTS)), *map(Text, row.remarks)]))
+    cells = _grid(named, parts)
+
+    def needed(count: int) -> int:
+        return layout.table_width(cells[: 1 + count])
+
+    return named[: bisect_right(range(1, len(named) + 1), width, key=needed)]
 
 
-def _aligned(cells: Mapping[str, str], widths: Mapping[str, int], indent: str) -> Line:
-    line = [Piece(indent)]
-    for key, width in widths.items():
-        text = cells.get(key, "")
-        line += [Piece(text, key), Piece(" " * (width - width_of(text)) + GAP)]
-    return line[:-1]
+def _width(cells: Collection[Text]) -> int:
+    """Of the cells with a space between them."""
+    return sum(cell.cell_len for cell in cells) + len(cells) - 1
 
 
-def _with_remarks(line: Line, row: Row, width: int, indent: str) -> list[Line]:
-    said = ", ".join(row.remarks)
-    longer = [*line, Piece(f", {said}")] if said else line
-    if flow.length(longer) <= width:
-        return [longer]
-    return [line, *flow.sentence(said, width, indent + GAP, indent + GAP)]
+def _name(row: Row, parts: Collection[str]) -> list[Text]:
+    return row.cells_in(key for key in PARTS if key in parts)
 
 
-def _stacked(row: Row, parts: Sequence[str], width: int, indent: str) -> list[Line]:
+def _stacked(row: Row, parts: Sequence[str], width: int, indent: str) -> list[Text]:
     own = parts if set(row.handles) & set(parts) else (*parts, row.handles[0])
-    name, cells, under = row.pieces(key for key in PARTS if key in own), row.cells, indent + GAP
     facts = [
-        *row.pieces(["state"]),
-        Piece(f"on {cells['account']}"),
-        *([Piece(f"pool {cells['pool']}")] if "pool" in cells else []),
-        *map(Piece, row.remarks),
+        row.cells["state"],
+        *(Text("on ") + account for account in row.cells_in(["account"])),
+        *(Text("pool ") + pool for pool in row.cells_in(["pool"])),
+        *map(plain, row.remarks),
     ]
-    above = flow.listed(name, width, indent, indent, GAP)
-    return [*above, *flow.listed(facts, width, under, under, " · ")]
-
-
-def notes(listed: Sequence[Row], width: int, indent: str = "") -> list[list[Line]]:
-    """The lines to go under each row. A long sentence that several share is given once."""
-    first, rest = f"{indent}{GAP}↳ ", f"{indent}{GAP}  "
-    again: dict[str | None, list[Line]] = {None: []}
-    found = []
-    for row in listed:
-        if (lines := again.get(row.note)) is None:
-            lines = again[row.note] = flow.sentence(row.note or "", width, first, rest, role="note")
-            if len(lines) > 1:
-                same = f"the same as for {handle(row, width - len(rest)).text}"
-                again[row.note] = flow.sentence(same, width, first, rest, role="note")
-        found.append(lines)
-    return found
-
-
-def handle(row: Row, width: int) -> Piece:
-    """The most telling part that names it alone, and fits."""
-    pieces = row.pieces(row.handles)
-    return next((piece for piece in pieces if width_of(piece.text) <= width), pieces[-1])
+    above = layout.listed(_name(row, own), width, indent, indent, GAP)
+    return [*above, *layout.listed(facts, width, indent + GAP, indent + GAP)]
 
 
 def one_line_each(listed: Sequence[Row], width: int) -> Table:
-    """For a screen that is short too. A row with no room in the columns has less of its name."""
-    brief = list(map(_brief, listed))
-    titles, blocks = table(brief, width)
-    if all(len(block) == 1 for block in blocks):
-        return Table(titles, blocks)
-    # Titles would be wrong for those rows.
-    pairs = zip(blocks, _crammed(brief, width), strict=True)
-    return Table([], [block if len(block) == 1 else [line] for block, line in pairs])
-
-
-def _brief(row: Row) -> Row:
-    state = ", ".join(filter(None, (row.cells["state"], row.priority)))
-    return row._replace(cells={**row.cells, "state": state}, remarks=())
-
-
-def _crammed(listed: Sequence[Row], width: int) -> list[Line]:
-    widths = {key: max(width_of(row.cells.get(key, "")) for row in listed) for key in _FACTS}
+    """For a screen that is short too: each row has as much of its name as fits beside its facts."""
+    facts = {key: [row.cells.get(key, Text()) for row in listed] for key in ("account", "pool")} | {
+        "state": [row.state_and(row.priority) for row in listed]
+    }
 
     def room() -> int:
-        return width - sum(w + len(GAP) for w in widths.values() if w)
+        return width - len(GAP) - layout.table_width(zip(*facts.values(), strict=True))
 
     for key, least in _NAME_LEAST.items():
-        if room() < least or not widths[key]:
-            del widths[key]
-    names = [_within(row, room()) for row in listed]
-    most = max(map(flow.length, names))
-    return [
-        [*name, *_aligned(row.cells, widths, " " * (most - flow.length(name)) + GAP)]
-        for name, row in zip(names, listed, strict=True)
-    ]
+        if room() < least or not any(facts[key]):
+            del facts[key]
+    most = room()
+    names = [_name_within(row, most) for row in listed]
+    lines = layout.table(list(zip(names, *facts.values(), strict=True)))
+    return Table(Text(), [[line] for line in lines])
 
 
-def _within(row: Row, width: int) -> Line:
-    kept = {handle(row, width).role}
+def _name_within(row: Row, width: int) -> Text:
+    kept = {row.handle(width)}
     for key in _SHORTEST:
-        pieces = row.pieces({*kept, key})
-        if flow.length(pieces) + len(pieces) - 1 <= width:
+        if _width(_name(row, {*kept, key})) <= width:
             kept.add(key)
-    pieces = row.pieces(key for key in PARTS if key in kept)
-    return [each for piece in pieces for each in (piece, Piece(" "))][:-1]
+    return Text(" ").join(_name(row, kept))
+
+
+def notes(listed: Sequence[Row], width: int, indent: str = "") -> list[list[Text]]:
+    """The lines to go under each row. A long note that several rows share is given only once."""
+    first, rest = plain(f"{indent}{GAP}↳ ", "dim"), f"{indent}{GAP}  "
+    again: dict[str | None, list[Text]] = {None: []}
+    found = []
+    for row in listed:
+        if (lines := again.get(row.note)) is None:
+            lines = again[row.note] = layout.wrapped(
+                plain(row.note or "", "dim"), width, first, rest
+            )
+            if len(lines) > 1:
+                same = plain("the same as for ", "dim") + row.cells[row.handle(width - len(rest))]
+                again[row.note] = layout.wrapped(same, width, first, rest)
+        found.append(lines)
+    return found

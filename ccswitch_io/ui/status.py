@@ -1,7 +1,5 @@
 """The fleet's status, as the object that `--json` prints and the screens are drawn from."""
 
-from typing import Any
-
 from ccswitch_core.actions import Reason
 from ccswitch_core.assess import pools
 from ccswitch_core.assess.tiers import frees_at
@@ -11,10 +9,11 @@ from ccswitch_core.present.status import account_status, session_status
 from ccswitch_core.rules import alerts, restore
 from ccswitch_core.state import WHOLE, Ended, Session, State
 from ccswitch_core.units import FULL, span
-from ccswitch_io.base.clock import rfc3339
+from ccswitch_io.base.clock import from_rfc3339, rfc3339
 from ccswitch_io.errors import Problem
 from ccswitch_io.loop.step import peek
 from ccswitch_io.store.home import Home
+from ccswitch_io.ui.output import Json
 
 NO_ACCOUNTS = "No accounts yet. Add one with: ccswitch account add NAME"
 START_ONE = "Start one with: ccswitch exec -- claude"
@@ -22,22 +21,29 @@ PAUSED = "moves are paused; to allow them: ccswitch resume"
 
 
 def current(home: Home) -> State:
+    """The state now. A broken config is an error only while no session runs."""
     state = peek(home).state
     if "config" in state.problems and not state.sessions:
         raise Problem(state.problems["config"])
     return state
 
 
-def tick_note(state: State, asleep_ms: int) -> str | None:
-    if outlook.tick_has_stopped(state, asleep_ms):
-        ago = span(state.now_ms - state.tick_ms)
+def tick_note(fleet: Json) -> str | None:
+    """What to tell the user if the tick has stopped or has never run."""
+    if fleet["tick_stopped"]:
+        ago = between(fleet["last_tick"], fleet["now"])
         return f"the tick has stopped: the last was {ago} ago; run: ccswitch doctor"
-    if not state.tick_ms and state.policy.accounts:
+    if not fleet["last_tick"] and fleet["accounts"]:
         return "no tick has run yet; to run one each minute: ccswitch service install"
     return None
 
 
-def as_json(state: State, asleep_ms: int = 0) -> dict[str, Any]:
+def between(earlier: str, later: str) -> str:
+    """The time from one of the JSON's timestamps to another, such as `1h05m`."""
+    return span(from_rfc3339(later) - from_rfc3339(earlier))
+
+
+def as_json(state: State, asleep_ms: int = 0) -> Json:
     return {
         "now": rfc3339(state.now_ms),
         "last_tick": _time(state.tick_ms),
@@ -55,9 +61,9 @@ def _time(ms: int | None) -> str | None:
     return rfc3339(ms) if ms else None
 
 
-def _account_json(state: State, name: str) -> dict[str, Any]:
+def _account_json(state: State, name: str) -> Json:
     account = state.account(name)
-    reading = account.reading
+    reading, caps = account.reading, sorted(account.caps.items())
     return {
         "name": name,
         "state": account_status(state, name).value,
@@ -65,21 +71,25 @@ def _account_json(state: State, name: str) -> dict[str, Any]:
         "weekly": _window_json(state, reading.week if reading else None),
         "reading_age_s": max(state.now_ms - reading.at_ms, 0) // 1000 if reading else None,
         "frees_at": _time(frees_at(state, name)),
-        "capped_models": {model: rfc3339(until_ms) for model, until_ms in model_caps(state, name)},
+        "capped_models": {
+            model: rfc3339(cap.until_ms)
+            for model, cap in caps
+            if model != WHOLE and cap.until_ms > state.now_ms
+        },
         "sessions": live(state, name),
         "problem": account.token_problem or account.probe_problem,
-        "pools": pools_with(state, name),
+        "pools": [p for p in state.policy.pools if name in pools.accounts_of(state.policy, p)],
     }
 
 
-def _window_json(state: State, window: Window | None) -> dict[str, Any] | None:
+def _window_json(state: State, window: Window | None) -> Json | None:
     if window is None:
         return None
     resets_ms = window.resets_ms if (window.resets_ms or 0) > state.now_ms else None
     return {"used": used(window, state.now_ms) / FULL, "resets_at": _time(resets_ms)}
 
 
-def _pool_json(state: State, name: str | None) -> dict[str, Any]:
+def _pool_json(state: State, name: str | None) -> Json:
     pool = state.policy.pools.get(name or "")
     return {
         "name": name,
@@ -90,7 +100,7 @@ def _pool_json(state: State, name: str | None) -> dict[str, Any]:
     }
 
 
-def _identity(state: State, session: Session) -> dict[str, Any]:
+def _identity(state: State, session: Session) -> Json:
     launch = session.launch
     return {
         "id": session.id,
@@ -107,7 +117,7 @@ def _identity(state: State, session: Session) -> dict[str, Any]:
     }
 
 
-def _lost_json(state: State, known: Ended) -> dict[str, Any]:
+def _lost_json(state: State, known: Ended) -> Json:
     return _identity(state, known.session) | {
         "cause": known.cause.value,
         "lost_at": rfc3339(known.at_ms),
@@ -115,7 +125,7 @@ def _lost_json(state: State, known: Ended) -> dict[str, Any]:
     }
 
 
-def _session_json(state: State, session: Session) -> dict[str, Any]:
+def _session_json(state: State, session: Session) -> Json:
     return _identity(state, session) | {
         "pid": session.launch.pid,
         "moving_to": session.move.intent.to if session.move else None,
@@ -132,17 +142,13 @@ def sessions(state: State) -> list[Session]:
 
 
 def lost(state: State) -> list[Ended]:
-    """One whose client is starting again is among the sessions instead."""
+    """The lost sessions, except those that are being restored and so count as live."""
     return [state.lost[n] for n in restore.in_order(state) if n not in state.sessions]
 
 
 def pools_in_use(state: State) -> list[str | None]:
-    """With no pool in the config, the sessions outside pools are simply the fleet."""
+    """The pools' names, and None for the sessions outside them. Empty if the config has no pool."""
     return pools.every_pool(state.policy) if state.policy.pools else []
-
-
-def pools_with(state: State, account: str) -> list[str]:
-    return [name for name in state.policy.pools if account in pools.accounts_of(state.policy, name)]
 
 
 def live_in(state: State, pool: str | None) -> int:
@@ -151,8 +157,3 @@ def live_in(state: State, pool: str | None) -> int:
 
 def live(state: State, name: str) -> int:
     return sum(session.account == name for session in state.sessions.values())
-
-
-def model_caps(state: State, name: str) -> list[tuple[str, int]]:
-    caps = sorted(state.account(name).caps.items())
-    return [(m, cap.until_ms) for m, cap in caps if m != WHOLE and cap.until_ms > state.now_ms]

@@ -11,8 +11,8 @@ from ccswitch_core.state import State
 from ccswitch_core.units import MINUTE
 from ccswitch_io.history import recent
 from ccswitch_io.store import archive, log
-from ccswitch_io.ui import status_text
-from ccswitch_io.ui.flow import ENDLESS
+from ccswitch_io.ui import layout, status, status_text
+from ccswitch_io.ui.output import ENDLESS
 from ccswitch_io.ui.watch import frame, overview
 from tests.core import rows
 from tests.core.fleet import Fleet
@@ -57,13 +57,13 @@ def fitting(lines, width):
 def drawn(view, width=80, height=24):
     lines = frame.draw(view, [frame.headline(view, width)], width, height)
     assert len(lines) <= height
-    return fitting([line.plain for line in lines], width)
+    return fitting(list(map(layout.finished, lines)), width)
 
 
 def screens(fleet, width, home=None):
     """What `status` and `watch --once` print."""
-    status = fitting(status_text.lines(fleet.state, width), width)
-    return status, drawn(seen(fleet, home), width, ENDLESS)
+    lines = status_text.text(status.as_json(fleet.state), width).splitlines()
+    return fitting(lines, width), drawn(seen(fleet, home), width, ENDLESS)
 
 
 def unwrapped(text):

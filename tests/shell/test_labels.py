@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from itertools import product
 
 import pytest
 
@@ -13,11 +14,11 @@ from ccswitch_io.drill.rig import CCSWITCH
 from ccswitch_io.errors import Problem
 from ccswitch_io.history import naming
 from ccswitch_io.store import archive
-from ccswitch_io.ui import flow, roster, status
+from ccswitch_io.ui import roster, status
 from tests.core.fleet import Fleet
 from tests.e2e.fleet import idle_turn, start
 from tests.shell.pooled import lose
-from tests.shell.seeing import NAMES, drawn, named, office, seen, write
+from tests.shell.seeing import NAMES, drawn, named, office, seen, unwrapped, write
 from tests.shell.support import occupy
 
 LABEL = "018d9ca8 fix-login (main:api %0, in app)"
@@ -29,8 +30,7 @@ def found_by(state, word):
     return None
 
 
-@pytest.mark.parametrize("width", [45, 60, 80, 160])
-def test_each_part_shown_is_one_that_commands_take_and_one_names_no_other(width):
+def test_each_part_shown_is_one_that_commands_take_and_one_names_no_other():
     fleet = office(20)
     # Twins in a split window, one outside tmux, and one whose name cannot be typed as shown.
     named(fleet, *NAMES[0])
@@ -39,15 +39,18 @@ def test_each_part_shown_is_one_that_commands_take_and_one_names_no_other(width)
     fleet.start(pane=None, folder="/work/app")
     state, sessions = fleet.state, status.as_json(fleet.state)["sessions"]
     rows = roster.rows(sessions)
-    for table in (roster.table(rows, width), roster.one_line_each(rows, width)):
-        for session, block in zip(sessions, table.blocks, strict=True):
-            parts = dict.fromkeys(roster.PARTS, "")
-            for text, role in (piece for line in block for piece in line if piece.role in parts):
-                parts[role] += text.strip()
-            words = [word for word in parts.values() if word and word != r"a\tb"]
+    for width, form in product([45, 60, 80, 160], [roster.table, roster.one_line_each]):
+        for session, row, block in zip(sessions, rows, form(rows, width).blocks, strict=True):
+            assert max(line.cell_len for line in block) <= width
+            # What is left once the whole parts are taken out must be facts, and no cut part.
+            left, words = unwrapped("".join(map(str, block))), []
+            for part in map(str, row.cells_in(roster.PARTS)):
+                if left.startswith(part):
+                    left = left.removeprefix(part)
+                    words += [part] * (part != r"a\tb")
+            assert left.startswith((session["account"], session["state"]))
             assert all(naming.answers_to(state.sessions[session["id"]], word) for word in words)
             assert session["id"] in [found_by(state, word) for word in words]
-            assert max(map(flow.length, block)) <= width
 
 
 @pytest.fixture

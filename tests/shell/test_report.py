@@ -18,7 +18,7 @@ from ccswitch_io.base.clock import rfc3339
 from ccswitch_io.history.report import Report
 from ccswitch_io.history.report_series import POINTS, Series
 from ccswitch_io.store import archive
-from ccswitch_io.ui.report import chart
+from ccswitch_io.ui.report import page as html
 from tests.core import fleet as world
 from tests.core import rows
 from tests.core.fleet import Fleet
@@ -265,7 +265,7 @@ def test_a_line_drops_straight_down_at_a_reset(home, early):
     reset_ms = fleet.state.account("alpha").reading.at_ms if early else fleet.resets["alpha"]
     fleet.wait(HOUR, ticking=True)
     write(home, fleet)
-    drawn = chart.line(Report.of(home.log, START_MS, fleet.now).accounts["alpha"].five_hour)
+    drawn = html.line(Report.of(home.log, START_MS, fleet.now).accounts["alpha"].five_hour)
     falls = [(one, other) for one, other in pairwise(drawn) if other[1] < one[1]]
     assert falls == [((reset_ms, 6000), (reset_ms, 0))]
 

@@ -165,6 +165,8 @@ def test_ctrl_c_a_signal_and_ctrl_z_give_the_terminal_back(rig):
     assert_restored(rig, pane)
 
 
-def test_status_loads_nothing_that_only_these_commands_need(rig):
-    loaded = rig.ccswitch("status", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    assert re.findall(r"\b(?:rich|matplotlib|ccswitch_io\.views)\b", loaded) == []
+@pytest.mark.parametrize("command", ["status", "watch"])
+def test_json_loads_no_library_that_draws(rig, command):
+    loaded = rig.ccswitch(command, "--json", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert "ccswitch_io.ui.status" in loaded
+    assert re.findall(r"\b(?:rich|matplotlib)\b", loaded) == []

@@ -11,7 +11,7 @@ from ccswitch_core.facts import Activity, Priority, TmuxWindow
 from ccswitch_core.policy import AccountPolicy, Policy
 from ccswitch_core.units import MINUTE
 from ccswitch_io.base.clock import rfc3339
-from ccswitch_io.store import archive, stretches
+from ccswitch_io.store import archive
 from tests.core.fleet import Fleet
 from tests.shell.pooled import lose, pooled_fleet, restore
 from tests.shell.seeing import HOSTILE, hostile_fleet, write
@@ -22,14 +22,15 @@ WINDOW = TmuxWindow(session="main", name="api", index=3)
 
 @pytest.fixture
 def ask(cli, home, monkeypatch):
-    """At the fleet's last moment, unless `at` is another."""
+    """At the fleet's last moment, unless `at` is another, and in full unless `brief`."""
     monkeypatch.setattr(archive, "FULL_BYTES", 9000)
-    monkeypatch.setattr(stretches, "STRETCH_BYTES", 2000)
 
-    def run(fleet, word, *arguments, at=None):
+    def run(fleet, word, *arguments, at=None, brief=False):
         if not home.log.exists():
             write(home, fleet)
-        return cli("why", word, "--at", rfc3339(at or fleet.now), *arguments)
+        return cli(
+            "why", word, "--at", rfc3339(at or fleet.now), *arguments, *["--all"] * (not brief)
+        )
 
     return run
 
@@ -62,6 +63,26 @@ def test_a_session_is_named_by_its_label(ask):
     assert ask(fleet, "fix-login").stdout.startswith(f"Session {label}, on alpha, at ")
     assert as_json(ask(fleet, "main:api", "--json"))["label"] == label
     assert f"Placed, for {label}: alpha" in ask(fleet, "alpha").stdout
+
+
+def test_a_healthy_session_takes_a_few_lines_and_its_json_has_everything(ask):
+    fleet = Fleet({"alpha": 50, "beta": 5})
+    client = fleet.start("alpha").meter(85)
+    _, verdict, move, more = ask(fleet, client.id, brief=True).stdout.splitlines()
+    assert "it stays" in verdict
+    assert "A polite move: alpha" in move
+    assert "add --all" in more
+    assert ask(fleet, client.id, "--json", brief=True) == ask(fleet, client.id, "--json")
+    assert "best first" in ask(fleet, "alpha", brief=True).stdout
+
+
+def test_an_obstacle_is_named_in_brief_and_with_the_moves_that_it_stops_in_full(ask):
+    fleet = Fleet({"alpha": 5})
+    client = fleet.start().prompt()
+    brief, full = (ask(fleet, client.id, brief=each).stdout for each in (True, False))
+    assert "It will not move yet: its turn has not ended." in brief
+    assert "Proved: it is ours." in full
+    assert "Its turn has not ended. That stops a polite move." in full
 
 
 def test_an_account_names_the_sessions_that_have_ended_too(ask):
@@ -222,8 +243,8 @@ def test_it_fits_45_columns_and_loses_no_figure(ask, monkeypatch):
     for word in ("firm", client.id):
         shown = ask(fleet, word).stdout
         assert max(map(len, shown.splitlines())) <= 45
-    row = "2. firm is past its polite line: 5h 85%, week 0%, 1 session, score 89%"
-    assert row in " ".join(shown.split())
+    row = "2. firm 5h 85% week 0% sessions 1 score 89% past its polite line"
+    assert row in " ".join(shown.replace("·", "").split())
 
 
 def test_hostile_names_are_found_and_stay_text(ask):

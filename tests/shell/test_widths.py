@@ -8,7 +8,7 @@ import pytest
 from ccswitch_core.actions import MoveKind, Reason
 from ccswitch_core.present import explain
 from ccswitch_io.drill.rig import CCSWITCH
-from ccswitch_io.ui import flow, output
+from ccswitch_io.ui import layout, output
 from tests.core import rows
 from tests.core.fleet import Fleet
 from tests.e2e.fleet import start
@@ -113,8 +113,8 @@ def test_no_code_is_shown_where_a_sentence_belongs(home):
 
 
 def test_a_sentence_wraps_by_the_cells_that_its_letters_take():
-    lines = flow.sentence("仕事の テスト 仕事のアカウント", 10, "! ", "  ")
-    assert list(map(flow.joined, lines)) == ["! 仕事の", "  テスト", "  仕事のア", "  カウント"]
+    lines = layout.wrapped(layout.plain("仕事の テスト 仕事のアカウント"), 10, "! ", "  ")
+    assert list(map(layout.finished, lines)) == ["! 仕事の", "  テスト", "  仕事のア", "  カウント"]
 
 
 def test_in_a_pipe_only_columns_wraps_and_a_path_stays_whole(monkeypatch, capsys):

@@ -10,7 +10,7 @@ from ccswitch_io.history import times
 from ccswitch_io.history.report import Report
 from ccswitch_io.store.home import Home
 from ccswitch_io.ui import output
-from ccswitch_io.ui.report import fields, summary
+from ccswitch_io.ui.report import fields, text
 
 
 def run(*, since: str | None, until: str | None, html: Path | None, as_json: bool) -> int:
@@ -23,7 +23,7 @@ def run(*, since: str | None, until: str | None, html: Path | None, as_json: boo
     if as_json:
         output.print_json(fields.as_json(report))
     else:
-        print("\n".join(summary.as_text(report)), flush=True)
+        print("\n".join(text.as_text(report)), flush=True)
     if render:
         say(f"wrote {html}")
     return Exit.OK

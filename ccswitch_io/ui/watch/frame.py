@@ -1,78 +1,187 @@
-"""One screen of `watch`: shares the lines out among its parts."""
+"""One screen of `watch`: a headline, then alerts, pools, accounts, sessions and decisions.
 
-from collections.abc import Callable, Sequence
+Each part is a function of the fleet's JSON, a width and `room`, the most lines that it may take.
+"""
+
+import shutil
+from collections.abc import Collection, Sequence
 
 from rich.text import Text
 
-from ccswitch_core.units import span
+from ccswitch_core.units import DAY
 from ccswitch_io.base.clock import from_rfc3339
 from ccswitch_io.history import times
-from ccswitch_io.ui.flow import ENDLESS
-from ccswitch_io.ui.watch import accounts, forecast, notices, sessions
-from ccswitch_io.ui.watch.layout import clipped, plain
-from ccswitch_io.ui.watch.overview import Json
+from ccswitch_io.ui import layout, output, status
+from ccswitch_io.ui.layout import clipped, plain, wrapped
+from ccswitch_io.ui.output import ENDLESS, Json
+from ccswitch_io.ui.watch import tables
 
-Part = Callable[[Json, int, int], list[Text]]
-_PARTS: tuple[Part, ...] = (
-    notices.alerts,
-    forecast.of_pools,
-    accounts.section,
-    sessions.section,
-    notices.decisions,
-)
-# The latest decisions are a tail, and so ask for no more than this before blank lines are spent.
+# Decisions get this many lines before any line is spent on a blank between parts.
 _DECISION_LINES = 4
+# From this width, the times of decisions have a margin to themselves.
+_ROOMY = 70
 
 
 def draw(fleet: Json, head: Sequence[Text], width: int, height: int = ENDLESS) -> list[Text]:
     """At most `height` lines, none wider than `width`."""
     room = height - len(head)
-    *upper, recent = parts = [part(fleet, width, ENDLESS) for part in _PARTS]
-    gaps = sum(map(bool, parts))
-    left = room - gaps - sum(map(len, upper))
-    if left >= min(len(recent), _DECISION_LINES):
-        parts = [[Text(), *p] for p in (*upper, notices.decisions(fleet, width, left)) if p]
-    else:
-        parts = _crowded(fleet, width, room, [len(part) for part in parts])
+    parts = _roomy(fleet, width, room) or _crowded(fleet, width, room)
     lines = [*head, *(line for part in parts for line in part)]
     return [clipped(line, width) for line in lines[:height]]
 
 
-def _crowded(fleet: Json, width: int, room: int, wanted: Sequence[int]) -> list[list[Text]]:
-    """Each part has a share, and passes on what it does not use."""
-    _, for_pools, for_accounts, _, for_recent = wanted
-    for_sessions = sessions.lines_needed(fleet)
-    for_recent = min(for_recent, _DECISION_LINES, room // 6)
+def text(fleet: Json) -> str:
+    """One plain frame with every session. In a pipe it is 120 columns wide, or COLUMNS."""
+    width = shutil.get_terminal_size((120, 0)).columns
+    return layout.finished(*draw(fleet, [headline(fleet, width)], width))
+
+
+def _roomy(fleet: Json, width: int, room: int) -> list[list[Text]]:
+    """Every part in full, after a blank line. Empty if they would not fit."""
+    if len(fleet["accounts"]) + len(fleet["sessions"]) > room:
+        return []
+    upper = [
+        part(fleet, width, ENDLESS) for part in (_alerts, _pools, tables.accounts, tables.sessions)
+    ]
+    recent = _decisions(fleet, width, ENDLESS)
+    left = room - sum(len(part) + 1 for part in upper if part) - bool(recent)
+    if left < min(len(recent), _DECISION_LINES):
+        return []
+    recent = recent if len(recent) <= left else _decisions(fleet, width, left)
+    return [[Text(), *part] for part in (*upper, recent) if part]
+
+
+def _crowded(fleet: Json, width: int, room: int) -> list[list[Text]]:
+    """Each part has a share of the lines, and passes on those that it does not use."""
+    for_pools, for_accounts = len(_pools(fleet, width, ENDLESS)), 1 + len(fleet["accounts"])
+    for_sessions = 1 + len(fleet["sessions"]) + len(fleet["lost"]) + bool(fleet["lost"])
+    for_recent = min(_DECISION_LINES if fleet["decisions"] else 0, room // 6)
     spare = room - for_pools - for_accounts - for_sessions - for_recent
-    alerts = notices.alerts(fleet, width, max(spare, room // 5, 1))
-    pools = forecast.of_pools(fleet, width, max(for_pools + spare - len(alerts), room // 6, 1))
-    tables = room - len(alerts) - len(pools) - for_recent
-    above = accounts.section(fleet, width, max(tables - for_sessions, (tables + 1) // 2))
-    below = sessions.section(fleet, width, tables - len(above))
-    left = room - len(alerts) - len(pools) - len(above) - len(below)
-    return [alerts, pools, above, below, notices.decisions(fleet, width, left)]
+    alerts = _alerts(fleet, width, max(spare, room // 5, 1))
+    pools = _pools(fleet, width, max(for_pools + spare - len(alerts), room // 6, 1))
+    both = room - len(alerts) - len(pools) - for_recent
+    accounts = tables.accounts(fleet, width, max(both - for_sessions, (both + 1) // 2))
+    sessions = tables.sessions(fleet, width, both - len(accounts))
+    left = room - len(alerts) - len(pools) - len(accounts) - len(sessions)
+    return [alerts, pools, accounts, sessions, _decisions(fleet, width, left)]
 
 
 def headline(fleet: Json, width: int, hint: str = "") -> Text:
-    """The fullest wording that fits."""
-    now_ms = from_rfc3339(fleet["now"])
-    name, tick = plain("ccswitch", "bold"), _tick(fleet, now_ms)
-    full, brief = (forecast.of_fleet(fleet, brief=each) for each in (False, True))
-    clock = f"{times.local(now_ms, '%H:%M:%S')}{hint and '  '}{hint}"
+    """The forecast and the tick, with the clock and `hint` in the corner if there is room."""
+    name, tick = plain("ccswitch", "bold"), _tick(fleet)
+    full, brief = _fleet_forecast(fleet, " at this burn"), _fleet_forecast(fleet, "")
+    clock = f"{times.local(from_rfc3339(fleet['now']), '%H:%M:%S')}{hint and '  '}{hint}"
     for facts, corner in (
         ((name, full, tick), clock),
         ((name, brief, tick), clock),
         ((name, brief, tick), hint),
         ((brief, tick), hint),
     ):
-        line = plain(" · ", "dim").join(fact for fact in facts if fact)
+        line = plain(layout.DOT, "dim").join(fact for fact in facts if fact)
         if (space := width - line.cell_len - len(corner)) > 1:
             return line + Text(" " * space) + plain(corner, "dim")
     return line
 
 
-def _tick(fleet: Json, now_ms: int) -> Text:
+def _tick(fleet: Json) -> Text:
     if not fleet["last_tick"]:
         return plain("no tick yet", "yellow")
-    ago = span(now_ms - from_rfc3339(fleet["last_tick"]))
+    ago = status.between(fleet["last_tick"], fleet["now"])
     return plain(f"tick {ago} ago", "bold red" if fleet["tick_stopped"] else "")
+
+
+def _fleet_forecast(fleet: Json, proviso: str) -> Text:
+    """Empty if there are pools, since room in one pool is of no use to another."""
+    if fleet["pools"]:
+        return Text()
+    if fleet["dry_in_s"] == 0:
+        return plain("the fleet is dry", "bold red")
+    names = [account["name"] for account in fleet["accounts"]]
+    return _forecast(fleet, names, fleet["dry_in_s"], proviso)
+
+
+def _forecast(fleet: Json, names: Collection[str], dry_in_s: int | None, proviso: str = "") -> Text:
+    """When the room of these accounts runs out. Empty if none of them can be used."""
+    if dry_in_s is not None:
+        return plain(f"runs dry in {output.seconds(dry_in_s)}{proviso}", "yellow")
+    states = {account["state"] for account in fleet["accounts"] if account["name"] in names}
+    if "unknown" in states:
+        return plain("outlook unknown", "dim")
+    usable = states & {"ready", "warm", "hot", "overage"}
+    return plain(f"room lasts{proviso}" if usable else "", "green")
+
+
+def _pools(fleet: Json, width: int, room: int) -> list[Text]:
+    """On a short screen the accounts are left out, and then the pools that last longest."""
+    lines = []
+    for pool in fleet["pools"]:
+        accounts = f" ({', '.join(pool['accounts'])})" if pool["accounts"] else ""
+        lines += wrapped(_pool(fleet, pool) + plain(accounts, "dim"), width)
+    if len(lines) <= room:
+        return lines
+    pools = sorted(fleet["pools"], key=lambda pool: (pool["dry_in_s"] is None, pool["dry_in_s"]))
+    shown = pools if len(pools) <= room else pools[: max(room - 1, 1)]
+    lines = [_pool(fleet, pool) for pool in shown]
+    if left := len(pools) - len(shown):
+        lines.append(plain(f"+{left} more; see: ccswitch watch --once", "dim"))
+    return lines[:room]
+
+
+def _pool(fleet: Json, pool: Json) -> Text:
+    name = plain(f"pool {pool['name']}: " if pool["name"] else "outside pools: ", "bold")
+    if pool["dry_in_s"] == 0:
+        return name + plain("dry", "bold red")
+    forecast = _forecast(fleet, pool["accounts"], pool["dry_in_s"])
+    return name + (forecast or plain("no usable account", "bold red"))
+
+
+def _alerts(fleet: Json, width: int, room: int) -> list[Text]:
+    """As many as fit whole, and a count of the rest."""
+    messages = [alert["message"] for alert in fleet["alerts"]] + [status.PAUSED] * fleet["paused"]
+    mark = plain("! ", "bold red")
+    each = [wrapped(plain(message, "yellow"), width, mark) for message in messages]
+    if sum(map(len, each)) <= room:
+        return [line for lines in each for line in lines]
+    room -= len(each) > 1
+    shown = _cut(each.pop(0), room, width) if room else []
+    while each and len(shown) + len(each[0]) <= room:
+        shown += each.pop(0)
+    more = mark + plain(f"+{len(each)} more; see: ccswitch status", "yellow")
+    return [*shown, more] if each else shown
+
+
+def _decisions(fleet: Json, width: int, room: int) -> list[Text]:
+    """The newest that fit, oldest first. An alert that is still open is not said twice."""
+    lines: list[Text] = []
+    passed_over = {None, *(alert["message"] for alert in fleet["alerts"])}
+    for decision in reversed(fleet["decisions"] if room > 1 else []):
+        new = [] if decision["text"] in passed_over else _decision(decision, fleet["now"], width)
+        if len(new) + len(lines) >= room:
+            lines = lines or _cut(new, room - 1, width)
+            break
+        lines = new + lines
+    return [plain("latest decisions", "dim"), *lines] if lines else []
+
+
+def _decision(decision: Json, now: str, width: int) -> list[Text]:
+    when, text, label = _when(decision["ts"], now), decision["text"], decision["label"]
+    said = plain(text)
+    if label and text.startswith(label):
+        verb, colon, rest = text.removeprefix(label).partition(":")
+        style = f"bold {layout.STYLES.get(decision['event'], '')}"
+        said = plain(label + verb + colon, style) + plain(rest)
+    return wrapped(said, width, when, " " * (len(when) if when and width >= _ROOMY else 2))
+
+
+def _when(timestamp: str | None, now: str) -> Text:
+    if timestamp is None:
+        return Text()
+    at_ms = from_rfc3339(timestamp)
+    form = "%H:%M:%S" if from_rfc3339(now) - at_ms < DAY else "%b %d"
+    return plain(f"{times.local(at_ms, form):9}", "dim")
+
+
+def _cut(lines: list[Text], room: int, width: int) -> list[Text]:
+    if len(lines) <= room:
+        return lines
+    return [*lines[: room - 1], clipped(lines[room - 1] + Text("…"), width)]

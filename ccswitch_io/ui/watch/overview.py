@@ -1,23 +1,49 @@
 """All that `watch` knows, as the object that `--json` prints. The screen is drawn from it."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from ccswitch_core.actions import Notify, Reason, Resolve, Stay
 from ccswitch_core.present import outlook
 from ccswitch_core.state import State
 from ccswitch_core.units import FULL, SECOND
 from ccswitch_io.base.clock import rfc3339
-from ccswitch_io.history import labels, lines
+from ccswitch_io.history import labels, lines, recent
 from ccswitch_io.history.timeline import Item
+from ccswitch_io.ipc import ticks
 from ccswitch_io.store import codec
+from ccswitch_io.store.home import Home
 from ccswitch_io.ui import status
+from ccswitch_io.ui.output import Json as Json
 
-Json = dict[str, Any]
+# How many decisions a live view keeps, and how many a single frame has.
+BACKLOG, DECISIONS_ONCE = 40, 10
+
+
+class Watcher:
+    """Follows the log, so that each look reads only the decisions that are new."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._follower = recent.Follower(home.log, BACKLOG)
+        self._decisions: deque[Item] = deque(maxlen=BACKLOG)
+
+    def look(self) -> Json:
+        state = status.current(self._home)
+        news = list(filter(is_worth_showing, self._follower.news()))
+        self._decisions.extend(recent.labelled(news, self._home.log, state))
+        return of(state, self._decisions, ticks.asleep_ms(str(self._home.state)))
+
+
+def once(home: Home) -> Json:
+    fleet = Watcher(home).look()
+    return fleet | {"decisions": fleet["decisions"][-DECISIONS_ONCE:]}
 
 
 def of(state: State, items: Iterable[Item], asleep_ms: int = 0) -> Json:
-    fleet, note = status.as_json(state, asleep_ms), status.tick_note(state, asleep_ms)
+    """The status, with burn, forecasts and these decisions added."""
+    fleet = status.as_json(state, asleep_ms)
+    note = status.tick_note(fleet)
     for account in fleet["accounts"]:
         name = account["name"]
         account["burn_per_hour"] = outlook.burn(state, name) / FULL

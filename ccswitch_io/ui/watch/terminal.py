@@ -1,4 +1,4 @@
-"""Takes over the terminal for a live view, and gives it back however the view ends."""
+"""The live view of `watch`. It takes over the terminal, and gives it back however it ends."""
 
 import contextlib
 import os
@@ -12,6 +12,11 @@ from collections.abc import Callable, Iterator, Sequence
 from rich.console import Console
 from rich.text import Text
 
+from ccswitch_io.errors import Problem, describe
+from ccswitch_io.store.home import Home
+from ccswitch_io.ui import layout
+from ccswitch_io.ui.watch import frame, overview
+
 REFRESH_S = 1.0
 _ENDING = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT}
 _HEARD = (*_ENDING, signal.SIGTSTP, signal.SIGWINCH)
@@ -22,8 +27,26 @@ _QUIT = 0
 Draw = Callable[[int, int], Sequence[Text]]
 
 
-def show(console: Console, draw: Draw) -> int:
-    """Draws every second and on a resize. Returns the exit code."""
+def is_usable() -> bool:
+    console = Console()
+    return sys.stdout.isatty() and console.is_terminal and not console.is_dumb_terminal
+
+
+def show(home: Home) -> int:
+    """Draws the fleet every second and on a resize. Returns the exit code."""
+    watcher, console = overview.Watcher(home), Console()
+    latest = watcher.look()
+
+    def draw(width: int, height: int) -> list[Text]:
+        # A view that is left open outlasts a fault, and says that its figures are old.
+        nonlocal latest
+        try:
+            fleet = latest = watcher.look()
+        except (Problem, OSError) as error:
+            alert = {"key": "watch", "message": f"this view is out of date: {describe(error)}"}
+            fleet = latest | {"alerts": [alert, *latest["alerts"]]}
+        return frame.draw(fleet, [frame.headline(fleet, width, "q quits")], width, height)
+
     with _signals() as signals:
         while (ending := _run(console, draw, signals)) == signal.SIGTSTP:
             # The terminal is the shell's again by now, and is taken anew after `fg`.
@@ -32,12 +55,15 @@ def show(console: Console, draw: Draw) -> int:
 
 
 def _run(console: Console, draw: Draw, signals: int) -> int:
+    """Holds the terminal until a signal or a key ends the view. Returns the signal, or `_QUIT`."""
     with _keyboard() as keys, console.screen() as screen:
         while True:
             # Not `console.size`, which prefers COLUMNS and LINES, and so would miss a resize.
             width, height = os.get_terminal_size(sys.stdout.fileno())
             console.size = width, height = width or 80, height or 24
-            screen.update(Text("\n", no_wrap=True).join(draw(width, height)))
+            with console.capture() as drawn:
+                screen.update(Text("\n", no_wrap=True).join(draw(width, height)))
+            print(layout.without_spacers(drawn.get()), end="", flush=True)
             if (ending := _wait(signals, keys)) is not None:
                 return ending
 
