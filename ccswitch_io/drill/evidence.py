@@ -60,7 +60,7 @@ class Calls(NamedTuple):
         return list(map(int, path.read_text().split())) if path.exists() else []
 
     def fault(self) -> str | None:
-        """None if each ran exactly once, from start to end."""
+        """Says what went wrong, or None if each call ran exactly once from start to end."""
         begun, ended = self.marks("begun"), self.marks("ended")
         if begun == ended == list(range(1, self.total + 1)):
             return None

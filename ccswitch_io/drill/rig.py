@@ -6,20 +6,20 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from ccswitch_io.config import tokens
 from ccswitch_io.drill.sandbox import files
-from ccswitch_io.drill.sandbox.client import ClientFiles
-from ccswitch_io.drill.sandbox.files import Json
-from ccswitch_io.drill.sandbox.pane import Pane, launch_arguments
+from ccswitch_io.drill.sandbox.files import ClientFiles, Json
+from ccswitch_io.drill.sandbox.pane import Pane, Tmux, launch_arguments
 from ccswitch_io.drill.sandbox.reaper import Reaper
 from ccswitch_io.drill.sandbox.scratch import Scratch, tool_folders
-from ccswitch_io.drill.sandbox.tmux import Tmux
 from ccswitch_io.drill.sandbox.waiting import TIMEOUT_S, TimedOut, poll
 from ccswitch_io.drill.standin.account import Account
 from ccswitch_io.drill.standin.api import StandIn
+from ccswitch_io.store import archive, log
 from ccswitch_io.store.home import Home
 
 T = TypeVar("T")
@@ -45,7 +45,7 @@ class CommandFailed(AssertionError):
 
 
 class Rig:
-    """With a `base_url` there is no stand-in, and requests go there."""
+    """A scratch home, a tmux server and a stand-in API. A `base_url` replaces the stand-in."""
 
     def __init__(self, *, base_url: str | None = None, env: Env | None = None) -> None:
         self._base_url = base_url
@@ -80,6 +80,7 @@ class Rig:
             "ANTHROPIC_BASE_URL": self._base_url or self.api.url,
             **self._extra_env,
         }
+        self._first_env = dict(self.env)
         self.client = ClientFiles(scratch.claude_dir)
         self.work = self.client.trust(self.home / "work")
         self.reaper = Reaper(self.ccswitch_home)
@@ -131,17 +132,27 @@ class Rig:
         env: Env | None = None,
         cwd: Path | None = None,
     ) -> Done:
-        process = self.spawn(*argv, env=env, cwd=cwd)
         try:
-            out, err = process.communicate(stdin, timeout)
+            done = self.complete(
+                argv, stdin, timeout, {**self.env, **(env or {})}, cwd or self.work
+            )
         except subprocess.TimeoutExpired:
             raise self._timed_out(f"{shlex.join(argv)} to end", timeout) from None
-        if check and process.returncode:
-            raise CommandFailed(f"{shlex.join(argv)} exited {process.returncode}\n{out}{err}")
+        if check and done.returncode:
+            said = done.stdout + done.stderr
+            raise CommandFailed(f"{shlex.join(argv)} exited {done.returncode}\n{said}")
+        return done
+
+    def complete(
+        self, argv: Sequence[str], stdin: str, timeout: float, env: Env, cwd: Path
+    ) -> Done:
+        """Runs a command to its end, whatever its status."""
+        process = self.spawn(*argv, env=env, cwd=cwd)
+        out, err = process.communicate(stdin, timeout)
         return subprocess.CompletedProcess(argv, process.returncode, out, err)
 
     def program(self, name: str, text: str) -> None:
-        """Puts it first on the rig's PATH."""
+        """Writes a program into the first folder on the rig's PATH."""
         (self.bin / name).write_text(text)
         (self.bin / name).chmod(0o755)
 
@@ -156,14 +167,16 @@ class Rig:
     def add_account(self, name: str, **state: Any) -> Account:
         """Makes an account at the stand-in, and gives its token to ccswitch."""
         account = self.api.add(name, **state)
-        self.ccswitch("account", "add", name, stdin=f"{account.token}\n")
+        if self.log_path.exists() or self.env != self._first_env:
+            self.ccswitch("account", "add", name, stdin=f"{account.token}\n")
+        else:
+            # This is all that the command does in a new home, and starting it costs far more.
+            tokens.store(self.own_home, name, account.token)
+            self.own_home.keyless_endpoint.write_text(self.env["ANTHROPIC_BASE_URL"])
         return account
 
     def add_accounts(self, *names: str, **state: Any) -> list[Account]:
-        accounts = [self.api.add(name, **state) for name in names]
-        tokens = json.dumps({account.name: account.token for account in accounts})
-        self.run(sys.executable, "-m", "ccswitch_io.drill.sandbox.enrol", stdin=tokens)
-        return accounts
+        return [self.add_account(name, **state) for name in names]
 
     def configure(self, **keys: Any) -> None:
         """Merges into config.toml; None removes a key."""
@@ -172,6 +185,11 @@ class Rig:
     def log(self, *events: str, **fields: object) -> list[Json]:
         """The log's lines of the given events (all, by default) that have the given fields."""
         lines = files.read_lines(self.log_path)
+        for path in reversed(archive.archives(self.log_path)):
+            with log.opened(path) as file:
+                older = list(map(json.loads, file))
+            # The log may have been rotated since its lines were read.
+            lines[:0] = [line for line in older if not lines or line["seq"] < lines[0]["seq"]]
         lines = [line for line in lines if not events or line["event"] in events]
         return [line for line in lines if all(line.get(k) == v for k, v in fields.items())]
 
@@ -183,7 +201,7 @@ class Rig:
     def open(
         self, *argv: str, env: Env | None = None, cwd: Path | None = None, remain: bool = True
     ) -> Pane:
-        """A pane whose own process is the command. With `remain`, its screen outlives that."""
+        """Opens a pane that runs the command. With `remain`, the screen stays when it ends."""
         self.tmux.start()
         folder = cwd or self.work
         pane_id = self.tmux(
@@ -205,18 +223,18 @@ class Rig:
     # Waiting
 
     def wait(self, condition: Callable[[], T | None], what: str, timeout: float = TIMEOUT_S) -> T:
-        """The condition's first true value."""
+        """Returns the condition's first true value, or raises with a report if time runs out."""
         value = poll(condition, timeout)
         if value is None:
             raise self._timed_out(what, timeout)
         return value
 
     def wait_shell(self, pane: Pane) -> None:
-        """Until the shell's prompt is the last thing on the screen: an older one may show above."""
+        """Waits for a prompt on the screen's last line, since an older one may show above."""
         self.wait(lambda: pane.screen().endswith(SHELL_PROMPT), "the shell's prompt")
 
     def report(self) -> str:
-        """What a person would look at first when something has gone wrong."""
+        """The screens, the log's end and the last requests, for the message of a failure."""
         sections = {f"pane {pane.id}": pane.screen().splitlines() for pane in self.panes}
         sections["rotation.log"] = files.tail(self.log_path, REPORT_LINES)
         if self._api:

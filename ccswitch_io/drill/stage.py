@@ -1,17 +1,22 @@
-"""A rig for a command that a person runs: it always clears up, and explains a failure."""
+"""A rig for a drill that a person runs. It always clears up, and it explains a failure."""
 
 import contextlib
+import re
+import shlex
 import shutil
+import signal
 import sys
 import time
 from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Self
 
 import psutil
 
-from ccswitch_io.drill.interrupts import Interrupts
-from ccswitch_io.drill.rig import CommandFailed, Rig
-from ccswitch_io.drill.sandbox.tmux import TmuxError
-from ccswitch_io.drill.sandbox.waiting import TimedOut
+from ccswitch_io.drill.rig import CommandFailed, Rig, gate
+from ccswitch_io.drill.sandbox.pane import Pane, TmuxError
+from ccswitch_io.drill.sandbox.reaper import running
+from ccswitch_io.drill.sandbox.waiting import TimedOut, poll
 from ccswitch_io.errors import Exit, Problem, printable, without_tokens
 
 NEEDED = {"claude": "install Claude Code", "tmux": "install tmux"}
@@ -39,7 +44,7 @@ class Steps:
 
 @contextlib.contextmanager
 def staged(base_url: str | None = None, env: Mapping[str, str | None] = {}) -> Iterator[Rig]:
-    """In `env`, None removes a variable."""
+    """Gives a rig, and turns a failure inside it into a `Problem`. None in `env` unsets."""
     for program, remedy in NEEDED.items():
         if not shutil.which(program):
             raise Problem(f"there is no `{program}` on PATH; {remedy} first", Exit.NOT_FOUND)
@@ -86,3 +91,93 @@ def _explained(rig: Rig, failure: Exception) -> Problem:
         if shown := [printable(without_tokens(line.replace("\xa0", " "))) for line in lines]:
             print(f"--- {title}", *filter(None, shown), sep="\n", file=sys.stderr)
     return Problem(f"the drill failed: {reason}", Exit.FAILED)
+
+
+class Interrupts:
+    """Lets a signal stop a drill only within `allowed`, so that clearing up is never cut short.
+
+    A signal that was held back ends the process when the block is left.
+    """
+
+    def __init__(self) -> None:
+        self._received: int | None = None
+        self._allowed = False
+
+    def __enter__(self) -> Self:
+        numbers = [signal.SIGINT, signal.SIGTERM]
+        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
+            numbers.append(signal.SIGHUP)
+        self._before = {number: signal.signal(number, self._receive) for number in numbers}
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._before.items():
+            signal.signal(number, handler)
+        self._stop_if_asked()
+
+    @contextlib.contextmanager
+    def allowed(self) -> Iterator[None]:
+        self._allowed = True
+        try:
+            self._stop_if_asked()
+            yield
+        finally:
+            self._allowed = False
+
+    def _receive(self, number: int, _frame: object) -> None:
+        self._received = number
+        if self._allowed:
+            self._stop_if_asked()
+
+    def _stop_if_asked(self) -> None:
+        if self._received:
+            self._allowed = False  # a second Ctrl-C must not cut the clean-up short
+            raise SystemExit(128 + self._received)
+
+
+# A tick returns once its moves are dispatched, so this is only slack for a busy machine.
+RESTART_S = 15
+DIALOG_FOOTER = "enter to confirm"
+EXITED = "The client exited with status"
+
+
+class Session:
+    """A session under drill. It is started at a shell's prompt, unless `pane` already runs it."""
+
+    def __init__(
+        self,
+        rig: Rig,
+        account: str | None = None,
+        folder: Path | None = None,
+        pane: Pane | None = None,
+    ) -> None:
+        self.rig, self.conversation = rig, ""
+        self.pane = pane or rig.shell(cwd=folder)
+        if pane is None:
+            self.pane.run(f'{shlex.join(gate(account=account))}; echo "{EXITED} $?"')
+
+    def wait_started(self) -> None:
+        self._wait_for_input_box("the client")
+        self.conversation = self.pane.conversation
+
+    def client(self) -> psutil.Process:
+        return psutil.Process(self.pane.wait_ready()["pid"])
+
+    def wait_restarted(self, old: psutil.Process) -> bool:
+        """Waits for a new client in the same conversation. False if the old client still runs."""
+        if not poll(lambda: not running(old), RESTART_S):
+            return False
+        self._wait_for_input_box("the resume")
+        now = self.pane.conversation
+        require(now == self.conversation, f"it came back in another conversation, {now}")
+        return True
+
+    def _wait_for_input_box(self, who: str) -> None:
+        def ready() -> bool:
+            screen, entry = self.pane.screen(), self.pane.registry()
+            asks = DIALOG_FOOTER in screen.lower() or entry.get("status") == "waiting"
+            require(not asks, f"{who} stopped at a dialog")
+            require(not re.search(rf"{EXITED} \d", screen), f"{who} ended at once")
+            return bool(entry) and self.pane.draft() is not None
+
+        self.rig.wait(ready, f"{who} to take input; a dialog may be in its way")

@@ -7,6 +7,7 @@ other programs hold at the usual size.
 import contextlib
 import json
 import shutil
+import sysconfig
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
@@ -23,7 +24,11 @@ from simulations.benchmarks.timing import Cost, medians, once
 SIZES = {"usual": (20, 6), "tenfold": (200, 20)}
 # Restored sessions are real clients, so there are fewer of them.
 LOST = {"usual": 2, "tenfold": 20}
-SWAP = Path(__file__).parents[2] / ".venv" / "swap" / "bin" / "cswap"
+CHECKOUT = Path(__file__).parents[2]
+SWAP = CHECKOUT / ".venv" / "swap" / "bin" / "python"
+# Builds of Python differ in speed by a fifth, so ccswitch and claude-swap run on the same one.
+OURS = ("/usr/bin/env", f"PYTHONPATH={CHECKOUT}:{sysconfig.get_path('purelib')}", str(SWAP))
+THEIRS = ("/usr/bin/env", str(SWAP))
 ONE_REPLY = ("-p", "drill say done")
 LOOK_S = 0.01
 
@@ -99,8 +104,8 @@ class Bench:
             return
         yield from self._against(
             what,
-            lambda fleet: fleet.command(CCSWITCH, "status", "--json"),
-            lambda fleet: fleet.command(str(SWAP), "status"),
+            lambda fleet: fleet.command(*OURS, "-m", "ccswitch_io", "status", "--json"),
+            lambda fleet: fleet.command(*THEIRS, "-m", "claude_swap", "status"),
             most=1,
         )
 

@@ -17,8 +17,7 @@ from ccswitch_io.drill.evidence import Calls, How, hops
 from ccswitch_io.drill.fleet_e2e.switch import ACCOUNTS, Drill
 from ccswitch_io.drill.rig import Rig, gate
 from ccswitch_io.drill.sandbox.reaper import running
-from ccswitch_io.drill.session import Session
-from ccswitch_io.drill.stage import require
+from ccswitch_io.drill.stage import Session, require
 from simulations.benchmarks.figure import Figure
 
 GATE = shlex.join(gate(account=ACCOUNTS[0]))

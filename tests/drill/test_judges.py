@@ -4,8 +4,7 @@ import pytest
 
 from ccswitch_io.drill.evidence import Calls
 from ccswitch_io.drill.fleet_e2e.switch import Drill
-from ccswitch_io.drill.session import Session
-from ccswitch_io.drill.stage import Failed
+from ccswitch_io.drill.stage import Failed, Session
 
 
 @pytest.mark.parametrize(

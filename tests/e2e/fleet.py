@@ -6,6 +6,8 @@ from functools import partial
 
 from ccswitch_core.actions import MoveKind
 from ccswitch_io.drill.rig import gate as rig_gate
+from ccswitch_io.drill.sandbox.pane import Pane
+from ccswitch_io.drill.sandbox.reaper import family, running
 
 MOVES = [kind.value for kind in MoveKind]
 WAIT = "until [ -e go ]; do sleep 0.1; done"
@@ -101,3 +103,22 @@ def wrap_client_with_no_exec(rig):
 
 def client_of(pane):
     return pane.wait_ready()["pid"]
+
+
+def end_tmux(rig, number=None):
+    """With `kill-server`, or by sending the signal to it and all under it."""
+    everyone = family(int(rig.tmux("display-message", "-p", "#{pid}")))
+    rig.reaper.track(everyone[0].pid)
+    if number is None:
+        rig.tmux("kill-server")
+    for process in everyone if number else ():
+        if running(process):
+            process.send_signal(number)
+    rig.wait(lambda: not any(map(running, everyone)), "tmux and its panes to end")
+
+
+def pane_of(rig, target):
+    rig.tmux.start()
+    pane = Pane(rig, rig.tmux("display-message", "-p", "-t", target, "#{pane_id}"), rig.work)
+    rig.panes.append(pane)
+    return pane

@@ -29,7 +29,15 @@ def work_tree(rig):
 def wheel(rig, source):
     assert WHEELS.is_dir(), "the dependencies' wheels are missing: run bin/dev setup"
     folder = source.with_name(f"{source.name}-wheel")
-    build = ("wheel", *OFFLINE, "--no-deps", "--wheel-dir", str(folder), str(source))
+    build = (
+        "wheel",
+        *OFFLINE,
+        "--no-deps",
+        "--no-build-isolation",
+        "--wheel-dir",
+        str(folder),
+        str(source),
+    )
     rig.run(*PIP, *build, timeout=TIMEOUT_S)
     [built] = folder.glob("ccswitch-*.whl")
     return str(built)
@@ -43,7 +51,10 @@ def new_venv(rig):
 
 
 def pip(rig, venv, *arguments):
-    rig.run(*PIP, "--python", str(venv / "bin" / "python"), *arguments, timeout=TIMEOUT_S)
+    python = str(venv / "bin" / "python")
+    # Most of an install's time goes on compiling modules that no test imports.
+    lazy = ["--no-compile"] * ("install" in arguments)
+    rig.run(*PIP, "--python", python, *arguments, *lazy, timeout=TIMEOUT_S)
 
 
 def install_in(site):

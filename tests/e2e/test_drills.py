@@ -10,7 +10,8 @@ import pytest
 
 from ccswitch_io.drill.rig import CCSWITCH
 from ccswitch_io.drill.sandbox.reaper import family, running
-from ccswitch_io.drill.session import Session
+from ccswitch_io.drill.stage import Session
+from ccswitch_io.drill.standin.api import StandIn
 from tests.e2e.fleet import wrap_client
 
 SWITCH = ("fleet-e2e", "--switch")
@@ -95,7 +96,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_a_live_drill_moves_its_own_session_and_leaves_the_fleet_alone(rig):
+def test_a_live_drill_moves_its_own_session_and_leaves_the_fleet_and_a_gateway_alone(rig):
     rig.add_accounts("alpha", "beta", "off")
     # One token is in a file. The other needs the operator's HOME and a variable of theirs.
     (rig.ccswitch_home / "tokens" / "beta").rename(rig.home / "vault")
@@ -108,8 +109,11 @@ def test_a_live_drill_moves_its_own_session_and_leaves_the_fleet_alone(rig):
     kept = rig.work / "drill-home"
     wrap_client(rig, f'[ "$1" = --resume ] && cp -RP "$CCSWITCH_HOME" {shlex.quote(str(kept))}')
 
-    out = rig.ccswitch(*LIVE, timeout=TIMEOUT_S).stdout
+    with StandIn() as gateway:
+        # An address that only this shell names must get no token.
+        out = rig.ccswitch(*LIVE, env={"ANTHROPIC_BASE_URL": gateway.url}, timeout=TIMEOUT_S).stdout
 
+    assert not gateway.requests()
     assert (kept / "tokens" / "alpha").is_symlink()
     written = b"".join(data for path, data in contents(kept).items() if not path.is_symlink())
     assert not [name for name, own in rig.api.accounts.items() if own.token.encode() in written]

@@ -170,14 +170,16 @@ def test_on_a_terminal_it_shows_one_ending(rig, beta, shown):
 
 
 @pytest.mark.parametrize("form", ["text", "json", "stream-json"])
-def test_a_job_with_a_background_shell_has_one_result_too(rig, form):
+def test_a_job_with_a_background_shell_has_one_result_that_counts_every_clients_work(rig, form):
     prompt = rig.api.script("job", "bg sleep 600", "repeat 3 echo {i} >>ran", "say done")
     words = ["--output-format", form, *["--verbose"] * (form == "stream-json")]
     lines = rig.run(*gate("-p", *words, prompt)).stdout.splitlines()
     if form != "text":
         assert sum('"subtype":"init"' in line for line in lines) <= 1
-        lines = [each["result"] for each in map(json.loads, lines) if each["type"] == "result"]
-    assert (lines, ran(rig)) == (["done"], one_to(3))
+        results = [each for each in map(json.loads, lines) if each["type"] == "result"]
+        assert results[-1]["num_turns"] >= 5
+        lines = [each["result"] for each in results]
+    assert (lines, ran(rig), len(moves(rig))) == (["done"], one_to(3), 1)
 
 
 def test_a_client_that_is_killed_at_its_wall_stays_ended(rig):
@@ -220,11 +222,6 @@ def test_a_job_says_why_it_cannot_be_continued(rig):
     )
     rig.ccswitch("pause")
     assert "cannot be continued: moves are paused" in rig.run(*gate("-p", TASK), check=False).stderr
-
-
-def test_the_result_counts_the_work_of_every_client(rig):
-    result = json.loads(rig.run(*gate("-p", "--output-format=json", TASK)).stdout)
-    assert (moves(rig), result["num_turns"] >= 5) == (["walled-heal"], True)
 
 
 @pytest.mark.parametrize(

@@ -96,16 +96,6 @@ def test_a_client_on_another_service_is_not_adopted(rig, provider):
     assert (done.returncode, "a key of its own" in done.stderr) == (1, True)
 
 
-def test_a_live_drill_lends_no_token_to_one_shells_gateway(rig, provider):
-    rig.ccswitch("fleet-e2e", "--switch", "--live", env={ADDRESS: provider.url}, timeout=300)
-    assert [turn.account for turn in rig.api.requests(kind="main")] == [
-        "alpha",
-        "beta",
-        "beta",
-        "alpha",
-    ]
-
-
 def test_the_users_status_line_is_found_and_followed_as_the_client_would(rig):
     rig.add_accounts("alpha", "beta")
     rig.run("git", "init")

@@ -37,10 +37,13 @@ def test_the_status_line_alone_moves_a_session_at_its_stop_with_no_prompt(rig):
     assert verified(rig)
 
 
-def test_a_session_that_has_not_said_a_word_is_moved_under_its_own_id(rig):
+def test_a_session_that_has_not_said_a_word_is_moved_under_its_own_id_but_not_by_a_dry_run(rig):
     pane = start(rig)
     conversation = pane.conversation
-    heat(rig, "alpha")
+    rig.api["alpha"].use_5h = 0.85
+    assert "would: deferred-restart" in rig.tick("--full", "--dry-run").stdout
+    assert moves(rig) == []
+    rig.tick("--full")
     moved(rig, pane)
     request = idle_turn(rig, pane)
     assert (request.account, request.conversation) == ("beta", conversation)
@@ -155,14 +158,6 @@ def test_the_commands_that_look_write_nothing_though_there_is_something_to_note(
     rig.ccswitch("status")
     assert "would: stay" in rig.tick("--full", "--dry-run").stdout
     assert on_disk(rig.ccswitch_home) == before
-
-
-def test_a_dry_run_names_the_move_and_makes_none(rig):
-    pane = start(rig)
-    idle_turn(rig, pane)
-    rig.api["alpha"].use_5h = 0.85
-    assert "would: deferred-restart" in rig.tick("--full", "--dry-run").stdout
-    assert moves(rig) == []
 
 
 def test_a_disabled_account_is_drained(rig):

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from ccswitch_io.base import files
+from ccswitch_io.base.clock import now_ms
 from ccswitch_io.drill.sandbox.waiting import poll
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.store.lock import locked
@@ -87,7 +89,7 @@ def misregister(rig, pane, conversation="2a409848-96a7-4733-a616-1df9a429c491"):
     pane.wait_for("5h ")
     entry = pane.registry()
     path = rig.client.folder / f"sessions/{entry['pid']}.json"
-    mailbox.write(str(path), entry | {"sessionId": conversation})
+    files.write_object(path, entry | {"sessionId": conversation})
 
 
 @pytest.mark.parametrize("cleared", [False, True])
@@ -198,7 +200,7 @@ def take_the_keys_for_answers(rig, pane):
     """As happens to those of a client's first seconds."""
     (keys,) = rig.ccswitch_home.glob(f"launches/*/{mailbox.KEYS}")
     read_ns = Path(pane.show("#{pane_tty}")).stat().st_atime_ns
-    mailbox.write(str(keys), {"forgot_ms": mailbox.now_ms(), "read_ns": read_ns})
+    files.write_object(keys, {"forgot_ms": now_ms(), "read_ns": read_ns})
     keys.with_name(mailbox.SCREEN).unlink(missing_ok=True)
 
 

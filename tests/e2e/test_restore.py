@@ -11,11 +11,20 @@ import psutil
 import pytest
 
 from ccswitch_io.drill.rig import CCSWITCH, SHELL_PROMPT
-from ccswitch_io.drill.sandbox.pane import Pane
 from ccswitch_io.drill.sandbox.reaper import family, running, runs
 from ccswitch_io.loop.step import step
 from ccswitch_io.restore import loss
-from tests.e2e.fleet import WAIT, finished_on, gate, idle_turn, one_to, ran, verified
+from tests.e2e.fleet import (
+    WAIT,
+    end_tmux,
+    finished_on,
+    gate,
+    idle_turn,
+    one_to,
+    pane_of,
+    ran,
+    verified,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -37,31 +46,12 @@ def typed(rig, window, *words, session="main", cwd=None, before="", line=None):
     return pane
 
 
-def end_tmux(rig, number=None):
-    """With `kill-server`, or by sending the signal to it and all under it."""
-    everyone = family(int(rig.tmux("display-message", "-p", "#{pid}")))
-    rig.reaper.track(everyone[0].pid)
-    if number is None:
-        rig.tmux("kill-server")
-    for process in everyone if number else ():
-        if running(process):
-            process.send_signal(number)
-    rig.wait(lambda: not any(map(running, everyone)), "tmux and its panes to end")
-
-
 def lost(rig):
     return json.loads(rig.ccswitch("restore", "--json").stdout)["sessions"]
 
 
 def windows(rig):
     return rig.tmux("list-windows", "-a", "-F", "#S:#I #W").split("\n")
-
-
-def pane_of(rig, target):
-    rig.tmux.start()
-    pane = Pane(rig, rig.tmux("display-message", "-p", "-t", target, "#{pane_id}"), rig.work)
-    rig.panes.append(pane)
-    return pane
 
 
 def clients_with(rig, conversation):

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from ccswitch_io.drill.evidence import Calls, Hop, How, hops
 from ccswitch_io.drill.rig import Rig
-from ccswitch_io.drill.session import Session
-from ccswitch_io.drill.stage import require
+from ccswitch_io.drill.stage import Session, require
 
 HOT, WALLED = "alpha", "beta"
 EMPTY = {"gamma": 0.03, "delta": 0.05, "omega": 0.08}
@@ -57,7 +56,7 @@ class Actor:
         return hops(self._api, self.session.conversation)
 
     def settled(self) -> bool:
-        """It has worked on a new account for long enough to be seen there."""
+        """True once the session has worked on a new account for long enough to be seen there."""
         requests = self._api.requests(kind="main", conversation=self.session.conversation)
         return sum(request.account != self.part.account for request in requests) >= SETTLED
 
@@ -80,7 +79,7 @@ def set_scene(rig: Rig) -> None:
 
 
 class Story:
-    """It only prompts sessions and spends quota. Every move is ccswitch's own doing."""
+    """The story only prompts sessions and spends quota. Every move is ccswitch's own doing."""
 
     def __init__(self, rig: Rig, tell: Callable[[str], None]) -> None:
         self._rig, self._tell = rig, tell

@@ -10,8 +10,7 @@ from ccswitch_io.client.environment import TOKEN
 from ccswitch_io.drill.fleet_e2e.operator_home import OperatorHome, too_few
 from ccswitch_io.drill.rig import Rig
 from ccswitch_io.drill.sandbox.files import Json
-from ccswitch_io.drill.session import Session
-from ccswitch_io.drill.stage import Failed, Steps, require, staged, verify_log
+from ccswitch_io.drill.stage import Failed, Session, Steps, require, staged, verify_log
 from ccswitch_io.drill.standin.script import RUN_THIS
 
 PROMPTS = ("Reply with just: OK", "Once more, just: OK")
@@ -111,7 +110,7 @@ def _turn(session: Session, operator: OperatorHome, prompt: str) -> str:
 
 
 def _await_reply(session: Session, account: str, before: int) -> None:
-    """A real one, after that many rows of the transcript, and then the end of its turn."""
+    """Waits for a real reply after row `before` of the transcript, and for its turn to end."""
     rig = session.rig
     reply = rig.wait(
         lambda: next(filter(_is_answer, rig.client.rows(session.conversation)[before:]), None),

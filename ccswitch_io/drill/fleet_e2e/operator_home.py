@@ -1,15 +1,19 @@
-"""What a live drill takes from the operator's home and environment. It only ever reads them."""
+"""What a live drill borrows from the operator's home and environment. It only ever reads them."""
 
 import contextlib
+import shlex
+import socketserver
+import sys
+import threading
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Self
 
 from ccswitch_io.client import endpoint, environment, sources
 from ccswitch_io.config import config_file, values
 from ccswitch_io.config.config_file import Config
-from ccswitch_io.drill.fleet_e2e import lender
 from ccswitch_io.drill.rig import Rig
 from ccswitch_io.drill.sandbox.files import Json
 from ccswitch_io.errors import Problem
@@ -26,6 +30,11 @@ VARIABLES = (
     environment.KEY_PASSPHRASE,
     # Other drills set this. It hides feature flags, and those may decide how a resume goes.
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+)
+SHUTDOWN_POLL_S = 0.05
+_ASK = (
+    "import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); "
+    "print(sys.argv[2], file=s.makefile('w'), flush=True); print(s.makefile().read())"
 )
 
 
@@ -91,9 +100,36 @@ class OperatorHome:
             own = table.get("accounts", {}).get(name, {})
             accounts[name] = {key: own[key] for key in own if key in ACCOUNT_KEYS}
             if name in self.settings.token_commands:
-                accounts[name]["token_command"] = lender.token_command(socket, name)
+                accounts[name]["token_command"] = _token_command(socket, name)
             else:
                 (links / name).symlink_to(self.home.tokens / name)
         rig.configure(accounts=accounts, **{key: table[key] for key in table if key in KEYS})
-        with lender.lending(socket, self.tokens):
+        with _lending(socket, self.tokens):
             yield
+
+
+def _token_command(socket: Path, name: str) -> str:
+    return shlex.join([sys.executable, "-I", "-S", "-X", "utf8", "-c", _ASK, str(socket), name])
+
+
+@contextlib.contextmanager
+def _lending(socket: Path, tokens: Mapping[str, str]) -> Iterator[None]:
+    """Serves tokens from memory to the drill's own ccswitch, over a socket in its private folder.
+
+    An operator's `token_command` needs their HOME and environment, which a drill's panes must not
+    have. So the drill runs it once, and never writes down its output or that environment.
+    """
+
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self) -> None:
+            with contextlib.suppress(ConnectionError):
+                name = self.rfile.readline().decode().strip()
+                self.wfile.write(tokens.get(name, "").encode())
+
+    with socketserver.ThreadingUnixStreamServer(str(socket), Handler) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, args=[SHUTDOWN_POLL_S], daemon=True).start()
+        try:
+            yield
+        finally:
+            server.shutdown()

@@ -5,8 +5,7 @@ from typing import Any
 
 from ccswitch_io.drill.evidence import Calls, Hop, How, hops
 from ccswitch_io.drill.rig import Rig
-from ccswitch_io.drill.session import Session
-from ccswitch_io.drill.stage import Failed, Steps, require, staged, verify_log
+from ccswitch_io.drill.stage import Failed, Session, Steps, require, staged, verify_log
 from ccswitch_io.drill.standin.account import Account
 from ccswitch_io.drill.standin.request import Request
 

@@ -1,4 +1,4 @@
-"""Reading and changing files that other processes use at the same time."""
+"""Reads and changes the files of a rig, which other processes use at the same time."""
 
 import json
 import tomllib
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import tomli_w
+import tomlkit
 
 Json = dict[str, Any]
 
@@ -17,7 +17,7 @@ def read_lines(path: Path) -> list[Json]:
 
 
 def read_json(path: Path) -> Json:
-    """Empty if the file is gone or half written."""
+    """The object in the file, or an empty one if the file is gone or half written."""
     try:
         return dict(json.loads(_read(path)))
     except ValueError:
@@ -29,7 +29,7 @@ def merge_json(path: Path, changes: Mapping[str, Any]) -> None:
 
 
 def merge_toml(path: Path, changes: Mapping[str, Any]) -> None:
-    _replace(path, tomli_w.dumps(_merged(tomllib.loads(_read(path).decode()), changes)))
+    _replace(path, tomlkit.dumps(_merged(tomllib.loads(_read(path).decode()), changes)))
 
 
 def tail(path: Path, lines: int) -> list[str]:
@@ -58,3 +58,41 @@ def _replace(path: Path, text: str) -> None:
     draft = path.with_name(f".{path.name}.drill")
     draft.write_text(text, encoding="utf-8")
     draft.replace(path)
+
+
+class ClientFiles:
+    """The client's config folder: what it needs to reach a prompt, and what it leaves there."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.configure(hasCompletedOnboarding=True)
+        # With a default mode in the settings, the client would open by offering another.
+        self.configure(hasSeenAutoDefaultNudge=True, hasSeenAutoDefaultNotice=True)
+        self.settings(permissions={"allow": ["Bash"], "defaultMode": "default"})
+        # The spinner would take much of a waiting client's CPU.
+        self.settings(prefersReducedMotion=True)
+
+    def configure(self, **keys: Any) -> None:
+        merge_json(self.folder / ".claude.json", keys)
+
+    def settings(self, **keys: Any) -> None:
+        """Merges into the user's settings.json."""
+        merge_json(self.folder / "settings.json", keys)
+
+    def trust(self, folder: Path) -> Path:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.configure(projects={str(folder.resolve()): {"hasTrustDialogAccepted": True}})
+        return folder
+
+    def registry(self) -> dict[int, Json]:
+        """Each client's registry entry, by pid. A client that got SIGKILL leaves its entry."""
+        paths = (path for path in self.folder.glob("sessions/*.json") if path.stem.isdigit())
+        return {int(path.stem): entry for path in paths if (entry := read_json(path))}
+
+    def transcript(self, conversation: str) -> Path | None:
+        """The path of the transcript, or None until the conversation has a message."""
+        return next(self.folder.glob(f"projects/*/{conversation}.jsonl"), None)
+
+    def rows(self, conversation: str) -> list[Json]:
+        path = self.transcript(conversation)
+        return read_lines(path) if path else []

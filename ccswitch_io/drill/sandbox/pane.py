@@ -1,27 +1,63 @@
-"""One pane of a drill, driven as a person at the keyboard would."""
+"""A private tmux server, and its panes, which are driven as a person at the keyboard would."""
 
 import contextlib
 import re
 import shlex
+import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 from ccswitch_io.adapters.tmux import literal
-from ccswitch_io.drill.sandbox.client import ClientFiles
-from ccswitch_io.drill.sandbox.files import Json
-from ccswitch_io.drill.sandbox.reaper import Reaper, family
-from ccswitch_io.drill.sandbox.tmux import Tmux, TmuxError
+from ccswitch_io.drill.sandbox.files import ClientFiles, Json
+from ccswitch_io.drill.sandbox.reaper import Reaper, lineage
 from ccswitch_io.drill.sandbox.waiting import TIMEOUT_S, TimedOut, poll
 
 T = TypeVar("T")
 INPUT_BOX = re.compile(r"^─{3}.*\n[❯!](?:\xa0|$)((?:.*\n)+?)─{3}", re.MULTILINE)
 ENTER_PATIENCE_S = 2
 ENTER_TRIES = 10
+TMUX_S = 30
+
+
+class TmuxError(RuntimeError):
+    pass
+
+
+class Tmux:
+    def __init__(self, socket: Path, env: Mapping[str, str], reaper: Reaper) -> None:
+        self.socket = socket
+        self.argv = ["tmux", "-u", "-S", str(socket), "-f", "/dev/null"]
+        self._env = env
+        self._reaper = reaper
+
+    def __call__(self, *arguments: str) -> str:
+        """Runs a tmux command, and returns what it printed."""
+        done = subprocess.run(
+            [*self.argv, *arguments],
+            env=self._env,
+            cwd=self.socket.parent,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=TMUX_S,
+            check=False,
+            start_new_session=True,  # Ctrl-C is for the drill, which must learn its server's pid
+        )
+        if done.returncode:
+            raise TmuxError(f"tmux {arguments[0]}: {done.stderr.strip()}")
+        return done.stdout.removesuffix("\n")
+
+    def start(self) -> None:
+        """Starts the server unless it runs, and makes it outlive its last pane."""
+        keep = ("set-option", "-g", "exit-empty", "off")
+        pid = self("start-server", ";", *keep, ";", "display-message", "-p", "#{pid}")
+        self._reaper.track(int(pid))
 
 
 def launch_arguments(argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> list[str]:
-    """Through env(1), which keeps the pid: tmux would hand a lone word to a shell."""
+    """tmux's arguments to run a command. env(1) keeps tmux from giving one word to a shell."""
     command = ["env", *(f"{name}={value}" for name, value in env.items()), *argv]
     return [literal(word) for word in ("-c", str(cwd).replace("#", "##"), *command)]
 
@@ -59,7 +95,7 @@ class Pane:
         return self._rig.tmux("display-message", "-p", "-t", self.id, template)
 
     def screen(self, *, history: bool = False) -> str:
-        """Empty once the pane is closed."""
+        """The pane's text, which is empty once the pane is closed."""
         start = ("-S", "-") if history else ()
         try:
             text = self._rig.tmux("capture-pane", "-p", "-J", *start, "-t", self.id)
@@ -89,12 +125,14 @@ class Pane:
 
     def registry(self) -> Json:
         """The registry entry of the client that runs here now; empty if there is none."""
-        entries = self._rig.client.registry()
         with contextlib.suppress(TmuxError, ValueError):
-            for process in family(self.pid):
-                if process.pid in entries:
-                    self._rig.reaper.track(process.pid)
-                    return entries[process.pid]
+            entries = self._rig.client.registry()
+            root = self.pid if entries else 0
+            # If one client has started another, the one nearest to the pane's process counts.
+            found = [(line.index(root), pid) for pid in entries if root in (line := lineage(pid))]
+            if found:
+                self._rig.reaper.track(pid := min(found)[1])
+                return entries[pid]
         return {}
 
     @property
@@ -137,5 +175,5 @@ class Pane:
         raise TimedOut(f"pane {self.id} did not take {prompt!r}\n{self._rig.report()}")
 
     def _holds(self, prompt: str) -> bool:
-        """Spaces aside, because the box wraps long lines."""
+        """True if the input box holds the prompt. Spaces are ignored, since the box wraps."""
         return "".join(prompt.split()) in (self.draft() or "").replace(" ", "")

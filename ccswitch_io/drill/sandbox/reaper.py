@@ -20,6 +20,14 @@ def family(pid: int) -> list[psutil.Process]:
         return []
 
 
+def lineage(pid: int) -> list[int]:
+    """The pid and those of its ancestors, nearest first; empty if it is gone."""
+    try:
+        return [pid, *(parent.pid for parent in psutil.Process(pid).parents())]
+    except psutil.Error:
+        return []
+
+
 def running(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
@@ -41,11 +49,11 @@ class Reaper:
         self._known: set[psutil.Process] = set()
 
     def track(self, pid: int) -> None:
-        """Remembers the descendants too, since a respawn may orphan them."""
+        """Remembers a process and its descendants, which a respawn may turn into orphans."""
         self._known.update(family(pid))
 
     def end_all(self) -> None:
-        """Goes round until none is left, because a process may fork as it is being ended."""
+        """Kills every known process, and repeats, because one may fork as it is being ended."""
         deadline = time.monotonic() + PATIENCE_S
         while (left := self._survivors()) and time.monotonic() < deadline:
             for process in left:
@@ -64,7 +72,7 @@ class Reaper:
         return list(filter(running, self._known))
 
     def _is_helper(self, process: psutil.Process) -> bool:
-        """ccswitch's detached processes have no parent left, but name their home in argv."""
+        """True for a detached process of ccswitch. It has no parent, but names its home in argv."""
         try:
             program, *arguments = process.cmdline() or [""]
         except psutil.Error:

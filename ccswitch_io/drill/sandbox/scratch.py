@@ -27,7 +27,7 @@ class Scratch:
             folder.mkdir(mode=0o700)
 
     def environment(self, path: str) -> dict[str, str]:
-        """Built from nothing, so that no credential, socket or setting of the caller's gets in."""
+        """An environment built from nothing, so that nothing of the caller's gets in."""
         env = {
             "PATH": path,
             "HOME": str(self.home),
@@ -39,8 +39,9 @@ class Scratch:
             "LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
             "TERM": "xterm-256color",
             "SHELL": "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh",
-            # Each client asks Debian's list of packages whether it is one, which is slow to read.
-            "DPKG_ADMINDIR": str(self.tmp),
+            # Each client would ask the package manager whether it is a package, which is slow.
+            "DISABLE_INSTALLATION_CHECKS": "1",
+            "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
             "DISABLE_AUTOUPDATER": "1",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         }

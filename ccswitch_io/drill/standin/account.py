@@ -23,7 +23,7 @@ class Window:
 
 @dataclass(slots=True, kw_only=True)
 class Account:
-    """Any field may be assigned while the stand-in runs. Use is a fraction, and may pass 1."""
+    """A test may assign any field while the stand-in runs. Use is a fraction, and may pass 1."""
 
     name: str
     token: str = field(repr=False)
@@ -67,7 +67,7 @@ class Account:
         return full[-1] if full and not self.overage else None
 
     def limit_headers(self, model: str, wall: Window | None) -> dict[str, str]:
-        """`wall` is judged before the burn, so the request that fills a window is still allowed."""
+        """A reply's rate-limit headers. `wall` is the window that was full before this request."""
         windows = self._windows(model)
         paid = next((window for window in windows if window.full and self.overage), None)
         refusing = wall or paid

@@ -43,7 +43,7 @@ class StandIn:
         return self.accounts[name]
 
     def add(self, name: str, **state: Any) -> Account:
-        """`state` sets any field of Account."""
+        """Makes an account with a made-up token. `state` sets any of its fields."""
         account = Account(name=name, **{"token": made_up_token(), **state})
         with self._lock:
             self.accounts[name] = account

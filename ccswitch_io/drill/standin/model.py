@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ccswitch_io.drill.standin import script
-from ccswitch_io.drill.standin.conversation import Conversation, call_id
+from ccswitch_io.drill.standin.request import Conversation, call_id
 from ccswitch_io.drill.standin.script import Step
 from ccswitch_io.drill.standin.wire import Block, Text, ToolUse
 
@@ -72,7 +72,7 @@ class Model:
         return None
 
     def blocks(self, reply: Reply) -> Iterator[Block]:
-        """Lazy, so that a wait counts as begun only once the stream has reached it."""
+        """Yields the reply's blocks. A wait counts as begun only once the stream reaches it."""
         for position, step in reply.numbered():
             if step.verb == "say":
                 yield Text([step.argument])

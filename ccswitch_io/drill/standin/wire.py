@@ -71,7 +71,7 @@ class Answer:
 
 
 class Server(socketserver.ThreadingTCPServer):
-    """Not http.server's own class, which looks up the host's name and can hang on it."""
+    """A plain TCP server, because http.server's looks up the host's name and can hang on it."""
 
     daemon_threads = True
     request_queue_size = 256
