@@ -5,6 +5,7 @@ from typing import NamedTuple
 from hypothesis import strategies as st
 
 from simulations.properties.faults import CRASH_POINTS
+from simulations.world.session import Condition
 
 ACCOUNTS = ("alpha", "beta", "gamma", "delta", "epsilon")
 MOST_SESSIONS = 8
@@ -70,13 +71,16 @@ WORK = line(
     think="30s 1s 10m",
     context="50000 50000 150000 500000",
     agents="0 0 2 6",
-    outside_tmux="no no no no no yes",
+    task="none none shell monitor",
+    manner="terminal terminal terminal job stream",
+    waits="no yes",
+    unmovable="no no no no no no no yes",
 )
 COUNT = words("1 2 5 20")
 SHELL_FAULT = st.one_of(
     line(words("lose-hooks double-hooks lose-ticks"), COUNT),
     line("fail-probes", COUNT, words("times-out throttled broken lost")),
-    line("fail-respawns", COUNT, words("refused lost exits vanishes dialog")),
+    line("fail-respawns", COUNT, words("refused lost exits vanishes dialog breaks-off")),
     line("crash-steps", COUNT, st.sampled_from(list(CRASH_POINTS))),
     line("spoil-looks", COUNT, words("unreadable not-foreground")),
 )
@@ -87,6 +91,7 @@ WORLD_FAULT = st.one_of(
 )
 # Down to moments, so that a fault can land in the middle of a move.
 PAUSE = line("wait", words("1m 0.4s 1s 5s 20s 30.4s 3m 6m"))
+CONDITION = st.sampled_from([each.value for each in Condition])
 SHARE = words("100% 85% 30% 10% 0%")
 PICK = st.integers(0, 2 * MOST_SESSIONS)
 
@@ -109,3 +114,38 @@ HERD = st.builds(
     on=st.just(0),
     pause=line("wait", words("8m 40s")),
 )
+# Short turns on an account that is near its polite line. A move then falls between turns, or at
+# the prompt that ends a long pause.
+SHORT_TURNS = st.builds(
+    Start,
+    first=words("79% 70% 88%"),
+    others=st.lists(words("1% 40% 85%"), min_size=1, max_size=2),
+    sessions=st.integers(1, 3),
+    work=line(
+        requests="2",
+        points="0.3 0.1",
+        think="30s 17m",
+        task="none shell monitor",
+        manner="terminal terminal stream",
+    ),
+    on=st.just(0),
+    pause=line("wait", words("1m 16m")),
+)
+# Callers that wait for their results, on an account that is about to run out.
+CALLERS = st.builds(
+    Start,
+    first=words("85% 96%"),
+    others=st.lists(words("1% 88% 100%"), min_size=1, max_size=2),
+    sessions=st.integers(1, 4),
+    work=line(
+        requests="60 5",
+        points="0.05 0.5",
+        think="1s 17m",
+        agents="0 0 2",
+        manner="job stream",
+        waits="no yes",
+    ),
+    on=st.just(0),
+    pause=line("wait", words("40s 2m")),
+)
+START = HERD | ANY_START | SHORT_TURNS | CALLERS

@@ -6,9 +6,10 @@ from typing import TypeVar
 
 from ccswitch_core.actions import Action, Inspect, Probe, Respawn, Restore, WakeAt
 from ccswitch_core.events import Hooked
-from ccswitch_core.facts import Pane
+from ccswitch_core.facts import Hook, Pane
 from simulations.properties.truth import Truth
-from simulations.shell.faults import Faults, ProbeFate, RespawnFate
+from simulations.shell.faults import Faults, ProbeFate
+from simulations.shell.move import Fate
 
 _T = TypeVar("_T")
 JAM = "a resume needs servers.json, which is gone"
@@ -23,36 +24,40 @@ CRASH_POINTS: dict[str, type] = {
 
 class Armed(Faults):
     def __init__(self, truth: Truth) -> None:
-        self._time, self._truth = truth.time, truth
-        # When a fault last took effect. One that is armed and never met disturbs nothing.
-        self.struck_ms = 0
+        self._truth = truth
         self.disarm()
 
     def disarm(self) -> None:
         self.hooks: deque[int] = deque()
         self.probes: deque[ProbeFate] = deque()
-        self.respawns: deque[RespawnFate] = deque()
+        self.respawns: deque[Fate] = deque()
         self.crash_points: deque[type] = deque()
         self.lost_ticks: deque[bool] = deque()
         self.panes: deque[Pane] = deque()
         self._truth.silenced.clear()
 
     def strike(self) -> None:
-        self.struck_ms = self._time.now
+        self._truth.struck_ms = self._truth.time.now
 
     def hook_copies(self, event: Hooked) -> int:
-        return self._next(self.hooks, 1)
+        copies = self._next(self.hooks, 1)
+        if not copies:
+            self._truth.unheard.add(event.session)
+        elif event.hook in (Hook.STOP, Hook.START):
+            self._truth.unheard.discard(event.session)
+        return copies
 
     def silent(self, session: str) -> bool:
         if session in self._truth.silenced:
+            self._truth.unheard.add(session)
             self.strike()
         return session in self._truth.silenced
 
     def probe(self, account: str) -> ProbeFate:
         return self._next(self.probes, ProbeFate.ANSWERED)
 
-    def respawn(self, intent: Respawn) -> RespawnFate:
-        return self._next(self.respawns, RespawnFate.STARTS)
+    def respawn(self, intent: Respawn) -> Fate:
+        return self._next(self.respawns, Fate.STARTS)
 
     def jam(self, intent: Respawn) -> str | None:
         """A standing obstacle and no passing fault, so the fleet still counts as calm."""
@@ -62,7 +67,7 @@ class Armed(Faults):
         return JAM
 
     def fixed(self, session: str) -> str | None:
-        return "it is not in tmux" if session in self._truth.outside_tmux else None
+        return "it runs with --no-session-persistence" if session in self._truth.unmovable else None
 
     def crashes(self, actions: Sequence[Action]) -> bool:
         if not self.crash_points or self.crash_points[0] not in map(type, actions):

@@ -1,13 +1,18 @@
 """What must hold of every kill and start, judged by the session as it was at that moment."""
 
-from ccswitch_core.actions import MoveKind, Respawn
+from ccswitch_core.actions import Force, Moment, MoveKind, Respawn
 from simulations.properties.broken import Broken, Property
-from simulations.properties.truth import Dated, Truth, is_rescue, share
-from simulations.world.session import Session
+from simulations.properties.truth import ROUNDING, Dated, Truth, has_stopped, is_rescue, share
+from simulations.world.script import Manner
+from simulations.world.session import Condition, Session
 from simulations.world.threads import Doing
 from simulations.world.timeline import MINUTE
+from simulations.world.transcript import Kind
 
 INTENT_LASTS_MS = MINUTE
+# A probe that failed is not made again at once, and a token that was refused neither.
+FAULT_LASTS_MS = 5 * MINUTE
+REFUSED, OVERLOADED = 401, 529
 _CAPPED = (MoveKind.WALLED_HEAL, MoveKind.WEDGE_HEAL)
 
 
@@ -15,8 +20,11 @@ def check(truth: Truth, session: Session) -> Respawn:
     """Called just before the kill. Gives the intent that it carries out."""
     dated = _intent(truth, session)
     _check_destination(truth, dated.intent)
+    _check_prompt(session, dated.intent)
     _check_work_kept(session, dated.intent)
+    _check_proof(truth, session, dated.intent)
     truth.kills[session.name].append(dated)
+    truth.unresumed.append((session.name, dated.felt_ms))
     _check_limits(truth, dated.intent)
     return dated.intent
 
@@ -57,14 +65,80 @@ def _is_known_spent(truth: Truth, name: str) -> bool:
     )
 
 
+def _check_prompt(session: Session, intent: Respawn) -> None:
+    """Each prompt is answered once: by the old client, or else by the new one."""
+    name = session.name
+    if session.prompt_is_held or (_prompt_is_stopped(session) and not intent.prompt):
+        raise Broken(Property.PROMPT, f"{name} lost its prompt: {intent.why}")
+    if intent.moment is Moment.PROMPT and not _prompt_is_stopped(session):
+        raise Broken(Property.PROMPT, f"{name} is to answer a prompt that it has already sent")
+    if intent.prompt and not session.todo:
+        raise Broken(Property.PROMPT, f"{name} was done with its prompt, and is given it again")
+
+
+def _prompt_is_stopped(session: Session) -> bool:
+    return any(entry.kind is Kind.PROMPT_STOPPED for entry in session.transcript.latest[-1:])
+
+
+def _check_proof(truth: Truth, session: Session, intent: Respawn) -> None:
+    name, conditions = session.name, session.conditions
+    over: set[str] = {*conditions & {Condition.UNSAVED, Condition.EDITOR}}
+    if intent.moment is Moment.PROMPT or not has_stopped(session):
+        over |= conditions & {Condition.BAD_START}
+    if _could_wait(truth, session, intent):
+        if session.script.manner is Manner.JOB and name not in truth.low:
+            raise Broken(Property.JOB, f"{name} could have been left to finish: {intent.why}")
+        over |= conditions
+        # Only a hook can tell of a task.
+        heard = name not in truth.unheard
+        over |= {f"a {kind}" for kind in session.tasks.values() if heard}
+    if over:
+        what = " and ".join(sorted(over))
+        raise Broken(Property.PROOF, f"{name} was killed in spite of {what}: {intent.why}")
+
+
+def _could_wait(truth: Truth, session: Session, intent: Respawn) -> bool:
+    """True if nothing pressed for this kill. The intent can say so, but cannot say otherwise."""
+    assert session.account
+    is_job, policy = session.script.manner is Manner.JOB, truth.policy
+    if not session.todo or intent.force is Force.POLITE:
+        return True
+    if intent.force is Force.EARLY:
+        return not is_job
+    # What ccswitch believes of an account can be wrong for long after the clock or a token changes.
+    if truth.upset_ms or session.account.revoked:
+        return False
+    if intent.moment is Moment.PROMPT:
+        hard = policy.switch_hard_at_bp, policy.weekly_hard_at_bp
+        return not truth.is_past(session, *hard, by=-ROUNDING)
+    polite = policy.switch_at_bp, policy.weekly_switch_at_bp
+    may_burst = truth.is_past(session, *polite, by=-ROUNDING) or bool(session.agents)
+    return not (has_stopped(session) or may_burst or session.undone)
+
+
+def check_failure(truth: Truth, session: Session) -> None:
+    """Called just before a caller is given an error. Only an error of the turn's own is its due."""
+    name, failure = session.name, session.failure
+    assert failure
+    if failure.status == OVERLOADED or truth.time.now - truth.struck_ms < FAULT_LASTS_MS:
+        return
+    kind = MoveKind.AUTH_HEAL if failure.status == REFUSED else MoveKind.WALLED_HEAL
+    capped = truth.heals_today(name, kind, MINUTE) >= truth.policy.max_heals_per_day
+    hourly = truth.restarts_this_hour(name, MINUTE, rescues=True)
+    if capped or hourly >= truth.policy.tuning.restarts_per_hour or truth.obstacles(name):
+        return
+    if session.script.waits:
+        raise Broken(Property.JOB, f"{name} would wait for room, and was given an error")
+    # An account that has changed lately may not have been read since.
+    rooms = [each for each in truth.rooms(session) if each in truth.probed]
+    if rooms and truth.time.now - truth.upset_ms > FAULT_LASTS_MS:
+        raise Broken(Property.JOB, f"{name} was given an error, while {rooms[0]} has room")
+
+
 def _check_work_kept(session: Session, intent: Respawn) -> None:
     assert session.main
-    if session.prompt_is_held:
-        raise Broken(Property.WORK_KEPT, f"{session.name} lost its prompt: {intent.why}")
     if session.todo and not intent.prompt:
         raise Broken(Property.WORK_KEPT, f"{session.name} lost its turn: {intent.why}")
-    if intent.prompt and not session.todo:
-        raise Broken(Property.WORK_KEPT, f"{session.name} was done, and told to go on")
     rescue = intent.kind in (*_CAPPED, MoveKind.WAKE)
     if rescue and session.main.doing in (Doing.STREAMING, Doing.TOOL):
         raise Broken(Property.WORK_KEPT, f"{session.name} was at work: {intent.why}")
@@ -78,7 +152,12 @@ def check_start(truth: Truth, session: Session, account: str, *, prompt: bool) -
         raise Broken(Property.POOL, f"{name} started on {account}, and its pool is {pool}")
     if session.main:
         raise Broken(Property.ONE_CLIENT, f"{name} got a second client")
+    if truth.kills[name] and (made := (name, truth.kills[name][-1].felt_ms)) in truth.unresumed:
+        in_time = truth.felt_ms - made[1] < truth.policy.tuning.start_within_ms
+        if in_time and name not in truth.lost:
+            truth.unresumed.remove(made)
     if name in truth.lost:
+        truth.hindered.discard(name)
         truth.lost.remove(name)
         truth.asked_back.discard(name)
         truth.restores[name] += 1

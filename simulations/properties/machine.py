@@ -5,8 +5,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 
 from simulations.properties.draws import (
     ACCOUNTS,
-    ANY_START,
-    HERD,
+    CONDITION,
     LINES,
     MOST_SESSIONS,
     PAUSE,
@@ -15,6 +14,7 @@ from simulations.properties.draws import (
     POOLS,
     SHARE,
     SHELL_FAULT,
+    START,
     WHO,
     WORK,
     WORLD_FAULT,
@@ -42,7 +42,7 @@ class Fleet(RuleBasedStateMachine):
         self._opened = 0
         self._failed = self._faulty = False
 
-    @initialize(lines=LINES, policy=POLICY, start=HERD | ANY_START, pools=POOLS, who=WHO)
+    @initialize(lines=LINES, policy=POLICY, start=START, pools=POOLS, who=WHO)
     def fleet(self, lines: str, policy: str, start: Start, pools: list[str], who: str) -> None:
         self.play(f"lines {lines}", policy, *pools)
         accounts = zip(ACCOUNTS, (start.first, *start.others), strict=False)
@@ -92,7 +92,7 @@ class Fleet(RuleBasedStateMachine):
         self.play(f"{verb} {self._account(which)}" + " 100%" * (verb == "spend"), pause)
 
     @precondition(lambda self: self.trial.world.sessions)
-    @rule(verb=words("silence close unpin unjam"), which=PICK)
+    @rule(verb=words("silence close unpin unjam mend"), which=PICK)
     def session_changes(self, verb: str, which: int) -> None:
         names = list(self.trial.world.sessions)
         self.play(f"{verb} {names[which % len(names)]}")
@@ -106,6 +106,15 @@ class Fleet(RuleBasedStateMachine):
         self.burst(which, share, "wait 4m")
         if lift:
             self.play("resume" if verb == "pause" else f"un{verb} {name}")
+
+    @precondition(lambda self: self.trial.world.sessions)
+    @rule(condition=CONDITION, which=PICK, share=words("10% 30% 100%"), mend=st.booleans())
+    def burst_against_a_finding(self, condition: str, which: int, share: str, mend: bool) -> None:
+        names = list(self.trial.world.sessions)
+        name = names[which % len(names)]
+        self.play(f"give {name} {condition}")
+        self.burst(which, share, "wait 3m")
+        self.play(*[f"mend {name}"] * mend)
 
     @precondition(lambda self: self.trial.world.sessions)
     @rule(which=PICK, level=words("low high normal"), share=SHARE, pause=PAUSE)

@@ -5,10 +5,20 @@ at the world, so that the machine's sleep does not count.
 """
 
 from collections import Counter, defaultdict
+from itertools import takewhile
 
 from ccswitch_core.actions import MoveKind, Reason
 from simulations.properties.broken import Broken, Property
-from simulations.properties.truth import Truth, doings, is_stuck, share, shown, shows
+from simulations.properties.truth import (
+    ROUNDING,
+    Truth,
+    doings,
+    has_stopped,
+    is_stuck,
+    share,
+    shown,
+    shows,
+)
 from simulations.shell.driver import TICK_MS
 from simulations.world.session import Session
 from simulations.world.threads import Doing
@@ -19,8 +29,6 @@ LOOK_MS = 2 * SECOND
 # Two ticks, and the time that the second takes to probe, restart and send a request.
 DUE_MS = 2 * TICK_MS + 10 * SECOND
 RETRY_BACK_OFF_MS = 2 * MINUTE
-# Figures reach the core rounded.
-ROUNDING = 0.005
 _HEALS = {429: MoveKind.WALLED_HEAL, 529: MoveKind.WEDGE_HEAL, 401: MoveKind.AUTH_HEAL}
 
 
@@ -33,6 +41,10 @@ class Progress:
         self._crowding: Counter[str] = Counter()
 
     def look(self, *, calm: bool) -> None:
+        truth = self.truth
+        for name in truth.lost & truth.world.sessions.keys():
+            if not (calm and truth.rooms(truth.world.sessions[name])):
+                truth.hindered.add(name)
         if not calm:
             self._stuck.clear()
             self._spending.clear()
@@ -42,6 +54,8 @@ class Progress:
             self._check_recovery(session)
             self._check_hard_line(session)
             self._check_priority(session)
+            if session.headless and session.main and session.main.doing is Doing.PARKED:
+                raise Broken(Property.JOB, f"{session.name} was parked, and so seems finished")
 
     def _check_recovery(self, session: Session) -> None:
         truth, name = self.truth, session.name
@@ -57,10 +71,10 @@ class Progress:
         launch = session.name, len(truth.kills[session.name])
         lines = policy.switch_hard_at_bp, policy.weekly_hard_at_bp
         rooms = truth.rooms(session) if session.busy and self._is_past(session, *lines) else []
-        if unused := [name for name in rooms if truth.is_unused(name)]:
-            rooms = unused
+        if clear := [n for n in rooms if truth.is_unused(n) or truth.outlasts(n, session)]:
+            rooms = clear
         else:
-            # Room that other sessions are using up need not be taken before the refuse line.
+            # Room that others will soon have used up need not be taken before the refuse line.
             lines = policy.refuse_at_bp, policy.weekly_refuse_at_bp
         hot = rooms and self._is_past(session, *lines) and not truth.obstacles(launch[0])
         if not hot or self._is_braked(session) or self._is_unaccounted_for(session):
@@ -81,7 +95,8 @@ class Progress:
         if name not in truth.low:
             return
         accounts = (each for each in truth.world.accounts if truth.may_use(session, each))
-        excused = truth.obstacles(name) or truth.reasons.get(name) is Reason.OVERRIDDEN
+        # A person's prompt overrides a park.
+        excused = truth.obstacles(name) or 0 < truth.parked_ms.get(name, 0) < session.prompted_ms
         known = policy.probe and shows(session, policy.switch_at_bp, policy.weekly_switch_at_bp)
         if excused or self._is_braked(session) or not (known and all(map(self._is_kept, accounts))):
             self._crowding.pop(name, None)
@@ -97,8 +112,10 @@ class Progress:
         return far and (figures.five_hour or 0) >= share(policy.switch_at_bp) + ROUNDING
 
     def _overdue_ms(self, session: Session, waited: Counter[Reason | None]) -> int:
-        """Counts this look. A wait that the log states is excused, for as long as it may last."""
+        """Counts this look. A wait is excused if the log states it and the world bears it out."""
         reason = self.truth.reasons.get(session.name)
+        if reason is Reason.STAGGERED and not self._another_is_moving(session):
+            reason = None
         # Judged as it passes, since the restart that ends a back-off also ends its cause.
         too_long = reason is Reason.BACKING_OFF and waited[reason] >= self._back_off_ms(session)
         waited[None if too_long else reason] += LOOK_MS
@@ -106,29 +123,34 @@ class Progress:
         excused_ms = min(waited[Reason.STAGGERED], stagger_ms) + waited[Reason.BACKING_OFF]
         return waited.total() - excused_ms - DUE_MS
 
+    def _another_is_moving(self, session: Session) -> bool:
+        truth = self.truth
+        since_ms = truth.felt_ms - truth.policy.tuning.large_gap_ms - LOOK_MS
+        recent = takewhile(lambda each: each.felt_ms > since_ms, reversed(truth.intents))
+        return any(each.intent.session != session.name for each in recent)
+
     def _back_off_ms(self, session: Session) -> int:
         if session.failure is None or _HEALS[session.failure.status] is not MoveKind.WEDGE_HEAL:
-            return RETRY_BACK_OFF_MS
+            return RETRY_BACK_OFF_MS if self.truth.last_move_failed(session.name) else 0
         made = self.truth.heals_today(session.name, MoveKind.WEDGE_HEAL)
         return max(RETRY_BACK_OFF_MS, *self.truth.policy.tuning.wedge_back_off_ms[: made + 1])
 
     def _is_past(self, session: Session, five_hour_bp: int, week_bp: int) -> bool:
-        assert session.account
-        figures = self.truth.figures(session.account.name)
-        windows = (figures.five_hour or 0, five_hour_bp), (figures.week, week_bp)
-        return any(used >= share(line_bp) + ROUNDING for used, line_bp in windows)
+        return self.truth.is_past(session, five_hour_bp, week_bp, by=ROUNDING)
 
     def _is_unaccounted_for(self, session: Session) -> bool:
         """Subagents that no hook announced look like a person's command, which no move may end."""
         truth, name = self.truth, session.name
-        unseen = name in truth.once_silenced and bool(session.agents)
-        return unseen and truth.reasons.get(name) is Reason.IN_USE and truth.was_told_of(name)
+        return name in truth.unheard and bool(session.agents) and truth.was_told_of(name)
 
     def _is_handed_over(self, session: Session) -> bool:
         """The operator has been told, and ccswitch may truly do no more."""
-        if not self.truth.was_told_of(session.name):
+        truth, name = self.truth, session.name
+        if not truth.was_told_of(name):
             return False
-        return session.main is None or self._is_at_hourly_limit(session) or self._is_capped(session)
+        if session.main is None:
+            return name in truth.hindered if name in truth.lost else truth.last_move_failed(name)
+        return self._is_at_hourly_limit(session) or self._is_capped(session)
 
     def _is_capped(self, session: Session) -> bool:
         truth, failure = self.truth, session.failure
@@ -143,12 +165,12 @@ class Progress:
     def _is_at_hourly_limit(self, session: Session) -> bool:
         stated = self.truth.reasons.get(session.name) is Reason.HOURLY_LIMIT
         # Moves that ccswitch chose are no excuse for a session that has stopped.
-        rescues = session.main is not None and session.main.doing in (Doing.FAILED, Doing.PARKED)
-        made = self.truth.restarts_this_hour(session.name, DUE_MS, rescues=rescues)
+        made = self.truth.restarts_this_hour(session.name, DUE_MS, rescues=has_stopped(session))
         return stated and made >= self.truth.policy.tuning.restarts_per_hour
 
     def _is_braked(self, session: Session) -> bool:
-        return "failed-resumes" in self.truth.told or self._is_at_hourly_limit(session)
+        failing = self.truth.resumes_keep_failing and "failed-resumes" in self.truth.told
+        return failing or self._is_at_hourly_limit(session)
 
     def _story(self, session: Session, what: str, room: str) -> str:
         truth, own = self.truth, session.account

@@ -29,6 +29,8 @@ class Reports:
             if calm and session.account
             for fault in self._faults(session)
         ]
+        if calm and "failed-resumes" in self.truth.told and not self.truth.resumes_keep_failing:
+            due.append(("the fleet", 0, "has the alert failed-resumes, which is not so"))
         self._lasted = Counter({key: self._lasted[key] + LOOK_MS for key in due})
         for (name, _, fault), lasted_ms in self._lasted.items():
             if lasted_ms > DUE_MS:
@@ -39,22 +41,23 @@ class Reports:
         told = {key.partition(":")[0] for key in truth.told if key.endswith(f":{session.name}")}
         false = {kind for kind in told if not self._is_true(kind, session)}
         faults = [f"has the alert {kind}, which is not so" for kind in sorted(false)]
-        explained, rooms = told - false - {"overage"}, truth.rooms(session)
+        explained = told - false - {"overage"}
         if session.name in truth.lost:
             return [] if "sessions-lost" in truth.told else ["is lost, unreported"]
-        if is_stuck(session) and rooms and not explained:
+        if not explained and is_stuck(session) and truth.rooms(session):
             faults.append("is stopped unreported, while an account has room")
-        # A low session that has no room is left out of the alerts.
-        covered = not rooms and (self._pool_is_told(session) or session.name in truth.low)
-        if self._cannot_leave(session) and not (explained or covered):
+        if not explained and self._cannot_leave(session) and not self._is_covered(session):
             faults.append("is past its hard line, unable to leave and unreported")
         if self._is_billed(session) and Doing.HELD not in doings(session) and "overage" not in told:
             faults.append("spends overage unreported")
         return faults
 
-    def _pool_is_told(self, session: Session) -> bool:
-        pool = self.truth.pool_of(session)
-        return any((f"{kind}:{pool}" if pool else kind) in self.truth.told for kind in _FOR_A_POOL)
+    def _is_covered(self, session: Session) -> bool:
+        """With no room, one alert stands for a whole pool, and a low session needs none."""
+        truth = self.truth
+        pool = truth.pool_of(session)
+        told = any((f"{kind}:{pool}" if pool else kind) in truth.told for kind in _FOR_A_POOL)
+        return (told or session.name in truth.low) and not truth.rooms(session)
 
     def _cannot_leave(self, session: Session) -> bool:
         """From when its own meter shows the line. One that waits for a tool can still leave."""
@@ -67,9 +70,10 @@ class Reports:
         if not any(truth.policy.of(name).enabled for name in usable):
             return True
         obstacles = truth.obstacles(session.name)
-        return bool(
-            obstacles - {"not-dispatched"} or (obstacles and truth.was_jammed(session.name))
-        )
+        # These come to light only when a move is tried, which takes a place to go and a boundary.
+        untried = {"not-dispatched", "in-use", "resume-dialog"}
+        jammed = "not-dispatched" in obstacles and truth.was_jammed(session.name)
+        return jammed or bool(obstacles - untried)
 
     def _is_billed(self, session: Session) -> bool:
         paid = session.account is not None and self.truth.figures(session.account.name).billed
@@ -79,10 +83,12 @@ class Reports:
         """Where the world can tell. It knows nothing of a draft, or of another's stagger."""
         truth, name = self.truth, session.name
         if kind in _OBSTACLES:
-            braked = kind == "paused" and "failed-resumes" in truth.told
+            braked = kind == "paused" and truth.resumes_keep_failing
             return braked or kind in truth.obstacles(name)
         if kind == "not-dispatched":
             return not truth.was_jammed(name) or JAM in truth.told[f"{kind}:{name}"]
+        if kind in ("relaunch-failed", "needs-you"):
+            return truth.last_move_failed(name)
         if kind == "hourly-limit":
             made = (truth.restarts_this_hour(name, DUE_MS, rescues=r) for r in (True, False))
             return max(made) >= truth.policy.tuning.restarts_per_hour

@@ -11,9 +11,11 @@ from ccswitch_core.policy import AccountPolicy, Pool
 from simulations.properties.broken import Broken, Property
 from simulations.properties.faults import CRASH_POINTS
 from simulations.properties.trial import Trial
-from simulations.shell.faults import ProbeFate, RespawnFate
+from simulations.shell.faults import ProbeFate
+from simulations.shell.move import Fate
 from simulations.world.accounts import Account
-from simulations.world.script import AccountScript, Request, SessionScript, Turn
+from simulations.world.script import AccountScript, Manner, Request, SessionScript, Turn
+from simulations.world.session import Condition
 from simulations.world.timeline import DAY, HOUR, MINUTE, SECOND
 
 _UNITS = {"s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY}
@@ -22,6 +24,7 @@ Share = Annotated[float, lambda word: float(word.removesuffix("%")) / 100]
 Flag = Annotated[bool, {"yes": True, "no": False}.__getitem__]
 AGENT_REQUESTS = 8
 AGENT_TOKENS = 30_000
+TASK_MS = 10 * MINUTE
 
 Step = Callable[..., None]
 VERBS: dict[str, Step] = {}
@@ -107,26 +110,32 @@ def open_(
     think: Span = 30 * SECOND,
     context: int = 50_000,
     agents: int = 0,
-    outside_tmux: Flag = False,
+    task: str = "none",
+    manner: Manner = Manner.TERMINAL,
+    waits: Flag = False,
+    unmovable: Flag = False,
     folder: str = "/project",
     pool: str = "",
     priority: str = "normal",
 ) -> None:
-    """With `agents`, each turn starts by fanning out."""
+    """With `agents`, each turn starts by fanning out. With a `task`, it leaves one running."""
     request = Request(points, stream, tool, context)
-    task = (request._replace(context_tokens=AGENT_TOKENS),) * AGENT_REQUESTS
-    fan_out = (request._replace(tool_ms=0, agents=(task,) * agents),) if agents else ()
-    work = (Turn(think, fan_out + (request,) * requests),) * turns
-    trial.truth.outside_tmux.update(names if outside_tmux else ())
+    share = (request._replace(context_tokens=AGENT_TOKENS),) * AGENT_REQUESTS
+    fan_out = (request._replace(tool_ms=0, agents=(share,) * agents),) if agents else ()
+    turn = Turn(think, fan_out + (request,) * requests, "" if task == "none" else task, TASK_MS)
+    work = (turn._replace(think_ms=0),) if manner is Manner.JOB else (turn,) * turns
+    trial.truth.unmovable.update(names if unmovable else ())
     trial.truth.low.update(names if priority == "low" else ())
     for name in names:
         script = SessionScript(name=name, turns=work, opens_ms=0, closes_ms=0, account=on or None)
+        script = replace(script, manner=manner, waits=waits)
         trial.open(replace(script, folder=folder, pool=pool or None, priority=priority))
 
 
 @verb
 def close(trial: Trial, session: str) -> None:
-    trial.world.close(trial.world.sessions[session])
+    if session in trial.world.sessions:
+        trial.world.sessions[session].close()
 
 
 @verb
@@ -159,8 +168,9 @@ def prioritise(trial: Trial, session: str, level: Priority) -> None:
 
 @verb
 def kill_tmux(trial: Trial) -> None:
+    """Headless and unmovable sessions run outside it."""
     for session in trial.world.sessions.values():
-        if session.main and session.name not in trial.truth.outside_tmux:
+        if session.main and not (session.headless or session.name in trial.truth.unmovable):
             trial.lose(session)
 
 
@@ -191,12 +201,33 @@ def unpin(trial: Trial, session: str) -> None:
 
 @verb
 def pause(trial: Trial) -> None:
-    trial.shell.step([Paused(paused=True)])
+    _set_paused(trial, paused=True)
 
 
 @verb
 def resume(trial: Trial) -> None:
-    trial.shell.step([Paused(paused=False)])
+    _set_paused(trial, paused=False)
+
+
+def _set_paused(trial: Trial, *, paused: bool) -> None:
+    trial.truth.paused = paused
+    trial.truth.forget_failed_resumes(trial.truth.felt_ms)
+    trial.shell.step([Paused(paused=paused)])
+
+
+@verb
+def give(trial: Trial, session: str, condition: Condition) -> None:
+    """Only a session that has a client and a terminal can be given a condition."""
+    own = trial.world.sessions[session]
+    if own.main and not own.headless:
+        own.conditions.add(condition)
+
+
+@verb
+def mend(trial: Trial, session: str) -> None:
+    """Ends each of its conditions."""
+    if session in trial.world.sessions:
+        trial.world.sessions[session].conditions.clear()
 
 
 @verb
@@ -225,7 +256,6 @@ def double_hooks(trial: Trial, count: int) -> None:
 @verb
 def silence(trial: Trial, session: str) -> None:
     trial.truth.silenced.add(session)
-    trial.truth.once_silenced.add(session)
 
 
 @verb
@@ -235,7 +265,7 @@ def fail_probes(trial: Trial, count: int, how: str) -> None:
 
 @verb
 def fail_respawns(trial: Trial, count: int, how: str) -> None:
-    trial.faults.respawns += [RespawnFate[how.upper()]] * count
+    trial.faults.respawns += [Fate(how.replace("-", " "))] * count
 
 
 @verb
@@ -292,14 +322,14 @@ def clock(trial: Trial, by: Span) -> None:
 
 @verb
 def calm(trial: Trial) -> None:
-    """An outage runs out, other faults stop, the clock is put right, and any pause is lifted."""
+    """Faults end, the clock is put right, and the operator does what any true alert asks for."""
     trial.faults.disarm()
     wait(trial, max(trial.world.outage_until_ms - trial.time.now, 0))
     if trial.time.skew_ms:
         clock(trial, -trial.time.skew_ms)
-    if "failed-resumes" in trial.truth.told:
+    if "failed-resumes" in trial.truth.told and trial.truth.resumes_keep_failing:
         resume(trial)
-    if any(key.startswith("restore-failed") for key in trial.truth.told):
+    if any(f"restore-failed:{name}" in trial.truth.told for name in trial.truth.hindered):
         restore(trial)
 
 

@@ -13,11 +13,13 @@ from simulations.properties.pingpong import PingPong
 from simulations.properties.progress import LOOK_MS, Progress
 from simulations.properties.reports import Reports
 from simulations.properties.spread import Spread
-from simulations.properties.truth import Truth
+from simulations.properties.truth import Dated, Truth
 from simulations.shell.driver import Batch, Decide, Shell
+from simulations.world.accounts import Figures
 from simulations.world.fleet import World
 from simulations.world.script import Script, SessionScript
 from simulations.world.session import Session
+from simulations.world.threads import Thread
 from simulations.world.timeline import MINUTE
 
 # After a fault, the core's picture of the fleet may be wrong until the next full probe.
@@ -46,8 +48,7 @@ class Trial:
         self.truth.upset_ms = self.time.now
 
     def open(self, script: SessionScript) -> None:
-        session = self.world.sessions[script.name] = _Watched(self, script)
-        session.open(self.shell)
+        self.world.open(_Watched(self, script))
 
     def killing(self, session: Session) -> None:
         self._ping_pong.check(session, kills.check(self.truth, session))
@@ -55,7 +56,8 @@ class Trial:
     def lose(self, session: Session) -> None:
         """It goes with tmux, which is no kill of ccswitch's."""
         process = self.shell.current[session.name]
-        process.lost, process.killed = process.transcript(), True
+        process.lost = process.transcript()
+        process.killed = process.keeper_has_gone = True
         Session.kill(session)
         self.truth.lost.add(session.name)
 
@@ -68,23 +70,38 @@ class Trial:
     def _look(self) -> None:
         if self.time.skew_ms or self.time.now < self.world.outage_until_ms:
             self.faults.strike()
-        self._progress.look(calm=self._calm_for(LOOK_MS))
-        self._reports.look(calm=self._calm_for(LOOK_MS))
+        calm = self._calm_for(LOOK_MS)
+        self._progress.look(calm=calm)
+        self._reports.look(calm=calm)
 
     def _calm_for(self, span_ms: int) -> bool:
-        return self.time.now - self.faults.struck_ms > span_ms
+        return self.time.now - self.truth.struck_ms > span_ms
 
 
 class _Watched(Session):
     def __init__(self, trial: Trial, script: SessionScript) -> None:
         super().__init__(trial.world, script)
         self._trial = trial
+        # The move that started this client on another account, until its first reply.
+        self._moved: Dated | None = None
 
     def start(self, account: str, *, prompt: bool = False) -> None:
         if not self.closed:
             kills.check_start(self._trial.truth, self, account, prompt=prompt)
         super().start(account, prompt=prompt)
 
+    def heard(self, thread: Thread, figures: Figures) -> None:
+        if self._moved and thread is self.main:
+            self._trial.truth.forget_failed_resumes(self._moved.felt_ms)
+            self._moved = None
+        super().heard(thread, figures)
+
+    def return_failure(self) -> None:
+        kills.check_failure(self._trial.truth, self)
+        super().return_failure()
+
     def kill(self) -> None:
         self._trial.killing(self)
+        last = self._trial.truth.kills[self.name][-1]
+        self._moved = last if last.intent.to != last.intent.account else None
         super().kill()

@@ -3,6 +3,7 @@
 The core's state and helpers are left out, so that a mistake there cannot excuse itself.
 """
 
+import math
 from collections import Counter, defaultdict
 from pathlib import PurePath
 from typing import NamedTuple
@@ -12,14 +13,16 @@ from ccswitch_core import events as on
 from ccswitch_core.facts import Reading
 from ccswitch_core.policy import Policy
 from simulations.shell.driver import Batch
-from simulations.world.accounts import Figures
+from simulations.world.accounts import FIVE_HOURS, Figures
 from simulations.world.fleet import World
-from simulations.world.session import Session
+from simulations.world.session import Condition, Session
 from simulations.world.threads import Doing
 from simulations.world.timeline import DAY, HOUR
 
 # Room that any policy should see as room, whatever margin it keeps.
 AMPLE = 0.10
+# Figures reach the core rounded.
+ROUNDING = 0.005
 
 
 class Dated(NamedTuple):
@@ -47,11 +50,20 @@ class Truth:
         self.low: set[str] = set()
         # Those whose hooks and status line do not run.
         self.silenced: set[str] = set()
-        self.once_silenced: set[str] = set()
+        # Those that have lost a hook since a hook last listed their background work.
+        self.unheard: set[str] = set()
+        # When each session was last parked.
+        self.parked_ms: dict[str, int] = {}
+        # The kills after which no client has started in time, as the session and `felt_ms`.
+        self.unresumed: list[tuple[str, int]] = []
+        # The lost sessions whose restore may have met a fault, or found no room.
+        self.hindered: set[str] = set()
+        # When a fault last took effect. One that is armed and never met disturbs nothing.
+        self.struck_ms = 0
         # What keeps sessions where they are. A jam counts the tries that it has stopped.
         self.paused = False
         self.pinned: set[str] = set()
-        self.outside_tmux: set[str] = set()
+        self.unmovable: set[str] = set()
         self.jammed: dict[str, int] = {}
         # When the clock, a token or the set of accounts last changed under the fleet.
         self.upset_ms = 0
@@ -64,8 +76,8 @@ class Truth:
                     self.probed[name] = reading
                 case on.Probed(account=name, status=401) if self.world.accounts[name].revoked:
                     self.refused.add(name)
-                case on.Paused():
-                    self.paused = entry.paused
+                case do.Park():
+                    self.parked_ms[entry.session] = self.time.now
                 case on.Launched():
                     self.reasons.pop(entry.launch.session, None)
                 case do.Place(launch=launch):
@@ -74,7 +86,7 @@ class Truth:
                     self.intents.append(Dated(entry, self.felt_ms))
                 case do.Stay():
                     self.reasons[entry.session] = entry.reason
-                case do.Notify():
+                case do.Notify(lasts=True):
                     self.told[entry.key] = entry.message
                 case do.Resolve():
                     del self.told[entry.key]
@@ -91,6 +103,22 @@ class Truth:
         """Time for budgets. No program can tell a clock that jumps ahead from time that passed."""
         return self.time.now + self._jumped_ahead_ms
 
+    @property
+    def resumes_keep_failing(self) -> bool:
+        return len(self.unresumed) >= self.policy.tuning.failed_resumes_limit
+
+    def forget_failed_resumes(self, before_ms: int) -> None:
+        """Forgets those that ccswitch must have counted by `before_ms`."""
+        seen_ms = before_ms - self.policy.tuning.seen_within_ms
+        self.unresumed = [each for each in self.unresumed if each[1] > seen_ms]
+
+    def last_move_failed(self, session: str) -> bool:
+        """True if no client of the session has started since its latest intent."""
+        intents = (each for each in reversed(self.intents) if each.intent.session == session)
+        latest, kills = next(intents, None), self.kills[session]
+        made = kills and kills[-1] is latest and (session, latest.felt_ms) not in self.unresumed
+        return latest is not None and not made
+
     def heals_today(self, session: str, kind: do.MoveKind, slack_ms: int = 0) -> int:
         since_ms = self.felt_ms - DAY - slack_ms
         return sum(k.intent.kind is kind and k.felt_ms > since_ms for k in self.kills[session])
@@ -102,10 +130,15 @@ class Truth:
 
     def obstacles(self, session: str) -> set[str]:
         """What keeps it from being moved, by the kind of alert that says so."""
+        own = self.world.sessions[session]
+        # A session that has stopped is better off at a question, so only one that works stays.
+        asks = Condition.BAD_START in own.conditions and not has_stopped(own)
         found = {
             "paused": self.paused,
             "pinned": session in self.pinned,
-            "unmovable": session in self.outside_tmux,
+            "unmovable": session in self.unmovable or Condition.UNSAVED in own.conditions,
+            "in-use": Condition.EDITOR in own.conditions,
+            "resume-dialog": asks,
             "not-dispatched": session in self.jammed,
             "sessions-lost": session in self.lost and not self._is_wanted_back(session),
         }
@@ -153,6 +186,40 @@ class Truth:
     def is_unused(self, account: str) -> bool:
         return not (self.on(account) or self._due(account))
 
+    def outlasts(self, name: str, session: Session) -> bool:
+        """True if the session's share of that account is far more than its share of its own.
+
+        That is twice what the policy asks for. A window of its own that resets soon is left out,
+        since the session may well last until then.
+        """
+        assert session.account
+        own, times = session.account.name, 2 * self.policy.tuning.outlast_pct / 100
+        rooms = [room for room, left_ms in self._windows(own) if left_ms * times > FIVE_HOURS]
+        here = min(rooms, default=math.inf) / max(sum(each.busy for each in self.on(own)), 1)
+        sharing = {session, *self.on(name), *self._due(name)}
+        tokens = sum(each.context_tokens for each in sharing)
+        cost = tokens * session.script.recache_points_per_token
+        there = min(room for room, _ in self._windows(name)) - cost
+        return there / len(sharing) >= times * here
+
+    def _windows(self, name: str) -> list[tuple[float, int]]:
+        """For each window, the points left before its refuse line, and the time to its reset."""
+        policy, figures, now_ms = self.policy, self.figures(name), self.time.now
+        points = self.world.accounts[name].window_points
+        week = (share(policy.weekly_refuse_at_bp) - figures.week) * policy.tuning.windows_in_a_week
+        found = [(week * points, figures.week_resets_ms - now_ms)]
+        if figures.five_hour is not None:
+            five_hour = share(policy.refuse_at_bp) - figures.five_hour
+            found.append((five_hour * points, figures.five_hour_resets_ms - now_ms))
+        return found
+
+    def is_past(self, session: Session, five_hour_bp: int, week_bp: int, by: float = 0) -> bool:
+        """True if the session's account is past either line, by this share or more."""
+        assert session.account
+        figures = self.figures(session.account.name)
+        windows = (figures.five_hour or 0, five_hour_bp), (figures.week, week_bp)
+        return any(used >= share(line_bp) + by for used, line_bp in windows)
+
     def has_room(self, name: str, session: Session) -> bool:
         """Well under its polite lines, even if every context there had to be cached again."""
         account, policy, figures = self.world.accounts[name], self.policy, self.figures(name)
@@ -176,6 +243,10 @@ def share(bp: int) -> float:
 def is_stuck(session: Session) -> bool:
     has_work = bool(session.todo) or session.main is None
     return has_work and doings(session).isdisjoint((Doing.STREAMING, Doing.TOOL))
+
+
+def has_stopped(session: Session) -> bool:
+    return session.main is not None and session.main.doing in (Doing.FAILED, Doing.PARKED)
 
 
 def doings(session: Session) -> set[Doing]:

@@ -16,6 +16,7 @@ from simulations.shell.faults import Faults
 from simulations.shell.gate import Gate
 from simulations.shell.hooks import Hooks
 from simulations.shell.machine import Machine
+from simulations.shell.relay import Relay
 from simulations.world.fleet import World
 from simulations.world.session import Session
 from simulations.world.signals import Signal
@@ -53,7 +54,7 @@ class Shell(Machine):
         super().__init__(world, _with_accounts(policy or Policy(), world), faults or Faults())
         self.decide, self.on_batch = decide, on_batch
         self.auto_continue = auto_continue
-        self._hooks = Hooks(self)
+        self._hooks, self._relay = Hooks(self), Relay(self)
         self._effects = Effects(self, self._hooks)
         self.time.every(TICK_MS, self._tick, round(TICK_MS * world.script.phase))
 
@@ -65,6 +66,8 @@ class Shell(Machine):
     def hook(self, session: Session, signal: Signal, agent: str | None) -> None:
         if not self.faults.silent(session.name):
             self._hooks.report(self.current[session.name], signal, agent)
+        if session.headless:
+            self._relay.notice_failure(self.current[session.name])
 
     def status_line(self, session: Session) -> None:
         if not self.faults.silent(session.name):
@@ -77,6 +80,9 @@ class Shell(Machine):
     def holds_prompt(self, session: Session) -> bool:
         name = session.name
         return not self.faults.silent(name) and self._hooks.at_prompt(self.current[name])
+
+    def holds_message(self, session: Session) -> bool:
+        return self._relay.holds_message(self.current[session.name])
 
     # The step.
 
@@ -93,6 +99,7 @@ class Shell(Machine):
         if not self.faults.crashes(actions):
             self._effects.carry_out(actions)
         self._hooks.obey()
+        self._relay.obey()
         return actions
 
     def _tick(self) -> None:

@@ -3,19 +3,21 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import groupby
-from typing import assert_never
+from typing import NamedTuple, assert_never
+
+from attrs import evolve as replace
 
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
-from ccswitch_core.evolve import evolve
 from ccswitch_core.facts import Reading, Window
-from ccswitch_core.rules import last_check
-from simulations.shell.faults import ProbeFate, RespawnFate
+from simulations.shell import move
+from simulations.shell.faults import Faults, ProbeFate
 from simulations.shell.gate import Restoring
 from simulations.shell.hooks import Hooks
 from simulations.shell.machine import STEP_START_MS, Machine
-from simulations.shell.process import Process
+from simulations.shell.process import Process, awaited
 from simulations.world.accounts import Figures
+from simulations.world.session import Condition
 from simulations.world.timeline import SECOND
 
 PROBE_MS = 600
@@ -47,15 +49,14 @@ class Effects:
             case do.Probe():
                 return self._probe(action.account)
             case do.Inspect():
-                process = self.shell.current[action.session]
-                return INSPECT_MS, lambda: [self._look(process)]
+                client = self._client(self.shell.current[action.session])
+                return INSPECT_MS, lambda: [client.look()]
             case do.Rehearse():
-                number = self.shell.current[action.session].number
-                return REHEARSAL_MS, lambda: [on.Rehearsed(session=action.session, launch=number)]
+                client = self._client(self.shell.current[action.session])
+                return REHEARSAL_MS, lambda: [client.rehearse()]
             case do.Respawn():
-                return REHEARSAL_MS if action.rehearse else CHECKS_MS, partial(
-                    self._dispatch, action
-                )
+                delay_ms = REHEARSAL_MS if action.rehearse else CHECKS_MS
+                return delay_ms, partial(self._dispatch, action)
             case do.Restore():
                 return INSPECT_MS, partial(self._reopen, action)
             case do.WakeAt():
@@ -93,47 +94,58 @@ class Effects:
         event = _probed(name, answer, self.time.local_ms)
         return PROBE_MS, lambda: [event]
 
-    def _look(self, process: Process) -> on.PaneSeen:
-        pane = self.shell.faults.pane(process.name, process.pane)
-        key_ms = self.time.local_ms if process.session.typing else 0
-        return on.PaneSeen(session=process.name, launch=process.number, pane=pane, key_ms=key_ms)
+    def _client(self, process: Process) -> move.Client:
+        return _Client(process, self.shell.faults, self.hooks)
 
     def _dispatch(self, intent: do.Respawn) -> list[on.Event]:
-        process = self.shell.processes[intent.session, intent.launch]
-        fate = self.shell.faults.respawn(intent)
-        if fate is RespawnFate.LOST:
-            return []
-        problem = "tmux refused" if fate is RespawnFate.REFUSED else None
-        problem = self.shell.faults.jam(intent) or problem or self._problem(process, intent)
-        if problem is None and intent.moment is do.Moment.PROMPT:
-            self.hooks.stop_prompt(process)
-            problem = self._problem(process, intent)
-        if problem is None:
+        shell = self.shell
+        process, fate = shell.processes[intent.session, intent.launch], shell.faults.respawn(intent)
+        events, kills = move.dispatch(
+            self._client(process),
+            intent,
+            fate,
+            lambda: shell.survey(only=process.name).state,
+            None if fate is move.Fate.LOST else shell.faults.jam(intent),
+        )
+        if kills:
             process.killed = True
             if process.session.main:
                 process.session.kill()
             relaunch = partial(self._relaunch, process, intent, fate)
             self.time.after(process.session.script.restart_ms, relaunch)
-        return [on.Dispatched(session=intent.session, launch=intent.launch, problem=problem)]
+        return events
 
-    def _problem(self, process: Process, intent: do.Respawn) -> str | None:
-        state = evolve(self.shell.survey(only=process.name).state, self._look(process))
-        return last_check.obstacle(state, intent)
-
-    def _relaunch(self, old: Process, intent: do.Respawn, fate: RespawnFate) -> None:
+    def _relaunch(self, old: Process, intent: do.Respawn, fate: move.Fate) -> None:
         shell, session = self.shell, old.session
-        if fate is not RespawnFate.VANISHES:
-            new = shell.spawn(session, old.number + 1)
-            shell.spool.append(on.Launched(launch=new.launch, account=intent.to))
-            if fate is RespawnFate.STARTS:
-                done = on.Resumed(session=new.name, launch=new.number, prompt=intent.prompt)
-                shell.spool.append(done)
-                session.start(intent.to, prompt=intent.prompt)
-                return
-            if fate is RespawnFate.EXITS:
-                new.killed = True
-                shell.spool.append(on.Gone(session=new.name, launch=new.number, status=1))
+        if session.closed:
+            return
+        launch = move.next_launch(old.launch, intent, self.time.local_ms, awaited(session))
+        new = old if fate is move.Fate.VANISHES else shell.enrol(Process(session, launch))
+        shell.spool += move.succession(launch, intent, fate)
+        if fate.starts and Condition.BAD_START not in session.conditions:
+            session.start(intent.to, prompt=intent.prompt)
+        elif fate in (move.Fate.EXITS, move.Fate.VANISHES):
+            new.killed = new.keeper_has_gone = True
+            if fate is move.Fate.EXITS:
                 shell.step_soon()
+
+
+class _Client(NamedTuple):
+    """A process as a move sees it, through whatever faults there are."""
+
+    process: Process
+    faults: Faults
+    hooks: Hooks
+
+    def look(self) -> on.PaneSeen:
+        seen = self.process.look()
+        return replace(seen, pane=self.faults.pane(seen.session, seen.pane))
+
+    def rehearse(self) -> on.Rehearsed:
+        return self.process.rehearse()
+
+    def stop_prompt(self) -> None:
+        self.hooks.stop_prompt(self.process)
 
 
 def _probed(name: str, answer: Figures | int, at_ms: int) -> on.Probed:

@@ -10,6 +10,7 @@ from enum import Enum, auto
 from ccswitch_core.actions import Action, Respawn
 from ccswitch_core.events import Hooked
 from ccswitch_core.facts import Pane
+from simulations.shell.move import Fate
 
 
 class ProbeFate(Enum):
@@ -18,17 +19,6 @@ class ProbeFate(Enum):
     THROTTLED = auto()  # a 429 with no figures
     BROKEN = auto()  # a 404, as for a retired model
     LOST = auto()  # its process dies, and reports nothing
-
-
-class RespawnFate(Enum):
-    STARTS = auto()
-    # Nothing is killed.
-    REFUSED = auto()
-    LOST = auto()
-    # The old client is killed, and the new one never gets going.
-    EXITS = auto()
-    VANISHES = auto()
-    DIALOG = auto()
 
 
 class Faults:
@@ -43,8 +33,8 @@ class Faults:
     def probe(self, account: str) -> ProbeFate:
         return ProbeFate.ANSWERED
 
-    def respawn(self, intent: Respawn) -> RespawnFate:
-        return RespawnFate.STARTS
+    def respawn(self, intent: Respawn) -> Fate:
+        return Fate.STARTS
 
     def jam(self, intent: Respawn) -> str | None:
         """What fails every check before this session's kill, until someone mends it."""

@@ -5,7 +5,7 @@ from functools import partial
 
 from ccswitch_core import hook_rules
 from ccswitch_core.events import Hooked, Stalled
-from ccswitch_core.facts import Boundary, Hook
+from ccswitch_core.facts import Boundary, Hook, Task
 from ccswitch_io.hook.lifecycle import HOOKS
 from simulations.shell.machine import Machine
 from simulations.shell.process import Process
@@ -31,7 +31,8 @@ class Hooks:
         self._numbers = itertools.count()
 
     def report(self, process: Process, signal: Signal, agent: str | None) -> None:
-        shell = self.shell
+        shell, session, stops = self.shell, process.session, signal is Signal.STOP
+        tasks = tuple(Task(kind=kind, id=name) for name, kind in session.tasks.items() if stops)
         event = Hooked(
             session=process.name,
             launch=process.number,
@@ -39,7 +40,9 @@ class Hooks:
             at_ms=self.time.local_ms,
             conversation=process.conversation,
             agent=agent,
-            agents=tuple(process.session.agents) if signal is Signal.STOP else (),
+            agents=tuple(session.agents) if stops else (),
+            shells=tuple(task.id for task in tasks if task.kind == "shell"),
+            tasks=tasks,
         )
         for _ in range(shell.faults.hook_copies(event)):
             hint, spooled = process.hint(shell.published), len(shell.spool)

@@ -9,10 +9,11 @@ from ccswitch_core.facts import Launch, Priority
 from ccswitch_core.policy import Policy
 from ccswitch_core.state import State
 from simulations.shell.faults import Faults
-from simulations.shell.process import Process
+from simulations.shell.process import Process, awaited
 from simulations.shell.survey import Survey
 from simulations.world.fleet import World
 from simulations.world.manager import Manager
+from simulations.world.script import Manner
 from simulations.world.session import Session
 
 STEP_START_MS = 300
@@ -40,7 +41,9 @@ class Machine(Manager):
         if self.policy is not self.state.policy:
             survey.take([PolicySet(policy=self.policy)])
         survey.take(self.spool)
-        survey.look(self.processes, only)
+        for name, known in list(survey.state.sessions.items()):
+            if only is None or only == name:
+                survey.take(self.processes[name, known.launch.number].observations(survey))
         return survey
 
     def step_soon(self) -> None:
@@ -57,6 +60,7 @@ class Machine(Manager):
         return process
 
     def launch_of(self, session: Session, number: int) -> Launch:
+        """The launch under a new keeper, as the gate or a restore starts one."""
         pid, script = next(self._pids), session.script
         return Launch(
             session=session.name,
@@ -65,9 +69,13 @@ class Machine(Manager):
             birth=pid,
             at_ms=self.time.local_ms,
             folder=script.folder,
-            pane=f"%{session.name}",
+            pane=None if session.headless else f"%{session.name}",
             fixed=self.faults.fixed(session.name),
-            awaited=tuple(task.agent for task in session.undone if task.agent),
+            kept=True,
+            headless=session.headless,
+            streamed=script.manner is Manner.STREAM,
+            waits=script.waits,
+            awaited=awaited(session),
             pool=script.pool,
             priority=Priority(script.priority),
         )

@@ -3,14 +3,38 @@
 from collections.abc import Iterator
 from typing import Any
 
+from attrs import evolve as replace
+
 from ccswitch_core import events as on
 from ccswitch_core import hook_rules
-from ccswitch_core.facts import Activity, Boundary, Launch, Pane, Reading, Row, Window
+from ccswitch_core.facts import (
+    Activity,
+    Boundary,
+    Finding,
+    Found,
+    Hook,
+    Launch,
+    Loss,
+    Pane,
+    Reading,
+    Row,
+    Window,
+)
 from ccswitch_core.fold.turn import essential_rows
 from ccswitch_core.present import hints
 from ccswitch_core.state import State
 from simulations.shell import rows
-from simulations.world.session import Session
+from simulations.shell.survey import Survey
+from simulations.world.session import Condition, Session
+
+# The world's conditions that every step finds, and those that only a look at the terminal does.
+_IN_FILES = (Found.UNSAVED, Found.SECOND_CLIENT)
+_IN_TERMINAL = (Found.GRANT, Found.EDITOR)
+
+
+def awaited(session: Session) -> tuple[str, ...]:
+    """The subagents that the next client is told to continue."""
+    return tuple(task.agent for task in session.undone if task.agent)
 
 
 class Process:
@@ -18,8 +42,9 @@ class Process:
         self.session, self.launch = session, launch
         self.name, self.number = launch.session, launch.number
         self.conversation = f"talk-{launch.session}"
-        self.killed = False
-        # If it went with tmux: its transcript as it left it.
+        # A keeper outlasts its client, unless no other client follows.
+        self.killed = self.keeper_has_gone = False
+        # The transcript as it was left, if the session went with tmux.
         self.lost: on.TranscriptSeen | None = None
         # As in the real hook's meter file, and its count of the requests since the last reading.
         self.meter: dict[str, Any] = {}
@@ -36,13 +61,31 @@ class Process:
     def running(self) -> bool:
         return not (self.killed or self.session.closed)
 
-    @property
-    def pane(self) -> Pane:
-        if not self.running:
-            return Pane.NOT_FOREGROUND
-        if self.session.at_menu or not self.session.main:
-            return Pane.COVERED
-        return Pane.TYPED if self.session.typing else Pane.READY
+    def look(self) -> on.PaneSeen:
+        session = self.session
+        if session.headless:
+            pane = Pane.READY
+        elif not self.running:
+            pane = Pane.NOT_FOREGROUND
+        elif session.at_menu or not session.main:
+            pane = Pane.COVERED
+        else:
+            pane = Pane.TYPED if session.typing else Pane.READY
+        return on.PaneSeen(
+            session=self.name,
+            launch=self.number,
+            pane=pane,
+            key_ms=session.time.local_ms if session.typing else 0,
+            findings=self._findings(_IN_TERMINAL),
+        )
+
+    def rehearse(self) -> on.Rehearsed:
+        fails = Condition.BAD_START in self.session.conditions
+        problem = "a resume would stop at a question" if fails else None
+        return on.Rehearsed(session=self.name, launch=self.number, problem=problem)
+
+    def _findings(self, kinds: tuple[Found, ...]) -> tuple[Finding, ...]:
+        return tuple(Finding(what=what) for what in kinds if what.value in self.session.conditions)
 
     def hint(self, published: State) -> hints.Hint | None:
         """Worked out when a hook reads it, which gives the same as writing it at each step."""
@@ -73,16 +116,43 @@ class Process:
             )
         return bool(fresh)
 
-    def witnesses(self) -> Iterator[on.Event]:
-        session, name, number = self.session, self.name, self.number
-        if session.main:
-            working = Activity.BUSY if session.busy else Activity.IDLE
-            yield on.RegistrySeen(
-                session=name,
-                launch=number,
-                activity=Activity.DIALOG if session.at_menu else working,
-                conversation=self.conversation,
-            )
+    def observations(self, survey: Survey) -> Iterator[on.Event]:
+        """What a step finds of this launch. The survey takes each before the next is made."""
+        name, session = self.name, self.session
+        if self.keeper_has_gone or session.closed:
+            gone = on.Gone(session=name, launch=self.number, pid=self.launch.pid)
+            yield from (self.lost, replace(gone, lost=Loss.TMUX)) if self.lost else (gone,)
+            return
+        yield from self._witnesses()
+        hooks = [e for e in survey.events if isinstance(e, on.Hooked) and e.session == name]
+        for hook in hooks:
+            if hook.hook is Hook.FAILURE and hook.agent:
+                yield self._agent_transcript(hook.agent)
+        run = survey.state.sessions[name].run
+        if session.transcript.size != run.transcript_size:
+            yield self.transcript()
+        is_examined = not (self.launch.is_job or self.launch.fixed)
+        if is_examined and (session.conditions or run.findings):
+            yield on.Examined(session=name, launch=self.number, findings=self._findings(_IN_FILES))
+
+    @property
+    def _activity(self) -> Activity | None:
+        """As the client's registry shows it, which has no entry for a client that does not run."""
+        session = self.session
+        if self.killed or not session.main or session.has_exited:
+            return None
+        if session.at_menu:
+            return Activity.DIALOG
+        if session.busy:
+            return Activity.BUSY
+        return Activity.BACKGROUND if "shell" in session.tasks.values() else Activity.IDLE
+
+    def _witnesses(self) -> Iterator[on.Event]:
+        name, number, activity = self.name, self.number, self._activity
+        conversation = self.conversation if activity else None
+        yield on.RegistrySeen(
+            session=name, launch=number, activity=activity, conversation=conversation
+        )
         if "api_ms" in self.meter:
             yield on.Metered(
                 session=name,
@@ -97,10 +167,11 @@ class Process:
     def transcript(self) -> on.TranscriptSeen:
         size = self.session.transcript.size
         if self._essential[0] != size:
-            self._essential = size, essential_rows(self._tail.rows() if self.session.main else ())
+            has_rows = self.session.main or self.killed
+            self._essential = size, essential_rows(self._tail.rows() if has_rows else ())
         return self._seen(size, self._essential[1], None)
 
-    def agent_transcript(self, agent: str) -> on.TranscriptSeen:
+    def _agent_transcript(self, agent: str) -> on.TranscriptSeen:
         entry = self.session.transcript.agent_errors[agent]
         return self._seen(1, (rows.error(entry, f"{self.name}-{agent}", sidechain=True),), agent)
 

@@ -23,7 +23,7 @@ class World(Provider):
                 self.time.at(START_MS + at_ms, spend, elsewhere=True)
         for each in script.sessions:
             session = Session(self, each)
-            self.time.at(START_MS + each.opens_ms, partial(self._open, session))
+            self.time.at(START_MS + each.opens_ms, partial(self.open, session))
             self.time.at(START_MS + each.closes_ms, partial(self.close, session))
 
     def run(self) -> None:
@@ -32,10 +32,10 @@ class World(Provider):
         for session in list(self.sessions.values()):
             self.close(session)
 
-    def close(self, session: Session) -> None:
-        if self.sessions.pop(session.name, None):
-            session.close()
-
-    def _open(self, session: Session) -> None:
+    def open(self, session: Session) -> None:
         self.sessions[session.name] = session
-        session.open(self.manager)
+        session.open(self.manager, lambda: self.sessions.pop(session.name))
+
+    def close(self, session: Session) -> None:
+        if session.name in self.sessions:
+            session.close()

@@ -1,5 +1,6 @@
 """All that is fixed before a run starts, and so is the same for every policy."""
 
+from enum import StrEnum
 from typing import NamedTuple
 
 from attrs import frozen
@@ -23,6 +24,19 @@ class Turn(NamedTuple):
 
     think_ms: int
     requests: tuple[Request, ...]
+    # The turn leaves a task of this kind, such as `shell`, running for `task_ms`.
+    task: str = ""
+    task_ms: int = 0
+
+
+class Manner(StrEnum):
+    """Who gives a session its prompts."""
+
+    TERMINAL = "terminal"
+    # A script, which gives one prompt and waits for the client to exit.
+    JOB = "job"
+    # A program, which gives one prompt after another.
+    STREAM = "stream"
 
 
 @frozen(kw_only=True)
@@ -34,10 +48,13 @@ class SessionScript:
     closes_ms: int
     # The account that the person asks for at the start, if any.
     account: str | None = None
-    # As the person starts it. Only ccswitch heeds these.
+    # How it is started. Only ccswitch heeds these.
     folder: str = "/project"
     pool: str | None = None
     priority: str = "normal"
+    manner: Manner = Manner.TERMINAL
+    # Its caller would rather wait for room than be given an error.
+    waits: bool = False
     recache_points_per_token: float = 3 / 200_000
     restart_ms: int = 700
 

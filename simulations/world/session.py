@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from collections.abc import Callable
+from enum import StrEnum
 from functools import partial
 
 from simulations.world.accounts import Account, Figures
 from simulations.world.books import Kill, Stop, Wall
 from simulations.world.provider import Provider
-from simulations.world.script import Request, SessionScript
+from simulations.world.script import Manner, Request, SessionScript, Turn
 from simulations.world.signals import Signal
 from simulations.world.status_line import StatusLine
 from simulations.world.threads import Doing, Failure, Thread
@@ -20,6 +22,16 @@ from simulations.world.work import Main, Subagent, Task
 AUTO_CONTINUE_MS = 95 * SECOND
 TYPING_MS = 20 * SECOND
 _AT_WORK = (Doing.STREAMING, Doing.RETRYING, Doing.TOOL)
+
+
+class Condition(StrEnum):
+    """Something about a session that speaks against a restart."""
+
+    UNSAVED = "unsaved"  # its conversation is not all on disk
+    SECOND_CLIENT = "second-client"  # another client has its conversation open
+    GRANT = "grant"  # it has a permission that ends with its client
+    EDITOR = "editor"  # an editor is open in its terminal
+    BAD_START = "bad-start"  # a new client would stop at a question
 
 
 class Watcher:
@@ -49,6 +61,10 @@ class Watcher:
         """A person's prompt begins a turn. If it is held, call the session's `release_prompt`."""
         return False
 
+    def holds_message(self, session: Session) -> bool:
+        """A program sends a prompt to an idle stream. If it is held, call `release_message`."""
+        return False
+
 
 class Session:
     watcher: Watcher
@@ -70,7 +86,13 @@ class Session:
         self.todo: deque[Request] = deque()
         self.undone: list[Task] = []
         self.stopped_ms: int | None = None
+        # The kind of each task that runs in the background, by its id. A restart ends them.
+        self.tasks: dict[str, str] = {}
+        self.conditions: set[Condition] = set()
+        # When the latest turn was given its prompt.
+        self.prompted_ms = 0
         self._turns = deque(script.turns)
+        self._turn = Turn(0, ())
         self._cached: dict[str, tuple[int, int]] = {}
         self._prompt_due_ms: int | None = None
         self._agents_started = 0
@@ -88,14 +110,23 @@ class Session:
         return self.main.failure if self.main else None
 
     @property
+    def headless(self) -> bool:
+        return self.script.manner is not Manner.TERMINAL
+
+    @property
+    def has_exited(self) -> bool:
+        """True if a job's client has failed and ended, while its caller still waits."""
+        return self.script.manner is Manner.JOB and self.failure is not None and not self.agents
+
+    @property
     def at_menu(self) -> bool:
-        limit = self.failure.limit if self.failure else None
+        limit = self.failure.limit if self.failure and not self.headless else None
         return limit == "seven_day" or (limit is not None and not self.watcher.auto_continue)
 
     @property
     def typing(self) -> bool:
         """The person reads the last reply first, and types only towards the end of the pause."""
-        if self._prompt_due_ms is None:
+        if self._prompt_due_ms is None or self.headless:
             return False
         return self._prompt_due_ms - self.time.now < min(TYPING_MS, self._turns[0].think_ms // 2)
 
@@ -145,6 +176,20 @@ class Session:
         else:
             self._send()
 
+    def release_message(self) -> None:
+        """With no client to take it, the message waits for the next client."""
+        if self.main and self._prompt_due_ms is not None:
+            self._begin_turn()
+
+    def return_failure(self) -> None:
+        """The caller is given the turn's error. A job ends, and a stream's program goes on."""
+        assert self.main
+        self.world.books.lost_points += sum(agent.end() for agent in self.agents.values())
+        self.todo, self.undone, self.agents = deque(), [], {}
+        self.main.doing, self.main.failure = Doing.NOTHING, None
+        self._turn_is_over()
+        self.take_stock()
+
     def rebind(self, account: str) -> None:
         """The next request goes to this account. Only a shared login allows it with no restart."""
         self.world.books.moves += self.account is not None and self.account.name != account
@@ -155,8 +200,8 @@ class Session:
 
     # The person.
 
-    def open(self, watcher: Watcher) -> None:
-        self.watcher = watcher
+    def open(self, watcher: Watcher, on_close: Callable[[], object]) -> None:
+        self.watcher, self._on_close = watcher, on_close
         self.transcript.kept = self.watcher.reads_transcript
         self.stopped_ms = self.time.now
         self.watcher.admit(self)
@@ -164,6 +209,7 @@ class Session:
     def close(self) -> None:
         """Work in hand counts as done: the run has ended, and no policy has lost it."""
         self.closed = True
+        self._on_close()
         self.world.books.work_points += self._end_threads()
         self.world.books.work_points += sum(task.points for task in self.undone)
         self._end_stop()
@@ -171,6 +217,12 @@ class Session:
     def type_continue(self) -> None:
         if self.failure:
             self._prompt(Kind.TYPED_PROMPT)
+
+    def _turn_is_over(self) -> None:
+        if self.script.manner is Manner.JOB:
+            self.close()
+        else:
+            self._think()
 
     def _think(self) -> None:
         if self._turns:
@@ -180,13 +232,15 @@ class Session:
     def _submit(self, due_ms: int) -> None:
         if self.closed or self._prompt_due_ms != due_ms:
             return
-        if self.main:
+        is_stream = self.script.manner is Manner.STREAM
+        if self.main and not (is_stream and self.watcher.holds_message(self)):
             self._begin_turn()
         else:
             self.take_stock()
 
     def _begin_turn(self) -> None:
-        self.todo, self._prompt_due_ms = deque(self._turns.popleft().requests), None
+        self._turn, self._prompt_due_ms = self._turns.popleft(), None
+        self.todo, self.prompted_ms = deque(self._turn.requests), self.time.now
         assert self.main
         self.signal(Signal.PROMPT)
         if self.watcher.holds_prompt(self):
@@ -258,11 +312,15 @@ class Session:
         self._report()
 
     def turn_stopped(self) -> None:
+        if self._turn.task and not self.todo:
+            name = f"task{self.time.now}"
+            self.tasks[name] = self._turn.task
+            self.time.after(self._turn.task_ms, partial(self.tasks.pop, name, None))
         self.signal(Signal.STOP)
         if self.todo:
             self._report()
         else:
-            self._think()
+            self._turn_is_over()
 
     def _report(self) -> None:
         assert self.main
@@ -274,7 +332,7 @@ class Session:
     def turn_failed(self, failure: Failure) -> None:
         self.transcript.write(Kind.ERROR, failure=failure)
         self.signal(Signal.FAILURE)
-        if failure.resets_ms and self.watcher.auto_continue:
+        if failure.resets_ms and self.watcher.auto_continue and not self.headless:
             self.time.at(failure.resets_ms + AUTO_CONTINUE_MS, partial(self._go_on, failure))
 
     def _go_on(self, failure: Failure) -> None:
@@ -286,6 +344,8 @@ class Session:
         self.undone += [agent.task for agent in self.agents.values()]
         points = sum(thread.end() for thread in self._threads())
         self.main, self.agents, self.prompt_is_held = None, {}, False
+        self.tasks.clear()
+        self.conditions -= {Condition.GRANT, Condition.EDITOR}
         return points
 
     def _threads(self) -> list[Thread]:

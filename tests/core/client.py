@@ -17,7 +17,7 @@ class Client:
         self.pane, self.key_ms, self.keys_show, self.sent_ms = Pane.READY, 0, True, 0
         # What a step finds in its files, and what a look finds.
         self.findings, self.seen = (), ()
-        # What a respawn comes to: starts, dialog, exits, vanishes, refused, lost or breaks off.
+        # What a move comes to, as a value of `simulations.shell.move.Fate`.
         self.resume = "starts"
         # What a rehearsal finds.
         self.start_problem, self.rehearsals = None, 0

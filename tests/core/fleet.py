@@ -1,23 +1,24 @@
-"""Drives the real `decide` and `fold` as the shell does, in a small world of accounts.
+"""Drives the real `decide` through the simulator's survey and move, in a small world of accounts.
 
-Usage is given in percent. `step` runs a batch and then every batch that its actions lead to, so a
-test sees the settled outcome, and a loop that would never settle fails it.
+A test plays each client by hand, and no effect takes time. Usage is given in percent. `step` runs
+a batch and then every batch that its actions lead to, so a test sees the settled outcome, and a
+loop that would never settle fails it.
 """
 
 from attrs import evolve as replace
 
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
-from ccswitch_core.assess.dedupe import is_news
 from ccswitch_core.assess.tiers import tier
 from ccswitch_core.decide import decide
 from ccswitch_core.evolve import fold
 from ccswitch_core.facts import Launch, Reading, Window
 from ccswitch_core.policy import AccountPolicy, Policy
 from ccswitch_core.present import hints
-from ccswitch_core.rules import last_check
 from ccswitch_core.state import State
 from ccswitch_core.units import DAY, FULL, HOUR, MINUTE
+from simulations.shell import move
+from simulations.shell.survey import Survey
 from tests.core.client import Client
 
 START_MS = 1_800_000_000_000
@@ -134,23 +135,21 @@ class Fleet:
     def batch(self, *events):
         """One locked step. Its actions are folded and returned, but not carried out."""
         self.now += BATCH_MS
-        batch = [on.Clock(now_ms=self.now)]
-        seen = fold(self.state, batch)
-        for event in self._observations():
-            if is_news(seen, event):
-                batch.append(event)
-                seen = fold(seen, [event])
+        batch = [*self._survey().events, *events]
         for client in self.clients.values():
             client.spool.clear()
-        batch += events
         actions = decide(self.state, batch)
         self.state = fold(self.state, [*batch, *actions])
         self.batches.append((batch, actions))
         self.actions += actions
         return list(actions)
 
-    def _observations(self):
-        return [event for c in self.clients.values() for event in c.spool + c.observations()]
+    def _survey(self):
+        survey = Survey(self.state)
+        survey.take([on.Clock(now_ms=self.now)])
+        for client in self.clients.values():
+            survey.take(client.spool + client.observations())
+        return survey
 
     def carry_out(self, action):
         """Yields the action's outcomes, a batch at a time."""
@@ -175,37 +174,20 @@ class Fleet:
     def _respawn(self, client, intent):
         self.meanwhile()
         self.meanwhile = lambda: None
-        if client.resume == "lost":
-            return
-        tried = [client.rehearse()] if intent.rehearse else []
-        problem = "tmux refused" if client.resume == "refused" else None
-        problem = problem or (tried and tried[0].problem) or self._objection(client, intent)
-        if not problem and intent.moment is do.Moment.PROMPT:
-            client.stop_prompt()
-            problem = "it broke off" if client.resume == "breaks off" else None
-            problem = problem or self._objection(client, intent)
-        if problem:
-            yield [*tried, on.Dispatched(**client.ids, problem=problem)]
-            return
-        outcomes = [on.Dispatched(**client.ids), on.Gone(**client.ids)]
-        client.boundaries, client.activity, client.account = [], None, intent.to
-        self.now += BATCH_MS
-        old = client.launch
-        client.launch = replace(old, number=old.number + 1, pid=old.pid + 1000, at_ms=self.now)
-        if client.resume != "vanishes":
-            outcomes.append(on.Launched(launch=client.launch, account=intent.to))
-        if client.resume == "exits":
-            outcomes.append(on.Gone(**client.ids, status=1))
-        yield outcomes
-        if client.resume == "starts":
+        fate = move.Fate(client.resume)
+        outcomes, kills = move.dispatch(client, intent, fate, lambda: self._survey().state)
+        if kills:
+            client.boundaries, client.activity, client.account = [], None, intent.to
+            self.now += BATCH_MS
+            client.launch = move.next_launch(client.launch, intent, self.now)
+            outcomes += move.succession(client.launch, intent, fate)
+        if outcomes:
+            yield outcomes
+        if kills and fate.starts:
             client.boot()
             if intent.prompt:
                 client.submit(human=False)
             yield []
-
-    def _objection(self, client, intent):
-        fresh = fold(self.state, [on.Clock(now_ms=self.now), *self._observations(), client.look()])
-        return last_check.obstacle(fresh, intent)
 
     # What happened.
 

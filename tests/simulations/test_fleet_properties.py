@@ -40,9 +40,9 @@ def test_a_scenario_shows_a_change_of_policy_and_not_one_of_wording():
         actions = decide(state, events)
         return [replace(a, why="otherwise") if isinstance(a, Respawn) else a for a in actions]
 
-    text = INCIDENT.read_text(encoding="utf-8")
+    text = (scenario.SAVED / "moves-at-a-prompt.txt").read_text(encoding="utf-8")
     assert scenario.with_decisions(text, reworded) == text
-    other = text.replace("\n----\n", "\n----\nlines 50% 60% 97%\n")
+    other = text.replace("\n----\n", "\n----\nlines 40% 60% 97%\n")
     assert scenario.with_decisions(other) != other
 
 

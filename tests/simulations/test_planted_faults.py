@@ -9,8 +9,11 @@ from ccswitch_core import actions as do
 from ccswitch_core import events as on
 from ccswitch_core.decide import decide
 from ccswitch_core.facts import Hook, Priority
+from ccswitch_core.rules import order
 from simulations.properties import scenario
 from simulations.properties.broken import Broken, Property
+from simulations.properties.machine import Failed
+from simulations.properties.reports import Reports
 from simulations.properties.search import report, search
 
 
@@ -115,7 +118,10 @@ def test_random_fleets_find_a_planted_fault(planted, which):
 
 
 def test_a_failure_is_printed_as_a_shorter_scenario_that_shows_it():
-    failed = search(seed=1, runs=300, decide=NO_HEAL_LIMIT, shrink=False)
+    walls = ["policy heals=0 grace=20s", "account gamma 5%", "pause", "resume", *WALL]
+    with pytest.raises(Broken) as caught:
+        scenario.play(walls, NO_HEAL_LIMIT)
+    failed = Failed(walls, caught.value)
     steps = scenario.steps_of(report(failed, NO_HEAL_LIMIT))
     assert len(steps) < len(failed.steps)
     assert broken_by(NO_HEAL_LIMIT, steps) is Property.LIMITS
@@ -163,6 +169,105 @@ def test_an_alert_that_is_missing_or_gives_a_false_cause_is_caught(kind, instead
     with pytest.raises(Broken, match=Property.REPORTED) as caught:
         scenario.play(saved("sessions-that-cannot-leave"), planted)
     assert (instead or "unreported") in str(caught.value)
+
+
+HOT = ["account alpha 91%", "account beta", "open s1 on=alpha requests=99 think=0s"]
+
+
+@pytest.mark.parametrize("neighbours", [[], ["open s2 on=beta"]], ids=["empty", "in-use"])
+def test_a_missing_hard_line_is_caught_whoever_else_is_on_the_destination(neighbours):
+    steps = [*HOT, *neighbours, "wait 5m"]
+    scenario.play([*steps, "expect-restarts s1 hard-switch"])
+    assert broken_by(NO_HARD_LINE, steps) is Property.HARD_LINE
+
+
+def test_a_false_alert_of_failed_resumes_is_caught_and_excuses_nothing(monkeypatch):
+    def planted(state, events):
+        return decide(replace(state, failed_resumes=2), events)
+
+    assert broken_by(planted, [*HOT, "wait 5m"]) is Property.REPORTED
+    monkeypatch.setattr(Reports, "look", lambda *_, **__: None)
+    assert broken_by(planted, [*HOT, "wait 5m"]) is Property.HARD_LINE
+
+
+@pytest.mark.parametrize("reason", [do.Reason.STAGGERED, do.Reason.BACKING_OFF])
+def test_a_wait_with_no_cause_in_the_world_excuses_nothing(reason):
+    waits = with_respawns(
+        lambda intent, _: [do.Stay(session=intent.session, reason=reason, why="")]
+    )
+    steps = [*WALL[:3], "open s2 s3 s4 on=beta turns=0", *WALL[3:]]
+    assert broken_by(waits, steps) is Property.RECOVERY
+
+
+def blind_to(kind, **nothing):
+    """`decide`, with these fields of an event emptied. It calls each move urgent, as an excuse."""
+    urgent = with_respawns(lambda intent, _: [replace(intent, force=do.Force.URGENT)])
+    emptied = {"findings": (), "seen": (), "tasks": (), "shells": ()}
+
+    def planted(state, events):
+        sessions = {name: each.with_run(**emptied) for name, each in state.sessions.items()}
+        seen = [replace(e, **nothing) if isinstance(e, kind) else e for e in events]
+        return urgent(replace(state, sessions=sessions), seen)
+
+    return planted
+
+
+@pytest.mark.parametrize(
+    ("planted", "option", "line"),
+    [
+        (blind_to(on.PaneSeen, findings=()), "", "give s1 grant"),
+        (blind_to(on.Examined, findings=()), "", "give s1 second-client"),
+        (blind_to(on.Hooked, tasks=()), "task=monitor", "wait 0s"),
+    ],
+    ids=["grant", "second-client", "task"],
+)
+def test_a_polite_move_over_a_finding_or_a_task_is_caught(planted, option, line):
+    idle = [*WALL[:2], f"open s1 on=alpha turns=1 requests=2 {option}", "wait 1m"]
+    steps = [*idle, line, "spend alpha 85%", "wait 3m"]
+    scenario.play([*steps, "expect-restarts s1"])
+    assert broken_by(planted, steps) is Property.PROOF
+
+
+def test_a_move_that_skips_its_rehearsal_is_caught():
+    steps = [*HOT, "wait 1s", "give s1 bad-start", "wait 4m"]
+    scenario.play([*steps, "expect-restarts s1"])
+    hasty = with_respawns(lambda intent, _: [replace(intent, rehearse=False)])
+    assert broken_by(hasty, steps) is Property.PROOF
+
+
+def test_a_prompt_that_is_stopped_and_never_answered_is_caught():
+    mute = with_respawns(lambda intent, _: [replace(intent, prompt=False)])
+    with pytest.raises(Broken, match=r"prompt: s1 lost its prompt"):
+        scenario.play(saved("moves-at-a-prompt"), mute)
+
+
+def test_a_prompt_that_is_answered_twice_is_caught():
+    again = with_respawns(
+        lambda intent, _: [replace(intent, prompt=True, moment=do.Moment.AT_REST)]
+    )
+    steps = [*WALL[:2], "open s1 on=alpha turns=1 requests=2", "wait 1m", "spend alpha 85%"]
+    assert broken_by(again, [*steps, "wait 3m"]) is Property.PROMPT
+
+
+@pytest.mark.parametrize("option", ["manner=job", "manner=stream", "manner=job waits=yes"])
+def test_a_caller_that_is_given_the_wall_while_there_is_room_is_caught(option, monkeypatch):
+    steps = [*WALL[:2], f"open s1 on=alpha {option}", *WALL[3:]]
+    scenario.play([*steps, "expect-restarts s1 walled-heal"])
+    monkeypatch.setattr(order, "ending", lambda *_: order.Ending(goes_on=False, failed=True))
+    assert broken_by(decide, steps) is Property.JOB
+
+
+def test_a_job_that_is_parked_like_any_other_session_is_caught():
+    def planted(state, events):
+        sessions = {
+            name: replace(each, launch=replace(each.launch, headless=False))
+            for name, each in state.sessions.items()
+        }
+        return decide(replace(state, sessions=sessions), events)
+
+    steps = ["account alpha 96%", "open s1 manner=job points=0.2", "wait 2m"]
+    scenario.play(steps)
+    assert broken_by(planted, steps) is Property.JOB
 
 
 def test_a_low_session_that_is_taken_for_a_normal_one_is_caught():

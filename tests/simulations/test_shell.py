@@ -13,7 +13,8 @@ from ccswitch_io.store import codec
 from simulations import scenarios
 from simulations.shell.driver import Shell
 from simulations.shell.effects import PROBE_MS
-from simulations.shell.faults import Faults, ProbeFate, RespawnFate
+from simulations.shell.faults import Faults, ProbeFate
+from simulations.shell.move import Fate
 from simulations.world.fleet import World
 from simulations.world.script import AccountScript, Request, Script, SessionScript, Turn
 from simulations.world.timeline import HOUR, MINUTE, SECOND, START_MS
@@ -111,11 +112,11 @@ def test_the_work_gets_done_after_a_run_of_failed_probes(fate):
 @pytest.mark.parametrize(
     ("fate", "reason"),
     [
-        (RespawnFate.REFUSED, "not-dispatched"),
-        (RespawnFate.LOST, "not-dispatched"),
-        (RespawnFate.EXITS, "relaunch-failed"),
-        (RespawnFate.VANISHES, "relaunch-failed"),
-        (RespawnFate.DIALOG, "needs-you"),
+        (Fate.REFUSED, "not-dispatched"),
+        (Fate.LOST, "not-dispatched"),
+        (Fate.EXITS, "relaunch-failed"),
+        (Fate.VANISHES, "relaunch-failed"),
+        (Fate.DIALOG, "needs-you"),
     ],
 )
 def test_each_failed_respawn_reaches_the_core_as_it_would(fate, reason):
