@@ -177,7 +177,7 @@ HOT = ["account alpha 91%", "account beta", "open s1 on=alpha requests=99 think=
 @pytest.mark.parametrize("neighbours", [[], ["open s2 on=beta"]], ids=["empty", "in-use"])
 def test_a_missing_hard_line_is_caught_whoever_else_is_on_the_destination(neighbours):
     steps = [*HOT, *neighbours, "wait 5m"]
-    scenario.play([*steps, "expect-restarts s1 hard-switch"])
+    assert scenario.play(steps).world.sessions["s1"].account.name == "beta"
     assert broken_by(NO_HARD_LINE, steps) is Property.HARD_LINE
 
 
