@@ -63,7 +63,7 @@ def session(state: State, session: Session) -> str:
         return f"it is about to leave {figures(state, session.account)}"
     if plan.reason is not Reason.FINE:
         return plan.why
-    stays = f"it stays, since {_against_lines(state, session.account, session.model)}"
+    stays = f"it stays, since {_standing(state, session.account, session.model)}"
     return "; ".join(filter(None, [stays, why_unmovable(state, session)]))
 
 
@@ -92,7 +92,9 @@ def proof(state: State, session: Session) -> dict[str, list[dict[str, str]]]:
 
 
 def account(state: State, name: str) -> str:
-    said = _against_lines(state, name, None)
+    five_hour, weekly = state.policy.five_hour_lines(name), state.policy.weekly_lines(name)
+    lines = f"5h {'/'.join(map(percent, five_hour))}, week {'/'.join(map(percent, weekly))}"
+    said = f"{_standing(state, name, None)} (lines: {lines})"
     if until_ms := frees_at(state, name):
         said += f"; it frees in {span(until_ms - state.now_ms)}"
     pool = pools.owner(state.policy, name)
@@ -104,11 +106,9 @@ def account(state: State, name: str) -> str:
     return f"{said}; it ranks {place} for a new session{pools.of_pool(pool)}"
 
 
-def _against_lines(state: State, name: str, model: str | None) -> str:
-    five_hour, weekly = state.policy.five_hour_lines(name), state.policy.weekly_lines(name)
-    lines = f"5h {'/'.join(map(percent, five_hour))}, week {'/'.join(map(percent, weekly))}"
+def _standing(state: State, name: str, model: str | None) -> str:
     found = tier(state, name, model)
-    standing = _TIERS[found]
-    if found is Tier.CAPPED:
-        standing = "full" if state.account(name).refused_ms is None else "closed"
-    return f"{figures(state, name)} is {standing} (lines: {lines})"
+    if found is not Tier.CAPPED:
+        return f"{figures(state, name)} is {_TIERS[found]}"
+    is_full = state.account(name).refused_ms is None
+    return f"{figures(state, name)} {'is full' if is_full else 'takes no requests'}"

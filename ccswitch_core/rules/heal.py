@@ -8,10 +8,10 @@ from attrs import evolve as replace
 from ccswitch_core.actions import Force, Moment, MoveKind, Reason, Stay
 from ccswitch_core.assess.activity import activity, may_yet_show_a_fault, stoppage
 from ccswitch_core.assess.move_value import worthwhile
-from ccswitch_core.assess.phrases import figures
+from ccswitch_core.assess.phrases import figures, when
 from ccswitch_core.assess.pools import is_outside
 from ccswitch_core.assess.ranking import better, can_stay
-from ccswitch_core.assess.tiers import Tier, tier
+from ccswitch_core.assess.tiers import Tier, frees_at, tier
 from ccswitch_core.facts import Activity
 from ccswitch_core.fold.caps import walled_model
 from ccswitch_core.rules import hard_move, obstacles
@@ -31,7 +31,7 @@ def heal(state: State, session: Session) -> Plan | None:
         return ends
     match fault.trouble:
         case Trouble.WALL | Trouble.GRACE | Trouble.CHECKPOINT:
-            return obstacles.on_restart(state, session) or at_wall(state, session, fault)
+            return _kept_at_wall(state, session) or at_wall(state, session, fault)
         case Trouble.AUTH:
             return obstacles.on_restart(state, session) or token_refused(state, session)
         case Trouble.WEDGE:
@@ -64,6 +64,16 @@ def await_error_row(state: State, session: Session) -> Plan:
     awaited = run.turn.error is None and state.now_ms - run.failure_ms < tuning.error_row_ms
     awaited = awaited or (may_yet_show_a_fault(state, run) and not stoppage(state, session))
     return Plan(review_ms=state.now_ms + tuning.recheck_error_ms if awaited else None)
+
+
+def _kept_at_wall(state: State, session: Session) -> Plan | None:
+    """The obstacle to healing the session, if any, worded with what has stopped it."""
+    if (stays := obstacles.on_restart(state, session)) is None:
+        return None
+    until_ms = frees_at(state, session.account, session.model)
+    until = f" until {when(state, until_ms)}" if until_ms else ""
+    why = f"it has stopped at the limit of {session.account}{until}, and {stays.why}"
+    return replace(stays, why=why)
 
 
 def at_wall(state: State, session: Session, fault: Fault) -> Plan:
