@@ -3,24 +3,28 @@
 import contextlib
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
-from rich.console import Console
+from rich.console import Console, Group
 from rich.live import Live
 
 from ccswitch_core.actions import MoveFailed, MoveKind, Park, Place
 from ccswitch_core.state import State
-from ccswitch_io.drill.demo import board, story
+from ccswitch_io.drill.demo import story
 from ccswitch_io.drill.rig import Rig
 from ccswitch_io.drill.stage import Steps
 from ccswitch_io.history import recent
 from ccswitch_io.history.timeline import Item
 from ccswitch_io.store import codec
 from ccswitch_io.ui import status
-from ccswitch_io.ui.watch import overview
-from ccswitch_io.ui.watch.overview import Json
+from ccswitch_io.ui.layout import plain, wrapped
+from ccswitch_io.ui.output import Json
+from ccswitch_io.ui.watch import frame, overview
 
+TITLE = "ccswitch demo"
+SUBTITLE = "real Claude Code sessions, made-up accounts, a stand-in API"
 REFRESH_S = 0.4
 BACKLOG = 100
 DECISIONS = (Place.TAG, Park.TAG, MoveFailed.TAG, *MoveKind)
@@ -57,7 +61,7 @@ def _repeating(refresh: Callable[[], None]) -> Iterator[None]:
 
 
 class _Log:
-    """Read in this process: a `ccswitch status` for each frame would starve the clients."""
+    """Reads the log in this process. A `ccswitch status` for each frame would starve clients."""
 
     def __init__(self, rig: Rig) -> None:
         self._home = rig.own_home
@@ -87,8 +91,8 @@ class _Table:
             part.name: f"{len(story.calls_of(rig, part).marks('ended'))}/{part.calls}"
             for part in story.CAST
         }
-        frame = board.draw(self._live.console, self._caption, fleet, progress, decisions)
-        self._live.update(frame, refresh=True)
+        board = _board(self._live.console, self._caption, fleet, progress, decisions)
+        self._live.update(board, refresh=True)
 
 
 class _Lines:
@@ -106,3 +110,23 @@ class _Lines:
             for decision in self._log.look()[1][self._shown :]:
                 self._say(f"  {decision['text']}")
                 self._shown += 1
+
+
+def _board(
+    console: Console,
+    caption: str,
+    status: Json,
+    progress: Mapping[str, str],
+    decisions: Sequence[Json],
+) -> Group:
+    """The screen of `watch`, with a caption and each task's progress."""
+    head = wrapped(plain(TITLE, "bold") + plain(f" · {SUBTITLE}", "dim"), console.width)
+    head += wrapped(plain(caption, "bold cyan"), console.width)
+    sessions = [
+        session | {"remark": f"{progress[Path(session['folder']).name]} calls"}
+        for session in status["sessions"]
+    ]
+    # The story is over in a minute, so the time of day says nothing.
+    untimed = [decision | {"ts": None} for decision in decisions]
+    fleet = status | {"sessions": sessions, "decisions": untimed}
+    return Group(*frame.draw(fleet, head, console.width, console.height - 1))
