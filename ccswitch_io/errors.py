@@ -30,7 +30,9 @@ def without_tokens(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Names and paths are other people's text: a terminal must show them, not obey them."""
+    """The text with control characters escaped, so that a terminal shows it and cannot obey it."""
+    if text.isprintable():
+        return text
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 

@@ -8,12 +8,14 @@ from ccswitch_io.errors import Problem
 
 
 def _is_called(session: Session, word: str) -> bool:
+    """True if the word is the whole of an id, a name, a pane or a tmux window's address."""
     window = session.launch.window
     places = (window.label, f"{window.session}:{window.index}") if window else ()
     return word in (session.launch.pane, session.id, session.conversation, session.name, *places)
 
 
 def _is_in(session: Session, word: str) -> bool:
+    """True if the word is the bare name of the session's tmux window or folder."""
     window = session.launch.window
     folder = os.path.basename(session.launch.folder) or "/"
     return word in (window.name if window else None, folder)
@@ -26,7 +28,7 @@ def answers_to(session: Session, word: str) -> bool:
 
 
 def candidates(sessions: Iterable[Session], word: str) -> list[Session]:
-    """A whole name wins over a folder, a window's bare name and the start of an id."""
+    """The sessions that the word could mean. If it names any of them exactly, only those."""
     found = [session for session in sessions if answers_to(session, word)]
     return [session for session in found if _is_called(session, word)] or found
 

@@ -73,10 +73,15 @@ def test_a_crowd_fits_80_by_24_with_the_urgent_first(crowd, home):
     assert "latest decisions" in shown
 
 
+@pytest.fixture(scope="module")
+def view(crowd):
+    return seen(crowd)
+
+
 @pytest.mark.parametrize("height", [12, 16, 24, 40, 60, 200])
 @pytest.mark.parametrize("width", [45, 80, 132, 250])
-def test_every_session_is_shown_or_counted(crowd, width, height):
-    shown = drawn(seen(crowd), width, height)
+def test_every_session_is_shown_or_counted(view, width, height):
+    shown = drawn(view, width, height)
     below = re.split(r"^(?:50 sessions|id |pane )", shown, flags=re.MULTILINE)[1]
     more = re.search(r"\+(\d+) more", below)
     assert len(set(re.findall(r"%\d+ ", below))) + int(more[1] if more else 0) == 50

@@ -97,18 +97,18 @@ def test_an_account_names_the_sessions_that_have_ended_too(ask):
     ]
 
 
-@pytest.mark.parametrize("word", ["fix-login", "first-name", "main:api", "main:3", "app", "talk-s"])
-def test_a_session_that_ended_long_ago_is_found_by_any_name_that_it_had(ask, home, word):
+def test_a_session_that_ended_long_ago_is_found_by_any_name_that_it_had(ask, home):
     fleet = Fleet({"alpha": 50, "beta": 5})
     client = fleet.start("alpha", folder="/src/app", window=WINDOW).meter(85)
     call(client, "first-name")
     call(client, "fix-login")
     end(client)
     fleet.wait(120 * MINUTE, ticking=True)
-    found = as_json(ask(fleet, word, "--json"))
+    for word in ("fix-login", "first-name", "main:api", "main:3", "app", "talk-s"):
+        found = as_json(ask(fleet, word, "--json"))
+        assert (found["session"], found["status"], found["account"]) == (client.id, "ended", "beta")
+        assert found["last_move"]["event"] == "deferred-restart"
     assert len(archive.archives(home.log)) >= 3
-    assert (found["session"], found["status"], found["account"]) == (client.id, "ended", "beta")
-    assert found["last_move"]["event"] == "deferred-restart"
 
 
 def test_a_pane_means_the_last_session_that_had_it(ask):

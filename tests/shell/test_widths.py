@@ -1,12 +1,14 @@
-"""`status` and `watch` at the width of a phone, and wider."""
+"""The screens at the width of a phone, and wider."""
 
 import re
 import shlex
+import sys
 
 import pytest
 
 from ccswitch_core.actions import MoveKind, Reason
 from ccswitch_core.present import explain
+from ccswitch_io.base.clock import rfc3339
 from ccswitch_io.drill.rig import CCSWITCH
 from ccswitch_io.ui import layout, output
 from tests.core import rows
@@ -23,15 +25,21 @@ from tests.shell.seeing import (
     screens,
     seen,
     unwrapped,
+    write,
 )
 from tests.shell.support import occupy, tick
 
 WIDTHS = [45, 60, 80, 160]
 
 
+@pytest.fixture(scope="module")
+def twenty():
+    return office(20)
+
+
 @pytest.fixture(scope="module", params=[3, 20])
-def fleet(request):
-    return office(request.param)
+def fleet(request, twenty):
+    return twenty if request.param == 20 else office(request.param)
 
 
 @pytest.mark.parametrize("width", WIDTHS)
@@ -52,14 +60,14 @@ def test_the_id_and_the_pane_show_where_there_is_room(fleet):
         assert re.search(r"018d9ca8 +fix-login +main:api +%0 +app +work +work +busy", shown)
 
 
-def test_a_long_reason_that_sessions_share_is_given_once():
-    for shown in screens(office(20), 45):
+def test_a_long_reason_that_sessions_share_is_given_once(twenty):
+    for shown in screens(twenty, 45):
         assert shown.count("↳ work (5h 84%") == 1
         assert shown.count("↳ the same as for fix-login") == 8
 
 
-def test_twenty_sessions_have_a_line_each_on_a_phone(home):
-    shown = drawn(seen(office(20), home), 45, 36)
+def test_twenty_sessions_have_a_line_each_on_a_phone(twenty, home):
+    shown = drawn(seen(twenty, home), 45, 36)
     assert len(re.findall(r"main:.* (?:work|team|personal|spare) +(?:idle|busy)", shown)) == 20
     assert re.search(r"fix-login main:api app +work +busy, high\n", shown)
     assert re.search(r"work +84% +49m +41% +3d23h +warm\n", shown)
@@ -117,6 +125,35 @@ def test_a_sentence_wraps_by_the_cells_that_its_letters_take():
     assert list(map(layout.finished, lines)) == ["! 仕事の", "  テスト", "  仕事のア", "  カウント"]
 
 
+@pytest.mark.parametrize(
+    ("width", "lines"),
+    [
+        (80, ["name  5h   week", "beta  50%  -     it is past its polite line"]),
+        (
+            36,
+            ["name  5h   week", "beta  50%  -     it is past its", "                 polite line"],
+        ),
+        (30, ["beta · 5h 50%", "  it is past its polite line"]),
+    ],
+)
+def test_a_narrow_table_wraps_its_last_column_or_becomes_paragraphs(monkeypatch, width, lines):
+    monkeypatch.setenv("COLUMNS", str(width))
+    rows = [("beta", "50%", "-", "it is past its polite line")]
+    assert output.table(rows, "", ("name", "5h", "week", "")) == lines
+
+
+def test_names_in_any_script_line_up_in_a_real_terminal(rig):
+    """After each row the pane asks tmux where its cursor is."""
+    names = ["plain", "น้ำที่นี่", "किताब", "हिन्दी-परीक्षण", "仕事", "🚀 go"]
+    (rig.work / "rows").write_text("\n".join([*output.table([(n, "x") for n in names]), ""]))
+    pane = rig.shell()
+    ask = r"""printf '\n%s\033[6n' "$row"; IFS=';' read -rs -d R _ column; echo $column >>ends"""
+    pane.run(f'while IFS= read -r row <&3; do {ask}; done 3<rows; echo "over $((1 + 1))"')
+    pane.wait_for("over 2")
+    ends = (rig.work / "ends").read_text().split()
+    assert ends == ends[:1] * len(names)
+
+
 def test_in_a_pipe_only_columns_wraps_and_a_path_stays_whole(monkeypatch, capsys):
     text = "see /a/path/that/is/long now"
     assert output.wrapped(text) == f"  {text}"
@@ -125,12 +162,31 @@ def test_in_a_pipe_only_columns_wraps_and_a_path_stays_whole(monkeypatch, capsys
 
 
 @pytest.mark.parametrize("command", [["status"], ["watch"], ["watch", "--once"]], ids=" ".join)
-def test_columns_alone_narrows_the_output_into_a_pipe(rig, home, enrol, command):
+def test_columns_alone_narrows_the_output_into_a_pipe(cli, home, enrol, command, monkeypatch):
     enrol("alpha", use_5h=0.5, use_7d=0.2)
     tick(home, full=True)
     occupy(home)
-    shown = fitting(rig.ccswitch(*command, env={"COLUMNS": "45"}).stdout.splitlines(), 45)
+    monkeypatch.setenv("COLUMNS", "45")
+    shown = fitting(cli(*command).stdout.splitlines(), 45)
     assert re.search(r"50%\W+\dh\d\dm.*20%\W+\dd\d+h", shown)
+
+
+def test_the_log_is_wrapped_for_a_terminal_but_never_in_a_pipe(cli, home, monkeypatch):
+    write(home, office(1))
+    monkeypatch.setenv("COLUMNS", "45")
+    piped = cli("log").stdout
+    assert max(map(len, piped.splitlines())) > 45
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert unwrapped(fitting(cli("log").stdout.splitlines(), 45)) == unwrapped(piped)
+
+
+def test_the_report_fits_45_columns_and_loses_no_figure(cli, home, monkeypatch):
+    fleet = office(3)
+    write(home, fleet)
+    wide = cli("report", "--until", rfc3339(fleet.now)).stdout
+    monkeypatch.setenv("COLUMNS", "45")
+    narrow = fitting(cli("report", "--until", rfc3339(fleet.now)).stdout.splitlines(), 45)
+    assert set(re.findall(r"\d[\d.:%]*", wide)) == set(re.findall(r"\d[\d.:%]*", narrow))
 
 
 def test_a_real_terminal_of_45_columns_wraps_no_line(rig, home, enrol):
