@@ -171,7 +171,8 @@ def test_an_alert_that_is_missing_or_gives_a_false_cause_is_caught(kind, instead
     assert (instead or "unreported") in str(caught.value)
 
 
-HOT = ["account alpha 91%", "account beta", "open s1 on=alpha requests=99 think=0s"]
+# The account passes its hard line in the middle of a long turn.
+HOT = [*WALL[:2], "open s1 on=alpha requests=99 think=0s", "wait 10s", "spend alpha 91%"]
 
 
 @pytest.mark.parametrize("neighbours", [[], ["open s2 on=beta"]], ids=["empty", "in-use"])
@@ -229,7 +230,7 @@ def test_a_polite_move_over_a_finding_or_a_task_is_caught(planted, option, line)
 
 
 def test_a_move_that_skips_its_rehearsal_is_caught():
-    steps = [*HOT, "wait 1s", "give s1 bad-start", "wait 4m"]
+    steps = [*HOT, "give s1 bad-start", "wait 4m"]
     scenario.play([*steps, "expect-restarts s1"])
     hasty = with_respawns(lambda intent, _: [replace(intent, rehearse=False)])
     assert broken_by(hasty, steps) is Property.PROOF
