@@ -17,7 +17,7 @@ LAYERS = {
     "": "ccswitch_core ccswitch_io simulations",
     "ccswitch_core": """units,values,hook_rules tuning,facts policy,actions state events
         fold assess rules,evolve decide,present""",
-    "ccswitch_io": """errors base ipc hook keeper store config client adapters history move
+    "ccswitch_io": """errors base ipc terminal store config client hook keeper adapters history move
         restore.loss,restore.reopen,restore.surroundings loop launch ui
         restore.restoring,restore.command operate drill cli __main__,tick,worker,landing""",
     "ccswitch_io.drill": """standin,sandbox rig,evidence stage demo,fleet_e2e""",

@@ -19,11 +19,11 @@ from ccswitch_core.events import Probed
 from ccswitch_core.facts import Reading, Window
 from ccswitch_core.units import FULL, SECOND
 from ccswitch_io import __version__
+from ccswitch_io.base import objects
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.client import environment, sources
 from ccswitch_io.config import values
 from ccswitch_io.errors import Problem, describe, without_tokens
-from ccswitch_io.ipc import objects
 
 TIMEOUT_S = 6
 _ERROR_BYTES = 16 * 1024

@@ -48,6 +48,7 @@ FIRST_LAUNCH_ONLY = frozenset(
     """-c --continue -r --resume --session-id --fork-session --from-pr --teleport -w --worktree
     -n --name --file --init --maintenance --resume-session-at --resume-drops-turn""".split()
 )
+BYPASS = "--dangerously-skip-permissions"
 LIMITS = ("--max-budget-usd", "--max-turns", "--task-budget")
 _OWN_LOGIN_FLAGS = ("--cloud", "--desktop", "--environment", "--remote")
 _KNOWN = SWITCHES | ONE_VALUE | OPTIONAL_VALUE | VARIADIC
@@ -84,6 +85,11 @@ class Arguments(NamedTuple):
         """Only a conversation's id: any other word is a search, and the person's own text."""
         value = self.last("-r", "--resume") or ""
         return value if re.fullmatch(r"[0-9a-f-]{36}", value) else None
+
+    @property
+    def mode(self) -> str | None:
+        """The permission mode that it asks for. `BYPASS` outranks any other, wherever it stands."""
+        return "bypassPermissions" if self.has(BYPASS) else self.last("--permission-mode")
 
     def added_folders(self, folder: str) -> list[str]:
         named = map(os.path.expanduser, self.values("--add-dir"))

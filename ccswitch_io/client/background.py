@@ -1,4 +1,4 @@
-"""A launch's subagents and other background tasks, as its transcripts show them."""
+"""What a launch has in flight, by its transcripts: subagents, tasks, jobs and queued messages."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -12,16 +12,16 @@ from ccswitch_core.rules import resume
 from ccswitch_core.state import Turn
 from ccswitch_io.base.files import read_object
 from ccswitch_io.base.objects import as_name, as_object, as_text
-from ccswitch_io.client import rows, transcript
+from ccswitch_io.client import rows, tasks, transcript
 from ccswitch_io.client.rows import Fields
 from ccswitch_io.client.transcript import Own
-from ccswitch_io.hook import tasks
 from ccswitch_io.ipc import mailbox
 
 _TASK_NEWS = re.compile(rb'backgroundTaskId|<task-id>|"task_id"|"taskId"|teammate_spawned')
 # A monitor's reports name it too, but only the last has a status.
 _END_NOTICE = re.compile(r"<task-id>([\w-]+)<(?:(?!<task-id>).)*?<status>", re.DOTALL)
 _META = re.compile(r"""\b(name|description):\s*["']([^"'\n]*)""")
+_OPERATION = re.compile(rb'"type": ?"queue-operation"')
 
 
 class Task(NamedTuple):
@@ -31,12 +31,6 @@ class Task(NamedTuple):
     # What the tool was given, and where.
     given: Fields
     folder: str
-
-
-def subagents(path: Path, since_ms: int) -> dict[str, Path]:
-    found = sorted(transcript.of_subagent(path, "").parent.glob("agent-*.jsonl"))
-    recent = (each for each in found if each.stat().st_mtime * 1000 >= since_ms)
-    return {each.stem.removeprefix("agent-"): each for each in recent}
 
 
 def _turn(path: Path) -> Turn:
@@ -51,7 +45,7 @@ def unfinished_agents(own: Own, at_work: Iterable[str], until_ms: int) -> dict[s
     """
     seen = {
         agent: resume.Subagent(_turn(file), file.stat().st_mtime * 1000)
-        for agent, file in subagents(own.path, own.since_ms).items()
+        for agent, file in transcript.subagents(own.path, own.since_ms).items()
     }
     wanted = resume.subagents(seen, at_work, _turn(own.path), until_ms)
     metas = {agent: _meta(own.path, agent) for agent in wanted}
@@ -63,13 +57,13 @@ def unfinished_agents(own: Own, at_work: Iterable[str], until_ms: int) -> dict[s
 
 
 def _meta(path: Path, agent: str) -> Fields:
-    """Empty for an agent of a workflow, whose files are kept elsewhere."""
+    """The subagent's description. It is empty for a workflow's, whose files are elsewhere."""
     return read_object(transcript.of_subagent(path, agent).with_suffix(".meta.json"))
 
 
 def lost_jobs(launch: Path, path: Path | None) -> list[Fields]:
-    """A resume finds its scheduled jobs in the transcript. After `/clear` they are not there."""
-    jobs: list[Fields] = read_object(launch / mailbox.TASKS).get("jobs", [])
+    """The scheduled jobs that a resume would not find in the transcript, as after `/clear`."""
+    jobs: list[Fields] = mailbox.TASKS.read(launch).get("jobs", [])
     return [job for job in jobs if not (path and _is_written(path, str(job.get("id"))))]
 
 
@@ -86,7 +80,7 @@ def running_tasks(own: Own) -> tuple[dict[str, Task], set[str | None]]:
     """The tasks with no word of their end, by id, and the ids of those that have ended."""
     started: dict[str, tuple[Path, str]] = {}
     ended: set[str | None] = set()
-    files = subagents(own.path, own.since_ms).values()
+    files = transcript.subagents(own.path, own.since_ms).values()
     for part in (own, *(Own(file, 0, own.since_ms) for file in files)):
         for fields in part.mentioning(_TASK_NEWS):
             result, calls = as_object(fields.get("toolUseResult")), rows.reduce(fields, 0)
@@ -108,3 +102,25 @@ def _begun_by(path: Path, call: str) -> Iterator[Task]:
                 if kind := "shell" if tool == "Bash" else tasks.kind_begun(tool, given):
                     yield Task(kind, given, str(fields.get("cwd")))
                 return
+
+
+def is_report(text: str) -> bool:
+    """True if a queued message is from a task, and not from a person."""
+    return text.startswith("<task-")
+
+
+def undelivered(own: Own) -> list[str]:
+    """The messages that the client had queued and never delivered, oldest first."""
+    waiting: list[str] = []
+    for fields in reversed(list(own.mentioning(_OPERATION))):
+        operation, text = fields.get("operation"), as_text(fields.get("content")) or ""
+        if operation == "enqueue":
+            waiting.append(text)
+        elif operation == "popAll":
+            waiting = list(filter(is_report, waiting))
+        elif text in waiting:
+            waiting.remove(text)
+        elif operation and waiting and not text:
+            # The client takes a person's messages first.
+            waiting.remove(min(waiting, key=is_report))
+    return list(filter(None, waiting))

@@ -1,4 +1,4 @@
-"""What a client has running beside it: its servers, and the user's hooks.
+"""What a client has running beside it: its servers, the user's hooks, and an editor.
 
 The client keeps its MCP and language servers in its own session. It gives each hook, status line
 and shell of the Bash tool a session of its own.
@@ -6,23 +6,27 @@ and shell of the Bash tool a session of its own.
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
+from ccswitch_io.base import commands
 from ccswitch_io.base.files import read_object
 from ccswitch_io.base.objects import as_object, as_objects, as_text
 from ccswitch_io.client import environment
+from ccswitch_io.client.hooks import PROMPT, listed
 from ccswitch_io.client.route import Route
 from ccswitch_io.client.sources import Settings
 
-PROMPT = "UserPromptSubmit"
 # The Bash tool ends each command with this, to learn where its shell is.
 _OF_A_SHELL = "pwd -P >|"
 # Linux dates a process by its boot time, which it gives only to the second.
 _EARLY_MS = 2000
+_LSOF_S = 5
+_TERMINALS = ("/dev/tty", "/dev/pts/")
 
 
 class Hook(NamedTuple):
@@ -92,9 +96,7 @@ def has_unseen_prompt_hook(route: Route) -> bool:
 def _configured(route: Route) -> Iterator[tuple[str, Settings]]:
     """Each hook in the settings and the plugins, with its event."""
     for settings in (*(each.settings for each in route.sources), *_of_plugins(route)):
-        for event, groups in as_object(settings.get("hooks")).items():
-            listed = (as_objects(group.get("hooks")) for group in as_objects(groups))
-            yield from ((event, hook) for hooks in listed for hook in hooks)
+        yield from listed(as_object(settings.get("hooks")))
 
 
 def _of_plugins(route: Route) -> Iterator[Settings]:
@@ -110,3 +112,26 @@ def plugins(route: Route) -> list[Path]:
     roots = [str(each.get("installPath")) for own in installed.values() for each in as_objects(own)]
     named = route.given.values("--plugin-dir") if route.given else ()
     return [Path(route.folder, root) for root in (*roots, *named)]
+
+
+def editor(client: int) -> str | None:
+    """The name of a child that the client has given the keyboard. Tools and servers get pipes."""
+    gone = (psutil.NoSuchProcess, ProcessLookupError, FileNotFoundError, PermissionError)
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process = psutil.Process(client)
+        for child in process.children():
+            with contextlib.suppress(*gone):
+                # Not `Process.terminal`, which knows no terminal opened since its first call.
+                beside = os.getsid(child.pid) == os.getsid(client)
+                # Between fork and exec, any child is a copy of the client, with its input.
+                is_other = beside and child.cmdline() != process.cmdline()
+                if is_other and _input_of(child.pid).startswith(_TERMINALS):
+                    return child.name()
+    return None
+
+
+def _input_of(pid: int) -> str:
+    if sys.platform == "linux":
+        return os.readlink(f"/proc/{pid}/fd/0")
+    listed = commands.run(["/usr/sbin/lsof", "-a", f"-p{pid}", "-d0", "-Fn"], timeout_s=_LSOF_S)
+    return listed.stdout.decode(errors="replace").rpartition("\nn")[2].strip()

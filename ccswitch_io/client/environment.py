@@ -6,6 +6,7 @@ from pathlib import Path
 from ccswitch_io.store.home import OF_THE_SHIM
 
 ADDRESS = "ANTHROPIC_BASE_URL"
+HEADERS = "ANTHROPIC_CUSTOM_HEADERS"
 PUBLIC_API = "https://api.anthropic.com"
 TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 # What the gate tells a client and its hooks. The first two are for the user's.
@@ -50,12 +51,16 @@ def is_subscription_token(value: str) -> bool:
     return value.startswith("sk-ant-oat")
 
 
+def without_token(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in env.items() if name != TOKEN}
+
+
 def without_credentials(env: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in env.items() if name != TOKEN and name not in OUTRANKING}
+    return {name: value for name, value in without_token(env).items() if name not in OUTRANKING}
 
 
 def without_session(env: Mapping[str, str]) -> dict[str, str]:
-    """A launch from one session's tool is not that session."""
+    """Drops what names a session, since a launch from its tool is another session."""
     return {name: value for name, value in env.items() if name not in OF_A_SESSION}
 
 
@@ -64,7 +69,7 @@ def tmux_socket(env: Mapping[str, str]) -> str | None:
 
 
 def tmux_server(env: Mapping[str, str]) -> int | None:
-    """Its pid."""
+    """The pid of the tmux server that these variables name."""
     _, pid, *_ = [*env.get("TMUX", "").rsplit(",", 2), ""]
     return int(pid) if pid.isdecimal() else None
 

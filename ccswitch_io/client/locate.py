@@ -7,7 +7,6 @@ from pathlib import Path
 import psutil
 
 from ccswitch_core.state import Phase, Session
-from ccswitch_io.base.files import read_object
 from ccswitch_io.base.objects import as_text
 from ccswitch_io.client import arguments, environment, registry, resume_command, transcript
 from ccswitch_io.ipc import mailbox
@@ -16,7 +15,7 @@ from ccswitch_io.store.launches import Record
 
 
 def transcript_of(folder: Path, record: Record, conversation: str) -> Path | None:
-    told = read_object(folder / mailbox.CLIENT).get("transcript")
+    told = mailbox.CLIENT.read(folder).get("transcript")
     config_dir = environment.config_dir(record.env, record.folder)
     return transcript.find(config_dir, record.folder, conversation, told)
 
@@ -59,7 +58,7 @@ def registry_entry(session: Session, folder: Path, record: Record) -> registry.E
 
 def _conversation(folder: Path, record: Record, registered: str) -> str:
     """The registry can keep a wrong id and hooks can die, so the one in use last is believed."""
-    told = as_text(read_object(folder / mailbox.CLIENT).get("transcript"))
+    told = as_text(mailbox.CLIENT.read(folder).get("transcript"))
     if not told or (hooked := Path(told).stem) == registered:
         return registered
 

@@ -15,6 +15,8 @@ _ACTIVITIES = {
     "waiting": Activity.DIALOG,
 }
 NAME_KEPT = 80
+# A prompt this soon after the start may have come from the command line.
+_ARGUMENT_MS = 5000
 
 
 class Entry(NamedTuple):
@@ -33,6 +35,11 @@ class Entry(NamedTuple):
     # It only shows a conversation that a background worker now holds.
     backgrounded: bool
     version: str | None
+
+    @property
+    def was_typed_at(self) -> bool:
+        """True if its last prompt came too late to be the one from its command line."""
+        return self.prompted_ms > self.started_ms + _ARGUMENT_MS
 
 
 def pids(config_dir: Path) -> list[int]:

@@ -8,12 +8,9 @@ from pathlib import Path
 from attrs import evolve as replace
 
 from ccswitch_core.hook_rules import MODES
-from ccswitch_io.base.files import read_object
-from ccswitch_io.client import arguments, choices
-from ccswitch_io.client.arguments import Arguments, Flag
+from ccswitch_io.client import arguments, choices, hooks
+from ccswitch_io.client.arguments import BYPASS, Arguments, Flag
 from ccswitch_io.client.transcript import Worktree
-from ccswitch_io.hook import lifecycle
-from ccswitch_io.hook.halt import BYPASS
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.store.launches import Record
 
@@ -45,10 +42,10 @@ def _without_prompt(given: Arguments, old_launch: Path) -> Arguments:
 
 
 def _was_the_prompt(word: str, old_launch: Path) -> bool:
-    if not (old_launch / mailbox.CLIENT).exists():
+    if not mailbox.CLIENT.exists(old_launch):
         return " " in word  # no hook ran to tell us
-    first = read_object(old_launch / mailbox.FIRST_PROMPT).get("start")
-    return bool(first == word.strip()[: lifecycle.PROMPT_KEPT])
+    first = mailbox.FIRST_PROMPT.read(old_launch).get("start")
+    return first == hooks.start_of(word)
 
 
 def mode(witnesses: Sequence[str | None], *, touched: bool) -> tuple[str | None, bool]:
@@ -64,7 +61,7 @@ def mode(witnesses: Sequence[str | None], *, touched: bool) -> tuple[str | None,
 
 
 def _with_mode(kept: Arguments, wanted: str) -> Arguments:
-    could_bypass = kept.has(BYPASS) or kept.last("--permission-mode") == "bypassPermissions"
+    could_bypass = kept.mode == "bypassPermissions"
     kept = kept.without([BYPASS, "--permission-mode"])
     if could_bypass and not kept.has("--allow-dangerously-skip-permissions"):
         kept = kept.plus("--allow-dangerously-skip-permissions")
@@ -72,7 +69,7 @@ def _with_mode(kept: Arguments, wanted: str) -> Arguments:
 
 
 def in_folder(record: Record, folder: str) -> Record:
-    """For a session that has left its launch folder. Relative names keep their meaning."""
+    """The record for a start in another folder. Relative names keep their meaning."""
     if folder == record.folder:
         return record
 
@@ -93,12 +90,12 @@ def in_folder(record: Record, folder: str) -> Record:
 
 
 def where_it_works(record: Record, worktree: Worktree | None, reported: str | None) -> str:
-    """Once resumed. The folder that the client has `reported` follows `/cd`, and not a tool's."""
+    """Where a resumed client's tools would work. The `reported` folder follows only `/cd`."""
     return (worktree.folder if worktree else reported) or record.folder
 
 
 def folder_now(record: Record, worktree: Worktree | None, reported: str | None) -> str:
-    """Where to start it."""
+    """The folder to start a resumed client in."""
     works_in = where_it_works(record, worktree, reported)
     if works_in == os.path.realpath(record.folder):
         return record.folder
@@ -110,7 +107,7 @@ def folder_now(record: Record, worktree: Worktree | None, reported: str | None) 
 def by_hand(
     record: Record, conversation: str | None, settings: Path | None, *, gated: bool = True
 ) -> str:
-    """With the session's flags and settings, since a bare `--resume` drops its restrictions."""
+    """A command to resume with. It has the flags, since a bare `--resume` drops restrictions."""
     kept = arguments.parse(record.command[1:]).without(arguments.FIRST_LAUNCH_ONLY | {"--settings"})
     pool = ["--pool", record.pool] if record.pool else []
     words = ["ccswitch", "exec", *pool, "--"] if gated else []
@@ -127,5 +124,5 @@ def needed_files(words: Sequence[str]) -> list[str]:
 
 
 def is_read_once(name: str) -> bool:
-    """Such as the pipe of `<(...)`."""
+    """True for a file that cannot be read again, such as the pipe of `<(...)`."""
     return name.startswith(("/dev/", "/proc/"))

@@ -8,15 +8,14 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ccswitch_io.client import environment, sources, trust
+from ccswitch_io.client import environment, sources
 from ccswitch_io.client.arguments import Arguments, parse
-from ccswitch_io.client.environment import ADDRESS, PUBLIC_API, TOKEN
+from ccswitch_io.client.environment import ADDRESS, HEADERS, PUBLIC_API, TOKEN
+from ccswitch_io.client.settings_files import is_set
 from ccswitch_io.client.sources import Scope, Settings, Source
-from ccswitch_io.hook.settings_files import is_set
 from ccswitch_io.store.launches import Record
 
 KEY_HELPER = "apiKeyHelper"
-_HEADERS = "ANTHROPIC_CUSTOM_HEADERS"
 _KEY_HEADER = re.compile(r"^[^:\n]*(auth|key|token|secret)[^:\n]*:", re.IGNORECASE | re.MULTILINE)
 
 
@@ -72,7 +71,7 @@ class Route(NamedTuple):
             if self.taken_out:
                 return f"{where}, which has a key of its own ({self.taken_out[0]} at its launch)"
             by_project = address.source.scope is Scope.PROJECT
-            if by_project and not trust.is_saved(self.sources[0].env, self.folder):
+            if by_project and not sources.is_trusted(self.sources[0].env, self.folder):
                 return f"{where}, and you have not trusted this folder yet"
         return self._cloud() or (self._cannot_use_a_token() if self.given else None)
 
@@ -149,8 +148,8 @@ def keys(among: Sequence[Source], address: str) -> Iterator[Named]:
         token = str(source.env.get(TOKEN))
         if is_set(source.env, TOKEN) and not environment.is_subscription_token(token):
             yield Named(TOKEN, source)
-        if _KEY_HEADER.search(str(source.env.get(_HEADERS, ""))):
-            yield Named(_HEADERS, source)
+        if _KEY_HEADER.search(str(source.env.get(HEADERS, ""))):
+            yield Named(HEADERS, source)
         if shown(address) != address and address_in([source]) == address:
             yield Named("in the address", source)
 

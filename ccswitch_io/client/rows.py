@@ -7,9 +7,9 @@ from ccswitch_core.facts import Row, RowKind
 from ccswitch_core.units import SECOND
 from ccswitch_io.base.clock import from_rfc3339
 from ccswitch_io.base.objects import as_count, as_object, as_objects, as_text
+from ccswitch_io.client import hooks
+from ccswitch_io.client.status_line import context_tokens
 from ccswitch_io.errors import without_tokens
-from ccswitch_io.hook import resumed
-from ccswitch_io.hook.meter import context_tokens
 
 Fields = dict[str, Any]
 
@@ -27,7 +27,7 @@ _LOCAL = (
 # These attachments carry what a person, a hook or a file said, never the client's own word.
 _QUOTING = ("hook", "queued", "file", "memory", "selected", "mcp", "skill")
 _NOT_COMPACTED = re.compile(r"<local-command-stderr>Error during compaction: (?:Error: )?([^<]+)")
-_STOPPED_BY_US = f"Operation stopped by hook: {resumed.STOPPED}"
+_STOPPED_BY_US = f"Operation stopped by hook: {hooks.STOPPED}"
 _QUEUE = {"enqueue": RowKind.ENQUEUE, "popAll": RowKind.QUEUE_CLEARED}
 
 
@@ -120,10 +120,10 @@ def _user(fields: Fields) -> Fields | None:
     if text.startswith("[Request interrupted by user"):
         return {"kind": RowKind.INTERRUPT}
     origin = as_object(fields.get("origin")).get("kind", "human")
-    said = text.partition(f"{resumed.SKILL}</command-name>\n<command-args>")[2] or text
+    said = text.partition(f"{hooks.SKILL}</command-name>\n<command-args>")[2] or text
     return {
         "kind": RowKind.PROMPT,
-        "human": origin == "human" and not said.startswith(resumed.NO_ANSWER),
+        "human": origin == "human" and not said.startswith(hooks.NO_ANSWER),
     }
 
 

@@ -1,5 +1,7 @@
 """The one `--settings` value that carries ccswitch's hooks. No file of the user's is changed."""
 
+from __future__ import annotations
+
 import json
 import re
 import shlex
@@ -10,18 +12,18 @@ from ccswitch_core.tuning import Tuning
 from ccswitch_core.units import SECOND
 from ccswitch_io.base import files
 from ccswitch_io.base.objects import as_object
-from ccswitch_io.client import choices, environment, program, sources
+from ccswitch_io.client import choices, environment, program, sources, status_line
+from ccswitch_io.client.hooks import FILE_TOOLS, HOOKS, SKILL
 from ccswitch_io.client.route import KEY_HELPER, Route
 from ccswitch_io.client.sources import Scope, Settings
 from ccswitch_io.errors import Problem, describe
-from ccswitch_io.hook import fence, lifecycle, resumed, statusline
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.store import installation, launches
 from ccswitch_io.store.launches import Record
 
 HOOK_TIMEOUT_S = 10
 _HOOKS = (
-    *lifecycle.HOOKS,
+    *HOOKS,
     *("PostToolBatch", "ConfigChange", "PreModelSwitch", "PostModelSwitch", "PermissionRequest"),
     "PreCompact",
 )
@@ -80,27 +82,27 @@ def _anchored(settings: Settings, root: Path) -> Settings:
     return settings
 
 
-def write(launch: Path, record: Record, route: Route, auto_continue: bool) -> Path:
-    """Merge our hooks into the user's `--settings`, in a private file of the launch."""
+def write(launch: Path, record: Record, route: Route, auto_continue: bool) -> str:
+    """Merges our hooks into the user's `--settings`, in a private file, and returns its path."""
     own = json.loads(record.settings)
     # If ccswitch is uninstalled under a running session, exit status 2 would block its turns.
     command = f"{_TRAP}; {installation.hook(launch)} || true"
     hooks = dict(own.get("hooks", {}))
     # Only pools need this one, and the client shows its command to a program after `/compact`.
-    unneeded = {"PreCompact"} if record.headless and not (launch / mailbox.CHECKED).exists() else ()
+    unneeded = {"PreCompact"} if record.headless and not mailbox.CHECKED.exists(launch) else ()
     for name in (name for name in _HOOKS if name not in unneeded):
         # A stream's prompt may wait behind a turn that waits for room.
         like = "PostToolBatch" if record.streamed and name == "UserPromptSubmit" else name
         timeout_s = _HOLDS_S.get(like, 0) + HOOK_TIMEOUT_S
         _add_hook(hooks, name, command, timeout=timeout_s)
-    if (launch / mailbox.CHECKED).exists():
-        _add_hook(hooks, "PreToolUse", command, fence.FILE_TOOLS, timeout=2 * HOOK_TIMEOUT_S)
+    if mailbox.CHECKED.exists(launch):
+        _add_hook(hooks, "PreToolUse", command, FILE_TOOLS, timeout=2 * HOOK_TIMEOUT_S)
     if (unarmed := launch / mailbox.UNARMED).exists():
         armed = f"rm -f {shlex.quote(str(unarmed))}"
-        _add_hook(hooks, "UserPromptExpansion", armed, resumed.SKILL[1:])
+        _add_hook(hooks, "UserPromptExpansion", armed, SKILL[1:])
     stops = [launch / name for name in mailbox.HALTING]
     client = program.find(record.command[0], record.env, record.folder)
-    if mailbox.ids_of(str(launch))["launch"] > 1 or program.may_wrap(client):
+    if mailbox.ids_of(launch)["launch"] > 1 or program.may_wrap(client):
         # The model answers a `!` command with no prompt, and so with no hook before it.
         found = " || ".join(f"[ -e {shlex.quote(str(path))} ]" for path in stops)
         deny = f"if {found}; then echo '{_NO_TOOLS}' >&2; exit 2; fi"
@@ -111,7 +113,7 @@ def write(launch: Path, record: Record, route: Route, auto_continue: bool) -> Pa
     # By the shell alone, which is done before any hook of the user's can ask `ccswitch moving`.
     ending = f'{{ true >{shlex.quote(str(launch / mailbox.ENDING))}"$CLAUDE_PID"; }} 2>&- || true'
     _add_hook(hooks, "SessionEnd", ending)
-    fixed = _fixed_variables(record.command[0], route)
+    fixed = _fixed_variables(client, route)
     merged = {
         "autoContinueAtUsageLimit": auto_continue,
         **_agent_view(route),
@@ -129,8 +131,8 @@ def write(launch: Path, record: Record, route: Route, auto_continue: bool) -> Pa
     routing = (environment.ADDRESS, *environment.OUTRANKING)
     _watch(launch, record, route, [name for name in routing if name not in fixed])
     path = launches.settings_of(launch)
-    files.replace(path, json.dumps(merged).encode())
-    return path
+    files.write_object(path, merged)
+    return str(path)
 
 
 def _agent_view(route: Route) -> Settings:
@@ -142,7 +144,7 @@ def _agent_view(route: Route) -> Settings:
     return {} if chosen or wanted else {_AGENT_VIEW: True}
 
 
-def _fixed_variables(client: str, route: Route) -> dict[str, str]:
+def _fixed_variables(client: str | None, route: Route) -> dict[str, str]:
     """The client obeys an edited settings file at once, but these outrank any such edit."""
     # Only the keys that a file sets: tools inherit an empty key, and an SDK would try to use it.
     in_files = {key.what for key in route.outranking if key.source.scope is not Scope.SHELL}
@@ -151,7 +153,7 @@ def _fixed_variables(client: str, route: Route) -> dict[str, str]:
     # A key that is turned off may belong to an address that a wrapper sets.
     keyed = route.outranking or route.taken_out
     # And such an address must not be overruled unseen.
-    is_wrapper = program.script(program.find(client, route.sources[0].env, route.folder))
+    is_wrapper = program.script(client)
     if named or keyed or not is_wrapper:
         fixed[environment.ADDRESS] = route.address
     return fixed
@@ -160,7 +162,7 @@ def _fixed_variables(client: str, route: Route) -> dict[str, str]:
 def _watch(launch: Path, record: Record, route: Route, guarded: list[str]) -> None:
     """What the hooks need to read the same files as the client, and to find its terminal."""
     env, named = route.sources[0].env, sources.setter(route.sources, _MODEL)
-    watch = {
+    watch: mailbox.Watch = {
         "config_dir": str(environment.config_dir(env, route.folder)),
         "home": str(environment.home(env)),
         "folder": route.folder,
@@ -176,7 +178,7 @@ def _watch(launch: Path, record: Record, route: Route, guarded: list[str]) -> No
         "prompt_given": bool(route.given and (route.given.plain or route.given.doubtful)),
         "model": (named.env[_MODEL] if named else None) or sources.setting(route.sources, "model"),
     }
-    files.replace(launch / mailbox.WATCH, json.dumps(watch).encode())
+    mailbox.WATCH.write(launch, watch)
 
 
 def _capture(record: Record) -> list[str] | None:
@@ -189,10 +191,10 @@ def _capture(record: Record) -> list[str] | None:
 def _status_line(launch: Path, own: Settings, route: Route) -> Settings:
     """Ours replaces theirs, so ours runs theirs: the one in `--settings`, or else in a file."""
     if flagged := as_object(own.get("statusLine")):
-        files.replace(launch / mailbox.OWN_STATUS_LINE, json.dumps(flagged).encode())
+        mailbox.OWN_STATUS_LINE.write(launch, flagged)
     theirs = as_object(sources.setting(route.sources, "statusLine"))
-    refresh_s = min(statusline.interval_s(theirs) or REFRESH_S, REFRESH_S)
-    command = _status_command(launch, statusline.command_of(theirs))
+    refresh_s = min(status_line.interval_s(theirs) or REFRESH_S, REFRESH_S)
+    command = _status_command(launch, status_line.command_of(theirs))
     return {**theirs, "type": "command", "command": command, "refreshInterval": refresh_s}
 
 

@@ -17,6 +17,7 @@ from ccswitch_core.facts import RowKind
 from ccswitch_io.base import files, objects
 from ccswitch_io.base.objects import as_object, as_objects, as_text
 from ccswitch_io.client import children, environment, rows, sources, transcript
+from ccswitch_io.client.hooks import PROMPT, listed
 from ccswitch_io.client.route import Route
 from ccswitch_io.client.rows import Fields
 from ccswitch_io.client.transcript import Own
@@ -54,32 +55,31 @@ class Rules:
 
     @property
     def checks_prompts_unseen(self) -> bool:
-        groups = (as_objects((own or {}).get(children.PROMPT)) for own in self.hooks.values())
-        listed = (
-            hook for own in groups for group in own for hook in as_objects(group.get("hooks"))
-        )
-        return any(hook.get("type") != "command" for hook in listed)
+        found = (each for own in self.hooks.values() for each in listed(own or {}))
+        return any(event == PROMPT and hook.get("type") != "command" for event, hook in found)
 
 
 def in_force(launch: Path, record: Record, own: Own | None, *, saves: bool = False) -> Rules:
-    """Steps save what they have read, so a skill's file may change or go after it was used."""
+    """The launch's rules. A step `saves` them, since a skill's file may change after its use."""
     if own is None:
         return Rules()
-    restarted_ms = files.read_object(launch / mailbox.COMMAND).get("since_ms", 0)
+    restarted_ms = mailbox.COMMAND.read(launch).get("since_ms", 0)
     own = own._replace(since_ms=max(own.since_ms, restarted_ms))
-    known, of = files.read_object(launch / mailbox.SKILLS), f"{own.path.stem} {own.since_ms}"
+    known, of = mailbox.SKILLS.read(launch), f"{own.path.stem} {own.since_ms}"
     rules = Rules(**known) if known.get("of") == of else Rules(of=of, offset=own.start)
     offset, before = rules.offset, json.dumps([rules.hooks, rules.turn])
     _read_on(rules, record, own)
     is_news = before != json.dumps([rules.hooks, rules.turn]) or rules.offset > offset + _SAVE_BYTES
     if saves and is_news:
-        files.replace(launch / mailbox.SKILLS, json.dumps(asdict(rules)).encode())
-    for name in (mailbox.UNARMED, mailbox.WAIVED):
-        rules.hooks = files.read_object(launch / name).get("hooks", {}) | rules.hooks
+        mailbox.SKILLS.write(launch, asdict(rules))
+    if not restarted_ms:
+        # Hooks that came with the launch count even if no prompt has set them again.
+        carried = mailbox.SKILLS.read(launch / _OUR_PLUGIN).get("hooks", {})
+        rules.hooks = {name: own for name, own in carried.items() if own} | rules.hooks
     return rules
 
 
-def lost(record: Record, own: Own | None, rules: Rules, agents: list[str]) -> str | None:
+def not_kept(record: Record, own: Own | None, rules: Rules, agents: list[str]) -> str | None:
     """What no resume could keep. `agents` are the subagents that it would continue."""
     if names := rules.named(carried=False):
         return f"the hooks of {names}"
@@ -96,7 +96,7 @@ def lost(record: Record, own: Own | None, rules: Rules, agents: list[str]) -> st
 
 
 def _read_on(rules: Rules, record: Record, own: Own, whole: bool = False) -> None:
-    """A subagent's `whole` transcript counts as one turn."""
+    """Adds the rules in the unread rows. A subagent's `whole` transcript counts as one turn."""
     with own.path.open("rb") as file:
         file.seek(rules.offset)
         for line in iter(file.readline, b""):
@@ -156,7 +156,7 @@ def _use(rules: Rules, record: Record, path: Path) -> None:
         if each.resolve() in plugins or (each / ".claude-plugin").is_dir()
     )
     root = next((each for each in holders if each / ".claude" not in path.parents), path.parent)
-    if root.name == _OUR_PLUGIN and (kept := files.read_object(root / mailbox.SKILLS)):
+    if root.name == _OUR_PLUGIN and (kept := mailbox.SKILLS.read(root)):
         rules.hooks |= kept["hooks"]
         rules.turn |= {"effort": kept["effort"]} if kept["effort"] else {}
         return
@@ -189,18 +189,15 @@ def _rooted(hooks: Fields, root: str) -> Fields | None:
 
     The client does not say whether a hook that runs only once has run.
     """
-    for groups in hooks.values():
-        for hook in (
-            hook for group in as_objects(groups) for hook in as_objects(group.get("hooks"))
-        ):
-            if hook.get("once") or _OF_ITS_PLUGIN.search(json.dumps(hook)):
-                return None
-            if hook.get("type") == "command" and "args" in hook:
-                words = (hook.get("command"), *hook["args"])
-                filled = [str(word).replace(f"${{{_ROOT}}}", root) for word in words]
-                hook |= {"command": "/usr/bin/env", "args": [f"{_ROOT}={root}", *filled]}
-            elif hook.get("type") == "command":
-                hook["command"] = f"export {_ROOT}={shlex.quote(root)}; {hook.get('command')}"
+    for _, hook in listed(hooks):
+        if hook.get("once") or _OF_ITS_PLUGIN.search(json.dumps(hook)):
+            return None
+        if hook.get("type") == "command" and "args" in hook:
+            words = (hook.get("command"), *hook["args"])
+            filled = [str(word).replace(f"${{{_ROOT}}}", root) for word in words]
+            hook.update(command="/usr/bin/env", args=[f"{_ROOT}={root}", *filled])
+        elif hook.get("type") == "command":
+            hook["command"] = f"export {_ROOT}={shlex.quote(root)}; {hook.get('command')}"
     return hooks
 
 

@@ -1,4 +1,4 @@
-"""Every source of the client's settings and variables, in the client's own order."""
+"""Every source of the client's settings and variables, in its own order, and what it trusts."""
 
 import os
 import pwd
@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 
 from ccswitch_io.base.files import read_object
 from ccswitch_io.base.objects import as_object
-from ccswitch_io.client import environment
+from ccswitch_io.client import environment, settings_files
 from ccswitch_io.client.arguments import Arguments
-from ccswitch_io.hook import settings_files
 
 Settings = dict[str, Any]
 
@@ -124,3 +123,26 @@ def setter(sources: Sequence[Source], name: str) -> Source | None:
     """The source whose value of a variable holds, unless that value turns it off."""
     last = next((each for each in reversed(sources) if name in each.env), None)
     return last if last and settings_files.is_set(last.env, name) else None
+
+
+# The folders that the user has told the client to trust
+
+
+def is_trusted(env: Mapping[str, str], folder: str) -> bool:
+    root = Path(settings_files.project_root(folder, str(environment.home(env))))
+    within = [Path(folder), *Path(folder).parents]
+    # Trust in a parent folder does not reach into a repository below it.
+    if os.path.exists(root / ".git"):
+        within = [root, *(path for path in within if path.is_relative_to(root)), within[0]]
+    return not _trusted(env, folder).isdisjoint(map(str, within))
+
+
+def trusts_added(name: str, env: Mapping[str, str], folder: str) -> bool:
+    """True if `--add-dir` of it asks no question. The launch folder is always trusted."""
+    path = Path(folder, name).resolve()
+    return not {*_trusted(env, folder), folder}.isdisjoint(map(str, (path, *path.parents)))
+
+
+def _trusted(env: Mapping[str, str], folder: str) -> set[str]:
+    projects = as_object(read_object(environment.state_file(env, folder)).get("projects"))
+    return {path for path, own in projects.items() if as_object(own).get("hasTrustDialogAccepted")}

@@ -7,18 +7,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from ccswitch_io.client import arguments, environment, program, settings
-from ccswitch_io.client.route import Route
-from ccswitch_io.config.config_file import Config
+from ccswitch_io.client import arguments, environment, program
 from ccswitch_io.errors import Exit, Problem, describe
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.keeper.signals import IGNORED_BY_PYTHON
+from ccswitch_io.ipc.spawn import IGNORED_BY_PYTHON
 from ccswitch_io.store.launches import Record
-
-
-def write_settings(folder: Path, record: Record, route: Route, config: Config) -> str:
-    """The value for `--settings`."""
-    return str(settings.write(folder, record, route, config.auto_continue_at_limit))
 
 
 def variables(folder: Path, record: Record, account: str, token: str) -> dict[str, str]:
@@ -26,7 +19,7 @@ def variables(folder: Path, record: Record, account: str, token: str) -> dict[st
     return {
         **record.env,
         environment.TOKEN: token,
-        environment.SESSION: mailbox.ids_of(str(folder))["session"],
+        environment.SESSION: mailbox.ids_of(folder)["session"],
         environment.ACCOUNT: account,
         environment.LAUNCH: str(folder),
         environment.HAS_SETTINGS: str(int(record.has_settings)),

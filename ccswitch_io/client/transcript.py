@@ -63,7 +63,7 @@ def is_since(fields: Fields, since_ms: int) -> bool:
 
 
 def find(config_dir: Path, folder: str, conversation: str, told: object = None) -> Path | None:
-    """By the conversation's id, never by folder or file time. `told` is what a hook said."""
+    """Finds a transcript by its conversation's id. `told` is the path that a hook gave."""
     name, projects = f"{conversation}.jsonl", config_dir / "projects"
     usual = projects / _project(folder) / name
     for path in (Path(as_text(told) or usual), usual):
@@ -78,7 +78,7 @@ def _project(folder: str) -> str:
 
 
 def newest(config_dir: Path, folder: str) -> Path | None:
-    """The one that `--continue` is likely to open. It is only a guess, and no move goes by it."""
+    """The transcript that `--continue` is likely to open. No move goes by this guess."""
     found = (config_dir / "projects" / _project(folder)).glob("*.jsonl")
     return max(found, key=os.path.getmtime, default=None)
 
@@ -87,9 +87,17 @@ def of_subagent(transcript: Path, agent: str) -> Path:
     return transcript.with_suffix("") / "subagents" / f"agent-{agent}.jsonl"
 
 
-def backwards(path: Path, start: int, end: int) -> Iterator[Fields]:
+def subagents(transcript: Path, since_ms: int) -> dict[str, Path]:
+    """The transcripts of its subagents that were written to since then, by id."""
+    found = sorted(of_subagent(transcript, "").parent.glob("agent-*.jsonl"))
+    recent = (each for each in found if each.stat().st_mtime * 1000 >= since_ms)
+    return {each.stem.removeprefix("agent-"): each for each in recent}
+
+
+def backwards(path: Path, start: int = 0, end: int | None = None) -> Iterator[Fields]:
     """Each row that parses, newest first. The last may be half written."""
     with path.open("rb") as file:
+        end = file.seek(0, os.SEEK_END) if end is None else end
         start = max(start if start <= end else 0, end - LIMIT_BYTES)
         for line in islice(lines_backwards(file, start, end, LIMIT_BYTES), LIMIT_LINES):
             try:
@@ -138,14 +146,11 @@ def _error_of_a_fork(path: Path, fields: Fields) -> list[Row]:
     if not said.startswith(_OUTPUT) or len(said) > _ERROR_CHARACTERS:
         return []
     at_ms = rows.time_ms(fields.get("timestamp")) or 0
-    for file in of_subagent(path, "").parent.glob("agent-*.jsonl"):
-        if (stat := file.stat()).st_mtime * 1000 > at_ms - _FORK_MS:
-            last = (
-                row for each in backwards(file, 0, stat.st_size) for row in rows.reduce(each, 0)
-            )
-            row = next((row for row in last if row.kind in OF_A_TURN), None)
-            if row and row.kind is RowKind.ERROR and said.startswith(_OUTPUT + row.text):
-                return [replace(row, sidechain=False, at_ms=at_ms)]
+    for file in subagents(path, at_ms - _FORK_MS).values():
+        last = (row for each in backwards(file) for row in rows.reduce(each, 0))
+        row = next((row for row in last if row.kind in OF_A_TURN), None)
+        if row and row.kind is RowKind.ERROR and said.startswith(_OUTPUT + row.text):
+            return [replace(row, sidechain=False, at_ms=at_ms)]
     return []
 
 
@@ -167,20 +172,20 @@ def _turn_row(fields: Fields) -> Row | None:
 
 
 def ends_in_own_turn(path: Path, start: int, since_ms: int, own: Container[str]) -> bool:
-    """A resume goes on from the turn that was written last. Older rows came with the launch."""
-    for fields, is_own in _attributed(backwards(path, start, path.stat().st_size), own):
+    """True unless another client wrote the last turn, from which a resume would go on."""
+    for fields, is_own in _attributed(backwards(path, start), own):
         if row := _turn_row(fields):
             return is_own or row.at_ms < since_ms
     return True
 
 
 def last_turn_ms(path: Path) -> int:
-    found = map(_turn_row, backwards(path, 0, path.stat().st_size))
+    found = map(_turn_row, backwards(path))
     return next((row.at_ms for row in found if row), 0)
 
 
 def has_its_start(path: Path) -> bool:
-    """If the file is deleted, the client writes its later rows to a new one."""
+    """False if the file was deleted, and the client has written its later rows to a new one."""
     with path.open("rb") as file:
         first = _FIRST_PARENT.search(file.read(_HEAD_BYTES))
     return first is None or bool(first[1])
@@ -195,7 +200,7 @@ def mentioning(path: Path, start: int, words: re.Pattern[bytes]) -> Iterator[Fie
 
 
 def permission_mode(path: Path, *, exited: bool = False) -> str | None:
-    """Each prompt has its mode, and some rows have nothing else.
+    """The last mode that the transcript shows. Each prompt has one, and some rows have only that.
 
     As it exits, an interactive client adds such a row, unless the last of them is still right. So
     once it has `exited`, that row counts, whatever a later prompt says.
@@ -205,21 +210,21 @@ def permission_mode(path: Path, *, exited: bool = False) -> str | None:
 
 
 def working_folder(own: Own) -> str | None:
-    """It follows `cd` in the Bash tool."""
+    """Where the Bash tool's shell last was."""
     found = (as_text(fields.get("cwd")) for fields in own.mentioning(re.compile(rb'"cwd"')))
     return next(filter(None, found), None)
 
 
 def _latest(path: Path, key: str, of_type: str | None = None) -> str | None:
-    newest = backwards(path, 0, path.stat().st_size)
+    newest = backwards(path)
     found = (fields.get(key) for fields in newest if of_type in (None, fields.get("type")))
     return next(filter(None, map(as_text, found)), None)
 
 
 def chosen_model(path: Path) -> str | None:
-    """That of the last reply, unless the client had fallen back to it from another."""
+    """The model of the last reply, unless the client had fallen back to it from another."""
     model = None
-    for fields in backwards(path, 0, path.stat().st_size):
+    for fields in backwards(path):
         row = _turn_row(fields)
         if fields.get("subtype") == "model_fallback":
             model = as_text(fields.get("originalModel"))
@@ -238,7 +243,7 @@ def last_compact_command(own: Own) -> str:
 
 
 def worktree(path: Path) -> Worktree | None:
-    """The one that the session is in. A resume goes back to it, even after a /cd."""
+    """The worktree that the session is in. A resume goes back to it, even after a /cd."""
     for fields in mentioning(path, 0, re.compile(rb'"type": ?"worktree-state"')):
         if fields.get("type") == "worktree-state":
             state = as_object(fields.get("worktreeSession"))

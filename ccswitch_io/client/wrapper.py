@@ -14,13 +14,14 @@ import psutil
 from attrs import evolve as replace
 
 from ccswitch_core.state import Session
-from ccswitch_io.base.files import read_object
+from ccswitch_io.base import files
 from ccswitch_io.base.objects import as_object
 from ccswitch_io.client import (
     arguments,
     choices,
     endpoint,
     environment,
+    hooks,
     program,
     registry,
     settings,
@@ -30,7 +31,6 @@ from ccswitch_io.client.route import Route
 from ccswitch_io.client.sources import Scope
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Problem
-from ccswitch_io.hook import halt
 from ccswitch_io.ipc import mailbox, spawn
 from ccswitch_io.store import launches
 from ccswitch_io.store.launches import Record
@@ -38,16 +38,16 @@ from ccswitch_io.store.launches import Record
 _WATCH_S = 30
 # Most wrappers start the client at once. A slow one is looked at less often, but still in time.
 _EAGER_S, _POLL_S, _SLOW_POLL_S = 0.5, 0.003, 0.015
-_ROUTING = (environment.ADDRESS, "ANTHROPIC_CUSTOM_HEADERS", *environment.OUTRANKING)
+_ROUTING = (environment.ADDRESS, environment.HEADERS, *environment.OUTRANKING)
 _CHOICES = {"--permission-mode": "permission mode", "--model": "model", "--effort": "effort"}
 
 
 def clients(folder: Path, session: Session, record: Record) -> Iterator[psutil.Process]:
-    """The session's real client, by its hooks or else by its registry entry."""
+    """The processes that may be the session's real client: by its hooks, then by the registry."""
     outer = launches.process(session.launch, record).pid
     config_dir = environment.config_dir(record.env, record.folder)
     pids = registry.having(config_dir, session.conversation or "", session.launch.at_ms)
-    if (folder / mailbox.CLIENT).exists():
+    if mailbox.CLIENT.exists(folder):
         pids.insert(0, launches.client_pid(folder, session.launch, record))
     for pid in pids:
         with contextlib.suppress(psutil.Error):
@@ -63,7 +63,7 @@ def added(
 
     `words` is its command line. With none, that which its hooks have noted counts.
     """
-    words = words or read_object(folder / mailbox.COMMAND).get("words") or []
+    words = words or mailbox.COMMAND.read(folder).get("words") or []
     flags = arguments.parse(words[1:]).flags
     path = str(launches.settings_of(folder)).split()[0]
     # A client that was adopted has only its own flags, and none of ccswitch's to part them by.
@@ -81,8 +81,10 @@ def _less_one(flags: list[Flag], one: Flag) -> list[Flag]:
 
 
 def forces_bypass(extra: tuple[Arguments, Arguments], mode: str | None) -> bool:
-    """That flag outranks any `--permission-mode`, wherever it stands."""
-    return mode not in (None, "bypassPermissions") and any(side.has(halt.BYPASS) for side in extra)
+    """True if the wrapper's flags would take a client from this mode into bypass mode."""
+    return mode not in (None, "bypassPermissions") and any(
+        side.has(arguments.BYPASS) for side in extra
+    )
 
 
 def overruled(extra: tuple[Arguments, Arguments], wanted: Arguments) -> str | None:
@@ -130,9 +132,9 @@ def _await_client(
 
 
 def _has_started(folder: Path) -> bool:
-    """By a hook or, where those are off, by what a step has seen."""
-    hint = mailbox.read(f"{folder}/{mailbox.HINT}")
-    return bool(hint.get("started")) or (folder / mailbox.CLIENT).exists()
+    """True once a hook or a step has seen the client start."""
+    hint = mailbox.HINT.read(folder)
+    return bool(hint.get("started")) or mailbox.CLIENT.exists(folder)
 
 
 def variables(process: psutil.Process, words: tuple[str, ...]) -> dict[str, str] | None:
@@ -172,7 +174,7 @@ def _take_in(
     route: Route,
     config: Config,
 ) -> bool:
-    """True if there is nothing more to watch for."""
+    """Merges what a wrapper has added into our settings. True if the watch is over."""
     ours = str(launches.settings_of(folder))
     *earlier, last = ["", *arguments.parse(words[1:]).values("--settings")]
     if last != ours:
@@ -187,21 +189,17 @@ def _take_in(
         own = settings.given(theirs, process.cwd()) | json.loads(record.settings)
     except Problem:
         return True
-    real = Route.of(_without_token(env), record.folder, route.given, own)
+    real = Route.of(environment.without_token(env), record.folder, route.given, own)
     if not (cause := _other_service(folder, record, real, config)):
-        own["env"] = {**as_object(own.get("env")), halt.MERGED: str(folder)}
+        own["env"] = {**as_object(own.get("env")), hooks.MERGED: str(folder)}
         merged = replace(record, settings=json.dumps(own))
         settings.write(folder, merged, real, config.auto_continue_at_limit)
         return theirs is not None
     if env.get(environment.TOKEN) and environment.is_subscription_token(env[environment.TOKEN]):
         own["env"] = {environment.TOKEN: "", **as_object(own.get("env"))}
     if not launches.has_a_pool(folder):
-        mailbox.write(ours, own)
+        files.write_object(ours, own)
     return _leave(process, folder, f"its wrapper does not use the account's token: {cause}")
-
-
-def _without_token(env: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in env.items() if name != environment.TOKEN}
 
 
 def _other_service(folder: Path, record: Record, real: Route, config: Config) -> str | None:
@@ -224,5 +222,5 @@ def _leave(process: psutil.Process, folder: Path, why: str) -> bool:
         os.write(0, f"ccswitch: this session {outcome}, since {why}\r\n".encode(errors="replace"))
     if ends:
         process.kill()
-    mailbox.write(str(folder / mailbox.UNTOUCHED), {"why": why})
+    mailbox.UNTOUCHED.write(folder, {"why": why})
     return True

@@ -7,127 +7,128 @@ that it works in. When that has changed, they wait for a step to judge it.
 from __future__ import annotations
 
 import os
-import time
 
 from ccswitch_core import hook_rules
+from ccswitch_io.base import clock
 from ccswitch_io.base.objects import as_object, as_text
-from ccswitch_io.hook import settings_files
-from ccswitch_io.ipc import conversations, mailbox, spawn
+from ccswitch_io.client import conversations, hooks, settings_files
+from ccswitch_io.ipc import mailbox, spawn
+from ccswitch_io.ipc.mailbox import CHECKED, PLACE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+    from pathlib import Path
 
     from ccswitch_io.base.objects import Object
+    from ccswitch_io.ipc.mailbox import Hint, Place
 
-# The tools that name a file, and the fields that they name it in.
-FILE_TOOLS = "Read|Edit|Write|MultiEdit|NotebookEdit|Glob|Grep"
-_FILE_FIELDS = ("file_path", "notebook_path", "path")
-# The hooks after which the client sends a request.
-BEFORE_A_REQUEST = ("UserPromptSubmit", "PostToolBatch")
 _POLL_S = 0.02
 
 
-def place(resumed: str | None, folders: Iterable[str], *, blind: bool = False) -> Object:
-    """`resumed` is the conversation, unless that began here. `blind` marks a fork of any."""
+def place(resumed: str | None, folders: Iterable[str], *, blind: bool = False) -> Place:
     return {"resumed": resumed, "folders": sorted(set(folders)), "blind": blind}
 
 
-def _is_up(launch: str, hint: Object) -> bool:
-    """With no hint, the gate's own mark says that there are pools."""
-    return bool(hint.get("fence")) if hint else os.path.exists(f"{launch}/{mailbox.CHECKED}")
+def note_checked(launch: str | Path, judged: Place) -> None:
+    """Called by the gate, a successor or a step, once the launch's account suits this place."""
+    if judged != CHECKED.read(launch):
+        CHECKED.write(launch, judged)
 
 
-def note_start(launch: str, payload: Object, hint: Object) -> None:
-    """A step starts at once for a new place, since the session may have to leave its account."""
-    source, checked = payload.get("source"), mailbox.read(f"{launch}/{mailbox.CHECKED}")
-    if not _is_up(launch, hint):
+def _has_pools(launch: str, hint: Hint) -> bool:
+    """Until there is a hint, a checked place shows that the gate found pools."""
+    return bool(hint.get("fence")) if hint else CHECKED.exists(launch)
+
+
+def note_start(launch: str, payload: Object, hint: Hint) -> None:
+    """Notes the place of a conversation that starts, and has a step judge it if it is new."""
+    source, checked = payload.get("source"), CHECKED.read(launch)
+    if not _has_pools(launch, hint):
         return
     resumed = as_text(payload.get("session_id")) if source in ("resume", "fork") else None
-    is_first = not os.path.exists(f"{launch}/{mailbox.PLACE}")
+    is_first = not PLACE.exists(launch)
     if is_first and source == "fork" and checked:
         resumed = None  # the gate has looked at the conversation that it was forked from
     folders = checked.get("folders", []) if is_first else _folders(launch, payload)
     now = place(resumed, folders, blind=is_first and bool(checked.get("blind")))
-    mailbox.write(f"{launch}/{mailbox.PLACE}", now)
+    PLACE.write(launch, now)
     if now != checked:
         spawn.step_for(launch)
 
 
 def _folders(launch: str, payload: Object) -> list[str]:
-    added = mailbox.read(f"{launch}/{mailbox.METER}").get("folders")
+    added = mailbox.METER.read(launch).get("folders")
     if added is None:
-        added = mailbox.read(f"{launch}/{mailbox.WATCH}").get("added", [])
+        added = mailbox.WATCH.read(launch).get("added", [])
     return [name for name in (payload.get("cwd"), *added) if isinstance(name, str)]
 
 
-def check(launch: str, payload: Object, hint: Object) -> tuple[Object, str | None]:
-    """Before a request: the hint that takes in the session's place, or why there is none."""
-    if not _is_up(launch, hint):
+def check(launch: str, payload: Object, hint: Hint) -> tuple[Hint, str | None]:
+    """Waits for a step to judge any new place. Returns the latest hint, and why it is unjudged."""
+    if not _has_pools(launch, hint):
         return hint, None
-    was = mailbox.read(f"{launch}/{mailbox.PLACE}")
-    blind = was.get("blind") and not conversations.first_row(str(payload.get("transcript_path")))
-    if blind:
+    was = PLACE.read(launch)
+    if was.get("blind") and not conversations.first_row(str(payload.get("transcript_path"))):
         # The client writes a fork's history with its first prompt, even one that is turned away.
         return hint, "this fork's pool was not known yet. To go on, send it again"
     now = was if payload.get("agent_id") else place(was.get("resumed"), _folders(launch, payload))
     if now != was:
-        mailbox.write(f"{launch}/{mailbox.PLACE}", now)
-    if now and now != mailbox.read(f"{launch}/{mailbox.CHECKED}"):
+        PLACE.write(launch, now)
+    if now and now != CHECKED.read(launch):
         spawn.step_for(launch)
-        deadline = time.monotonic() + hook_rules.ANSWER_MS / 1000
-        while mailbox.read(f"{launch}/{mailbox.CHECKED}") != mailbox.read(
-            f"{launch}/{mailbox.PLACE}"
-        ):
-            if time.monotonic() > deadline:
-                return hint, "its pool could not be checked; run `ccswitch doctor`"
-            time.sleep(_POLL_S)
-    return mailbox.read(f"{launch}/{mailbox.HINT}"), None
+        limit_s = hook_rules.ANSWER_MS / 1000
+        if not clock.until(lambda: CHECKED.read(launch) == PLACE.read(launch), limit_s, _POLL_S):
+            return hint, "its pool could not be checked; run `ccswitch doctor`"
+    return mailbox.HINT.read(launch, strict=True), None
 
 
 def barred(launch: str, payload: Object) -> str | None:
     """Why no request may go out. If one may, the conversation's pool is noted first."""
-    fence = mailbox.read(f"{launch}/{mailbox.HINT}").get("fence") or {}
+    if not (fence := mailbox.HINT.read(launch, strict=True).get("fence")):
+        return None
     transcript = as_text(payload.get("transcript_path"))
-    if fence.get("binding") and transcript and not (fence["barred"] or payload.get("agent_id")):
+    if fence["binding"] and transcript and not (fence["barred"] or payload.get("agent_id")):
         conversations.note(mailbox.state_of(launch), transcript, fence["binding"])
-    return as_text(fence.get("barred"))
+    return fence["barred"]
 
 
-def is_in_doubt(launch: str, payload: Object) -> bool:
+def is_unchecked(launch: str, payload: Object) -> bool:
     """True unless the last step has cleared this conversation and folder. It writes nothing."""
-    hint, checked = (mailbox.read(f"{launch}/{name}") for name in (mailbox.HINT, mailbox.CHECKED))
-    known = mailbox.read(f"{launch}/{mailbox.CLIENT}").get("transcript")
-    is_same = payload.get("cwd") in checked.get("folders", ()) and (
-        checked == mailbox.read(f"{launch}/{mailbox.PLACE}")
-        and known == payload.get("transcript_path")
+    hint, checked = mailbox.HINT.read(launch), CHECKED.read(launch)
+    is_same = (
+        payload.get("cwd") in checked.get("folders", ())
+        and checked == PLACE.read(launch)
+        and mailbox.CLIENT.read(launch).get("transcript") == payload.get("transcript_path")
     )
-    return _is_up(launch, hint) and bool((hint.get("fence") or {}).get("barred") or not is_same)
+    is_barred = (fence := hint.get("fence")) and fence["barred"]
+    return _has_pools(launch, hint) and bool(is_barred or not is_same)
 
 
-def before_a_tool(launch: str, payload: Object, hint: Object) -> Object | None:
-    """Denies a tool a file of another pool, which its result would carry out."""
-    fence, given = hint.get("fence") or {}, as_object(payload.get("tool_input"))
-    for name in filter(None, (as_text(given.get(field)) for field in _FILE_FIELDS)):
+def before_a_tool(launch: str, payload: Object, hint: Hint) -> Object | None:
+    """Denies a tool any file of another pool, since its result would be sent on this account."""
+    if not (fence := hint.get("fence")):
+        return None
+    given = as_object(payload.get("tool_input"))
+    for name in filter(None, (as_text(given.get(field)) for field in hooks.FILE_FIELDS)):
         path = os.path.join(str(payload.get("cwd")), os.path.expanduser(name))
-        found = hook_rules.holder(fence.get("folders", []), settings_files.names_of(path))
+        found = hook_rules.holder(fence["folders"], settings_files.names_of(path))
         if found and found["folder"] in fence["closed"] and not _is_the_clients(launch, path):
             why = f"ccswitch: {name} belongs to pool {found['pool']}, and this session does not."
-            denial = {"permissionDecision": "deny", "permissionDecisionReason": why}
-            return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **denial}}
+            return hooks.deny_tool(why)
     return None
 
 
 def _is_the_clients(launch: str, path: str) -> bool:
-    """It keeps plans and memory in its config folder, which a pool's folder may hold."""
-    own = mailbox.read(f"{launch}/{mailbox.WATCH}").get("config_dir")
+    """True for the client's config folder. It keeps plans and memory there, in any pool."""
+    own = mailbox.WATCH.read(launch).get("config_dir")
     return bool(own) and os.path.normpath(path).startswith(f"{own}/")
 
 
-def for_a_guest(payload: Object, hint: Object) -> Object | None:
-    """A teammate in a pane or a background worker does not have the session's token."""
-    sends = payload.get("hook_event_name") in BEFORE_A_REQUEST
-    if not (sends and (hint.get("fence") or {}).get("binding")):
+def for_a_guest(payload: Object, hint: Hint) -> Object | None:
+    """Stops a teammate in a pane or a background worker, since it lacks the session's token."""
+    sends = payload.get("hook_event_name") in hooks.BEFORE_A_REQUEST
+    if not (sends and (fence := hint.get("fence")) and fence["binding"]):
         return None
     why = "ccswitch: this client works for a session in a pool, but not on that pool's accounts."
-    return {"continue": False, "stopReason": why}
+    return hooks.stop(why)

@@ -9,64 +9,65 @@ from __future__ import annotations
 import os
 
 from ccswitch_core import hook_rules
+from ccswitch_io.base import clock, files
 from ccswitch_io.base.objects import as_count, as_text
-from ccswitch_io.hook import owner, resumed
+from ccswitch_io.client import hooks
 from ccswitch_io.ipc import mailbox
+from ccswitch_io.ipc.mailbox import HALT, UNARMED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from ccswitch_io.base.objects import Object
 
-BYPASS = "--dangerously-skip-permissions"
-# Set, to the launch's folder, by settings that take in those of a wrapper.
-MERGED = "CCSWITCH_MERGED"
 _TYPED_MS = 3000
 
 
-def begin(launch: str, why: str) -> None:
-    mailbox.write(f"{launch}/{mailbox.HALT}", {"why": why})
+def begin(launch: str | Path, why: str) -> None:
+    HALT.write(launch, {"why": why})
 
 
-def cause(launch: str) -> str | None:
-    return as_text(mailbox.read(f"{launch}/{mailbox.HALT}").get("why"))
+def cause(launch: str | Path) -> str | None:
+    return HALT.read(launch, strict=True).get("why")
+
+
+def unless_armed(launch: Path, why: str) -> None:
+    """Halts the launch at any prompt that comes before the skill which sets its hooks again."""
+    UNARMED.write(launch, {"why": why})
 
 
 def at_start(launch: str) -> None:
-    """Notes the real client's command line. Of two `--settings` there, it reads only the last.
+    """Notes the real client's command line, and halts a client that it leaves with fewer guards.
 
     A later start, as after /clear, ends the rules of the skills that were used before it.
     """
-    if known := mailbox.read(path := f"{launch}/{mailbox.COMMAND}"):
-        mailbox.write(path, {**known, "since_ms": mailbox.now_ms()})
-        for name in (mailbox.UNARMED, mailbox.WAIVED):
-            if os.path.exists(f"{launch}/{name}"):
-                os.unlink(f"{launch}/{name}")
+    if known := mailbox.COMMAND.read(launch):
+        mailbox.COMMAND.write(launch, {**known, "since_ms": clock.now_ms()})
+        UNARMED.remove(launch)
         return
-    mailbox.write(path, {"words": (words := _command_line())})
-    watch = mailbox.read(f"{launch}/{mailbox.WATCH}")
+    mailbox.COMMAND.write(launch, {"words": (words := _command_line())})
+    watch = mailbox.WATCH.read(launch)
+    # Of two `--settings`, the client reads only the last.
     ahead, found, _ = " ".join(words).partition(f" --settings {watch.get('settings')}")
-    if found and " --settings" in ahead and os.environ.get(MERGED) != launch:
+    if found and " --settings" in ahead and os.environ.get(hooks.MERGED) != launch:
         begin(launch, "the --settings of its wrapper are not in force; start it again")
-    _check_mode(launch, watch, _mode_in(words, bypass=not watch.get("without_bypass")))
+    if watch.get("mode"):
+        from ccswitch_io.client import arguments  # slow to import, and only a resume needs it
+
+        given = arguments.parse(words[1:])
+        given = given.without([arguments.BYPASS]) if watch.get("without_bypass") else given
+        _check_mode(launch, watch, given.mode)
 
 
-def _mode_in(words: list[str], *, bypass: bool) -> str | None:
-    """The mode that a command line asks for. No hook reports one before the first prompt."""
-    if bypass and BYPASS in words:
-        return hook_rules.MODES[-1]
-    words = [part for word in words for part in word.split("=")]
-    named = [words[n + 1] for n, word in enumerate(words[:-1]) if word == "--permission-mode"]
-    return named[-1] if named else None
-
-
-def _check_mode(launch: str, watch: Object, mode: str | None) -> None:
+def _check_mode(launch: str, watch: mailbox.Watch, mode: str | None) -> None:
     if mode and (was := watch.get("mode")) and hook_rules.is_wider(mode, was):
         begin(launch, f"it was in {was} mode, and has come back in {mode} mode")
 
 
 def _command_line() -> list[str]:
     """Outside Linux, a word with a space in it comes as two."""
-    pid = owner.caller()
+    pid = hooks.caller()
     if os.path.exists(path := f"/proc/{pid}/cmdline"):
         with open(path, "rb") as file:
             return os.fsdecode(file.read()).removesuffix("\0").split("\0")
@@ -77,43 +78,45 @@ def _command_line() -> list[str]:
 
 
 def at_prompt(launch: str, payload: Object, *, keyed: bool) -> str | None:
-    """Why the prompt is turned away. `keyed` is whether a key has come since the last one."""
-    watch, path = mailbox.read(f"{launch}/{mailbox.WATCH}"), f"{launch}/{mailbox.HALT}"
-    is_first = not os.path.exists(f"{launch}/{mailbox.FIRST_PROMPT}")
-    if not (os.path.exists(path) or (is_first and watch.get("mode"))):
+    """Why the prompt is turned away, if it is. `keyed` is whether a key came since the last."""
+    watch, is_first = mailbox.WATCH.read(launch), not mailbox.FIRST_PROMPT.exists(launch)
+    if not (HALT.exists(launch) or (is_first and watch.get("mode"))):
         return None
     typed = not (is_first and watch.get("prompt_given")) and _was_typed(watch, keyed=keyed)
     # Whoever typed the prompt may have chosen the mode too, and a program says if it has.
-    if is_first and not (typed or mailbox.read(f"{launch}/{mailbox.STREAM}").get("chose_a_mode")):
+    if is_first and not (typed or mailbox.STREAM.read(launch).get("chose_a_mode")):
         _check_mode(launch, watch, as_text(payload.get("permission_mode")))
-    if not (known := mailbox.read(path)):
+    if not (known := HALT.read(launch, strict=True)):
         return None
     if typed and known.get("shown"):
-        os.unlink(path)
+        HALT.remove(launch)
         return None
-    mailbox.write(path, {**known, "shown": typed or known.get("shown", False)})
-    return f"{known['why']}. To go on all the same, send it again" if typed else str(known["why"])
+    HALT.write(launch, {**known, "shown": typed or known.get("shown", False)})
+    return f"{known['why']}. To go on all the same, send it again" if typed else known["why"]
 
 
 def if_unarmed(launch: str, payload: Object, *, keyed: bool) -> str | None:
-    """For a prompt that no restart will answer: why it is turned away, if hooks are missing."""
-    unarmed = f"{launch}/{mailbox.UNARMED}"
-    if not os.path.exists(unarmed) or str(payload.get("prompt")).startswith(resumed.SKILL):
+    """Like `at_prompt`, for a prompt that is about to be sent without a skill's hooks."""
+    if not UNARMED.exists(launch) or str(payload.get("prompt")).startswith(hooks.SKILL):
         return None
-    begin(launch, mailbox.read(unarmed)["why"])
-    os.replace(unarmed, f"{launch}/{mailbox.WAIVED}")
+    begin(launch, UNARMED.read(launch)["why"])
+    UNARMED.remove(launch)
     return at_prompt(launch, payload, keyed=keyed)
 
 
-def _was_typed(watch: Object, *, keyed: bool) -> bool:
+def _was_typed(watch: mailbox.Watch, *, keyed: bool) -> bool:
     if not watch.get("terminal"):
         return False
-    entry = mailbox.read(f"{watch['config_dir']}/sessions/{owner.caller()}.json")
+    entry = files.read_object(hooks.registry_file(watch["config_dir"]))
     sent_s = as_count(entry["promptedAt"] / 1000) if "promptedAt" in entry else 0
-    return keyed or mailbox.now_ms() - sent_s * 1000 < _TYPED_MS
+    return keyed or clock.now_ms() - sent_s * 1000 < _TYPED_MS
 
 
-def refusal(launch: str, why: str) -> Object:
-    """The answer that turns a prompt away. A headless job's keeper finds the reason too."""
-    mailbox.write(f"{launch}/{mailbox.REFUSED}", {"why": why})
-    return {"decision": "block", "reason": f"ccswitch: nothing was sent, since {why}."}
+def note_turned_away(launch: str, why: str) -> None:
+    """The client reports success for such a prompt, so a job's keeper must hear the reason."""
+    mailbox.TURNED_AWAY.write(launch, {"why": why})
+
+
+def turn_away(launch: str, why: str) -> Object:
+    note_turned_away(launch, why)
+    return hooks.block(f"ccswitch: nothing was sent, since {why}.")

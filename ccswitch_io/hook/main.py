@@ -6,12 +6,14 @@ import os
 import sys
 
 from ccswitch_io.base import objects
+from ccswitch_io.client import hooks
 from ccswitch_io.hook import owner
 from ccswitch_io.ipc import mailbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ccswitch_io.base.objects import Object
+    from ccswitch_io.ipc.mailbox import Hint
 
 _HELP = """usage: ccswitch-hook LAUNCH_FOLDER
 
@@ -43,73 +45,90 @@ def main() -> int:
 
 
 def _answer(launch: str, raw: bytes) -> bytes:
-    payload = objects.loads(raw)
-    hint = mailbox.read(f"{launch}/{mailbox.HINT}")
+    """Each branch imports what it needs, so that the usual calls load little."""
+    payload, hint = objects.loads(raw), mailbox.HINT.read(launch, strict=True)
     name = payload.get("hook_event_name")
-    reply: Object | None = None
-    if name != "ConfigChange" and owner.is_guest(launch, payload):
-        from ccswitch_io.hook import fence, statusline
+    is_guest = name != "ConfigChange" and owner.is_guest(launch, payload)
+    if name in (None, "Status"):
+        from ccswitch_io.hook import statusline
 
-        if name in (None, "Status"):
+        if is_guest:
             return statusline.for_guest(launch, raw, payload)
+        if not payload:
+            return b""
+        _feed_the_meter(launch, payload)
+        return statusline.render(launch, raw, payload, hint)
+    if is_guest:
+        from ccswitch_io.hook import fence
+
         reply = fence.for_a_guest(payload, hint)
+    else:
+        reply = _reply(launch, str(name), payload, hint)
+    return objects.dumps(reply) if reply else b""
+
+
+def _feed_the_meter(launch: str, payload: Object) -> None:
+    from ccswitch_io.hook import meter
+    from ccswitch_io.terminal import keys
+
+    try:
+        meter.step_if_due(launch, *meter.take(launch, payload))
+        keys.keep_screen(launch)
+    except Exception:  # noqa: BLE001 (the user's own line must show all the same)
+        _note_failure(launch)
+
+
+def _reply(launch: str, name: str, payload: Object, hint: Hint) -> Object | None:
+    if name == "PostToolBatch":
+        from ccswitch_io.hook import boundary
+
+        return boundary.after_tools(launch, payload, hint)
+    if name in hooks.HOOKS:
+        from ccswitch_io.hook import lifecycle
+
+        return lifecycle.report(launch, payload, hint)
+    if name in ("PreToolUse", "PreCompact"):
+        from ccswitch_io.hook import fence, halt
+
+        hint, unchecked = fence.check(launch, payload, hint)
+        if name == "PreToolUse":
+            return fence.before_a_tool(launch, payload, hint)
+        if why := unchecked or fence.barred(launch, payload):
+            return halt.turn_away(launch, why)
+    elif name == "ConfigChange":
+        from ccswitch_io.client.settings_files import Watched
+
+        # Half a change of service would send the token, or the new key, to the wrong one.
+        if change := Watched(launch, None).new_route():
+            return hooks.block(f"ccswitch: {change}")
     elif name in ("PreModelSwitch", "PostModelSwitch"):
         from ccswitch_io.hook import meter
 
         meter.note_model(launch, payload)
     elif name == "PermissionRequest":
-        from ccswitch_io.hook import keys
+        from ccswitch_io.terminal import keys
 
-        keys.note(launch, payload)
-    elif name == "PostToolBatch":
-        from ccswitch_io.hook import boundary
-
-        reply = boundary.arrive(launch, payload, hint)
-    elif name in ("PreToolUse", "PreCompact"):
-        reply = _fenced(launch, payload, hint)
-    elif name == "ConfigChange":
-        from ccswitch_io.hook.settings_files import Watched
-
-        # Half a change of service would send the token, or the new key, to the wrong one.
-        if change := Watched(launch, None).new_route():
-            reply = {"decision": "block", "reason": f"ccswitch: {change}"}
-    elif isinstance(name, str) and name != "Status":
-        from ccswitch_io.hook import lifecycle
-
-        reply = lifecycle.report(launch, payload, hint) if name in lifecycle.HOOKS else None
-    elif payload:
-        from ccswitch_io.hook import statusline
-
-        try:
-            statusline.feed(launch, payload, hint)
-        except Exception:  # noqa: BLE001 (the user's own line must show all the same)
-            _note_failure(launch)
-        return statusline.render(launch, raw, payload, hint)
-    return objects.dumps(reply) if reply else b""
-
-
-def _fenced(launch: str, payload: Object, hint: Object) -> Object | None:
-    from ccswitch_io.hook import fence, halt
-
-    hint, unchecked = fence.check(launch, payload, hint)
-    if payload["hook_event_name"] == "PreToolUse":
-        return fence.before_a_tool(launch, payload, hint)
-    why = unchecked or fence.barred(launch, payload)
-    return halt.refusal(launch, why) if why else None
+        if terminal := (watch := mailbox.WATCH.read(launch)).get("terminal"):
+            keys.pass_over_dialog(launch, terminal, hooks.registry_file(watch["config_dir"]))
+    return None
 
 
 def _fail_closed(launch: str, payload: Object) -> None:
-    """A hook that has failed, as on a full disk, still lets no doubtful request go out."""
+    """A hook that has failed, as on a full disk, still lets no unchecked request go out."""
     import contextlib
 
     with contextlib.suppress(OSError, ImportError):
         from ccswitch_io.hook import fence
 
-        sends = payload.get("hook_event_name") in fence.BEFORE_A_REQUEST
-        halted = any(os.path.exists(f"{launch}/{name}") for name in mailbox.HALTING)
-        if sends and not payload.get("agent_id") and (halted or fence.is_in_doubt(launch, payload)):
+        sends = payload.get("hook_event_name") in hooks.BEFORE_A_REQUEST
+        halted = any(mark.exists(launch) for mark in mailbox.HALTING)
+        if (
+            sends
+            and not payload.get("agent_id")
+            and (halted or fence.is_unchecked(launch, payload))
+        ):
             why = "ccswitch: its hook failed, so nothing was sent. Run `ccswitch doctor`."
-            os.write(1, objects.dumps({"continue": False, "stopReason": why}))
+            os.write(1, objects.dumps(hooks.stop(why)))
 
 
 def _note_failure(launch: str) -> None:
@@ -118,4 +137,4 @@ def _note_failure(launch: str) -> None:
     import traceback
 
     with contextlib.suppress(OSError):
-        mailbox.write(f"{launch}/{mailbox.FAILURE}", {"traceback": traceback.format_exc()})
+        mailbox.FAILURE.write(launch, {"traceback": traceback.format_exc()})

@@ -1,85 +1,82 @@
-"""Keeps a launch's meter file, from what the client gives its status line."""
+"""Keeps a launch's meter, and starts a step when a new reading may call for one."""
 
 from __future__ import annotations
 
 import os
 
 from ccswitch_core import hook_rules
-from ccswitch_io.base.objects import as_count, as_object
-from ccswitch_io.ipc import mailbox
+from ccswitch_io.base.clock import now_ms
+from ccswitch_io.base.objects import as_object
+from ccswitch_io.client import status_line
+from ccswitch_io.client.status_line import short
+from ccswitch_io.ipc import mailbox, spawn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ccswitch_io.base.objects import Object
+    from ccswitch_io.ipc.mailbox import Meter
 
 
-def take(launch: str, payload: Object) -> tuple[Object, bool]:
-    """The launch's meter after this call, and whether a reply brought new figures."""
-    path = f"{launch}/{mailbox.METER}"
-    old = mailbox.read(path)
-    folders = as_object(payload.get("workspace")).get("added_dirs")
-    chosen = {
-        "model": _text(as_object(payload.get("model")).get("id")),
-        "effort": _text(as_object(payload.get("effort")).get("level")),
-        "thinking": as_object(payload.get("thinking")).get("enabled"),
-        "fast": payload.get("fast_mode"),
-        "folders": folders if isinstance(folders, list) else None,
-    }
-    context = as_object(payload.get("context_window"))
-    new = {
+def take(launch: str, payload: Object) -> tuple[Meter, bool]:
+    """Notes a status line's input. Returns the meter, and whether a reply brought new figures."""
+    old, chosen = mailbox.METER.read(launch), status_line.choices(payload)
+    new: Meter = {
         **old,
         **chosen,
         "first": old.get("first", chosen),
-        "folder": _text(as_object(payload.get("workspace")).get("project_dir")),
-        "conversation": _text(payload.get("session_id")),
-        "api_ms": as_count(as_object(payload.get("cost")).get("total_api_duration_ms")),
-        "context_tokens": context_tokens(context.get("current_usage")),
+        **status_line.progress(payload),
     }
-    windows = _windows(as_object(payload.get("rate_limits")))
+    windows = status_line.windows(as_object(payload.get("rate_limits")))
     # Another conversation has a count of its own.
     same = old.get("conversation", 0) == new["conversation"]
-    grew_ms = new["api_ms"] - old["api_ms"] if same else 0
-    if fresh := hook_rules.new_reading(old, windows, grew_ms, unread(launch), mailbox.now_ms()):
+    if fresh := _reading(launch, old, windows, new["api_ms"] - old["api_ms"] if same else 0):
         new |= fresh
         open(f"{launch}/{mailbox.UNREAD}", "wb").close()
     if new != old:
-        mailbox.write(path, new)
+        mailbox.METER.write(launch, new)
     return new, bool(fresh)
 
 
-def take_from_stream(launch: str, limits: Object) -> Object | None:
-    """The launch's meter after a `rate_limit_event`, or None if that has no figures.
+def take_from_stream(launch: str, limits: Object) -> tuple[Meter, bool]:
+    """Like `take`, for a stream's `rate_limit_event`.
 
     The client prints one only when its figures have changed, so no boundary waits for the next.
     """
-    unified = as_object(limits.get("unifiedWindows")).items()
-    percents = {
-        name: {"used_percentage": min(used, 1) * 100, "resets_at": window.get("resetsAt")}
-        for name, window in unified
-        if isinstance(used := as_object(window).get("utilization"), int | float)
-    }
-    if len(percents) < len(unified) or not (windows := _windows(percents)):
-        return None
-    old = mailbox.read(path := f"{launch}/{mailbox.METER}")
-    fresh = hook_rules.new_reading(old, windows, 1, unread(launch), mailbox.now_ms())
-    mailbox.write(path, new := {**old, **fresh, "silent": True})
-    return new
+    meter = mailbox.METER.read(launch)
+    if windows := status_line.windows_in_a_stream(limits):
+        meter = {**meter, **_reading(launch, meter, windows, 1), "silent": True}
+        mailbox.METER.write(launch, meter)
+    return meter, bool(windows)
+
+
+def _reading(launch: str, old: Meter, windows: Object, api_grew_ms: int) -> Meter:
+    requests = unread(launch)
+    return hook_rules.new_reading(old, windows, api_grew_ms, requests, now_ms())  # type: ignore[return-value]
+
+
+def step_if_due(launch: str, meter: Meter, is_fresh: bool) -> None:
+    if is_fresh and hook_rules.reading_starts_step(meter, mailbox.HINT.read(launch), now_ms()):
+        spawn.step_for(launch)
+
+
+def note_silence(launch: str) -> None:
+    """No reading has come in time, so no boundary waits for one until one does."""
+    mailbox.METER.write(launch, {**mailbox.METER.read(launch), "silent": True})
 
 
 def note_model(launch: str, payload: Object) -> None:
-    """The client changes the model by itself too, and that is no choice to carry over."""
-    path = f"{launch}/{mailbox.MODEL}"
-    asked = _text(payload.get("requested_model")) or _text(payload.get("to_model"))
+    """Notes the model that the user asked for. A change by the client itself is no choice."""
+    asked = short(payload.get("requested_model")) or short(payload.get("to_model"))
     if payload.get("source") == "auto":
-        mailbox.write(path, {"asked": mailbox.read(path).get("asked")})
+        mailbox.MODEL.write(launch, {"asked": mailbox.MODEL.read(launch).get("asked")})
     elif payload["hook_event_name"] == "PostModelSwitch" or _keeps_the_model(launch, payload):
-        mailbox.write(path, {"asked": asked})
+        mailbox.MODEL.write(launch, {"asked": asked})
 
 
 def _keeps_the_model(launch: str, payload: Object) -> bool:
-    """Such a switch, as between `opusplan` and one of its two models, has no PostModelSwitch."""
-    running = mailbox.read(f"{launch}/{mailbox.METER}").get("model") or ""
-    is_half = "plan" in (_text(payload.get("requested_model")) or "") and "sonnet" in running
+    """True for a switch, as from `opusplan` to one of its models. It has no PostModelSwitch."""
+    running = mailbox.METER.read(launch).get("model") or ""
+    is_half = "plan" in (short(payload.get("requested_model")) or "") and "sonnet" in running
     return is_half or running == payload.get("to_model")
 
 
@@ -94,26 +91,3 @@ def unread(launch: str) -> int:
 def count_request(launch: str) -> None:
     with open(f"{launch}/{mailbox.UNREAD}", "ab") as file:
         file.write(b".")
-
-
-def _windows(limits: Object) -> Object:
-    found = {}
-    for theirs, ours in hook_rules.WINDOWS.items():
-        if theirs not in limits:
-            continue
-        window = as_object(limits[theirs])
-        percent = window.get("used_percentage")
-        if not isinstance(percent, int | float) or not 0 <= percent <= 1000:
-            return {}  # a bad figure must not pass for a window that the account lacks
-        resets_s = as_count(window.get("resets_at"))
-        found[ours] = {"used_bp": round(percent * 100), "resets_ms": resets_s * 1000 or None}
-    return found
-
-
-def context_tokens(usage: object) -> int:
-    """From a reply's usage, which the status line and the transcript give in one form."""
-    return sum(as_count(n) for key, n in as_object(usage).items() if key.endswith("input_tokens"))
-
-
-def _text(value: object) -> str | None:
-    return value[:200] if isinstance(value, str) and value else None

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 
+from ccswitch_io.base import clock
 from ccswitch_io.base.objects import as_name
+from ccswitch_io.client.hooks import caller
 from ccswitch_io.ipc import mailbox
 
 TYPE_CHECKING = False
@@ -12,22 +14,21 @@ if TYPE_CHECKING:
     from ccswitch_io.base.objects import Object
 
 
-def caller() -> int | None:
-    pid = os.environ.get("CLAUDE_PID", "")
-    return int(pid) if pid.isdigit() else None
-
-
 def is_guest(launch: str, payload: Object) -> bool:
-    """The first client to start is ours, since any other descends from it. A guest is noted."""
-    pid, owner = caller(), mailbox.read(f"{launch}/{mailbox.CLIENT}").get("pid")
+    """True, and noted, if another client runs this hook. The first client to start is ours."""
+    pid, owner = caller(), mailbox.CLIENT.read(launch).get("pid")
     if not (pid and owner) or pid == owner:
         return False
     # A wrapper may run one client after another.
     if payload.get("hook_event_name") == "SessionStart" and not _runs(owner):
         return False
-    if not os.path.exists(mark := f"{launch}/{mailbox.GUEST}{pid}"):
-        mailbox.write(mark, {})
+    if not mailbox.GUEST.of(pid).exists(launch):
+        mailbox.GUEST.of(pid).write(launch, {})
     return True
+
+
+def caller_runs() -> bool:
+    return _runs(caller() or os.getppid())
 
 
 def _runs(pid: int) -> bool:
@@ -43,21 +44,19 @@ def event(launch: str, hook: str, payload: Object) -> Object:
         "event": "hook",
         **mailbox.ids_of(launch),
         "hook": hook,
-        "at_ms": mailbox.now_ms(),
+        "at_ms": clock.now_ms(),
         "conversation": as_name(payload.get("session_id")),
         "agent": as_name(payload.get("agent_id")),
     }
 
 
-def note(launch: str, payload: Object) -> None:
-    """Notes who our client is, and where its transcript is."""
-    client = {"pid": caller(), "transcript": payload.get("transcript_path")}
-    if client != mailbox.read(f"{launch}/{mailbox.CLIENT}"):
-        mailbox.write(f"{launch}/{mailbox.CLIENT}", client)
+def note(launch: str, client: mailbox.Client) -> None:
+    if client != mailbox.CLIENT.read(launch):
+        mailbox.CLIENT.write(launch, client)
 
 
 def note_turn(launch: str, payload: Object) -> bool:
-    """Lists the turn as our client's, since another may write to its transcript. True if new."""
+    """Lists the turn as our client's, since another may share its transcript. True if it is new."""
     if not isinstance(turn := payload.get("prompt_id"), str):
         return False
     line = f"{turn}\n".encode()

@@ -5,77 +5,82 @@ It goes through a hook because anyone on the machine can read a command line.
 
 from __future__ import annotations
 
-import os
-
-from ccswitch_core import hook_rules
+from ccswitch_io.base import clock
+from ccswitch_io.client import hooks
 from ccswitch_io.ipc import mailbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_io.base.objects import Object
+    from pathlib import Path
 
-# How the client and the model are told why a prompt was stopped. The transcript keeps this.
-STOPPED = "ccswitch is moving this session to"
-# The prompts of a resume, where `continue_prompt` could be taken for the user's answer.
-AUTOMATIC = "This is an automatic message from ccswitch."
-ANSWER = (
-    f"{AUTOMATIC} The session was restarted before you could reply to the user's last message. "
-    "Reply to that message now."
-)
-NO_ANSWER = (
-    f"{AUTOMATIC} It is not from the user, answers no question and approves nothing. "
-    "The session was restarted. Only continue the work that was cut short, and reply to any "
-    "message of the user's that has had no reply."
-)
-# The command of the skill that brings the rules of the session's skills to its next client.
-SKILL = "/ccswitch:resume"
+    from ccswitch_io.base.objects import Object
+    from ccswitch_io.ipc.mailbox import Hint
+
 HOW_TO_CONTINUE = (
     "Continue each with the SendMessage tool (load it with ToolSearch if need be), with its id as "
     "`to`. It goes on from its last tool result, so do not start it again or redo its work:"
 )
+_POINTED_TO_MS = 24 * 3600 * 1000
+_STEP_S, _POLL_S = 5, 0.02
+
+# For the person
 
 
-def _once(launch: str, name: str) -> Object:
-    if found := mailbox.read(f"{launch}/{name}"):
-        os.unlink(f"{launch}/{name}")
-    return found
+def leave_notice(launch: Path, text: str) -> None:
+    """The client's first hook shows this. What is printed earlier is soon covered."""
+    mailbox.NOTICE.write(launch, {"systemMessage": text})
 
 
-def notice(launch: str) -> Object | None:
-    """For the person: why the client restarted."""
-    return _once(launch, mailbox.NOTICE) or None
+def losses(launch: str | Path) -> list[str]:
+    """What moves have dropped. `why` shows them, since the notice scrolls away."""
+    return mailbox.LOSSES.read(launch).get("said", [])
+
+
+def has_unread_losses(launch: str | Path) -> bool:
+    return clock.now_ms() < mailbox.LOSSES.read(launch).get("until_ms", 0)
+
+
+def leave_losses(old: Path, new: Path, sentences: list[str]) -> None:
+    """Notes what this move has dropped, after any unread losses of the old launch."""
+    unread = losses(old) if has_unread_losses(old) else []
+    if any((*unread, *sentences)):
+        said = [*dict.fromkeys(filter(None, [*losses(new), *unread, *sentences]))]
+        mailbox.LOSSES.write(new, {"said": said, "until_ms": clock.now_ms() + _POINTED_TO_MS})
+
+
+def mark_losses_read(launch: str) -> None:
+    if has_unread_losses(launch):
+        mailbox.LOSSES.write(launch, {"said": losses(launch)})
+
+
+# For the model
 
 
 def brief(launch: str) -> Object | None:
-    """For the model, with its first prompt: what the restart cut."""
-    if not (text := _once(launch, mailbox.BRIEF).get("text")):
-        return None
-    return as_context(text)
-
-
-def as_context(text: str) -> Object:
-    return {"hookSpecificOutput": {"hookEventName": "UserPromptSubmit", "additionalContext": text}}
+    """What the restart cut, which goes with the first prompt."""
+    text = mailbox.BRIEF.take(launch).get("text")
+    return hooks.add_to_prompt(text) if text else None
 
 
 def listing(agents: dict[str, str]) -> str:
     return "\n".join(f"- subagent {agent}: {task}" for agent, task in agents.items())
 
 
-def came_back(launch: str, agent: str | None) -> bool:
-    if agent not in mailbox.read(f"{launch}/{mailbox.AWAITED}"):
-        return False
-    mailbox.write(f"{launch}/{mailbox.BACK}{agent}", {})
-    return True
+def awaited(launch: str, hint: Hint) -> list[str]:
+    """The subagents that have not come back. Until a step has seen the launch, that is all."""
+    return hint.get("awaited", []) if hint else [*mailbox.AWAITED.read(launch)]
 
 
-def reminder(launch: str, running: list[str]) -> Object | None:
-    """At a stop: sends the model back for the subagents that it has left out."""
-    awaited, reminded = mailbox.read(f"{launch}/{mailbox.AWAITED}"), f"{launch}/{mailbox.REMINDED}"
-    back = [agent for agent in awaited if os.path.exists(f"{launch}/{mailbox.BACK}{agent}")]
-    left = hook_rules.to_remind_of([*awaited], [*back, *running], os.path.exists(reminded))
-    if not left:
+def await_return(launch: str, agent: str) -> None:
+    """Holds a continued subagent until the core knows of it, or a stop might still ask for it."""
+    clock.until(lambda: agent not in awaited(launch, mailbox.HINT.read(launch)), _STEP_S, _POLL_S)
+
+
+def reminder(launch: str, hint: Hint, running: list[str]) -> Object | None:
+    """At a stop: sends the model back, only once, for the subagents that it has left out."""
+    left = set(awaited(launch, hint)) - set(running)
+    tasks = mailbox.AWAITED.take(launch) if left else {}
+    if not (still := listing({agent: task for agent, task in tasks.items() if agent in left})):
         return None
-    mailbox.write(reminded, {})
-    still = listing({agent: awaited[agent] for agent in left})
     opening = "ccswitch: the restart stopped these subagents, and they are still not running."
-    return {"decision": "block", "reason": f"{opening} {HOW_TO_CONTINUE}\n{still}"}
+    return hooks.block(f"{opening} {HOW_TO_CONTINUE}\n{still}")

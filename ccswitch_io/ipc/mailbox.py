@@ -11,24 +11,23 @@ import os
 import time
 
 from ccswitch_io.base import files
-from ccswitch_io.base.clock import now_ms  # TEMPORARY
-from ccswitch_io.base.files import read_object as read  # TEMPORARY
-from ccswitch_io.base.files import write_object as write  # TEMPORARY
-
-__all__ = ["now_ms", "read", "write"]  # TEMPORARY
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
     from typing import Generic, TypedDict, TypeVar
 
-    from ccswitch_core.present.hints import Hint
+    from ccswitch_core.present import hints
     from ccswitch_io.base.objects import Object
 
     _Content = TypeVar("_Content")
 
     class Empty(TypedDict):
         """A mark, whose presence says it all."""
+
+    class Hint(hints.Hint, total=False):
+        # The subagents that a move stopped, and that the core has not seen come back.
+        awaited: list[str]
 
     class Why(TypedDict, total=False):
         why: str
@@ -246,14 +245,15 @@ PLACE: File[Place] = File("place.json")
 # `hook.fence`, for the hooks: the last place that the gate or a step has judged.
 CHECKED: File[Place] = File("checked.json")
 
-# Whether someone is typing. `terminal.keys` writes these, for the hooks, a look and a restore.
+# Whether someone is typing
 
+# `terminal.keys`, for the hooks, a move and a restore: the last key.
 KEYS: File[Keys] = File("keys.json")
-# A prompt has been typed, so the terminal's answers to the client are over.
+# `terminal.keys`, for itself: a prompt was typed, so the terminal's answers are over.
 ANSWERED: File[Empty] = File("answered")
-# The last screen that showed the input box after a key.
+# `terminal.keys`, for a move and a restore: the last screen that showed the input box after a key.
 SCREEN: File[Screen] = File("screen.json")
-# When the draft last changed, for a terminal that shows no keys.
+# `terminal.person`, for itself: when the draft last changed, for a terminal that shows no keys.
 DRAFT: File[Draft] = File("draft.json")
 
 # Guards
@@ -264,7 +264,6 @@ COMMAND: File[Command] = File("command.json")
 HALT: File[Halt] = File("halt.json")
 # `hook.halt`, for the same: the hooks of a skill are not set yet, so any other prompt halts it.
 UNARMED: File[Why] = File("unarmed.json")
-WAIVED = "waived.json"  # TEMPORARY
 # While one of these exists, the launch may run no tool.
 HALTING = (HALT, UNARMED)
 # `hook.halt`, for the relay: why the last prompt was turned away.
@@ -295,7 +294,6 @@ BRIEF: File[Brief] = File("brief.json")
 BRIEF_PART: File[Object] = File("brief-part-")
 # `move.brief`, for the one reminder: the task of each subagent that the move stopped, by its id.
 AWAITED: File[dict[str, str]] = File("awaited.json")
-BACK, REMINDED, UNSETTLED, REFUSED = "back-", "reminded", "unsettled", TURNED_AWAY  # TEMPORARY
 
 # What the keeper has seen
 
@@ -316,6 +314,9 @@ WAKE: File[Time] = File("wake.json")
 # `ipc.ticks`, for the status line and `doctor`: when the last tick ran.
 TICKED: File[Time] = File("ticked")
 # `store.installation`, for running sessions: the script that runs the latest installation.
+LATEST = "latest"
+# The same script, under the name by which the sessions of ccswitch 0.1.0 know it. That version
+# also writes to this name, so later sessions must not go by it.
 RUN = "run"
 # The folders of `ipc.alive`, `store.waiting` and `client.conversations`.
 ALIVE, WAITING, CONVERSATIONS = "alive", "waiting", "conversations"
@@ -336,6 +337,11 @@ def ids_of(launch: str | Path) -> Object:
     """The fields by which an event names the launch whose folder this is."""
     session, _, number = os.path.basename(launch).rpartition(".")
     return {"session": session, "launch": int(number)}
+
+
+def is_unstarted(launch: str | Path) -> bool:
+    """True if a move has ordered this launch, and neither a hook nor a step has seen it start."""
+    return HANDOVER.exists(launch) and not CLIENT.exists(launch)
 
 
 def spool(state: str, event: Object) -> int:

@@ -1,11 +1,3 @@
-from ccswitch_io.base.objects import (
-    LIMIT_BYTES,
-    as_name,
-    as_object,
-    as_objects,
-    as_text,
-    dumps,
-    loads,
-)
+from ccswitch_io.base.objects import as_text
 
-__all__ = ["LIMIT_BYTES", "as_name", "as_object", "as_objects", "as_text", "dumps", "loads"]
+__all__ = ["as_text"]

@@ -1,4 +1,4 @@
-"""Starts steps that outlive the client, now or at a set time."""
+"""Starts ccswitch's own programs so that they outlive the client, now or at a set time."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 import sys
 import time
 
+from ccswitch_io.base import clock, objects
 from ccswitch_io.ipc import mailbox
 
 TYPE_CHECKING = False
@@ -15,39 +16,63 @@ if TYPE_CHECKING:
 # How often a sleeper checks that it is still wanted, and that the machine has not slept.
 _NAP_S = 2
 PLAN = "CCSWITCH_PLAN"
+# Python ignores SIGPIPE and SIGXFSZ, and an ignored signal stays ignored across exec. They are
+# given by number, since `signal` is slow to import.
+IGNORED_BY_PYTHON = (13, 25)
+
+
+def _by_path(program: str, *args: str) -> list[str]:
+    package = os.path.dirname(os.path.dirname(__file__))
+    return [sys.executable, "-I", "-S", f"{package}/{program}", *args]
 
 
 def command(*args: str) -> list[str]:
-    """The hook program, by its fastest way in."""
-    package = os.path.dirname(os.path.dirname(__file__))
-    return [sys.executable, "-I", "-S", f"{package}/hook/ccswitch-hook", *args]
+    """This installation's hook program, by its fastest way in."""
+    return _by_path("hook/ccswitch-hook", *args)
 
 
 def keeper(*args: str) -> list[str]:
-    """Its plan is in the variable `PLAN`, or else is its only argument."""
-    package = os.path.dirname(os.path.dirname(__file__))
-    return [sys.executable, "-I", "-S", f"{package}/keeper/ccswitch-keeper", *args]
+    """This installation's keeper. It takes its plan from the variable `PLAN`."""
+    return _by_path("keeper/ccswitch-keeper", *args)
 
 
-def installed(state: str, *args: str) -> list[str]:
-    """The hook or a module of whichever ccswitch last ran a step: see `store.installation`."""
-    return ["/bin/sh", f"{state}/{mailbox.RUN}", *args]
+def parts() -> list[str]:
+    """The files that exist for as long as this installation does."""
+    return [sys.executable, command()[-1]]
+
+
+def latest(state: str, *args: str) -> list[str]:
+    """The hook or a module of the installation that last ran a step: see `store.installation`."""
+    return ["/bin/sh", f"{state}/{mailbox.LATEST}", *args]
+
+
+def _is_superseded(state: str) -> bool:
+    """True if another installation ran the last step, and has not been removed."""
+    try:
+        with open(f"{state}/{mailbox.LATEST}", "rb") as script:
+            theirs = objects.loads(script.readline().removeprefix(b"#")).get("parts", parts())
+    except OSError:
+        return False
+    return theirs != parts() and all(map(os.path.exists, theirs))
 
 
 def can_step(state: str) -> bool:
-    """False once ccswitch has been removed. A keeper may outlive the installation that it is of."""
-    with open(f"{state}/{mailbox.RUN}", "rb") as script:
-        return os.path.exists(own := command()[-1]) or os.fsencode(own) not in script.read()
+    """False once ccswitch has been removed, which a keeper may outlive."""
+    is_there = os.path.exists(command()[-1]) or _is_superseded(state)
+    return is_there and os.path.exists(latest(state)[1])
 
 
 def worker(state: str, config_dir: str) -> list[str]:
-    if not os.path.exists(command()[-1]):
-        return installed(state, "ccswitch_io.worker", state, config_dir)
-    return [sys.executable, "-P", "-m", "ccswitch_io.worker", state, config_dir]
+    """The latest installation comes first, since an older one may not be able to read its log."""
+    words = ["ccswitch_io.worker", state, config_dir]
+    return latest(state, *words) if _is_superseded(state) else [sys.executable, "-P", "-m", *words]
 
 
 def aside(work: Callable[[], object], stdin: int | None = None) -> None:
-    """Forks twice: a client that ends kills a hook's descendants, even those in a new session."""
+    """Does the work in a detached process.
+
+    It forks twice, since a client that ends kills a hook's descendants, even in a new session.
+    """
     if child := os.fork():
         try:  # noqa: SIM105 (a hook has no time to import contextlib)
             os.waitpid(child, 0)
@@ -71,7 +96,7 @@ def aside(work: Callable[[], object], stdin: int | None = None) -> None:
 
 
 def detach(argv: list[str], env: dict[str, str] | None = None, stdin: int | None = None) -> None:
-    """A process that ignores the shell's variables for Python does not hand them on."""
+    """Runs a program aside. If this process ignores the variables for Python, so does that."""
     if env is None:
         ignores = bool(sys.flags.ignore_environment and not sys.flags.isolated)
         env = _without_pythons(dict(os.environ)) if ignores else dict(os.environ)
@@ -101,15 +126,15 @@ def step(state: str, config_dir: str, env: dict[str, str] | None = None) -> bool
 
 
 def step_for(launch: str) -> bool:
-    """In the shell's environment, not the hook's: a project's settings can add to that one."""
-    record = mailbox.read(f"{launch}/{mailbox.RECORD}")
+    """Starts a step in the launch's own environment, since a project can add to a hook's."""
+    record = mailbox.RECORD.read(launch)
     env = _without_pythons(record["env"]) if record.get("isolated") else record["env"]
     return step(mailbox.state_of(launch), record["config_dir"], env)
 
 
 def sleep_then_step(at_ms: int, state: str, config_dir: str) -> None:
-    while mailbox.read(f"{state}/{mailbox.WAKE}").get("at_ms") == at_ms:
-        left_s = (at_ms - mailbox.now_ms()) / 1000
+    while mailbox.WAKE.read(state).get("at_ms") == at_ms:
+        left_s = (at_ms - clock.now_ms()) / 1000
         if left_s <= 0:
             step(state, config_dir)
             return

@@ -39,14 +39,14 @@ class Controls:
         self._asked: set[str] = set()
         self._cancelled: set[str] = set()
         # What the next client's command line needs.
-        self._noted: Object = {"mode": None, "rules": []}
+        self._noted: mailbox.Stream = {"mode": None, "rules": []}
 
     def from_program(self, launch: str, frame: Object) -> bool:
         """Notes a frame on its way to the client. False if it answers a client that has gone."""
         if frame.get("type") == "control_request":
             self._open[str(frame.get("request_id"))] = frame
             if subtype_of(frame) == "set_permission_mode":
-                self._note(launch, chose_a_mode=True)  # so a wider one is no fault of the resume
+                self._note(launch, {"chose_a_mode": True})  # a wider one is then no fault
         elif frame.get("type") == "control_response":
             if (name := _answered(frame)) in self._cancelled:
                 self._cancelled.discard(name)
@@ -59,9 +59,9 @@ class Controls:
         """Notes a frame on its way to the program. False if it answers a request of ours."""
         kind, response = frame.get("type"), as_object(frame.get("response"))
         if kind == "system" and (mode := frame.get("permissionMode")):
-            self._note(launch, mode=mode)
+            self._note(launch, {"mode": mode})
         elif frame.get("subtype") == "error_max_budget_usd":
-            self._note(launch, spent=True)
+            self._note(launch, {"spent": True})
         elif kind == "control_request":
             self._asked.add(str(frame.get("request_id")))
         elif kind == "control_cancel_request":
@@ -127,13 +127,13 @@ class Controls:
         decision = as_object(as_object(answer.get("hookSpecificOutput")).get("decision"))
         updates = as_objects((decision or answer).get("updatedPermissions"))
         limits = [each for each in updates if each.get("destination") in ("session", "cliArg")]
-        self._note(launch, rules=[*self._noted["rules"], *limits])
+        self._note(launch, {"rules": [*self._noted["rules"], *limits]})
 
-    def _note(self, launch: str, **fields: object) -> None:
+    def _note(self, launch: str, fields: mailbox.Stream) -> None:
         if (noted := self._noted | fields) != self._noted:
             self._noted = noted
             with contextlib.suppress(OSError):
-                mailbox.write(f"{launch}/{mailbox.STREAM}", noted)
+                mailbox.STREAM.write(launch, noted)
 
 
 def subtype_of(frame: Object) -> str:

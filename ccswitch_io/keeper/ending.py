@@ -36,7 +36,7 @@ def note(launch: str, code: int, *, by_itself: bool, terminated: bool) -> None:
     """`terminated` is whether the keeper has had SIGTERM."""
     with contextlib.suppress(OSError):
         how = QUIT if by_itself else _cause(terminated or abs(code) % 128 in _NO_HANG_UP)
-        mailbox.write(f"{launch}/{mailbox.END}", {"how": how, "killed": code == -signal.SIGKILL})
+        mailbox.END.write(launch, {"how": how, "killed": code == -signal.SIGKILL})
 
 
 def _cause(terminated: bool) -> str:

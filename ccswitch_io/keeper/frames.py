@@ -11,11 +11,9 @@ import contextlib
 import functools
 import time
 
-from ccswitch_core import hook_rules
 from ccswitch_io.base import objects
 from ccswitch_io.base.objects import as_object
 from ccswitch_io.hook import meter
-from ccswitch_io.ipc import mailbox, spawn
 from ccswitch_io.keeper.output import Output, as_line, is_suspect, summed
 
 TYPE_CHECKING = False
@@ -100,7 +98,7 @@ class Frames(Output):
             self._pass(line, frame)
 
     def _take_result(self, line: bytes, frame: Object) -> None:
-        """A good one may come late, since a client keeps it back while its subagents work."""
+        """A good result may come after a failure: the client holds it while subagents work."""
         self.result, self._reopening, self._usage = frame, False, {}
         self._note_if_blocked(frame)
         is_doubted = self._has_wrapped_up() or is_suspect(frame)
@@ -166,10 +164,7 @@ class Frames(Output):
 
     def _read_meter(self, limits: Object) -> None:
         with contextlib.suppress(OSError, KeyError):
-            hint = mailbox.read(f"{self.launch}/{mailbox.HINT}")
-            figures = meter.take_from_stream(self.launch, limits)
-            if figures and hook_rules.reading_starts_step(figures, hint, mailbox.now_ms()):
-                spawn.step_for(self.launch)
+            meter.step_if_due(self.launch, *meter.take_from_stream(self.launch, limits))
 
 
 def kind_of(frame: Object) -> str:

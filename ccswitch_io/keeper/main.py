@@ -1,9 +1,9 @@
 """`ccswitch-keeper`: waits, passes signals on, and starts the next client when told to.
 
-The plan is JSON. It has the `launch` folder, and either the `client` that the gate has started or
-a first `order`. An order has the `argv` of a successor, the `launch` that it will be, and the
-`mark` that it leaves just before it ends the old client. The successor then becomes the new one.
-If there is no mark when a client ends, the session has ended.
+Its plan is JSON in a variable. That has the `launch` folder, and either the `client` that the gate
+has started or a first `order`. An order has the `argv` of a successor, the `launch` that it will
+be, and the `mark` that it leaves just before it ends the old client. The successor then becomes the
+new client. If there is no mark when a client ends, the session has ended.
 
 Its arguments are those of `ccswitch exec`. A tool that saves a pane's command line and runs it
 again gives it no plan, and it then goes to the gate.
@@ -19,7 +19,8 @@ import sys
 import time
 
 from ccswitch_io.ipc import alive, mailbox, spawn
-from ccswitch_io.keeper import ending, signals, terminal
+from ccswitch_io.keeper import ending, signals
+from ccswitch_io.terminal import device
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -94,7 +95,7 @@ class Keeper:
         return time.monotonic() < self.ending_until_s
 
     def _children(self) -> list[int]:
-        """As `kill` takes them. The client's own group stands for the job, wrapper and all."""
+        """Their ids, for `kill`. A client that leads a group is named by that whole group."""
         leads = self.own_group and self.client and signals.leads_a_group(self.client)
         client = -self.client if self.client and leads else self.client
         return [pid for pid in (client, self.successor, self.landing) if pid]
@@ -124,9 +125,9 @@ class Keeper:
         if number == signal.SIGSTOP and not in_a_shell:
             return
         # `fg` of a job that was running sends no signal, so the client has had to ask.
-        given = number in signals.NEEDS_THE_TERMINAL and terminal.front() == os.getpgrp()
+        given = number in signals.NEEDS_THE_TERMINAL and device.front() == os.getpgrp()
         if not given and not signals.was_continued():
-            terminal.hand_over(client, os.getpgrp())
+            device.hand_over(client, os.getpgrp())
             signals.suffer(number)
         # With no shell above us to type `fg` at, the system has not let us stop.
         self._continue()
@@ -134,7 +135,7 @@ class Keeper:
     def _continue(self) -> None:
         if self.client:
             if self.own_group:
-                terminal.hand_over(os.getpgrp(), self.client)
+                device.hand_over(os.getpgrp(), self.client)
             signals.send(-self.client if self.own_group else self.client, signal.SIGCONT)
         if self.landing:
             signals.send(self.landing, signal.SIGCONT)
@@ -174,11 +175,11 @@ class Keeper:
         if self._go_on():
             return
         for group in self.groups:
-            terminal.hand_over(group, os.getpgrp())
+            device.hand_over(group, os.getpgrp())
         if self.code == -signal.SIGKILL and self._is_unstarted() and self._try_again():
             return
         by_itself = not self.told_to_end and 0 <= self.code < 128
-        hung_up = self.first_modes is not None and terminal.modes() is None
+        hung_up = self.first_modes is not None and device.modes() is None
         ending.note(
             self.launch, self.code, by_itself=by_itself and not hung_up, terminated=self.terminated
         )
@@ -187,8 +188,8 @@ class Keeper:
             self.takes_orders = False
             self._dismiss_successor()
         # A successor changes them.
-        if self.order and terminal.front() in (None, os.getpgrp()):
-            terminal.set_modes(self.first_modes)
+        if self.order and device.front() in (None, os.getpgrp()):
+            device.set_modes(self.first_modes)
         if self.relay and by_itself:
             self.in_suspense = True
             self.relay.client_ended(self.code)
@@ -201,12 +202,11 @@ class Keeper:
         # It had begun, and the old client is still there.
         with contextlib.suppress(OSError):
             os.unlink(self.order["mark"])
-        terminal.set_modes(self.modes_at_order)
+        device.set_modes(self.modes_at_order)
 
     def _is_unstarted(self) -> bool:
-        files = (f"{self.launch}/{name}" for name in (mailbox.HANDOVER, mailbox.CLIENT))
         is_ordered = self.order.get("launch") == self.launch
-        return is_ordered and [*map(os.path.exists, files)] == [True, False]
+        return is_ordered and mailbox.is_unstarted(self.launch)
 
     def _go_on(self) -> bool:
         """With the client gone, a successor that has left its mark takes its place."""
@@ -223,16 +223,14 @@ class Keeper:
         return self.successor is not None and os.path.exists(self.order["mark"])
 
     def _take_order(self) -> None:
-        path = mailbox.order_for(os.getpid()).path(self.state)
         with contextlib.suppress(OSError):
-            order = mailbox.read(path)
-            os.unlink(path)
+            order = mailbox.order_for(os.getpid()).take(self.state)
             if order and self.takes_orders and not (self.told_to_end or self._has_begun()):
                 self._obey(order)
 
     def _obey(self, order: Object) -> None:
         self._dismiss_successor()
-        self.order, self.tries, self.modes_at_order = order, 0, terminal.modes()
+        self.order, self.tries, self.modes_at_order = order, 0, device.modes()
         self._try_again()
 
     def _try_again(self) -> bool:
@@ -276,7 +274,7 @@ class Keeper:
             with signals.let_through(signals.ENDING):
                 self.relay.finish()
         status = self.code if self.code >= 0 else 128 - self.code
-        argv = spawn.installed(self.state, "ccswitch_io.landing", self.launch, str(status))
+        argv = spawn.latest(self.state, "ccswitch_io.landing", self.launch, str(status))
         is_needed = self.owes_a_shell or (self.code and not self.told_to_end)
         self.landing = _spawn(argv, {}, {}) if is_needed and os.path.exists(argv[1]) else None
         if not self.landing:
@@ -303,7 +301,7 @@ def _spawn(argv: list[str], given: dict[int, int], env: dict[str, str]) -> int |
             {**os.environ, **env},
             file_actions=[(os.POSIX_SPAWN_DUP2, fd, number) for number, fd in given.items()],
             setsigmask=(),
-            setsigdef=signals.IGNORED_BY_PYTHON,
+            setsigdef=spawn.IGNORED_BY_PYTHON,
         )
     except OSError:
         return None
@@ -313,10 +311,10 @@ def _spawn(argv: list[str], given: dict[int, int], env: dict[str, str]) -> int |
 
 
 def main() -> NoReturn:
-    if not (told := os.environ.pop(spawn.PLAN, None)) and "--" in sys.argv:
+    if not (told := os.environ.pop(spawn.PLAN, None)):
         os.execv(sys.executable, [sys.executable, "-P", "-m", "ccswitch_io", "exec", *sys.argv[1:]])
     signals.watch()
-    plan = json.loads(told or sys.argv[1])
+    plan = json.loads(told)
     if "order" in plan:
-        plan |= {"own_group": terminal.is_whole_job(), "modes": terminal.modes()}
+        plan |= {"own_group": device.is_whole_job(), "modes": device.modes()}
     Keeper(plan).run()

@@ -6,7 +6,6 @@ An answer is passed on at once. What may be a failure is held until the core has
 from __future__ import annotations
 
 import json
-import os
 import re
 
 from ccswitch_io.base import objects
@@ -61,7 +60,7 @@ class Output:
             self.result = found or _as_text(last)
             self._wrapped_up |= self._has_wrapped_up()
             # A move that is being prepared must not end a client that has answered.
-            is_held = mailbox.read(f"{self.launch}/{mailbox.HINT}").get("hold")
+            is_held = mailbox.HINT.read(self.launch).get("hold")
             self.in_doubt |= self._wrapped_up or is_suspect(self.result) or bool(is_held)
             self._note_if_blocked(found or _as_text(lines))
         self._held.append(lines)
@@ -103,10 +102,9 @@ class Output:
     def _has_wrapped_up(self) -> bool:
         """A turn that was told to wrap up ends as a success, so the Stop hook leaves a mark."""
         try:
-            os.unlink(f"{self.launch}/{mailbox.WRAPPED_UP}")
+            return mailbox.WRAPPED_UP.remove(self.launch)
         except OSError:
             return False
-        return True
 
     def _note_if_blocked(self, result: Object) -> None:
         """The client reports success for a prompt that a hook has turned away."""

@@ -14,6 +14,7 @@ import termios
 import threading
 
 from ccswitch_core import hook_rules
+from ccswitch_io.base import clock
 from ccswitch_io.hook import question
 from ccswitch_io.ipc import mailbox, spawn
 from ccswitch_io.keeper import signals
@@ -23,7 +24,7 @@ from ccswitch_io.keeper.stream import Stream
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Mapping
 
     from ccswitch_io.base.objects import Object
 
@@ -35,7 +36,7 @@ _RETRY_MS, _STARTS = 3000, 4
 
 
 def pipes(manner: str) -> tuple[list[int], dict[int, int]]:
-    """The relay's ends, and the client's by the numbers that it is to have them under."""
+    """Makes a client's pipes. Returns the relay's ends, and the client's by descriptor number."""
     # A client whose output is no terminal repeats its errors.
     reader, writer = os.openpty() if os.isatty(1) else os.pipe()
     if os.isatty(writer):
@@ -117,7 +118,7 @@ class Relay:
     @property
     def refusal(self) -> str | None:
         """Why the last prompt was turned away, for which the client reports success."""
-        ours = mailbox.read(f"{self._output.launch}/{mailbox.REFUSED}").get("why")
+        ours = mailbox.TURNED_AWAY.read(self._output.launch).get("why")
         return ours or self._output.refusal
 
     def new_pipes(self) -> tuple[list[int], dict[int, int]]:
@@ -257,7 +258,7 @@ class Relay:
     def _look_for_a_move(self) -> None:
         output = self._output
         was_moving = output.is_moving
-        output.is_moving = os.path.exists(f"{output.launch}/{mailbox.MOVING}")
+        output.is_moving = mailbox.MOVING.exists(output.launch)
         if output.is_moving and self._code is not None:
             signals.send(os.getpid(), signals.NUDGE)
         elif was_moving and not (output.is_moving or output.in_doubt):
@@ -283,17 +284,15 @@ class Relay:
     def _is_worth_asking(self, about: str) -> bool:
         launch = self._output.launch
         if about == MESSAGE:
-            hint = mailbox.read(f"{launch}/{mailbox.HINT}")
-            figures = mailbox.read(f"{launch}/{mailbox.METER}")
-            asks = hint and hook_rules.asks_at_message(figures, hint, mailbox.now_ms())
+            hint = mailbox.HINT.read(launch)
+            figures = mailbox.METER.read(launch)
+            asks = hint and hook_rules.asks_at_message(figures, hint, clock.now_ms())
             is_heard = asks and not question.is_muted(launch)
             return bool(is_heard) and spawn.can_step(mailbox.state_of(launch))
         # A move that no hook has confirmed needs a step while the session still runs.
-        unconfirmed = not os.path.exists(f"{launch}/{mailbox.CLIENT}") and os.path.exists(
-            f"{launch}/{mailbox.HANDOVER}"
-        )
-        signs = (f"{launch}/{name}" for name in (mailbox.HINT, mailbox.NOTICE, mailbox.CLIENT))
-        if not (launch.endswith(".1") or any(map(os.path.exists, signs))):
+        unconfirmed = mailbox.is_unstarted(launch)
+        signs = (file.exists(launch) for file in (mailbox.HINT, mailbox.NOTICE, mailbox.CLIENT))
+        if not (launch.endswith(".1") or any(signs)):
             return False  # its successor has failed, so the core does not know this launch
         is_open = self._output.in_doubt or unconfirmed or (self._code and not self._stopped_short)
         return bool(is_open) and spawn.can_step(mailbox.state_of(launch))
@@ -308,8 +307,6 @@ class Relay:
             with contextlib.suppress(OSError):
                 asked.close()
         if about not in (None, MESSAGE):
-            if self.manner == STREAM:
-                self._unsettled = mailbox.write(f"{launch}/{mailbox.UNSETTLED}", {}, hold_open=True)
             self._note_failure()
         if about:
             self._asked = question.Question(launch, {"relayed": about})
@@ -317,9 +314,12 @@ class Relay:
     def _note_failure(self) -> None:
         """In the text format only the exit status tells an error from a reply in its words."""
         result = self._output.result
-        said = {"text": str(result.get("result"))[:400], "api_error": result.get("api_error")}
-        is_error = result.get("is_error", self._code)
-        mailbox.write(f"{self._output.launch}/{mailbox.PRINTED}", said if is_error else {})
+        said: mailbox.Printed = {}
+        if result.get("is_error", self._code):
+            said = {"text": str(result.get("result"))[:400], "api_error": result.get("api_error")}
+        locks = self.manner == STREAM
+        lock = mailbox.PRINTED.write(self._output.launch, said, hold_open=locks)
+        self._unsettled = lock if locks else None
 
     def _must_wait(self, asked: question.Question) -> bool:
         order = asked.order()
@@ -341,7 +341,7 @@ class Relay:
 
     def _let_go(self, about: str | None) -> None:
         asked, what = self._asked, "turn" if self.manner == STREAM else "job"
-        answer = (asked and asked.answer) or {}
+        answer: Mapping[str, object] = (asked and asked.answer) or {}
         failed = bool(answer.get("failed"))
         self._output.release(failed=failed)
         self._write_to_caller()

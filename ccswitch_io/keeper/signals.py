@@ -11,8 +11,6 @@ from collections.abc import Iterator
 NUDGE = signal.SIGURG
 ENDING = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM}
 NEEDS_THE_TERMINAL = {signal.SIGTTIN, signal.SIGTTOU}
-# Python ignores these two, and an ignored signal stays ignored across exec.
-IGNORED_BY_PYTHON = {signal.SIGPIPE, signal.SIGXFSZ}
 _IGNORED_BY_DEFAULT = {signal.SIGCHLD, signal.SIGCONT, signal.SIGWINCH, NUDGE}
 _TO_WHOLE_GROUP = {signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP, signal.SIGWINCH}
 WATCHED = {

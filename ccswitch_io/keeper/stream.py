@@ -11,8 +11,9 @@ from __future__ import annotations
 import contextlib
 import os
 
-from ccswitch_io.base import objects
+from ccswitch_io.base import clock, objects
 from ccswitch_io.base.objects import as_object
+from ccswitch_io.hook import boundary
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.keeper.controls import Controls, subtype_of
 from ccswitch_io.keeper.frames import STATE, Frames, is_reply, kind_of
@@ -103,7 +104,7 @@ class Stream(Frames):
             self.release(failed=True)
 
     def _give_waiting(self) -> None:
-        """In order. But where a prompt may have long to wait, other lines overtake it."""
+        """Gives the client the lines that wait, in order. Others may overtake a held prompt."""
         if self._closed and (self._waiting or self._stage != _READY):
             self.to_client += self._controls.refuse_questions()  # its own input is still open
         if self._stage != _READY or self.is_moving:
@@ -139,8 +140,8 @@ class Stream(Frames):
         self._give_waiting()
 
     def _report_returned(self) -> None:
-        """Or the core would continue a turn that the program knows to be over."""
-        event = {"event": "hook", "hook": "returned", "at_ms": mailbox.now_ms()}
+        """Tells the core that the program has its turn back, so that no heal continues it."""
+        event = {"event": "hook", "hook": "returned", "at_ms": clock.now_ms()}
         with contextlib.suppress(OSError):
             mailbox.spool(mailbox.state_of(self.launch), event | mailbox.ids_of(self.launch))
 
@@ -259,11 +260,8 @@ class Stream(Frames):
         return {**result, "origin": {"kind": "task-notification"}}
 
     def _within_its_limit(self, result: Object) -> Object:
-        """The client has the whole `--max-turns`, for later turns. Our hook has ended this one."""
-        if not (limit := mailbox.read(path := f"{self.launch}/{mailbox.TURNS_LEFT}")):
-            return result
-        os.unlink(path)
-        if limit["left"] > 0:
+        """The result, as an error if our hook has ended the turn at its `--max-turns`."""
+        if not (limit := mailbox.TURNS_LEFT.take(self.launch)) or limit["left"] > 0:
             return result
         errors = [f"Reached maximum number of turns ({limit['of']})"]
         ended = {"subtype": "error_max_turns", "terminal_reason": "max_turns", "errors": errors}
@@ -282,7 +280,7 @@ class Stream(Frames):
         self._stage, self.to_client = _STARTING, bytearray()
 
     def _go_on(self) -> None:
-        """The new client is set up."""
+        """Called once the new client is set up. Continues the turn that the move cut, if any."""
         if self._controls.refusal:
             self.refusal = self._controls.refusal
             return
@@ -310,7 +308,7 @@ class Stream(Frames):
 
     def _continue(self, in_turn: bool) -> None:
         if in_turn and self._resumed["turns"]:
-            mailbox.write(f"{self.launch}/{mailbox.TURNS_LEFT}", self._resumed["turns"])
+            boundary.limit_turns(self.launch, self._resumed["turns"])
         while self._waiting and subtype_of(self._waiting[0][1]).startswith(("set_", "apply_")):
             self._give(*self._waiting.pop(0))
         message = {"role": "user", "content": self._resumed["prompt"]}

@@ -14,7 +14,7 @@ from ccswitch_io.client.route import Route
 from ccswitch_io.client.sources import Settings
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Exit, Problem
-from ccswitch_io.ipc import mailbox
+from ccswitch_io.hook import owner
 from ccswitch_io.launch import description, origins
 from ccswitch_io.launch.strays import Stray
 from ccswitch_io.restore import surroundings
@@ -55,7 +55,7 @@ def enrol(home: Home, config: Config, stray: Stray) -> Launch:
     own_folder = launches.folder_of(home, launch)
     launches.write(own_folder, record)
     if keeper and keeper.child != stray.pid:
-        mailbox.write(str(own_folder / mailbox.CLIENT), {"pid": stray.pid})
+        owner.note(str(own_folder), {"pid": stray.pid})
     launch = replace(launch, confined=surroundings.confinement(record, stray.pid))
     return replace(launch, at_ms=stray.started_ms, conversation=stray.conversation)
 

@@ -11,13 +11,23 @@ from ccswitch_core.assess.pools import pool_of
 from ccswitch_core.facts import Priority
 from ccswitch_core.policy import Pool
 from ccswitch_io.adapters import processes
-from ccswitch_io.client import arguments, endpoint, environment, program, sources, start, wrapper
+from ccswitch_io.client import (
+    arguments,
+    endpoint,
+    environment,
+    program,
+    settings,
+    sources,
+    start,
+    wrapper,
+)
 from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.client.route import Route, warnings
 from ccswitch_io.config import config_file
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Exit, Problem, describe, printable, say
-from ccswitch_io.ipc import alive, mailbox
+from ccswitch_io.hook import fence, resumed
+from ccswitch_io.ipc import alive
 from ccswitch_io.launch import description, keeping, origins, own_login, programs
 from ccswitch_io.launch.admission import admit
 from ccswitch_io.restore import surroundings
@@ -147,12 +157,11 @@ def _run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
     try:
         launches.write(folder, replace(record, child=processes.own()))
         if place:
-            mailbox.write(str(folder / mailbox.CHECKED), place)
+            fence.note_checked(folder, place)
         if said and not record.headless:
-            # The client's own screen soon covers what the gate has printed.
-            notice = printable(f"ccswitch: {'. '.join(said)}")
-            mailbox.write(str(folder / mailbox.NOTICE), {"systemMessage": notice})
-        words = arguments.with_settings(words, start.write_settings(folder, record, route, config))
+            resumed.leave_notice(folder, printable(f"ccswitch: {'. '.join(said)}"))
+        ours = settings.write(folder, record, route, config.auto_continue_at_limit)
+        words = arguments.with_settings(words, ours)
         wrapper.watch(folder, record, route, config)
     except OSError as error:
         if place:

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from ccswitch_io.client import arguments
 from ccswitch_io.ipc import spawn
-from ccswitch_io.keeper import relay, signals, terminal
+from ccswitch_io.keeper import relay, signals
 from ccswitch_io.store import launches
 from ccswitch_io.store.launches import Record
+from ccswitch_io.terminal import device
 
 
 def _manner(record: Record) -> str:
@@ -28,8 +29,8 @@ def fork(
     confirms_settings: bool = False,
 ) -> None:
     """Returns in the child only. `lock` shows that the session runs. `wishes` are for `exec`."""
-    own_group = not record.headless and terminal.is_whole_job()
-    modes = None if record.headless else terminal.modes()
+    own_group = not record.headless and device.is_whole_job()
+    modes = None if record.headless else device.modes()
     plan = {"launch": str(folder), "own_group": own_group, "modes": modes, "lock": lock}
     plan |= {"shell": True} if record.shell else {}
     manner = _manner(record) if record.headless else None
@@ -52,7 +53,7 @@ def fork(
         os.dup2(fd, number)
     if own_group:
         os.setpgid(0, 0)
-        terminal.hand_over(os.getppid(), os.getpid())
+        device.hand_over(os.getppid(), os.getpid())
     signal.pthread_sigmask(signal.SIG_SETMASK, unblocked)
 
 

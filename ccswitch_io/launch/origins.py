@@ -1,5 +1,7 @@
 """What decides a new session's pool: its folder, what started it, and what it resumes."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 from collections.abc import Mapping
@@ -13,13 +15,12 @@ from ccswitch_core.assess.pools import Binding
 from ccswitch_core.facts import Launch
 from ccswitch_core.policy import Policy
 from ccswitch_io.base import objects
-from ccswitch_io.base.files import read_object
 from ccswitch_io.client import arguments, environment, transcript
 from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.client.rows import Fields
+from ccswitch_io.client.settings_files import names_of
 from ccswitch_io.errors import Problem
 from ccswitch_io.hook import fence
-from ccswitch_io.hook.settings_files import names_of
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.loop import bindings
 from ccswitch_io.store.home import Home
@@ -27,15 +28,15 @@ from ccswitch_io.store.launches import Record
 
 
 def noted(policy: Policy, record: Record, pool: str | None, above: Binding) -> Record:
-    """With the binding of the conversations that begin in this session."""
+    """The record, with the pool of the conversations that begin in this session."""
     own = pools.started(policy, pool, names_of(str(bindings.typed_folder(record))), above)
     return replace(record, pool=own.pool, origins=list(own.origins))
 
 
 def told(env: Mapping[str, str]) -> Binding:
-    """That of the session whose variables these are, as it is now if its hint can say."""
-    hint = read_object(Path(env.get(environment.LAUNCH, "/"), mailbox.HINT))
-    if now := (hint.get("fence") or {}).get("binding"):
+    """The binding of the session that these variables belong to. Its hint is the more recent."""
+    pools_now = mailbox.HINT.read(env.get(environment.LAUNCH, "")).get("fence")
+    if pools_now and (now := pools_now["binding"]):
         return Binding(now[0], tuple(now[1]))
     return Binding(env.get(environment.POOL) or None, tuple(_origins(env).get("folders", ())))
 
@@ -45,7 +46,10 @@ def _origins(env: Mapping[str, str]) -> Fields:
 
 
 def of_starter() -> Binding:
-    """A tmux server or an editor hands a session's variables on to terminals that are not its."""
+    """The binding of the session that has started this process, if one has.
+
+    Its variables are no proof, since a tmux server or an editor hands them on to other terminals.
+    """
     with contextlib.suppress(psutil.Error):
         own, starter = psutil.Process(), _origins(os.environ).get("pid")
         if environment.ORIGINS in os.environ and (
@@ -57,7 +61,7 @@ def of_starter() -> Binding:
 
 def bound(
     home: Home, policy: Policy, record: Record, launch: Launch, asked: str | None
-) -> tuple[Record, Launch, Fields]:
+) -> tuple[Record, Launch, mailbox.Place]:
     """Takes in the conversation that it resumes. Also gives the place that this has checked.
 
     The hooks check the conversation that the client really opens, so a wrong guess leaks nothing.

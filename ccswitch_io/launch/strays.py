@@ -9,7 +9,6 @@ import psutil
 from ccswitch_core.state import State
 from ccswitch_io.adapters import processes
 from ccswitch_io.base import objects
-from ccswitch_io.base.files import read_object
 from ccswitch_io.client import environment, registry
 from ccswitch_io.ipc import mailbox, spawn
 from ccswitch_io.store import launches
@@ -54,7 +53,7 @@ def find(home: Home, state: State) -> list[Stray]:
     for session in state.sessions.values():
         folder = launches.folder_of(home, session.launch)
         keepers.add(session.launch.pid)
-        ours |= {session.launch.pid, read_object(folder / mailbox.CLIENT).get("pid")}
+        ours |= {session.launch.pid, mailbox.CLIENT.read(folder).get("pid")}
     strays = (
         _stray(config_dir, pid, keepers) for pid in registry.pids(config_dir) if pid not in ours
     )
@@ -91,6 +90,7 @@ def _keeper(config_dir: Path, client: psutil.Process) -> Keeper | None:
     for parent in client.parents()[:2]:
         words = processes.command_line(parent.pid)
         if any(word.endswith("/ccswitch-keeper") for word in words[:4]):
+            # The keepers of ccswitch 0.1.0 have their plan as an argument.
             plan = parent.environ().get(spawn.PLAN, words[-1])
             launch = objects.loads(os.fsencode(plan)).get("launch", "")
             return Keeper(parent.pid, child, mailbox.state_of(launch))

@@ -1,5 +1,7 @@
 """Gathers what decides a session's pool: its conversation's past, and the folders it works in."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 from collections.abc import Iterable
@@ -11,12 +13,12 @@ from ccswitch_core.events import Bound
 from ccswitch_core.state import Session, State
 from ccswitch_io.base import files
 from ccswitch_io.base.objects import as_text
-from ccswitch_io.client import arguments, rows
+from ccswitch_io.client import arguments, conversations, rows
 from ccswitch_io.client.locate import transcript_of
 from ccswitch_io.client.registry import Entry
-from ccswitch_io.client.rows import Fields
-from ccswitch_io.hook.settings_files import names_of
-from ccswitch_io.ipc import conversations, mailbox
+from ccswitch_io.client.settings_files import names_of
+from ccswitch_io.hook import fence
+from ccswitch_io.ipc import mailbox
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record
@@ -32,14 +34,14 @@ def noted(home: Home, path: Path | None, *, is_a_fork: bool = False) -> Binding 
 
 
 def by_first_folder(path: Path | None, before_ms: int) -> Binding:
-    """For a conversation that has no note, if it began before that time."""
+    """The binding of a conversation that has no note, by where it began, if before that time."""
     row = conversations.first_row(str(path)) if path else {}
     is_older = row and (rows.time_ms(row.get("timestamp")) or 0) < before_ms
     return Binding(None, tuple(names_of(row["cwd"]))) if is_older else Binding()
 
 
 def visits(record: Record, folders: Iterable[str]) -> tuple[tuple[str, ...], ...]:
-    """The client reports real paths. Under the launch folder, the shell's own name counts too."""
+    """The names of each folder. Under the launch folder, the name in the shell counts too."""
     typed = typed_folder(record)
 
     def as_typed(folder: str) -> str:
@@ -60,7 +62,12 @@ def typed_folder(record: Record) -> Path:
 
 
 def seen(
-    home: Home, state: State, session: Session, record: Record, entry: Entry | None, place: Fields
+    home: Home,
+    state: State,
+    session: Session,
+    record: Record,
+    entry: Entry | None,
+    place: mailbox.Place,
 ) -> Bound:
     """`place` is what its hooks last wrote. The registry serves where they do not run."""
     folder = launches.folder_of(home, session.launch)
@@ -89,7 +96,7 @@ def seen(
     )
 
 
-def publish(home: Home, state: State, places: dict[str, Fields]) -> None:
+def publish(home: Home, state: State, places: dict[str, mailbox.Place]) -> None:
     """Called once the hints take in these places, by session."""
     for name in places.keys() & state.sessions.keys():
         session = state.sessions[name]
@@ -99,8 +106,8 @@ def publish(home: Home, state: State, places: dict[str, Fields]) -> None:
         # The hooks note it before each request. This serves where they do not run.
         if path and session.run.turn.reply and pools.pool_of(state.policy, session.launch):
             conversations.note(str(home.state), str(path), Binding.of(session.launch))
-        if places[name] and places[name] != files.read_object(folder / mailbox.CHECKED):
-            mailbox.write(str(folder / mailbox.CHECKED), places[name])
+        if places[name]:
+            fence.note_checked(folder, places[name])
 
 
 def forget_the_deleted(home: Home) -> None:

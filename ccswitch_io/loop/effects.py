@@ -177,7 +177,7 @@ def _jobs(home: Home, outcome: Outcome, action: Action, *, writes: bool) -> Iter
             # A handover is used once: a later `respawn-pane` by hand would run it again.
             if session := sessions.get(action.session):
                 folder = launches.folder_of(home, session.launch)
-                (folder / mailbox.HANDOVER).unlink(missing_ok=True)
+                mailbox.HANDOVER.remove(folder)
         case _:
             assert_never(action)
 

@@ -30,12 +30,12 @@ def own_turns(
     Until then every row counts, so that a session whose hooks have died is still healed. With
     `marks` the sign is noted for later steps.
     """
-    mark = folder / f"{mailbox.SHARED}{session.conversation}"
-    if not mark.exists():
+    mark = mailbox.SHARED.of(session.conversation)
+    if not mark.exists(folder):
         if not (shared or _written_while_idle(session, path, entry)):
             return None
         if marks:
-            mark.touch()
+            mark.write(folder, {})
     with contextlib.suppress(FileNotFoundError):
         return set((folder / mailbox.TURNS).read_text().split())
     return set()

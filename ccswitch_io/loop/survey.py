@@ -1,5 +1,7 @@
 """Looks at each session through local files and the process table, and reports what is new."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -14,12 +16,11 @@ from ccswitch_core.fold.api_errors import classify
 from ccswitch_core.fold.turn import essential_rows
 from ccswitch_core.state import Fate, Session, State, Trouble
 from ccswitch_io.adapters import processes
-from ccswitch_io.base.files import read_object
 from ccswitch_io.base.objects import as_text
-from ccswitch_io.client import background, skills, transcript
+from ccswitch_io.client import skills, transcript
 from ccswitch_io.client.locate import Clients, registry_entry, transcript_of
 from ccswitch_io.client.registry import Entry
-from ccswitch_io.client.rows import TEXT_KEPT, Fields
+from ccswitch_io.client.rows import TEXT_KEPT
 from ccswitch_io.ipc import alive, mailbox
 from ccswitch_io.loop import bindings, examine
 from ccswitch_io.restore import loss
@@ -37,7 +38,7 @@ class Survey:
         self.events: list[Event] = []
         self.clients = Clients()
         # By session: the place that its hooks had written when it was looked at.
-        self.places: dict[str, Fields] = {}
+        self.places: dict[str, mailbox.Place] = {}
 
     def take(self, events: Iterable[Event]) -> None:
         for told in events:
@@ -107,7 +108,7 @@ class Survey:
                 self.take(_printed_wall(self.state.sessions[session.id], folder))
 
     def _bind(self, session: Session, record: Record, entry: Entry | None) -> None:
-        place = read_object(launches.folder_of(self.home, session.launch) / mailbox.PLACE)
+        place = mailbox.PLACE.read(launches.folder_of(self.home, session.launch))
         # The event of a hook that has only just named another conversation is still to come.
         if place.get("resumed") in (None, session.conversation):
             self.take([bindings.seen(self.home, self.state, session, record, entry, place)])
@@ -170,7 +171,7 @@ class Survey:
             and not stoppage(self.state, session)
         ):
             # This may be the menu of a wall whose row came after the hook that announced it.
-            return list(background.subagents(path, max(run.since_ms, run.prompt_ms)))
+            return list(transcript.subagents(path, max(run.since_ms, run.prompt_ms)))
         hooks = (e for e in self.events if isinstance(e, on.Hooked) and e.session == session.id)
         return [event.agent for event in hooks if event.hook is Hook.FAILURE and event.agent]
 
@@ -189,7 +190,7 @@ def _witnesses(session: Session, folder: Path, entry: Entry | None) -> Iterator[
         )
     else:
         yield on.RegistrySeen(session=name, launch=number)
-    if meter := read_object(folder / mailbox.METER):
+    if meter := mailbox.METER.read(folder):
         with contextlib.suppress(ValueError):
             yield on.Metered(
                 session=name,
@@ -208,7 +209,7 @@ def _printed_wall(session: Session, folder: Path) -> Iterator[Event]:
     is_final = run.relayed is Relayed.EXIT or session.launch.fixed
     if not (run.relay and is_final) or run.turn.error:
         return
-    said = read_object(folder / mailbox.PRINTED)
+    said = mailbox.PRINTED.read(folder)
     text, api_error = str(said.get("text"))[:TEXT_KEPT], as_text(said.get("api_error"))
     row = Row(kind=RowKind.ERROR, at_ms=run.relay.since_ms, text=text, api_error=api_error)
     if classify(row).trouble is Trouble.WALL:

@@ -9,8 +9,7 @@ from typing import NamedTuple
 from ccswitch_core.fold.turn import read_turn
 from ccswitch_core.rules import resume
 from ccswitch_core.rules.resume import Prompt
-from ccswitch_io.client import background, queue, transcript
-from ccswitch_io.hook import resumed
+from ccswitch_io.client import background, hooks, transcript
 from ccswitch_io.move import brief, notice
 from ccswitch_io.store.launches import Handover, Record
 
@@ -30,8 +29,12 @@ def read(path: Path | None, old: Record, handover: Handover, continue_prompt: st
         return Cut(handover.prompt, {}, handover.notes, {})
     own = transcript.Own(path, old.own_rows_from(handover.conversation), handover.since_ms)
     # A stream's relay has the program's own prompts, and sends them again.
-    queued = [text for text in queue.undelivered(own) if queue.is_report(text) or not old.streamed]
-    messages = [text for text in queued if not queue.is_report(text)]
+    queued = [
+        text
+        for text in background.undelivered(own)
+        if background.is_report(text) or not old.streamed
+    ]
+    messages = [text for text in queued if not background.is_report(text)]
     turn = read_turn(own.latest_turn())
     notes = [*handover.notes, *brief.undelivered(queued)]
     told = {"queued-message": notice.about_the_queue(messages)}
@@ -49,8 +52,8 @@ def read(path: Path | None, old: Record, handover: Handover, continue_prompt: st
     )
     prompt = {
         Prompt.CONTINUE: continue_prompt,
-        Prompt.ANSWER: resumed.ANSWER,
-        Prompt.AUTOMATIC: resumed.NO_ANSWER,
+        Prompt.ANSWER: hooks.ANSWER,
+        Prompt.AUTOMATIC: hooks.NO_ANSWER,
         Prompt.COMPACT: None,
         None: None,
     }[kind]

@@ -1,18 +1,17 @@
 """What the resumed model is told: which work the restart cut, and how to go on with it."""
 
-import json
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ccswitch_core.facts import UNNAMED
-from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.client import background, queue, transcript
+from ccswitch_io.client import background, transcript
 from ccswitch_io.client.children import Hook
+from ccswitch_io.client.hooks import add_to_prompt
+from ccswitch_io.client.tasks import WAKE_UP
 from ccswitch_io.errors import without_tokens
-from ccswitch_io.hook.resumed import HOW_TO_CONTINUE, as_context, listing
-from ccswitch_io.hook.tasks import WAKE_UP
+from ccswitch_io.hook.resumed import HOW_TO_CONTINUE, listing
 from ccswitch_io.ipc import mailbox
 
 _OPENING = "ccswitch restarted this session. Any MCP servers have restarted, and lost their state."
@@ -21,16 +20,16 @@ _PART = 4500
 
 
 def unread(old: Path) -> list[str]:
-    """The model has not seen the last brief if no prompt has come since."""
-    return list(files.read_object(old / mailbox.BRIEF).get("notes", []))
+    """The notes of the last brief, if no prompt has taken it to the model."""
+    return list(mailbox.BRIEF.read(old).get("notes", []))
 
 
 def cut_work(
     old: Path, own: transcript.Own | None, cut_shells: Iterable[str], hooks: Iterable[Hook] = ()
 ) -> Iterator[str]:
-    """Read before the kill, since a client that is ending writes that its tasks have ended."""
+    """The work that a kill ends. Read it first: an ending client writes that all has ended."""
     found, ended = background.running_tasks(own) if own else ({}, set())
-    listed = files.read_object(old / mailbox.TASKS).get("tasks", [])
+    listed = mailbox.TASKS.read(old).get("tasks", [])
     commands = {task.get("id"): task.get("command") for task in listed}
     shells = [
         f"- in {task.folder}: {task.given.get('command')}"
@@ -81,7 +80,7 @@ def shell_folder(own: transcript.Own, folder: str) -> str | None:
 
 def undelivered(queued: list[str]) -> Iterator[str]:
     for text in queued:
-        if not queue.is_report(text):
+        if not background.is_report(text):
             yield f"The user had queued this message, which was never delivered:\n{text}"
         elif "<status>completed<" in text:
             yield f"A background task had finished, and its report was never delivered:\n{text}"
@@ -93,11 +92,11 @@ def leave(folder: Path, agents: dict[str, str], others: list[str]) -> None:
     others = list(map(without_tokens, others))
     text = "\n\n".join([_OPENING, *([without_tokens(told)] if agents else []), *others])
     first, *rest = parts = _parts(text)
-    files.replace(folder / mailbox.BRIEF, json.dumps({"text": first, "notes": others}).encode())
+    mailbox.BRIEF.write(folder, {"text": first, "notes": others})
     for n, part in enumerate(rest, start=2):
-        answer = as_context(f"(Part {n} of {len(parts)} of ccswitch's note.)\n{part}")
-        files.replace(folder / f"{mailbox.BRIEF_PART}{n:03}", json.dumps(answer).encode())
-    files.replace(folder / mailbox.AWAITED, json.dumps(agents).encode())
+        answer = add_to_prompt(f"(Part {n} of {len(parts)} of ccswitch's note.)\n{part}")
+        mailbox.BRIEF_PART.of(f"{n:03}").write(folder, answer)
+    mailbox.AWAITED.write(folder, agents)
 
 
 def _parts(text: str) -> list[str]:

@@ -4,14 +4,11 @@ It is asked where the client will run, since a terminal may be shut out of a fol
 that the tick can open, and the other way round.
 """
 
-import json
 import os
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from ccswitch_io.base import files
+from ccswitch_io.base import clock
 from ccswitch_io.client import endpoint, program, resume_command
 from ccswitch_io.client.route import Route
 from ccswitch_io.config import config_file, tokens
@@ -21,7 +18,6 @@ from ccswitch_io.ipc import mailbox
 from ccswitch_io.store import launches
 from ccswitch_io.store.launches import Record
 
-POLL_S = 0.005
 VERDICT_S = tokens.COMMAND_S + 4
 
 
@@ -36,7 +32,7 @@ class Checked(NamedTuple):
 
 
 def check(folder: Path, record: Record, account: str) -> Checked:
-    """Leaves this process in the session's folder."""
+    """Raises whatever would keep a client from starting. It changes to the session's folder."""
     config, route = check_all_but_the_token(folder, record)
     return Checked(config, route, token(folder, record, config, account))
 
@@ -76,28 +72,18 @@ def _lack(path: str) -> str | None:
 
 
 def give_verdict(folder: Path, error: Exception | None) -> None:
-    verdict = {"problem": error and describe(error), "token": isinstance(error, NoToken)}
-    files.replace(folder / mailbox.VERDICT, json.dumps(verdict).encode())
-
-
-def until(condition: Callable[[], object], limit_s: float) -> bool:
-    """Waits for the condition, and says whether it came in time."""
-    deadline = time.monotonic() + limit_s
-    while not condition():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(POLL_S)
-    return True
+    problem = describe(error) if error else None
+    mailbox.VERDICT.write(folder, {"problem": problem, "token": isinstance(error, NoToken)})
 
 
 def await_verdict(folder: Path, done: Path, limit_s: float, silence: str) -> None:
     """Returns once `done` exists. Raises what the successor has found, or else `silence`."""
 
     def is_done() -> bool:
-        exists, verdict = done.exists(), files.read_object(folder / mailbox.VERDICT)
-        if verdict.get("problem"):
-            raise (NoToken if verdict.get("token") else Problem)(verdict["problem"])
+        exists, verdict = done.exists(), mailbox.VERDICT.read(folder)
+        if problem := verdict.get("problem"):
+            raise (NoToken if verdict.get("token") else Problem)(problem)
         return exists
 
-    if not until(is_done, limit_s):
+    if not clock.until(is_done, limit_s):
         raise Problem(silence)

@@ -13,7 +13,6 @@ from ccswitch_core.facts import Process
 from ccswitch_core.rules import last_check, rehearsal
 from ccswitch_core.state import Session, State
 from ccswitch_io.adapters import processes
-from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.client import children
 from ccswitch_io.client.locate import own_rows, start_again
@@ -60,7 +59,7 @@ class _Dispatch:
         self.order = {"argv": self.successor, "launch": str(self.new), "mark": str(self.mark)}
 
     def run(self) -> Process | None:
-        """The pane's own process, if the session has a pane."""
+        """Returns once the kill is ordered, with the pane's own process if there is a pane."""
         session = self.observe().sessions.get(self.intent.session)
         if session is None:
             raise Problem("the session has ended")
@@ -111,10 +110,11 @@ class _Dispatch:
             record = replace(record, shell=[*processes.command_line(seen.pane_pid), "sh"][0])
             launches.write(self.new, record)
         plan = {"launch": str(self.new), "order": self.order, "shell": bool(record.shell)}
-        files.replace(self.mark, b"")
+        launches.mark_moving(self.old)
         pid = None
         try:
-            if (pid := server.respawn(pane, seen.pane_pid, spawn.keeper(json.dumps(plan)))) is None:
+            keeper = ["/usr/bin/env", f"{spawn.PLAN}={json.dumps(plan)}", *spawn.keeper()]
+            if (pid := server.respawn(pane, seen.pane_pid, keeper)) is None:
                 raise Problem("its pane now holds another process")
             return pid
         finally:

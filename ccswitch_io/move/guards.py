@@ -14,11 +14,10 @@ import psutil
 from ccswitch_core.facts import Finding, Found
 from ccswitch_core.state import WORKING, Session
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.client import background, resume_command, skills, transcript, wrapper
+from ccswitch_io.client import background, hooks, resume_command, skills, transcript, wrapper
 from ccswitch_io.client.locate import own_rows
 from ccswitch_io.client.transcript import Own
-from ccswitch_io.hook import halt, resumed
-from ccswitch_io.ipc import mailbox
+from ccswitch_io.hook import halt
 from ccswitch_io.move import headless
 from ccswitch_io.store import launches
 from ccswitch_io.store.launches import Record
@@ -32,11 +31,11 @@ class Carried(NamedTuple):
 
 
 def found(folder: Path, session: Session, record: Record, shown: str | None) -> Iterator[Finding]:
-    """`shown` is the mode on the screen."""
+    """What the core must know of the session's guards. `shown` is the mode on the screen."""
     own = own_rows(folder, record, session.conversation or "", session.run.since_ms)
     rules, path = skills.in_force(folder, record, own), own and own.path
     agents = list(background.unfinished_agents(own, session.run.agents, now_ms())) if own else []
-    if lost := skills.lost(record, own, rules, agents):
+    if lost := skills.not_kept(record, own, rules, agents):
         yield Finding(what=Found.GUARD, name=lost)
     elif names := rules.named(carried=True):
         yield Finding(what=Found.SKILL_HOOKS, name=names)
@@ -73,18 +72,20 @@ def carry(
     if not in_turn:
         # Subagents that outlast the turn keep its limits, and gain nothing.
         rules.turn = {k: v for k, v in rules.turn.items() if agents and k == "disallowed-tools"}
-    lost = skills.lost(before, own, rules, agents)
+    lost = skills.not_kept(before, own, rules, agents)
     names = rules.named(carried=True)
-    if why := _why(lost) if lost else halt.cause(str(old)):
-        halt.begin(str(new), why)
+    if why := _why(lost) if lost else halt.cause(old):
+        halt.begin(new, why)
         prompt = prompt if before.headless else None  # a job needs one to be told why
-    if names:
-        hooks = {name: own for name, own in rules.hooks.items() if own is not None}
-        unarmed = {"why": _why(f"the hooks of {names}"), "hooks": hooks}
-        mailbox.write(str(new / mailbox.UNARMED), unarmed)
-    if prompt is None or prompt.startswith("/") or not (names or rules.turn):
+    may_call = prompt is not None and not prompt.startswith("/")
+    if not (names or (may_call and rules.turn)):
         return Carried(prompt, halted=why)
-    return Carried(f"{resumed.SKILL} {prompt}", ("--plugin-dir", str(skills.leave(new, rules))))
+    plugin = skills.leave(new, rules)
+    if names:
+        halt.unless_armed(new, _why(f"the hooks of {names}"))
+    if not may_call:
+        return Carried(prompt, halted=why)
+    return Carried(f"{hooks.SKILL} {prompt}", ("--plugin-dir", str(plugin)))
 
 
 def _why(lost: str) -> str:

@@ -6,15 +6,13 @@ from pathlib import Path
 
 from attrs import evolve as replace
 
-from ccswitch_io.base.files import read_object
 from ccswitch_io.base.objects import as_object, as_objects, as_text
-from ccswitch_io.client import limits, settings, sources, transcript
+from ccswitch_io.client import hooks, limits, settings, sources, transcript
 from ccswitch_io.client.arguments import Arguments, parse
 from ccswitch_io.client.limits import Turns
 from ccswitch_io.client.route import Route
 from ccswitch_io.client.transcript import Own
 from ccswitch_io.errors import Exit, Problem
-from ccswitch_io.hook import resumed
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.keeper import stream
 from ccswitch_io.keeper.output import as_line
@@ -22,7 +20,7 @@ from ccswitch_io.store.launches import Record
 
 
 def turns_left(folder: Path, record: Record, own: Own | None) -> Turns | None:
-    if counted := read_object(folder / mailbox.TURNS_LEFT):
+    if counted := mailbox.TURNS_LEFT.read(folder):
         return Turns(**counted)
     named = sources.setter(Route.of_record(record).sources, limits.TURNS_VARIABLE)
     limit = parse(record.command[1:]).last(limits.TURNS)
@@ -41,14 +39,14 @@ def within_limits(
         return flags, None
     if turns.left < 1:
         raise Problem(f"it has used all of its {limits.TURNS}", Exit.FAILED)
-    if before.streamed and (old / mailbox.CLIENT).exists():
+    if before.streamed and mailbox.CLIENT.exists(old):
         return flags, turns
     return flags.without([limits.TURNS]).plus(limits.TURNS, str(turns.left)), None
 
 
 def not_kept(folder: Path, record: Record, own: Own | None, *, in_turn: bool) -> str | None:
     """The limit that a resume could not keep, if there is one."""
-    noted = read_object(folder / mailbox.STREAM)
+    noted = mailbox.STREAM.read(folder)
     if noted.get("spent"):
         return "its budget, of which none is left"
     for update in as_objects(noted.get("rules")):
@@ -61,7 +59,7 @@ def not_kept(folder: Path, record: Record, own: Own | None, *, in_turn: bool) ->
 
 def mode(old: Path, before: Record) -> str | None:
     """As a stream's client has last reported it. One that has had no turn may not have."""
-    return as_text(read_object(old / mailbox.STREAM).get("mode")) or before.mode
+    return as_text(mailbox.STREAM.read(old).get("mode")) or before.mode
 
 
 def with_rules(record: Record, old: Path) -> Record:
@@ -70,7 +68,7 @@ def with_rules(record: Record, old: Path) -> Record:
     An allow rule that it has removed comes back with the flags, so an ask rule outranks it.
     """
     added: dict[str, list[str]] = {}
-    for update in as_objects(read_object(old / mailbox.STREAM).get("rules")):
+    for update in as_objects(mailbox.STREAM.read(old).get("rules")):
         named = [_rule(each) for each in as_objects(update.get("rules"))]
         kind, removes = update.get("behavior"), update.get("type") == "removeRules"
         if kind in ("deny", "ask") and removes:
@@ -96,13 +94,13 @@ def tell_the_relay(
     own: Own | None, prompt: str | None, turns: Turns | None, *, agents: bool
 ) -> None:
     """A stream takes no prompt from its command line. The relay sends it, if a turn was cut."""
-    latest = transcript.backwards(own.path, own.start, own.path.stat().st_size) if own else ()
+    latest = transcript.backwards(own.path, own.start) if own else ()
     heard = [
         fields.get("uuid") if fields.get("type") == "user" else attached.get("source_uuid")
         for fields in latest
         if (attached := as_object(fields.get("attachment"))) or fields.get("type") == "user"
     ]
-    told: dict[str, object] = {"prompt": prompt or resumed.NO_ANSWER, "expected": bool(prompt)}
+    told: dict[str, object] = {"prompt": prompt or hooks.NO_ANSWER, "expected": bool(prompt)}
     told |= {"agents": agents, "turns": turns and turns._asdict()}
     with open(os.dup(1), "wb") as output:
         output.write(as_line({"type": stream.RESUMED, "heard": [*filter(None, heard)], **told}))

@@ -14,15 +14,16 @@ from ccswitch_core.state import Session
 from ccswitch_io.adapters import processes, ps, shells
 from ccswitch_io.adapters.ps import Job
 from ccswitch_io.adapters.tmux import PaneInfo, Tmux
-from ccswitch_io.client import background, children, choices, resume_command, rewinds, transcript
+from ccswitch_io.client import background, children, choices, resume_command, transcript
 from ccswitch_io.client.locate import own_rows, registry_entry
 from ccswitch_io.client.route import Route
 from ccswitch_io.errors import Problem
 from ccswitch_io.ipc import mailbox, screen
-from ccswitch_io.move import guards, person
+from ccswitch_io.move import guards
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record
+from ccswitch_io.terminal import person
 
 # A whole fleet may be looked at in one round, and each look runs three programs.
 _AT_ONCE = threading.Semaphore(8)
@@ -34,7 +35,7 @@ class Look(NamedTuple):
     screen: str = ""
     # None if no input box can be seen.
     draft: str | None = None
-    keys: person.Keys = person.Keys()
+    keys: person.Pressed = person.Pressed()
     findings: tuple[Finding, ...] = ()
 
     def as_event(self, launch: Launch) -> PaneSeen:
@@ -86,7 +87,7 @@ def at(folder: Path, session: Session, record: Record, *, writes: bool = True) -
 
 
 def _kept(launch: Launch, record: Record) -> Pane | PaneInfo | None:
-    """A `Pane` settles it. Otherwise the terminal is ours, and this is its tmux pane if any."""
+    """A `Pane` if that is the whole answer, or else the client's tmux pane, if it has one."""
     client = launches.process(launch, record).pid
     jobs = {job.pid: job for job in ps.listed("-p", f"{launch.pid},{client}")}
     if any(job.stopped for job in jobs.values()):
@@ -105,7 +106,7 @@ def _kept(launch: Launch, record: Record) -> Pane | PaneInfo | None:
 
 
 def _unkept(launch: Launch, record: Record) -> Pane | PaneInfo:
-    """A pane's id proves nothing, since ids start again with each server. Its terminal does."""
+    """Like `_kept`. It goes by the pane's terminal, since ids start again with each server."""
     if not ((tmux := server(record)) and launch.pane and (info := tmux.pane(launch.pane))):
         return Pane.MISSING
     jobs = ps.on(info.tty)
@@ -117,10 +118,10 @@ def _unkept(launch: Launch, record: Record) -> Pane | PaneInfo:
 
 def _findings(folder: Path, session: Session, record: Record) -> Iterator[Finding]:
     client = launches.client_pid(folder, session.launch, record)
-    if (folder / f"{mailbox.ENDING}{client}").exists():
+    if mailbox.ENDING.of(client).exists(folder):
         yield Finding(what=Found.EXITING)
     # With no entry, that process may be a wrapper, whose child is the client itself.
-    if session.run.registry and (name := person.editor(client)):
+    if session.run.registry and (name := children.editor(client)):
         yield Finding(what=Found.EDITOR, name=name)
     yield from _in_memory(folder, session, record)
 
@@ -128,7 +129,7 @@ def _findings(folder: Path, session: Session, record: Record) -> Iterator[Findin
 def _of_stream(folder: Path, session: Session, record: Record) -> Iterator[Finding]:
     """A client whose input has ended exits at a wall too, and its turn goes on all the same."""
     client, turn = launches.client_pid(folder, session.launch, record), session.run.turn
-    if (folder / f"{mailbox.ENDING}{client}").exists() and not (turn.error or turn.wrap_up):
+    if mailbox.ENDING.of(client).exists(folder) and not (turn.error or turn.wrap_up):
         yield Finding(what=Found.EXITING)
     yield from _in_memory(folder, session, record)
 
@@ -150,7 +151,7 @@ def _in_memory(folder: Path, session: Session, record: Record) -> Iterator[Findi
         )
         if background.lost_jobs(folder, own and own.path):
             yield Finding(what=Found.JOB)
-        if own and rewinds.would_be_undone(own):
+        if own and choices.would_undo_a_rewind(own):
             yield Finding(what=Found.REWOUND)
         entry = registry_entry(session, folder, record)
         worktree = transcript.worktree(own.path) if own else None
@@ -166,8 +167,10 @@ def _of_person(
     tmux, pane = server(record), session.launch.pane
     shown = tmux.screen(pane) if tmux and pane and info else ""
     entry = registry_entry(session, folder, record)
-    # After the screen, so that no key can have drawn on it unseen.
-    keys = person.keys(folder, record, entry, session.run.human_ms, writes=writes)
+    # The keys are read after the screen, so that none can have drawn on it unseen.
+    sent_ms = (entry and entry.prompted_ms) or session.run.human_ms
+    typed = entry is not None and entry.was_typed_at
+    keys = person.pressed(folder, record.terminal, sent_ms, typed=typed, writes=writes)
     if info is None:
         return Look(Pane.UNSEEN, keys=keys)
     draft = screen.read(shown, untouched=keys.show and not keys.last_ms, cursor=info.cursor).draft
@@ -186,7 +189,7 @@ def _would_lose_a_draft(seen: Look) -> bool:
 
 
 def _would_end_others(jobs: list[Job], client: int) -> bool:
-    """A respawn ends whatever started the client, and a shell takes its other jobs with it."""
+    """True if a respawn of the pane would end more than the client and an idle shell."""
     parents = {job.pid: job.parent for job in jobs}
     above = set()
     while (client := parents.get(client, 0)) in parents and client not in above:

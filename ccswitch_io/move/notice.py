@@ -27,7 +27,7 @@ def losses(home: Home, old: Path, state: State, intent: Respawn, seen: Look) -> 
 
 def about_the_draft(home: Home, old: Path, seen: Look, *, prompted: bool) -> dict[str, str]:
     shown, draft, said = seen.screen, seen.draft, {}
-    if draft is None and (earlier := files.read_object(old / mailbox.SCREEN).get("screen")):
+    if draft is None and (earlier := mailbox.SCREEN.read(old).get("screen")):
         shown, draft = earlier, screen.read(earlier, untouched=not seen.keys.last_ms).draft
     if shown and (prompted or draft):
         home.screens.mkdir(mode=0o700, exist_ok=True)

@@ -1,16 +1,15 @@
 """Has a program run where a session runs: by its keeper or, if it has none, by its tmux server."""
 
 import contextlib
-import json
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from ccswitch_core.facts import Launch
-from ccswitch_io.base import files
+from ccswitch_io.base import clock, files
 from ccswitch_io.errors import Problem
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.keeper import signals
-from ccswitch_io.move import checks, look
+from ccswitch_io.move import look
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record
@@ -37,7 +36,7 @@ def alone(folder: Path, wait_s: float) -> Iterator[None]:
 def give(home: Home, keeper: int, order: Mapping[str, object]) -> Path:
     """Returns the order's file, which the keeper removes as it takes it."""
     path = home.state / mailbox.order_for(keeper)
-    files.replace(path, json.dumps(order).encode())
+    files.write_object(path, order)
     signals.send(keeper, signals.NUDGE)
     return path
 
@@ -49,7 +48,7 @@ def run(
     if launch.kept:
         folder = launches.folder_of(home, launch)
         path = give(home, launch.pid, {"argv": argv, "launch": str(folder), "mark": ""})
-        checks.until(has_begun, BEGIN_S)
+        clock.until(has_begun, BEGIN_S)
         path.unlink(missing_ok=True)
     elif server := look.server(record):
         server.succeeds(argv, BEGIN_S)

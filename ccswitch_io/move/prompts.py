@@ -5,13 +5,12 @@ from pathlib import Path
 from ccswitch_core.facts import Boundary
 from ccswitch_core.fold.turn import read_turn
 from ccswitch_core.state import Phase, Session
-from ccswitch_io.client import children
+from ccswitch_io.base import clock
+from ccswitch_io.client import children, hooks
 from ccswitch_io.client.locate import own_rows
 from ccswitch_io.client.route import Route
 from ccswitch_io.errors import Problem
-from ccswitch_io.hook import resumed
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.move import checks
 from ccswitch_io.store import launches
 from ccswitch_io.store.launches import Record
 
@@ -37,19 +36,19 @@ def await_other_hooks(folder: Path, session: Session, record: Record) -> None:
         running = children.hooks(client, folder, route, at_prompt=True)
         return not any(hook.is_for(since_ms) for hook in running)
 
-    if not checks.until(have_ended, _HOOKS_S):
+    if not clock.until(have_ended, _HOOKS_S):
         raise Problem("a hook of yours is still checking its prompt")
 
 
 def stop(folder: Path, session: Session, record: Record, to: str) -> None:
     """Returns once the prompt is on disk."""
     prompt = _held(session)
-    reason = f"{resumed.STOPPED} {to}, where this prompt will be answered."
-    mailbox.write(str(folder / f"{mailbox.STOP}{prompt.id}"), {"reason": reason})
+    reason = f"{hooks.STOPPED} {to}, where this prompt will be answered."
+    mailbox.STOP.of(prompt.id).write(folder, {"reason": reason})
 
     def is_stopped() -> bool:
         own = own_rows(folder, record, session.conversation or "", prompt.since_ms)
         return own is not None and read_turn(own.latest_turn()).phase is Phase.UNANSWERED
 
-    if not checks.until(is_stopped, _WRITE_S):
+    if not clock.until(is_stopped, _WRITE_S):
         raise Problem("its prompt was not stopped")

@@ -17,14 +17,14 @@ from attrs import evolve as replace
 
 from ccswitch_core.events import Event, Rehearsed
 from ccswitch_core.state import Session
-from ccswitch_io.base import files
+from ccswitch_io.base import clock, files
 from ccswitch_io.base.objects import as_object
 from ccswitch_io.client import choices, environment, program, resume_command, transcript, wrapper
 from ccswitch_io.client.locate import start_again, transcript_of
 from ccswitch_io.client.route import KEY_HELPER
 from ccswitch_io.errors import Problem, describe, printable, without_tokens
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.move import checks, orders, throwaway
+from ccswitch_io.move import orders, throwaway
 from ccswitch_io.store import installation, launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record
@@ -62,7 +62,7 @@ class Rehearsal:
         own_dir = folder / f"rehearsal-{os.urandom(4).hex()}"
         self._result = own_dir.with_suffix(".json")
         plan = _plan(folder, session, record, own_dir) | {"result": str(self._result)}
-        files.replace(self._plan, json.dumps(plan).encode())
+        mailbox.REHEARSAL.write(folder, plan)
         self.command = [*installation.python(), "-m", throwaway.__name__, str(self._plan)]
 
     def has_begun(self) -> bool:
@@ -71,7 +71,7 @@ class Rehearsal:
     def result(self, is_wanted: Callable[[], bool] = lambda: True) -> Rehearsed:
         """Waits for as long as `is_wanted`, which is first asked once a start is overdue."""
         deadline = time.monotonic() + LIMIT_S
-        while not checks.until(self._result.exists, _USUAL_S):
+        while not clock.until(self._result.exists, _USUAL_S):
             if time.monotonic() > deadline:
                 raise Problem("the rehearsal of its start gave no result")
             if not is_wanted():

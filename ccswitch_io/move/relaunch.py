@@ -13,11 +13,11 @@ from attrs import evolve as replace
 from ccswitch_core.events import Resumed
 from ccswitch_core.hook_rules import MODES
 from ccswitch_io.adapters import processes
-from ccswitch_io.base import files
 from ccswitch_io.client import (
     arguments,
     choices,
     resume_command,
+    settings,
     sources,
     start,
     transcript,
@@ -25,12 +25,12 @@ from ccswitch_io.client import (
 )
 from ccswitch_io.client.locate import transcript_of
 from ccswitch_io.errors import describe, printable
-from ccswitch_io.hook import fence
-from ccswitch_io.ipc import losses, mailbox
-from ccswitch_io.keeper import terminal
-from ccswitch_io.move import aftermath, brief, checks, guards, headless, keys
+from ccswitch_io.hook import fence, resumed
+from ccswitch_io.ipc import mailbox
+from ccswitch_io.move import aftermath, brief, checks, guards, headless
 from ccswitch_io.store import launches, spool
 from ccswitch_io.store.launches import Handover, Record
+from ccswitch_io.terminal import device, person
 
 
 class Ready(NamedTuple):
@@ -42,12 +42,15 @@ class Ready(NamedTuple):
 def prepare(
     ready: Ready,
     handover: Handover,
-    taken: keys.Taken,
+    taken: person.Taken,
     *,
     killed: bool,
     announce: Callable[[Record, aftermath.Cut], None] = lambda *_: None,
 ) -> list[str]:
-    """Only now, since the client writes a change of mode as it ends, and the queue is final."""
+    """Writes the new launch's files, and returns its command line.
+
+    The old client must have gone, since it writes its mode as it ends, and its queue is then final.
+    """
     folder, record, checked = ready
     old = launches.before(folder)
     path = transcript_of(old, record, handover.conversation)
@@ -79,7 +82,7 @@ def prepare(
         mode=mode,
         without_bypass=wrapper.forces_bypass(wrapper.added(old, before), mode),
         child=processes.own(),
-        terminal=None if record.headless else os.ttyname(terminal.FD),
+        terminal=None if record.headless else os.ttyname(device.FD),
     )
     prompt = None if taken.said_stop else cut.prompt
     try:
@@ -100,9 +103,9 @@ def prepare(
             place = fence.place(handover.conversation if path else None, folders)
             # What barred the old client may bar this one too, which only a step can say.
             was_barred = launches.fence_of(old).get("barred")
-            mailbox.write(str(folder / mailbox.CHECKED), {"barred": True} if was_barred else place)
+            fence.note_checked(folder, {"barred": True} if was_barred else place)
         route = checked.route._replace(given=flags.with_prompt(prompt))
-        settings_path = start.write_settings(folder, record, route, checked.config)
+        settings_path = settings.write(folder, record, route, checked.config.auto_continue_at_limit)
     with contextlib.suppress(OSError):
         launches.write(folder, record)
         announce(record, cut)
@@ -116,10 +119,11 @@ def prepare(
         elif cut.prompt and not prompt:
             lost["prompt"] = "You pressed Esc or Ctrl-C, so the turn was not continued."
         kinds = tuple(kind for kind, said in lost.items() if said)
-        done = Resumed(**mailbox.ids_of(str(folder)), prompt=bool(prompt), mode=mode, lost=kinds)
+        done = Resumed(**mailbox.ids_of(folder), prompt=bool(prompt), mode=mode, lost=kinds)
         spool.put(launches.home_of(folder, record), done)
-        losses.carry(str(old), str(folder))
-        _tell(folder, handover.notice, [*lost.values()])
+        sentences = [printable(said) for said in lost.values() if said]
+        resumed.leave_notice(folder, " ".join([printable(handover.notice), *sentences]))
+        resumed.leave_losses(old, folder, sentences)
     if record.streamed:
         agents = bool(prompt and (cut.agents or cut.notes))
         headless.tell_the_relay(own, prompt, turns, agents=agents)
@@ -134,13 +138,6 @@ def _hooks_are_off(ready: Ready, handover: Handover) -> bool:
     none_ran = not (launches.before(ready.folder) / mailbox.CLIENT).exists()
     turned_off = sources.setting(ready.checked.route.sources, "disableAllHooks")
     return bool(turned_off) or (handover.old.kept and none_ran)
-
-
-def _tell(folder: Path, opening: str, lost: list[str]) -> None:
-    """The person, through the new client's first hook."""
-    notice = {"systemMessage": printable(" ".join(filter(None, (opening, *lost))))}
-    files.replace(folder / mailbox.NOTICE, json.dumps(notice).encode())
-    losses.add(str(folder), [*map(printable, lost)])
 
 
 def become(ready: Ready, account: str, argv: list[str]) -> NoReturn:

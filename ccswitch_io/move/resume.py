@@ -20,18 +20,17 @@ import ccswitch_io.base.startup  # noqa: F401
 from ccswitch_core.events import Launched
 from ccswitch_core.facts import Process
 from ccswitch_io.adapters import processes
-from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.client import children, environment, registry
 from ccswitch_io.errors import Exit, Problem, describe, reported
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.keeper import terminal
 from ccswitch_io.keeper.main import VARIABLE as FROM_KEEPER
-from ccswitch_io.move import checks, keys, relaunch
+from ccswitch_io.move import checks, relaunch
 from ccswitch_io.move.aftermath import Cut
 from ccswitch_io.move.relaunch import Ready
 from ccswitch_io.store import launches, spool
 from ccswitch_io.store.launches import Handover, Record
+from ccswitch_io.terminal import device, person
 
 # The old client's own SessionEnd hooks get this long.
 PATIENCE_S = 10
@@ -40,6 +39,7 @@ SERVERS_S = 10
 HANDOVER_S = 20
 # The dispatcher's last look is good for this long.
 FRESH_MS = 2000
+_POLL_S = 0.005
 
 
 def main() -> int:
@@ -54,10 +54,10 @@ def main() -> int:
         if only_check:
             return Exit.OK
         handover = _await_handover(folder, account)
-        if not (old / mailbox.MOVING).exists():
+        if not mailbox.MOVING.exists(old):
             _begin(old, handover)
     except (Problem, OSError, processes.Unreadable) as error:
-        if (old / mailbox.MOVING).exists():
+        if mailbox.MOVING.exists(old):
             _from_keeper()
             raise Problem(describe(error), Exit.FAILED) from None
         # The old client still has the screen.
@@ -72,23 +72,23 @@ def _await_handover(folder: Path, account: str) -> Handover:
     while time.monotonic() < deadline:
         if (handover := launches.handover(folder)) and handover.account == account:
             return handover
-        if not (folder / mailbox.VERDICT).exists():
+        if not mailbox.VERDICT.exists(folder):
             sys.exit(Exit.FAILED)  # the dispatcher has given the move up
-        time.sleep(checks.POLL_S)
+        time.sleep(_POLL_S)
     raise Problem("no handover came")
 
 
 def _begin(old: Path, handover: Handover) -> None:
-    """The last moment at which nothing has been done."""
+    """Makes the last checks, and leaves the mark after which the old client is ended."""
     if abs(now_ms() - handover.at_ms) > FRESH_MS:
         raise Problem("the checks took too long")
     if not handover.may_have_ended:
         ending = _old_processes(old, handover)
-        if not ending or any((old / f"{mailbox.ENDING}{each.pid}").exists() for each in ending):
+        if not ending or any(mailbox.ENDING.of(each.pid).exists(old) for each in ending):
             raise Problem("the client is ending by itself")
-    if handover.read_ns and os.fstat(terminal.FD).st_atime_ns != handover.read_ns:
+    if handover.read_ns and os.fstat(device.FD).st_atime_ns != handover.read_ns:
         raise Problem("someone is typing")
-    files.replace(old / mailbox.MOVING, b"")
+    launches.mark_moving(old)
 
 
 def _old_processes(old: Path, handover: Handover) -> list[Process]:
@@ -105,7 +105,7 @@ def _old_processes(old: Path, handover: Handover) -> list[Process]:
 
 
 def _from_keeper() -> dict[str, Any]:
-    """Takes the session's own standard error too."""
+    """What the keeper says of the terminal. From here on, errors go to the session's screen."""
     told: dict[str, Any] = json.loads(os.environ[FROM_KEEPER])
     os.dup2(told["stderr"], 2)
     os.close(told["stderr"])
@@ -114,14 +114,13 @@ def _from_keeper() -> dict[str, Any]:
 
 def _take_over(ready: Ready, handover: Handover) -> NoReturn:
     old, told = launches.before(ready.folder), _from_keeper()
-    # The parent is another process once the keeper has been killed. Older keepers give no pid.
-    keeper = told.get("pid") or os.getppid()
+    keeper = told["pid"]  # not the parent, which is another process if the keeper was killed
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTTIN, signal.SIGTTOU})
-    ending, front = _old_processes(old, handover), terminal.front()
+    ending, front = _old_processes(old, handover), device.front()
     if told["own_group"] and front and ending:
         with contextlib.suppress(OSError):
             os.setpgid(0, front)  # only the group in front may read the terminal
-    taken = keys.Taken()
+    taken = person.Taken()
     if not ready.record.headless:
         taken.start()
     servers = [pid for each in ending[-1:] for pid in children.servers(each.pid)]
@@ -137,10 +136,10 @@ def _take_over(ready: Ready, handover: Handover) -> NoReturn:
         os.setpgid(0, 0)
         # A keeper that gives its client a group leads one itself.
         for giver in (front, keeper):
-            terminal.hand_over(giver or 0, os.getpid())
+            device.hand_over(giver or 0, os.getpid())
     announce = partial(_announce, ready.folder, handover, keeper)
     argv = relaunch.prepare(ready, handover, taken, killed=killed, announce=announce)
-    terminal.set_modes(told["modes"])
+    device.set_modes(told["modes"])
     relaunch.become(ready, handover.account, argv)
 
 

@@ -16,8 +16,8 @@ import sys
 import termios
 import time
 
-from ccswitch_io.base import objects
-from ccswitch_io.ipc import mailbox, spawn
+from ccswitch_io.base import files, objects
+from ccswitch_io.ipc import spawn
 
 # A client that has drawn something, and has no entry after this long a silence, is asking.
 _QUIET_S = 1.5
@@ -32,7 +32,7 @@ _ESCAPE = r"\x1b(\[[0-?]*[ -/]*[@-~]|[\]P_].*?(\x07|\x1b\\)|.)"
 
 
 def main() -> None:
-    if plan := mailbox.read(sys.argv[1]):
+    if plan := files.read_object(sys.argv[1]):
         os.unlink(sys.argv[1])
         spawn.aside(lambda: _rehearse(plan))
     if command := sys.argv[2:]:
@@ -58,7 +58,7 @@ def _rehearse(plan: "objects.Object") -> None:
 
 
 def _report(plan: "objects.Object", problem: str | None) -> None:
-    mailbox.write(plan["result"], {"problem": problem})
+    files.write_object(plan["result"], {"problem": problem})
 
 
 def _furnish(plan: "objects.Object") -> None:
@@ -67,9 +67,9 @@ def _furnish(plan: "objects.Object") -> None:
     for name in os.listdir(theirs):
         if not name.startswith(_NOT_LINKED):
             os.symlink(f"{theirs}/{name}", f"{own}/{name}")
-    state = mailbox.read(plan["state_file"])
-    mailbox.write(f"{own}/.claude.json", {k: v for k, v in state.items() if k not in _LOGIN})
-    mailbox.write(plan["settings_file"], plan["settings"])
+    state = files.read_object(plan["state_file"], strict=True)
+    files.write_object(f"{own}/.claude.json", {k: v for k, v in state.items() if k not in _LOGIN})
+    files.write_object(plan["settings_file"], plan["settings"])
 
 
 def _become(plan: "objects.Object") -> None:
@@ -88,7 +88,7 @@ def _watch(plan: "objects.Object", client: int, screen: int) -> str | None:
     entry, drawn = f"{plan['own_dir']}/sessions/{client}.json", b""
     started_s = drawn_s = time.monotonic()
     while time.monotonic() - started_s < START_S:
-        known = mailbox.read(entry)
+        known = files.read_object(entry)
         if known.get("status") == "idle":
             return None
         if known.get("status") == "waiting":

@@ -10,9 +10,9 @@ from ccswitch_io.ipc import mailbox
 def is_moving() -> bool:
     if not (launch := os.environ.get(environment.LAUNCH)):
         return False
-    if os.path.exists(f"{launch}/{mailbox.MOVING}"):
+    if mailbox.MOVING.exists(launch):
         return True
-    headless = mailbox.read(f"{launch}/{mailbox.RECORD}").get("headless", False)
+    headless = mailbox.RECORD.read(launch).get("headless", False)
     return headless and _will_go_on(Path(launch))
 
 

@@ -1,5 +1,6 @@
-"""The script by which running sessions find ccswitch, after it has been installed elsewhere."""
+"""How running sessions find the latest ccswitch: each step leaves a script that runs its own."""
 
+import json
 import os
 import shlex
 import sys
@@ -11,7 +12,7 @@ from ccswitch_io.store.home import Home
 
 
 def python(*, only_needed: bool = False) -> list[str]:
-    """This interpreter, with whatever leads it to ccswitch: the caller's variables may not.
+    """The command that runs this interpreter so that it finds ccswitch, in any environment.
 
     With `only_needed`, a PYTHONPATH that does not hold ccswitch is left out.
     """
@@ -31,24 +32,27 @@ def leads_here(folder: str) -> bool:
 
 def is_there() -> str:
     """A shell's test that this installation has not been removed."""
-    return f"[ -x {shlex.quote(sys.executable)} ] && [ -f {shlex.quote(spawn.command()[-1])} ]"
+    interpreter, program = map(shlex.quote, spawn.parts())
+    return f"[ -x {interpreter} ] && [ -f {program} ]"
 
 
 def hook(launch: Path) -> str:
-    """A shell's call of this installation's hook, or else of the latest one's.
+    """A shell's call of the latest installation's hook, or else of this one's.
 
     With neither there it fails, prints nothing and leaves its input unread.
     """
-    this = shlex.join(spawn.command(str(launch)))
-    latest = spawn.installed(mailbox.state_of(str(launch)), "hook", str(launch))
-    elsewhere = f"[ -f {shlex.quote(latest[1])} ] && {shlex.join(latest)}"
-    return f"{{ {is_there()} && {this} || {{ {elsewhere}; }}; }}"
+    latest = spawn.latest(mailbox.state_of(launch), "hook", str(launch))
+    first = f"[ -f {shlex.quote(latest[1])} ] && {shlex.join(latest)}"
+    return f"{{ {first} || {{ {is_there()} && {shlex.join(spawn.command(str(launch)))}; }}; }}"
 
 
 def publish(home: Home) -> None:
+    """Makes this installation the latest. Only one that can read the log gets this far."""
     script = (
+        f"# {json.dumps({'parts': spawn.parts()})}\n"
         f"{is_there()} || exit 127\n"
         f'[ "$1" = hook ] && exec {shlex.join(spawn.command())} "$2"\n'
         f'exec {shlex.join(python())} -m "$@"\n'
     )
-    files.update(home.state / mailbox.RUN, os.fsencode(script))
+    for name in (mailbox.LATEST, mailbox.RUN):
+        files.update(home.state / name, os.fsencode(script))

@@ -6,10 +6,9 @@ session stays for as long as it can be restored.
 """
 
 import contextlib
-import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
@@ -19,7 +18,7 @@ from attrs import asdict, field, frozen
 from ccswitch_core.facts import Boundary, Launch, Process
 from ccswitch_core.present.hints import hint
 from ccswitch_core.state import Fate, Session, State
-from ccswitch_io.base import files
+from ccswitch_io.base import files, objects
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.store import codec
 from ccswitch_io.store.home import Home
@@ -127,7 +126,7 @@ def numbered(home: Home, session: str, number: int) -> Path:
 
 def before(folder: Path) -> Path:
     """The folder of the launch that this one follows."""
-    ids = mailbox.ids_of(str(folder))
+    ids = mailbox.ids_of(folder)
     return folder.with_name(f"{ids['session']}.{ids['launch'] - 1}")
 
 
@@ -150,8 +149,12 @@ def own_settings(folder: Path, record: Record) -> Path | None:
 
 def write(folder: Path, value: Record | Handover) -> None:
     folder.mkdir(mode=0o700, exist_ok=True)
-    name = mailbox.RECORD if isinstance(value, Record) else mailbox.HANDOVER
-    files.replace(folder / name, json.dumps(asdict(value)).encode())
+    (mailbox.RECORD if isinstance(value, Record) else mailbox.HANDOVER).write(folder, asdict(value))
+
+
+def mark_moving(folder: Path) -> None:
+    """Tells the keeper that its client's end is a move, and not the end of the session."""
+    mailbox.MOVING.write(folder, {})
 
 
 def record(folder: Path) -> Record | None:
@@ -187,14 +190,13 @@ def process(launch: Launch, record: Record) -> Process:
 
 def client_pid(folder: Path, launch: Launch, record: Record) -> int:
     """That process, unless it is a wrapper that runs the client as its child."""
-    pid = files.read_object(folder / mailbox.CLIENT).get("pid")
+    pid = mailbox.CLIENT.read(folder).get("pid")
     return pid if isinstance(pid, int) else process(launch, record).pid
 
 
-def fence_of(folder: Path) -> dict[str, object]:
+def fence_of(folder: Path) -> Mapping[str, object]:
     """What its hint says of pools. Until it has one, that of the launch before it counts."""
-    hints = (files.read_object(each / mailbox.HINT) for each in (folder, before(folder)))
-    return next(filter(None, hints), {}).get("fence") or {}
+    return (mailbox.HINT.read(folder) or mailbox.HINT.read(before(folder))).get("fence") or {}
 
 
 def has_a_pool(folder: Path) -> bool:
@@ -214,7 +216,10 @@ def publish(home: Home, state: State) -> None:
     for session in state.sessions.values():
         folder = folder_of(home, session.launch)
         folder.mkdir(mode=0o700, exist_ok=True)
-        files.update(folder / mailbox.HINT, json.dumps(hint(state, session)).encode())
+        left_out = state.left_out.get(session.id)
+        awaited = [*session.run.awaited, *(left_out.agents if left_out else ())]
+        told = {**hint(state, session), "awaited": awaited}
+        files.update(folder / mailbox.HINT, objects.dumps(told))
 
 
 def sweep(home: Home, before: State, after: State) -> None:

@@ -33,7 +33,7 @@ def listed(home: Home, launch: Launch, refusal: Refuse) -> Iterator[None]:
             for other in path.parent.glob("*.json"):
                 if not files.read_if_locked(other):
                     other.unlink(missing_ok=True)  # its gate was killed
-            stack.callback(os.close, mailbox.write(str(path), entry, hold_open=True))
+            stack.callback(os.close, files.write_object(path, entry, hold_open=True))
             stack.callback(path.unlink, missing_ok=True)
         yield
 

@@ -9,7 +9,7 @@ from ccswitch_core.rules.kill_proof import Claim
 from ccswitch_core.state import State
 from ccswitch_io.base.clock import from_rfc3339
 from ccswitch_io.history import naming, times, why
-from ccswitch_io.ipc import losses
+from ccswitch_io.hook import resumed
 from ccswitch_io.loop.step import peek
 from ccswitch_io.move import look
 from ccswitch_io.store import launches
@@ -61,7 +61,7 @@ def run(home: Home, word: str, at: str | None, *, everything: bool, as_json: boo
         found = why.explanation(home.log, word, now.now_ms, now)
         if session := now.sessions.get(found["session"]):
             launch = launches.folder_of(home, session.launch)
-            found["losses"] = losses.of(str(launch))
+            found["losses"] = resumed.losses(launch)
     else:
         found = why.explanation(home.log, word, at_ms, None)
     if as_json:

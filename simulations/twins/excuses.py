@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ccswitch_io.hook.resumed import AUTOMATIC, SKILL
+from ccswitch_io.client.hooks import AUTOMATIC, SKILL
 from simulations.twins.catalogue import REWINDS
 from simulations.twins.likeness import Aspects
 

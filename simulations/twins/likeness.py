@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ccswitch_io.client.hooks import AUTOMATIC, SKILL, STOPPED
 from ccswitch_io.drill.sandbox.files import read_json
-from ccswitch_io.hook.resumed import AUTOMATIC, SKILL, STOPPED
 from simulations.twins.twin import Twin
 
 Aspects = dict[str, object]

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from ccswitch_io.hook.resumed import NO_ANSWER
+from ccswitch_io.client.hooks import NO_ANSWER
 from tests.e2e.fleet import (
     finished_on,
     idle_turn,

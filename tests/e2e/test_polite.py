@@ -3,7 +3,7 @@
 import pytest
 
 from ccswitch_io.drill.rig import TICK
-from ccswitch_io.ipc import keypress
+from ccswitch_io.terminal import keys
 from tests.e2e.fleet import (
     gate,
     heat,
@@ -149,7 +149,7 @@ def test_the_commands_that_look_write_nothing_though_there_is_something_to_note(
     token = {"CLAUDE_CODE_OAUTH_TOKEN": rig.api["beta"].token}
     rig.open("claude", "--continue", env=token).wait_ready()
     (launch,) = rig.ccswitch_home.glob("launches/*")
-    keypress.begin(str(launch), pane.show("#{pane_tty}"), used=True)
+    keys.begin(str(launch), pane.show("#{pane_tty}"), used=True)
     pane.type("a draft")
     rig.wait(lambda: pane.draft() == "a draft", "the draft")
     rig.api["alpha"].use_5h = 0.85

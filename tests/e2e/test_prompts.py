@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from ccswitch_io.hook.resumed import ANSWER
+from ccswitch_io.client.hooks import ANSWER
 from tests.e2e.fleet import (
     WAIT,
     client_of,

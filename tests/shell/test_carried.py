@@ -13,14 +13,15 @@ from ccswitch_io.client import (
     arguments,
     background,
     choices,
-    queue,
+    hooks,
     resume_command,
+    sources,
+    tasks,
     transcript,
-    trust,
 )
 from ccswitch_io.client.children import Hook
 from ccswitch_io.client.transcript import Own
-from ccswitch_io.hook import boundary, meter, owner, resumed, tasks
+from ccswitch_io.hook import meter, owner
 from ccswitch_io.ipc import mailbox, screen
 from ccswitch_io.move import aftermath, brief
 from ccswitch_io.store.launches import Handover, Record
@@ -50,7 +51,7 @@ def record(*words, folder="/work"):
 def test_the_queue_is_what_was_put_in_and_not_taken_out(tmp_path, operations, left):
     pairs = (each.partition(":") for each in operations.split())
     rows = [{"type": "queue-operation", "operation": op, "content": text} for op, _, text in pairs]
-    assert queue.undelivered(Own(written(tmp_path, *rows), 0, 0)) == left.split()
+    assert background.undelivered(Own(written(tmp_path, *rows), 0, 0)) == left.split()
 
 
 def test_what_an_earlier_client_left_in_the_transcript_is_not_this_launchs(tmp_path):
@@ -65,7 +66,7 @@ def test_what_an_earlier_client_left_in_the_transcript_is_not_this_launchs(tmp_p
     def found(own):
         grants = choices.not_carried(tmp_path, record(), own)
         shells = brief.cut_work(tmp_path, own, ())
-        return [queue.undelivered(own), [*grants], [*shells], brief.shell_folder(own, "/work")]
+        return [background.undelivered(own), [*grants], [*shells], brief.shell_folder(own, "/work")]
 
     written_ms = from_rfc3339("2027-01-01T00:00:00Z")
     assert all(found(Own(path, 0, written_ms)))
@@ -118,7 +119,7 @@ def test_a_brief_of_any_length_arrives_whole_in_parts_that_the_client_accepts(tm
     brief.leave(tmp_path, {}, notes)
     rest = (json.loads(path.read_text()) for path in sorted(tmp_path.glob("brief-part-*")))
     rest = [each["hookSpecificOutput"]["additionalContext"] for each in rest]
-    first = mailbox.read(f"{tmp_path}/{mailbox.BRIEF}")["text"]
+    first = mailbox.BRIEF.read(tmp_path)["text"]
     assert (first + "".join(part.partition("\n")[2] for part in rest)).endswith("\n\n".join(notes))
     assert max(len(part.encode("utf-16-le")) // 2 for part in (first, *rest)) < 10_000
 
@@ -149,7 +150,7 @@ def test_a_mode_that_is_not_known_is_never_taken_for_a_wider_one(witnesses, touc
     ],
 )
 def test_the_model_is_the_one_that_the_person_chose(tmp_path, words, setting, switches, model):
-    mailbox.write(f"{tmp_path}/{mailbox.WATCH}", {"model": setting})
+    mailbox.WATCH.write(tmp_path, {"model": setting})
     meter.take(str(tmp_path), {"model": {"id": "first"}})
     for source, asked in switches:
         told = {"source": source, "requested_model": asked, "to_model": "now"}
@@ -214,7 +215,7 @@ def test_trust_reaches_down_to_the_next_repository(tmp_path, saved, repository, 
         (tmp_path / repository / ".git").mkdir()
     projects = {str(tmp_path / saved): {"hasTrustDialogAccepted": True}}
     (tmp_path / ".claude.json").write_text(json.dumps({"projects": projects}))
-    assert trust.is_saved({"HOME": str(tmp_path)}, str(tmp_path / "a/b")) == trusted
+    assert sources.is_trusted({"HOME": str(tmp_path)}, str(tmp_path / "a/b")) == trusted
 
 
 def test_relative_names_keep_their_meaning_in_another_folder():
@@ -248,7 +249,7 @@ def test_only_the_first_client_speaks_for_a_launch_until_it_has_ended(tmp_path):
     def is_guest(pid, hook):
         os.environ["CLAUDE_PID"] = str(pid)
         if not (guest := owner.is_guest(str(tmp_path), {"hook_event_name": hook})):
-            owner.note(str(tmp_path), {})
+            owner.note(str(tmp_path), {"pid": hooks.caller()})
         return guest
 
     ended, ours = 2**22 + 1, os.getpid()
@@ -305,10 +306,10 @@ def test_a_turn_that_began_after_the_last_look_is_continued(tmp_path, replies, w
 
 ASKED = {"type": "user", "message": {"content": "go"}}
 REPORT = {**ASKED, "origin": {"kind": "task-notification"}}
-OURS = {"type": "user", "message": {"content": resumed.NO_ANSWER}}
+OURS = {"type": "user", "message": {"content": hooks.NO_ANSWER}}
 CALLED, SAID = ({"type": "assistant", "message": {"model": "m", **each}} for each in (CALL, WORDS))
 WALLED = {"type": "assistant", "isApiErrorMessage": True}
-STOPPED = {"type": "system", "content": f"Operation stopped by hook: {resumed.STOPPED} b"}
+STOPPED = {"type": "system", "content": f"Operation stopped by hook: {hooks.STOPPED} b"}
 
 
 @pytest.mark.parametrize(
@@ -316,10 +317,10 @@ STOPPED = {"type": "system", "content": f"Operation stopped by hook: {resumed.ST
     [
         ([ASKED, CALLED], "continue"),
         ([ASKED, WALLED], "continue"),
-        ([ASKED, CALLED, SAID], resumed.NO_ANSWER),
-        ([ASKED, SAID, REPORT, WALLED], resumed.NO_ANSWER),
-        ([ASKED, SAID, OURS, WALLED], resumed.NO_ANSWER),
-        ([ASKED, SAID, ASKED, STOPPED], resumed.ANSWER),
+        ([ASKED, CALLED, SAID], hooks.NO_ANSWER),
+        ([ASKED, SAID, REPORT, WALLED], hooks.NO_ANSWER),
+        ([ASKED, SAID, OURS, WALLED], hooks.NO_ANSWER),
+        ([ASKED, SAID, ASKED, STOPPED], hooks.ANSWER),
     ],
 )
 def test_a_bare_continue_follows_only_a_persons_turn_that_was_cut(tmp_path, rows, prompt):
@@ -341,4 +342,4 @@ def test_a_bare_continue_follows_only_a_persons_turn_that_was_cut(tmp_path, rows
     ],
 )
 def test_only_a_plain_prompt_may_be_stopped(prompt, plain):
-    assert boundary.is_plain(prompt) == plain
+    assert hooks.is_plain(prompt) == plain

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from ccswitch_core import hook_rules
 from ccswitch_core.facts import Reading
-from ccswitch_io.base import objects
+from ccswitch_io.base import files, objects
 from ccswitch_io.client import settings
 from ccswitch_io.client.route import Route
 from ccswitch_io.drill.sandbox.waiting import TIMEOUT_S
@@ -135,9 +135,9 @@ def test_a_stall_at_a_boundary_is_logged(rig, home, launch, reading_comes):
     def has_ended():
         # Not through `meter.take`: it clears the count, and the hook may not have read that yet.
         if reading_comes:
-            figures = mailbox.read(path)
+            figures = files.read_object(path)
             figures["reading"]["at_ms"] += 1
-            mailbox.write(path, figures)
+            files.write_object(path, figures)
         return hook.poll() is not None
 
     rig.wait(has_ended, "the end of the stall")
@@ -161,10 +161,10 @@ def test_a_reply_that_is_still_streaming_does_not_replace_a_later_probe(rig, hom
     rig.api["alpha"].use_5h = 0.75
     tick(home, full=True)
     probed_ms = step(home).state.account("alpha").reading.at_ms
-    known = mailbox.read(f"{launch}/{mailbox.METER}")
+    known = mailbox.METER.read(launch)
     windows = {"five_hour": {**known["reading"]["five_hour"], "used_bp": 5100}}
     shown = hook_rules.new_reading(known, windows, 0, 1, probed_ms + 3000)
-    mailbox.write(f"{launch}/{mailbox.METER}", known | shown)
+    mailbox.METER.write(launch, known | shown)
     assert step(home).state.account("alpha").reading.five_hour.used_bp == 7500
 
 
@@ -229,7 +229,7 @@ def test_the_users_line_gets_the_same_input_and_shows_byte_for_byte(launch):
     with_own_line(launch, r"printf '\033[1m\377 \r\n\n'; cat")
     raw = json.dumps(status(), indent=3).encode()
     assert [call(launch, raw) for _ in range(2)] == [b"\x1b[1m\xff \r\n\n" + raw] * 2
-    assert mailbox.read(f"{launch}/{mailbox.METER}")["reading"]["five_hour"]["used_bp"] == 4740
+    assert mailbox.METER.read(launch)["reading"]["five_hour"]["used_bp"] == 4740
 
 
 def test_our_timer_does_not_run_the_users_line_again(rig, launch):
@@ -244,7 +244,7 @@ def test_a_users_line_that_outlasts_our_timer_still_shows(rig, launch):
     """The client ends each call when the next is due."""
     ran, go = rig.root / "ran", rig.root / "go"
     command = f"echo run >>{ran}; until [ -e {go} ]; do sleep 0.05; done; echo mine"
-    mailbox.write(str(launch / mailbox.OWN_STATUS_LINE), {"command": command})
+    mailbox.OWN_STATUS_LINE.write(launch, {"command": command})
     for runs in ("run\n", "run\nrun\n"):
         hook = rig.spawn(*spawn.command(str(launch)))
         hook.stdin.write(json.dumps(status())), hook.stdin.close()

@@ -11,12 +11,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ccswitch_io.client import registry
+from ccswitch_io.base import clock, files
+from ccswitch_io.client import children, registry
 from ccswitch_io.drill.sandbox.waiting import TIMEOUT_S, poll
-from ccswitch_io.hook import keys
+from ccswitch_io.hook import lifecycle
 from ccswitch_io.ipc import mailbox, spawn
-from ccswitch_io.move import person
 from ccswitch_io.store.launches import Record
+from ccswitch_io.terminal import person
 
 
 class Desk:
@@ -24,11 +25,12 @@ class Desk:
         self.folder, (self.keyboard, self.terminal) = folder, os.openpty()
         name = os.ttyname(self.terminal)
         self.record = Record(config_dir="", command=["claude"], folder="/", env={}, terminal=name)
-        (folder / "sessions").mkdir()
-        mailbox.write(f"{folder}/{mailbox.WATCH}", {"terminal": name, "config_dir": str(folder)})
-        mailbox.write(f"{folder}/{mailbox.CLIENT}", {"pid": 1})
+        for each in (folder / "sessions", folder.parent.parent / "spool"):
+            each.mkdir(parents=True)
+        mailbox.WATCH.write(folder, {"terminal": name, "config_dir": str(folder)})
+        mailbox.CLIENT.write(folder, {"pid": 1})
         os.environ["CLAUDE_PID"] = "1"
-        self.entry = {"sessionId": "talk", "status": "idle", "startedAt": mailbox.now_ms() - 60_000}
+        self.entry = {"sessionId": "talk", "status": "idle", "startedAt": clock.now_ms() - 60_000}
         self.registers()
         self.hook("SessionStart")
 
@@ -37,7 +39,7 @@ class Desk:
         (self.folder / "sessions/1.json").write_text(json.dumps(self.entry))
 
     def hook(self, name):
-        keys.note(str(self.folder), {"hook_event_name": name})
+        lifecycle.report(str(self.folder), {"hook_event_name": name}, {"wake_on_hook": False})
 
     def press(self):
         os.write(self.keyboard, b"x\n")
@@ -45,19 +47,19 @@ class Desk:
 
     def prompt(self, *, by_a_person):
         if by_a_person:
-            self.registers(promptedAt=mailbox.now_ms())
+            self.registers(promptedAt=clock.now_ms())
         self.hook("UserPromptSubmit")
 
     @property
     def keys(self):
-        return person.keys(
-            self.folder, self.record, registry.read(self.folder, 1, 0), 0, writes=True
-        )
+        entry = registry.read(self.folder, 1, 0)
+        sent_ms, typed = entry.prompted_ms, entry.was_typed_at
+        return person.pressed(self.folder, self.record.terminal, sent_ms, typed=typed, writes=True)
 
 
 @pytest.fixture
 def desk(tmp_path):
-    made = Desk(tmp_path)
+    made = Desk(tmp_path / "launches/s.1")
     yield made
     os.close(made.keyboard)
     os.close(made.terminal)
@@ -88,7 +90,7 @@ def test_a_typed_prompt_ends_the_time_in_which_input_is_the_terminals_answers(
     """With `given`, the first prompt is from the command line, and may precede the answers."""
     aside, watch = [], f"{desk.folder}/{mailbox.WATCH}"
     monkeypatch.setattr(spawn, "aside", aside.append)
-    mailbox.write(watch, mailbox.read(watch) | {"prompt_given": given})
+    files.write_object(watch, files.read_object(watch) | {"prompt_given": given})
     (desk.folder / mailbox.CLIENT).unlink()
     desk.hook("SessionStart")
     (desk.folder / mailbox.METER).touch()
@@ -125,7 +127,7 @@ def test_a_key_that_is_found_late_counts_from_the_latest_that_it_could_be(desk):
 def test_looks_that_find_one_key_at_once_agree_on_when_it_came(desk):
     with ThreadPoolExecutor(4) as pool:
         for _ in range(100):
-            before_ms = mailbox.now_ms()
+            before_ms = clock.now_ms()
             desk.press()
             (found_ms,) = set(pool.map(lambda _: desk.keys.last_ms, range(4)))
             assert found_ms >= before_ms - 1000
@@ -152,7 +154,7 @@ else:
 def test_a_child_is_no_editor_until_it_runs_its_own_program(desk):
     """Until then every child has the client's input, a hook or a tool too."""
     with client_with_a_child(desk.keyboard, desk.terminal, "pass") as client:
-        assert person.editor(client) is None
+        assert children.editor(client) is None
 
 
 def test_a_loop_that_has_long_been_running_sees_an_editor_in_a_new_terminal():
@@ -165,11 +167,11 @@ def test_a_loop_that_has_long_been_running_sees_an_editor_in_a_new_terminal():
                 stack.callback(os.close, terminal)
                 name = os.ttyname(terminal)
             with client_with_a_child(keyboard, terminal, "os.execlp('cat', 'cat')") as client:
-                assert poll(lambda: person.editor(client) == "cat", TIMEOUT_S)
+                assert poll(lambda: children.editor(client) == "cat", TIMEOUT_S)
 
 
 def test_with_no_sign_of_keys_a_draft_is_as_old_as_its_last_change(tmp_path):
     first = person.draft_changed_ms(tmp_path, "half", writes=True)
-    poll(lambda: mailbox.now_ms() > first, TIMEOUT_S)
+    poll(lambda: clock.now_ms() > first, TIMEOUT_S)
     assert person.draft_changed_ms(tmp_path, "half", writes=True) == first
     assert person.draft_changed_ms(tmp_path, "half a", writes=True) > first

@@ -29,7 +29,7 @@ def test_the_tick_has_stopped_only_if_it_was_missed_while_awake(
     for clock in ["time_ns"] if asleep else ["time_ns", "monotonic_ns"]:
         now = getattr(time, clock)
         monkeypatch.setattr(time, clock, lambda now=now: now() + HOUR_NS)
-    line = statusline.render(folder, b"", {}, mailbox.read(f"{folder}/{mailbox.HINT}"))
+    line = statusline.render(folder, b"", {}, mailbox.HINT.read(folder))
     findings = json.loads(cli("doctor", "--json").stdout)["findings"]
     says_so = [
         b"tick has stopped" in line,

@@ -79,7 +79,7 @@ def test_a_mistake_is_one_line_and_changes_nothing(home, cli, session, arguments
 def test_a_stopped_tick_shows_in_the_status_line_and_in_status(rig, home, cli, session):
     rig.tick()
     (folder,) = home.launches.iterdir()
-    hint = mailbox.read(f"{folder}/{mailbox.HINT}")
+    hint = mailbox.HINT.read(folder)
     assert b"tick" not in statusline.render(str(folder), b"", {}, hint)
     assert "tick" not in cli("status").stdout
     os.utime(home.state / mailbox.TICKED, (0, 0))

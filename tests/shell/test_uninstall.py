@@ -65,7 +65,7 @@ def lost(rig, home, **fields):
     )
     step(home, [PlaceRequested(launch=launch, final=True)])
     folder = record_for(rig, home, launch, **fields)
-    mailbox.write(str(folder / mailbox.END), {"how": "with-tmux"})
+    mailbox.END.write(folder, {"how": "with-tmux"})
     process.communicate()
     assert launch.session in peek(home).state.lost
     return folder

@@ -18,6 +18,7 @@ _DRAFT = r"\..+\.\d+\.draft"
 _NUMBERED = r"rotation\.log\.\d{12}\.gz|damaged-\d{12}\.log|diagnostics\.log\.1|order-\d+\.json"
 _INDEXED = r"\d{12}[\w-]*\.(state|notes)"
 _WORKING = (
+    mailbox.LATEST,
     mailbox.RUN,
     mailbox.TICKED,
     mailbox.WAKE,

@@ -22,7 +22,7 @@ FAULTS: dict[str, tuple[str, Callable[..., Any]]] = {
         "ccswitch_io.client.resume_command.folder_now",
         lambda record, *_: record.folder,
     ),
-    "drops-the-queue": ("ccswitch_io.client.queue.undelivered", lambda *_: []),
+    "drops-the-queue": ("ccswitch_io.client.background.undelivered", lambda *_: []),
     "drops-a-guard": ("ccswitch_io.client.skills._front", lambda *_: {}),
     "ignores-doubts": ("ccswitch_core.rules.kill_proof.obstacles", lambda *_: []),
 }

@@ -1,13 +1,13 @@
 """Where the client finds the user's and a project's settings files.
 
-The status line needs this as well as the gate, since the client reads them again as they change.
+The client reads them again as they change, so the hooks need this too. It loads no costly module.
 """
 
 from __future__ import annotations
 
 import os
 
-from ccswitch_io.base import objects
+from ccswitch_io.base import files, objects
 from ccswitch_io.ipc import mailbox
 
 TYPE_CHECKING = False
@@ -99,17 +99,17 @@ def is_set(env: Object, name: str) -> bool:
 
 
 class Watched:
-    """A running launch's settings files as they are now. Release 0.1's launches watch none."""
+    """A running launch's settings files, as they are now."""
 
-    def __init__(self, launch: str, folder: object) -> None:
+    def __init__(self, launch: str, folder: str | None) -> None:
         """`folder` is where the client says that it works, which follows `/cd`."""
-        watch = mailbox.read(f"{launch}/{mailbox.WATCH}")
+        watch = mailbox.WATCH.read(launch)
         self._guarded = watch.get("guarded", ())
         self._files: dict[str, Object] = {}
-        if watch:
-            folder = objects.as_text(folder) or watch["folder"]
+        if watch:  # the launch's folder may have been deleted
+            folder = folder or watch["folder"]
             found = paths(watch["config_dir"], watch["home"], folder, watch["sources"])
-            self._files = {path: _read(path) for path in found}
+            self._files = {path: files.read_object(path) for path in found}
 
     def status_line(self) -> Object:
         lines = [each["statusLine"] for each in self._files.values() if "statusLine" in each]
@@ -123,10 +123,3 @@ class Watched:
                 if is_set(env, name):
                     return f"{path!a} now sets {name}"
         return None
-
-
-def _read(path: str) -> Object:
-    try:
-        return mailbox.read(path)
-    except OSError:
-        return {}

@@ -1,14 +1,15 @@
-"""A note for each conversation that has a pool, kept for as long as it can be resumed.
+"""What the hooks read of a transcript, and the note that keeps each conversation in its pool.
 
-A note is filed under the conversation's id, and also under the id of its first row, which is all
-that a fork from the command line has in common with it.
+A note is kept for as long as its conversation can be resumed. It is filed under the conversation's
+id, and also under the id of its first row, which is all that a fork from the command line has in
+common with it. Hooks import this, so it loads no costly module.
 """
 
 from __future__ import annotations
 
 import os
 
-from ccswitch_io.base import objects
+from ccswitch_io.base import files, objects
 from ccswitch_io.ipc import mailbox
 
 TYPE_CHECKING = False
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from ccswitch_io.base.objects import Object
 
 _HEAD_BYTES = 4 * 1024 * 1024
+_TAIL_BYTES = 256 * 1024
 
 
 def first_row(transcript: str) -> Object:
@@ -30,6 +32,16 @@ def first_row(transcript: str) -> Object:
     except (FileNotFoundError, NotADirectoryError):
         pass
     return {}
+
+
+def mentions_a_limit(transcript: object) -> bool:
+    """True if the transcript's end has the words with which the client is told to wrap up."""
+    if not isinstance(transcript, str) or not os.path.isfile(transcript):
+        return False
+    with open(transcript, "rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
+        tail = file.read(_TAIL_BYTES)
+    return b"a short grace allowance" in tail or b"Usage limit approaching" in tail
 
 
 def _path(state: str, name: object) -> str:
@@ -45,14 +57,15 @@ def read(state: str, transcript: str, *, is_a_fork: bool = False) -> Object:
     first = first_row(transcript)
     names = [_id(transcript), objects.as_object(first.get("forkedFrom")).get("sessionId")]
     names += [first.get("uuid")] if is_a_fork else []
-    return next(filter(None, (mailbox.read(_path(state, name)) for name in names if name)), {})
+    notes = (files.read_object(_path(state, name), strict=True) for name in names if name)
+    return next(filter(None, notes), {})
 
 
 def note(state: str, transcript: str, binding: Sequence[object]) -> None:
     """`binding` is the pool's name and the origins."""
     wanted = objects.loads(objects.dumps({"binding": binding, "transcript": transcript}))
     os.makedirs(f"{state}/{mailbox.CONVERSATIONS}", 0o700, exist_ok=True)
-    if mailbox.read(own := _path(state, _id(transcript))) != wanted:
-        mailbox.write(own, wanted)
+    if files.read_object(own := _path(state, _id(transcript))) != wanted:
+        files.write_object(own, wanted)
     if (root := first_row(transcript).get("uuid")) and not os.path.exists(_path(state, root)):
-        mailbox.write(_path(state, root), wanted)
+        files.write_object(_path(state, root), wanted)

@@ -1,7 +1,11 @@
-"""Work that outlasts a turn. The log gets its kinds, and the launch's folder what a brief needs."""
+"""Work that outlasts a turn, as the hooks hear of it. This loads no costly module.
+
+The log gets only the kind of each task. What a brief needs stays in the launch's folder.
+"""
 
 from __future__ import annotations
 
+from ccswitch_io.base import clock
 from ccswitch_io.base.objects import as_name, as_object, as_objects
 from ccswitch_io.ipc import mailbox
 
@@ -22,9 +26,12 @@ def at_stop(launch: str, payload: Object) -> Object:
     # No resume brings back a loop's wake-up. Whether it does a job depends on the transcript.
     crons = as_objects(payload.get("session_crons"))
     tasks += [{**cron, "type": WAKE_UP} for cron in crons if cron.get("loop")]
-    listed = {"tasks": tasks, "jobs": [cron for cron in crons if not cron.get("loop")]}
-    if listed != {"tasks": [], "jobs": [], **mailbox.read(f"{launch}/{mailbox.TASKS}")}:
-        mailbox.write(f"{launch}/{mailbox.TASKS}", listed)
+    listed: mailbox.Tasks = {
+        "tasks": tasks,
+        "jobs": [cron for cron in crons if not cron.get("loop")],
+    }
+    if listed != {"tasks": [], "jobs": [], **mailbox.TASKS.read(launch)}:
+        mailbox.TASKS.write(launch, listed)
     named = _named(tasks)
     return {
         "tasks": named,
@@ -78,11 +85,11 @@ def _wake_ups(launch: str, calls: list[Object]) -> list[Object]:
         return []
     delay_s, new = asked[-1].get("delaySeconds"), []
     if isinstance(delay_s, int | float) and not asked[-1].get("stop"):
-        due_ms = mailbox.now_ms() + delay_s * 1000
+        due_ms = clock.now_ms() + delay_s * 1000
         new = [{"type": WAKE_UP, "prompt": asked[-1].get("prompt"), "next_fire_at": due_ms}]
-    known = mailbox.read(f"{launch}/{mailbox.TASKS}")
+    known = mailbox.TASKS.read(launch)
     others = [task for task in known.get("tasks", []) if task.get("type") != WAKE_UP]
-    mailbox.write(f"{launch}/{mailbox.TASKS}", {**known, "tasks": [*others, *new]})
+    mailbox.TASKS.write(launch, {**known, "tasks": [*others, *new]})
     return new
 
 

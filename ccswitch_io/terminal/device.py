@@ -1,4 +1,4 @@
-"""The session's terminal, which is its standard output. It may be closed at any moment."""
+"""The modes and the foreground of the terminal on standard output, which may close at any time."""
 
 from __future__ import annotations
 
