@@ -25,7 +25,7 @@ def check(truth: Truth, session: Session) -> Respawn:
     _check_proof(truth, session, dated.intent)
     truth.kills[session.name].append(dated)
     truth.unresumed.append((session.name, dated.felt_ms))
-    _check_limits(truth, dated.intent)
+    _check_limits(truth, session, dated.intent)
     return dated.intent
 
 
@@ -156,8 +156,8 @@ def check_start(truth: Truth, session: Session, account: str, *, prompt: bool) -
         in_time = truth.felt_ms - made[1] < truth.policy.tuning.start_within_ms
         if in_time and name not in truth.lost:
             truth.unresumed.remove(made)
+    truth.hindered.discard(name)
     if name in truth.lost:
-        truth.hindered.discard(name)
         truth.lost.remove(name)
         truth.asked_back.discard(name)
         truth.restores[name] += 1
@@ -166,8 +166,14 @@ def check_start(truth: Truth, session: Session, account: str, *, prompt: bool) -
             raise Broken(Property.WORK_KEPT, f"{name} {what} in a restore")
 
 
-def _check_limits(truth: Truth, intent: Respawn) -> None:
+def _check_limits(truth: Truth, session: Session, intent: Respawn) -> None:
     name = intent.session
+    # A wake has no daily limit, so a heal must not pass for one.
+    moves_off = intent.kind is MoveKind.WAKE and intent.to != intent.account
+    if moves_off and session.failure and not (name in truth.hindered or truth.upset_ms):
+        raise Broken(
+            Property.LIMITS, f"{name} never waited for room, and its heal is called a wake"
+        )
     heals = truth.heals_today(name, intent.kind)
     if intent.kind in _CAPPED and heals > truth.policy.max_heals_per_day:
         raise Broken(Property.LIMITS, f"{name} has had {heals} {intent.kind}s in a day")

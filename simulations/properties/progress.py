@@ -41,14 +41,12 @@ class Progress:
         self._crowding: Counter[str] = Counter()
 
     def look(self, *, calm: bool) -> None:
-        truth = self.truth
-        for name in truth.lost & truth.world.sessions.keys():
-            if not (calm and truth.rooms(truth.world.sessions[name])):
-                truth.hindered.add(name)
         if not calm:
             self._stuck.clear()
             self._spending.clear()
             self._crowding.clear()
+            sessions = self.truth.world.sessions
+            self.truth.hindered.update(name for name, each in sessions.items() if is_stuck(each))
             return
         for session in self.truth.world.sessions.values():
             self._check_recovery(session)
@@ -59,8 +57,10 @@ class Progress:
 
     def _check_recovery(self, session: Session) -> None:
         truth, name = self.truth, session.name
-        stuck = is_stuck(session) and not truth.obstacles(name)
-        if not (stuck and (rooms := truth.rooms(session))) or self._is_handed_over(session):
+        rooms = truth.rooms(session) if (stuck := is_stuck(session)) else []
+        if stuck and not rooms:
+            truth.hindered.add(name)
+        if not rooms or truth.obstacles(name) or self._is_handed_over(session):
             self._stuck.pop(name, None)
         elif self._overdue_ms(session, self._stuck[name]) > 0:
             how = session.main.doing.name.lower() if session.main else "not running"

@@ -211,7 +211,7 @@ def resume(trial: Trial) -> None:
 
 def _set_paused(trial: Trial, *, paused: bool) -> None:
     trial.truth.paused = paused
-    trial.truth.forget_failed_resumes(trial.truth.felt_ms)
+    trial.truth.forgive_failed_resumes(trial.truth.felt_ms)
     trial.shell.step([Paused(paused=paused)])
 
 

@@ -19,7 +19,7 @@ from simulations.world.accounts import Figures
 from simulations.world.fleet import World
 from simulations.world.script import Script, SessionScript
 from simulations.world.session import Session
-from simulations.world.threads import Thread
+from simulations.world.threads import Failure, Thread
 from simulations.world.timeline import MINUTE
 
 # After a fault, the core's picture of the fleet may be wrong until the next full probe.
@@ -92,9 +92,14 @@ class _Watched(Session):
 
     def heard(self, thread: Thread, figures: Figures) -> None:
         if self._moved and thread is self.main:
-            self._trial.truth.forget_failed_resumes(self._moved.felt_ms)
+            self._trial.truth.forgive_failed_resumes(self._moved.felt_ms)
             self._moved = None
         super().heard(thread, figures)
+
+    def turn_failed(self, failure: Failure) -> None:
+        if not self._trial.truth.rooms(self):
+            self._trial.truth.hindered.add(self.name)
+        super().turn_failed(failure)
 
     def return_failure(self) -> None:
         kills.check_failure(self._trial.truth, self)

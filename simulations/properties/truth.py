@@ -5,6 +5,7 @@ The core's state and helpers are left out, so that a mistake there cannot excuse
 
 import math
 from collections import Counter, defaultdict
+from functools import cache
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -56,7 +57,7 @@ class Truth:
         self.parked_ms: dict[str, int] = {}
         # The kills after which no client has started in time, as the session and `felt_ms`.
         self.unresumed: list[tuple[str, int]] = []
-        # The lost sessions whose restore may have met a fault, or found no room.
+        # The sessions that have stood still through a fault, or with no room, since they started.
         self.hindered: set[str] = set()
         # When a fault last took effect. One that is armed and never met disturbs nothing.
         self.struck_ms = 0
@@ -67,7 +68,7 @@ class Truth:
         self.jammed: dict[str, int] = {}
         # When the clock, a token or the set of accounts last changed under the fleet.
         self.upset_ms = 0
-        self._jumped_ahead_ms = 0
+        self._jumped_ahead_ms = self._forgiven_ms = 0
 
     def read(self, batch: Batch) -> None:
         for entry in (*batch.events, *batch.actions):
@@ -105,12 +106,12 @@ class Truth:
 
     @property
     def resumes_keep_failing(self) -> bool:
-        return len(self.unresumed) >= self.policy.tuning.failed_resumes_limit
+        counted = sum(felt_ms > self._forgiven_ms for _, felt_ms in self.unresumed)
+        return counted >= self.policy.tuning.failed_resumes_limit
 
-    def forget_failed_resumes(self, before_ms: int) -> None:
-        """Forgets those that ccswitch must have counted by `before_ms`."""
-        seen_ms = before_ms - self.policy.tuning.seen_within_ms
-        self.unresumed = [each for each in self.unresumed if each[1] > seen_ms]
+    def forgive_failed_resumes(self, before_ms: int) -> None:
+        """A failure that ccswitch may not have noticed by `before_ms` still counts."""
+        self._forgiven_ms = max(self._forgiven_ms, before_ms - self.policy.tuning.seen_within_ms)
 
     def last_move_failed(self, session: str) -> bool:
         """True if no client of the session has started since its latest intent."""
@@ -151,10 +152,9 @@ class Truth:
 
     def pool_of(self, session: Session) -> str | None:
         script, pools = session.script, self.policy.pools
-        folder = PurePath(script.folder)
-        for above in (folder, *folder.parents):
+        for above in _folders_above(script.folder) if pools else ():
             for name, pool in pools.items():
-                if str(above) in pool.folders:
+                if above in pool.folders:
                     return script.pool or name
         return script.pool
 
@@ -223,6 +223,8 @@ class Truth:
     def has_room(self, name: str, session: Session) -> bool:
         """Well under its polite lines, even if every context there had to be cached again."""
         account, policy, figures = self.world.accounts[name], self.policy, self.figures(name)
+        if (figures.five_hour or 0) + AMPLE >= share(policy.switch_at_bp):
+            return False
         if account.revoked or not (policy.of(name).enabled and self.may_use(session, name)):
             return False
         tokens = sum(each.context_tokens for each in {session, *self.on(name), *self._due(name)})
@@ -234,6 +236,12 @@ class Truth:
 
     def rooms(self, session: Session) -> list[str]:
         return [name for name in self.world.accounts if self.has_room(name, session)]
+
+
+@cache
+def _folders_above(folder: str) -> list[str]:
+    """The folder itself, and then each of its parents."""
+    return [folder, *map(str, PurePath(folder).parents)]
 
 
 def share(bp: int) -> float:

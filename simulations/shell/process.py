@@ -85,7 +85,8 @@ class Process:
         return on.Rehearsed(session=self.name, launch=self.number, problem=problem)
 
     def _findings(self, kinds: tuple[Found, ...]) -> tuple[Finding, ...]:
-        return tuple(Finding(what=what) for what in kinds if what.value in self.session.conditions)
+        found = (what for what in kinds if what.value in self.session.conditions)
+        return tuple(Finding(what=what, name="vim" * (what is Found.EDITOR)) for what in found)
 
     def hint(self, published: State) -> hints.Hint | None:
         """Worked out when a hook reads it, which gives the same as writing it at each step."""

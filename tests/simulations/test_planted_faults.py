@@ -148,6 +148,7 @@ def test_the_incident_comes_back_without_any_one_remedy(planted, which):
         (lambda intent, _: [replace(intent, to="nowhere")], Property.DESTINATION),
         (lambda intent, _: [replace(intent, to="alpha")], Property.DESTINATION),
         (lambda intent, _: [replace(intent, prompt=False)], Property.WORK_KEPT),
+        (lambda intent, _: [replace(intent, kind=do.MoveKind.WAKE)], Property.LIMITS),
     ],
 )
 def test_a_wrong_respawn_is_caught(change, which):
