@@ -62,7 +62,8 @@ def test_a_look_that_fails_keeps_the_caller_for_a_while_and_not_for_ever(fleet):
     job.pane = Pane.UNREADABLE
     assert asks(job.hit_wall(), Relayed.EXIT)[0]
     fleet.wait(HOUR, ticking=True)
-    assert answer(job) == (False, True, "tmux or ps does not answer")
+    why = "it has stopped at the limit of alpha, and tmux or ps does not answer"
+    assert answer(job) == (False, True, why)
 
 
 def test_a_crowd_at_one_wall_moves_a_few_at_a_time(fleet):
