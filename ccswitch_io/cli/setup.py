@@ -7,7 +7,6 @@ from pathlib import Path
 from ccswitch_io.cli.parser import Args, Commands, Parser, add, add_json
 from ccswitch_io.errors import Exit, printable
 from ccswitch_io.store.home import Home
-from ccswitch_io.ui import output
 
 
 def register(commands: Commands) -> None:
@@ -123,9 +122,9 @@ def _register_uninstall(commands: Commands) -> None:
 
 
 def _uninstall_all(args: Args) -> int:
-    from ccswitch_io.operate.uninstall import command
+    from ccswitch_io.operate import uninstall
 
-    return command.run(Home.locate(), purge=args.purge)
+    return uninstall.run(Home.locate(), purge=args.purge)
 
 
 def _install_shim(args: Args) -> int:
@@ -153,12 +152,11 @@ def _add_manager(parser: Parser) -> None:
 
 
 def _init(args: Args) -> int:
-    from ccswitch_io.operate import service
-    from ccswitch_io.operate.init import enrolment, wizard
+    from ccswitch_io.operate import service, wizard
 
     choices = wizard.Choices(
-        token_files=enrolment.pairs("--account", "FILE", args.account),
-        token_commands=enrolment.pairs("--token-command", "COMMAND", args.token_command),
+        token_files=wizard.pairs("--account", "FILE", args.account),
+        token_commands=wizard.pairs("--token-command", "COMMAND", args.token_command),
         replace=args.replace,
         yes=args.yes,
         probe=args.probe,
@@ -200,23 +198,12 @@ def _print(args: Args) -> int:
 
 def _status(args: Args) -> int:
     from ccswitch_io.operate import service
-    from ccswitch_io.operate.doctor import findings, ticking
+    from ccswitch_io.operate.doctor import examine
 
-    home, manager = Home.locate(), service.choose(args.manager)
-    report = ticking.report(home, manager)
-    if args.json:
-        output.print_json({**ticking.as_json(home, manager), **findings.as_json(report)})
-    else:
-        print(findings.as_text(report))
-    return findings.exit_code(report)
+    return examine.service_status(Home.locate(), service.choose(args.manager), as_json=args.json)
 
 
 def _doctor(args: Args) -> int:
-    from ccswitch_io.operate.doctor import examine, findings
+    from ccswitch_io.operate.doctor import examine
 
-    report = examine.examine(Home.locate())
-    if args.json:
-        output.print_json(findings.as_json(report))
-    else:
-        print(f"{findings.as_text(report)}\n\n{findings.summary(report)}")
-    return findings.exit_code(report)
+    return examine.doctor(Home.locate(), as_json=args.json)

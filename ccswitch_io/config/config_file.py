@@ -287,7 +287,7 @@ def _check_order(names: tuple[str, ...], lines: Lines, where: str) -> None:
 
 
 def checked_pools(pools: Mapping[str, Pool], user: Path) -> dict[str, Pool]:
-    """Refuse pools that conflict, and give each folder its real path, as the gate sees it."""
+    """Check that no pools conflict, and give each folder its real path, as the gate sees it."""
     real = {}
     for name, pool in sorted(pools.items()):
         tokens.check_form(name, "a pool")

@@ -42,7 +42,7 @@ def ask_for_token(name: str, indent: str = "") -> bytes:
 
 
 def _hidden_paste(terminal: int, prompt: str) -> bytes:
-    """A token copied from a narrow window is several lines, and `getpass` keeps only the first."""
+    """Read a whole paste with no echo. `getpass` would keep only a wrapped token's first line."""
     before, mode = termios.tcgetattr(terminal), termios.tcgetattr(terminal)
     mode[tty.LFLAG] &= ~termios.ECHO
     try:
@@ -61,7 +61,7 @@ def _hidden_paste(terminal: int, prompt: str) -> bytes:
 
 
 def add(home: Home, name: str, ask: Callable[[str], bytes], *, replace: bool) -> bool:
-    """Whether it took the place of an older token."""
+    """Store the token that `ask` gives. Returns whether it replaced an older token."""
     tokens.check_name(name)
     if name in config_file.load(home).token_commands:
         raise Problem(f"{name} gets its token from token_command in {home.config}")
@@ -70,9 +70,7 @@ def add(home: Home, name: str, ask: Callable[[str], bytes], *, replace: bool) ->
     if twin := next((other for other in others if other.lower() == name.lower()), None):
         raise Problem(f"there is already an account named {twin}")
     token = tokens.clean(ask(name))
-    for other in others:
-        if _stored_token(home, other) == token:
-            raise Problem(f"that is the token of {other}; each account needs a token of its own")
+    _check_unique(home, token, dict.fromkeys(others))
     old = _stored_token(home, name)
     if old == token:
         return False
@@ -87,7 +85,7 @@ def add(home: Home, name: str, ask: Callable[[str], bytes], *, replace: bool) ->
 
 
 def add_command(home: Home, name: str, command: str, *, replace: bool) -> None:
-    """An account whose token a command prints. The command is tried first."""
+    """Add an account whose token a command prints. The command is tried first."""
     tokens.check_name(name)
     if "sk-ant-" in command:
         raise Problem(f"the command for {name} holds a token, which never goes in the config")
@@ -100,15 +98,18 @@ def add_command(home: Home, name: str, command: str, *, replace: bool) -> None:
         token = tokens.read(home, name, command)
     except Problem as problem:
         raise Problem(f"{name}: {problem}") from None
-    for other in settings.policy.accounts:
-        if (
-            other != name
-            and _stored_token(home, other, settings.token_commands.get(other)) == token
-        ):
-            raise Problem(f"that is the token of {other}; each account needs a token of its own")
+    others = [other for other in settings.policy.accounts if other != name]
+    _check_unique(home, token, {other: settings.token_commands.get(other) for other in others})
     config_keys.edit(home, ["accounts", name, "token_command"], command)
     endpoint.note_if_keyless(home)
     _vouch_for(home, name)
+
+
+def _check_unique(home: Home, token: str, others: dict[str, str | None]) -> None:
+    """`others` holds each other account's `token_command`, or None to read its stored token."""
+    for other, command in others.items():
+        if _stored_token(home, other, command) == token:
+            raise Problem(f"that is the token of {other}; each account needs a token of its own")
 
 
 def _stored_token(home: Home, name: str, command: str | None = None) -> str | None:
@@ -183,7 +184,7 @@ def set_enabled(home: Home, name: str, enabled: bool) -> None:
 
 
 def _vouch_for(home: Home, name: str) -> None:
-    """Forget that its token was refused or unreadable."""
+    """Have the core forget that the account's token was refused or unreadable."""
     if home.log.exists():
         spool.put(home, TokenChecked(account=name))
         nudge(home)

@@ -17,7 +17,10 @@ def is_moving() -> bool:
 
 
 def _will_go_on(folder: Path) -> bool:
-    """At a wall a headless client ends by itself, and runs its hooks before any move is made."""
+    """True if the core will resume this headless client.
+
+    At a wall such a client ends by itself, and runs its hooks before any move has begun.
+    """
     from ccswitch_core.rules import order  # slow to import, and a SessionEnd hook has 1.5 s
     from ccswitch_io.loop.step import peek
     from ccswitch_io.store import launches

@@ -1,11 +1,10 @@
 """Real sessions outlive a package that pip has installed, and then removed."""
 
 import json
-import shlex
 import shutil
 
 from tests.e2e.fleet import idle_turn
-from tests.e2e.packages import OFFLINE, PIP, TIMEOUT_S, new_venv, pip, wheel, work_tree
+from tests.e2e.packages import OFFLINE, new_venv, pip, wheel, work_tree
 from tests.shell.managers import Managers
 
 
@@ -42,9 +41,8 @@ def test_sessions_outlive_the_package_with_the_users_own_status_line(rig):
     assert (done.returncode, managers.loaded()) == (1, [])
     assert all(f"{pane.id}, in work)" in done.stdout for pane in panes.values())
 
-    program, *advised = shlex.split(done.stdout.splitlines()[-1])
-    assert program == "pip"
-    rig.run(*PIP, *advised, "--yes", timeout=TIMEOUT_S)
+    assert done.stdout.endswith("pip uninstall ccswitch\n")
+    pip(rig, venv, "uninstall", "--yes", "ccswitch")
     assert not list(venv.rglob("ccswitch-hook"))
     each_goes_on("removed")
     shutil.rmtree(rig.ccswitch_home)

@@ -9,6 +9,8 @@ import plistlib
 import re
 from pathlib import Path
 
+from ccswitch_io.operate import service
+
 _PRELUDE = """#!/bin/sh
 cd "$(dirname "$0")/managers" || exit 99
 echo "$(basename "$0") $*" >>calls
@@ -60,6 +62,11 @@ esac
 _LOGINCTL = """
 if [ -e no-linger ]; then echo Linger=no; else echo Linger=yes; fi
 """
+
+
+def skip_the_trial_start(monkeypatch):
+    """Spares each install and each check a start of Python, in tests of other things."""
+    monkeypatch.setattr(service, "cannot_start", lambda job: None)
 
 
 class Managers:

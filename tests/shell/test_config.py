@@ -218,7 +218,7 @@ def flat(table, above=()):
     newline=st.sampled_from(["\n", "\r\n"]),
 )
 def test_an_edit_changes_its_own_key_alone_in_any_layout(home, layout, edits, start, newline):
-    """Only a layout with dotted keys may be refused, and the file then stays as it was."""
+    """Only a layout with dotted keys may have to be edited by hand, and is then left alone."""
     home.config.write_bytes((start + LAYOUTS[layout].replace("\n", newline)).encode())
     wanted = dict(flat(tomllib.loads(LAYOUTS[layout])))
     for path, value in edits:

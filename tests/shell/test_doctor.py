@@ -5,12 +5,13 @@ import os
 
 import pytest
 
+from ccswitch_io import __version__
 from ccswitch_io.client import transcript
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.operate.doctor import storage
 from ccswitch_io.store.lock import locked
 from tests.e2e.fleet import idle_turn, start
-from tests.shell.managers import Managers
+from tests.shell.managers import Managers, skip_the_trial_start
 from tests.shell.support import TOKEN, on_disk, put, tick
 
 
@@ -55,6 +56,16 @@ def test_a_sound_set_up_is_clean_and_doctor_writes_and_sends_nothing(rig, cli, d
     assert doctor() == []
     assert cli("doctor").stdout.endswith("\nNo problems.\n")
     assert ([*map(on_disk, folders)], len(rig.api.requests())) == before
+
+
+def test_both_versions_are_shown_in_text_and_json(rig, cli):
+    program(rig, "claude", "echo '2.1.300 (Claude Code)'")
+    text, fields = cli("doctor").stdout, json.loads(cli("doctor", "--json").stdout)
+    assert f"ccswitch {__version__}\n" in text
+    assert "Claude Code 2.1.300\n" in text
+    assert (fields["version"], fields["client_version"]) == (__version__, "2.1.300")
+    program(rig, "claude", "exit 1")
+    assert json.loads(cli("doctor", "--json").stdout)["client_version"] is None
 
 
 def test_an_empty_home_is_told_what_to_do_and_stays_empty(rig, doctor, healthy):
@@ -142,7 +153,8 @@ def test_settings_that_keep_the_token_from_a_session_are_a_problem(rig, doctor, 
     assert has(doctor(), "problem settings", "would get no token", file, cause)
 
 
-def test_a_stopped_tick_is_a_problem_unless_the_service_is_new(rig, cli, home, doctor):
+def test_a_stopped_tick_is_a_problem_unless_the_service_is_new(rig, cli, home, doctor, monkeypatch):
+    skip_the_trial_start(monkeypatch)
     os.utime(home.state / mailbox.TICKED, (0, 1))
     assert has(doctor(), "problem tick", "ago")
     cli("service", "install")
@@ -152,7 +164,7 @@ def test_a_stopped_tick_is_a_problem_unless_the_service_is_new(rig, cli, home, d
     assert has(doctor(), "problem tick", "ccswitch-tick")
 
 
-def test_a_broken_config_and_log_hide_no_other_finding(home, doctor):
+def test_a_broken_config_and_log_hide_no_other_check(home, doctor):
     tick(home)
     home.last_good_config.unlink()
     home.config.write_text(f"switch_at = '{TOKEN}'")
@@ -194,8 +206,8 @@ def test_alerts_and_a_pause_are_shown(rig, cli, home, doctor):
 
 def test_a_pools_folder_that_does_not_exist_is_a_warning(rig, doctor):
     rig.configure(pools={"job": {"accounts": ["alpha"], "folders": ["~/work", "~/wrok"]}})
-    (finding,) = [line for line in doctor() if "pools" in line]
-    assert has([finding], "warning pools", "pool job", "~/wrok", "pools.job.folders")
+    (check,) = [line for line in doctor() if "pools" in line]
+    assert has([check], "warning pools", "pool job", "~/wrok", "pools.job.folders")
     (rig.home / "wrok").mkdir()
     assert not has(doctor(), "warning pools")
 
@@ -211,8 +223,8 @@ def test_a_lost_session_and_its_kept_files_are_no_fault(rig, home, doctor):
     rig.wait(lambda: rig.status()["lost"], "the session to be lost")
     rig.tick()
     assert list(home.launches.iterdir())
-    (_, finding) = doctor()
-    assert has([finding], "warning alerts", "1 session was lost", "-> ccswitch restore")
+    (_, check) = doctor()
+    assert has([check], "warning alerts", "1 session was lost", "-> ccswitch restore")
 
 
 def test_real_sessions_show_drift_failed_hooks_and_strays(rig, cli, home, doctor):
@@ -220,9 +232,9 @@ def test_real_sessions_show_drift_failed_hooks_and_strays(rig, cli, home, doctor
     pane = start(rig)
     idle_turn(rig, pane)
     stray.wait_ready()
-    (_, finding) = doctor()
+    (_, check) = doctor()
     assert has(
-        [finding], "warning sessions", f"{stray.id}, in work)", f"-> ccswitch adopt {stray.id}"
+        [check], "warning sessions", f"{stray.id}, in work)", f"-> ccswitch adopt {stray.id}"
     )
 
     first = pane.conversation

@@ -9,7 +9,7 @@ from ccswitch_core.units import DAY
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.config import config_file, tokens
 from ccswitch_io.drill.rig import CCSWITCH
-from tests.shell.managers import Managers
+from tests.shell.managers import Managers, skip_the_trial_start
 from tests.shell.support import TOKEN, complaint, on_disk
 
 OTHER = TOKEN + "2"
@@ -17,7 +17,8 @@ NAME = "(Enter when done):"
 
 
 @pytest.fixture(autouse=True)
-def managers(rig):
+def managers(rig, monkeypatch):
+    skip_the_trial_start(monkeypatch)
     return Managers(rig.bin)
 
 

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from ccswitch_io.adapters import launchd
+from ccswitch_io.adapters import manager
 from ccswitch_io.ipc.mailbox import TICKED
-from tests.shell.managers import Managers, plist_job, unit_job
+from ccswitch_io.operate import service
+from ccswitch_io.operate.service import cannot_start
+from tests.shell.managers import Managers, plist_job, skip_the_trial_start, unit_job
 from tests.shell.support import TOKEN, complaint, on_disk
 
 both = pytest.mark.parametrize("flag", ["--launchd", "--systemd"])
@@ -20,9 +22,15 @@ AWKWARD = """a b 100%h $HOME ${X} "it's" \\n é日 <&>;="""
 
 @pytest.fixture(autouse=True)
 def managers(rig, monkeypatch):
-    monkeypatch.setattr(launchd, "PAUSE_S", 0)
-    monkeypatch.setattr(launchd, "TRIES", 6)
+    monkeypatch.setattr(manager, "PAUSE_S", 0)
+    monkeypatch.setattr(manager, "TRIES", 6)
+    skip_the_trial_start(monkeypatch)
     return Managers(rig.bin)
+
+
+@pytest.fixture
+def trial_start(managers, monkeypatch):
+    monkeypatch.setattr(service, "cannot_start", cannot_start)
 
 
 @pytest.fixture
@@ -44,7 +52,7 @@ def printed(cli, flag):
 
 @both
 def test_the_job_ticks_in_its_managers_environment_from_an_awkward_path(
-    flag, rig, cli, managers, awkward
+    flag, rig, cli, managers, awkward, trial_start
 ):
     # The token comes from a program that only this shell's PATH finds.
     rig.program("vault", f"#!/bin/sh\necho {rig.api.add('work').token}\n")
@@ -180,7 +188,7 @@ def test_with_no_manager_the_loop_is_named_and_nothing_is_written(flag, rig, cli
     assert not [path for path in on_disk(rig.home) if "ccswitch" in path.name]
 
 
-def test_a_command_that_cannot_start_is_not_installed(rig, cli, managers, monkeypatch):
+def test_a_command_that_cannot_start_is_not_installed(rig, cli, managers, monkeypatch, trial_start):
     monkeypatch.setattr(sys, "executable", str(rig.root / "gone"))
     assert "would not start" in complaint(cli("service", "install"), 1)
     assert managers.loaded() == []

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 
 import pytest
 
@@ -10,14 +9,11 @@ from ccswitch_core.events import PlaceRequested
 from ccswitch_core.facts import Launch, Process
 from ccswitch_io.adapters import processes
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.drill.rig import TICK
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.loop.step import peek, step
-from ccswitch_io.operate.init import shell
-from ccswitch_io.operate.uninstall import package
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
-from tests.shell.managers import Managers
+from tests.shell.managers import Managers, skip_the_trial_start
 from tests.shell.support import TOKEN, occupy, on_disk
 
 SECRET = "made-up-secret"
@@ -25,7 +21,8 @@ CONVERSATION = "11111111-2222-4333-8444-555555555555"
 
 
 @pytest.fixture(autouse=True)
-def managers(rig):
+def managers(rig, monkeypatch):
+    skip_the_trial_start(monkeypatch)
     return Managers(rig.bin)
 
 
@@ -135,46 +132,11 @@ def test_a_job_that_served_another_home_is_named(rig, cli, installed):
     assert (rig.ccswitch_home / "tokens" / "work").exists()
 
 
-@pytest.mark.parametrize("name", ["sh", "bash", "zsh", "fish", "tcsh"])
-def test_it_names_the_lines_that_were_advised_and_edits_no_file(rig, cli, home, claude, name):
-    os.environ["SHELL"] = f"/bin/{name}"
-    alias, file = shell.advice()
-    (path_line,) = [
-        x.strip() for x in cli("shim", "install").stdout.split("\n") if x[:4] == " " * 4
-    ]
-    text = f"# {alias}\n\f\nalias s='ccswitch status'\n{alias}\n  {path_line}\n"
-    put(file, text)
-    for _ in range(2):
-        shown = cli("uninstall").stdout
-        where = str(file).replace(str(rig.home), "~")
-        assert f"Delete line 4 of {where}:\n    {alias}\n" in shown
-        assert f"Delete line 5 of {where}:\n    {path_line}\n" in shown
-        assert (shown.count("Delete line"), file.read_text()) == (2, text)
-
-
-def test_a_path_line_for_a_folder_of_the_users_is_named_with_a_caution(rig, cli, claude):
-    advised = cli("shim", "install", "--dir", rig.home / "it's mine").stdout
-    (line,) = [line.strip() for line in advised.splitlines() if "export PATH" in line]
-    put(rig.home / ".zprofile", f'export PATH=/opt/bin:"$PATH"\n{line}\n')
-    shown = cli("uninstall").stdout
-    assert f"line 2 of ~/.zprofile, unless other programs need it:\n    {line}\n" in shown
-    assert shown.count("Delete line") == 1
-
-
-def test_a_line_that_was_reworded_is_found_and_shown_as_text_with_no_token(rig, cli):
-    os.environ["CCSWITCH_HOME"] = str(rig.home / "cc")
-    lines = [
-        f"alias c='T={TOKEN} \"/a b/ccswitch\" exec --pin -- claude' # \x1b[2J",
-        'PATH="$HOME/cc/bin:$PATH"',
-        'PATH="$HOME/cc/binaries:$PATH"',
-        'eval "$(ccswitch completion bash)"',
-    ]
-    (rig.home / ".bash_profile").symlink_to(put(rig.home / ".zshrc", "\n".join(lines)))
-    os.mkfifo(rig.home / ".zshenv")
-    shown = cli("uninstall").stdout
-    assert [line.split()[2] for line in shown.splitlines() if "Delete" in line] == ["1", "2", "4"]
-    assert "\x1b" not in shown
-    assert TOKEN not in shown
+def test_it_says_what_is_left_to_do_and_edits_no_shell_file(rig, cli):
+    file = put(rig.home / ".bashrc", "alias claude='ccswitch exec -- claude'\n")
+    before, left = file.read_text(), cli("uninstall").stdout.partition("Left for you")[2]
+    assert all(word in left for word in ("--loop", "alias", "PATH", "pipx uninstall ccswitch"))
+    assert file.read_text() == before
 
 
 def test_live_sessions_are_named_and_keep_their_files_while_the_others_go(
@@ -234,6 +196,7 @@ def test_purge_leaves_nothing_of_a_home_that_was_used(rig, cli, home, installed,
         put(home.state / name)
     for name in ("order-12.json", "restore.lock", "screens/0123abcd.1.txt", ".run.1.2.draft"):
         put(home.state / name)
+    put(home.state / "index" / "000000000001.notes")
     damage(home, fault)
     done = cli("uninstall", "--purge")
     assert (done.returncode, on_disk(home.state), home.state.exists()) == (0, {}, False)
@@ -291,27 +254,3 @@ def test_purge_deletes_nothing_under_a_live_session(
 
 def unreadable(_pid):
     raise processes.Unreadable("the process table cannot be read")
-
-
-def test_a_running_loop_is_named_and_left_running(rig, cli, enrol):
-    enrol("work")
-    loop = rig.spawn(*TICK, "--loop")
-    wrapper = rig.spawn("sh", "-c", "read -r line", "ccswitch-tick", "--loop")
-    rig.wait((rig.ccswitch_home / mailbox.TICKED).exists, "its first pass")
-    shown = cli("uninstall").stdout
-    assert (f"kill {loop.pid}\n" in shown, f"kill {wrapper.pid}\n" in shown) == (True, False)
-    assert loop.poll() is None
-
-
-@pytest.mark.parametrize(
-    ("mark", "command"),
-    [
-        ("pipx_metadata.json", "pipx uninstall ccswitch"),
-        ("uv-receipt.toml", "uv tool uninstall ccswitch"),
-    ],
-)
-def test_the_package_is_removed_by_the_tool_that_has_it(rig, monkeypatch, mark, command):
-    monkeypatch.setattr(sys, "prefix", str(put(rig.home / "ccswitch" / mark).parent))
-    assert package.removal() == command
-    monkeypatch.setattr(sys, "prefix", str(put(rig.home / "another-tool" / mark).parent))
-    assert sys.executable in package.removal()

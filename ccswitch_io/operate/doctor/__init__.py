@@ -1,1 +1,1 @@
-"""`ccswitch doctor`: checks that only read. Each finding names its fix."""
+"""`ccswitch doctor`. It only reads, and each check that is not `ok` names its fix."""

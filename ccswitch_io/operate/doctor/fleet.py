@@ -1,5 +1,7 @@
-"""The running sessions: their hooks, their transcripts, their alerts, and those not managed."""
+"""Checks the running sessions: their settings, hooks, transcripts and alerts."""
 
+import contextlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,12 +11,15 @@ from ccswitch_core.state import Session, State, Trouble
 from ccswitch_core.units import span
 from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.client import rows, transcript
+from ccswitch_io.client import arguments, endpoint, route, rows, sources, transcript
 from ccswitch_io.client.locate import transcript_of
+from ccswitch_io.client.route import Route
 from ccswitch_io.client.rows import Fields
+from ccswitch_io.client.sources import Scope, Source
+from ccswitch_io.config.config_file import Config
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.operate import shim, unmanaged
-from ccswitch_io.operate.doctor.findings import Finding, Level, ok, problem, warning
+from ccswitch_io.operate import adopt, shim
+from ccswitch_io.operate.doctor.checks import Check, Level, note, ok, problem, warning
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.ui.output import counted
@@ -42,9 +47,12 @@ _CALLERS = {
     "claude-vscode": ("VS Code", 'set "claudeCode.claudeProcessWrapper": "{}"'),
 }
 _ANY_CALLER = ("a program", "have it run {} as its `claude`")
+_SAFE_MODE = "CLAUDE_CODE_SAFE_MODE"
+_SILENT = "which silences ccswitch's hooks, so only the tick can move a session"
+_ADMIN = "ask whoever manages this machine to remove it"
 
 
-def of_hooks(home: Home, state: State) -> Iterator[Finding]:
+def of_hooks(home: Home, state: State) -> Iterator[Check]:
     for session in state.sessions.values():
         path = launches.folder_of(home, session.launch) / mailbox.FAILURE
         if at_ms := files.changed_ms(path):
@@ -53,7 +61,7 @@ def of_hooks(home: Home, state: State) -> Iterator[Finding]:
             yield warning(text, f"if it comes back, report the traceback in {path}")
 
 
-def of_transcripts(home: Home, state: State) -> Iterator[Finding]:
+def of_transcripts(home: Home, state: State) -> Iterator[Check]:
     for session in state.sessions.values():
         fault = session.run.turn.error
         if fault and fault.trouble is Trouble.UNKNOWN:
@@ -72,12 +80,18 @@ def _transcript(home: Home, session: Session) -> Path | None:
 
 
 def _has_drifted(path: Path) -> bool:
-    """The client makes the file at the first message, so one with rows has a message."""
-    found = list(transcript.backwards(path, 0, path.stat().st_size))
+    """True if the transcript has lines, and none is a message that ccswitch knows.
+
+    The client makes the file at the first message, so a file with lines has one.
+    """
+    has_rows = False
+    for fields in transcript.backwards(path, 0, path.stat().st_size):
+        if _is_message(fields):
+            return False
+        has_rows = True
     # One whole line is enough to judge by, even if it is not JSON any more.
     with path.open("rb") as file:
-        has_rows = bool(found) or b"\n" in file.read(transcript.LIMIT_BYTES)
-    return has_rows and not any(map(_is_message, found))
+        return has_rows or b"\n" in file.read(transcript.LIMIT_BYTES)
 
 
 def _is_message(fields: Fields) -> bool:
@@ -89,20 +103,20 @@ def _is_message(fields: Fields) -> bool:
     return any(row.kind in transcript.OF_A_TURN for row in rows.reduce(fields, 0))
 
 
-def of_alerts(state: State) -> Iterator[Finding]:
+def of_alerts(state: State) -> Iterator[Check]:
     for key, message in alerts.current(state).items():
         kind, _, subject = key.partition(":")
         if not key.startswith(_TOLD_ELSEWHERE):
             explain = f"ccswitch why {subject}" if subject else "ccswitch status"
             level, fix = _ALERTS.get(kind, (Level.PROBLEM, explain))
-            yield Finding(level, message, fix)
+            yield Check(level, message, fix)
     if state.paused:
         yield warning("moves are paused", "ccswitch resume")
 
 
-def of_sessions(home: Home, state: State) -> Iterator[Finding]:
+def of_sessions(home: Home, state: State) -> Iterator[Check]:
     yield ok(f"{counted(len(state.sessions), 'session')} managed")
-    for client in unmanaged.find(home, state):
+    for client in adopt.unmanaged(home, state):
         text = f"{client.label} is not managed"
         if client.stray.entrypoint != "cli":
             caller, how = _CALLERS.get(client.stray.entrypoint, _ANY_CALLER)
@@ -114,3 +128,67 @@ def of_sessions(home: Home, state: State) -> Iterator[Finding]:
         else:
             fix = "quit it, and run: ccswitch exec -- claude --resume"
             yield warning(f"{text}, and is outside tmux", fix)
+
+
+def of_settings(home: Home, config: Config, state: State) -> list[Check]:
+    """Find the client's settings that keep the token from a session, or silence its hooks.
+
+    This covers each running session, and one that would be started in the working folder.
+    """
+    found: list[Check] = []
+    with contextlib.suppress(FileNotFoundError):  # the working folder was deleted
+        here = Route.of(os.environ, os.getcwd(), arguments.parse([]), {})
+        found += _of_route(home, config, here, "a session started here would get no token")
+    for session in state.sessions.values():
+        if record := launches.record(launches.folder_of(home, session.launch)):
+            its = Route.of_record(record)
+            found += _of_route(home, config, its, f"{session.label} can no longer be moved")
+    return list(dict.fromkeys(found)) or [ok("nothing outranks the token or silences the hooks")]
+
+
+def _of_route(home: Home, config: Config, way: Route, outcome: str) -> Iterator[Check]:
+    in_force = endpoint.of(home, config, way.sources)
+    if cause := way.no_token(in_force):
+        yield problem(f"{outcome}: {cause}", "remove that, unless such sessions are not ccswitch's")
+    else:
+        for key in way.outranking:
+            text = f"{key}, which would outrank the token, so the gate turns it off"
+            yield note(text, f"none is needed; to be rid of this note, remove {key.what}")
+        for address in way.elsewhere(in_force):
+            text = f"{address.source.name} sends a session's token to {route.shown(address.what)}"
+            yield warning(text, "remove that or, if it is your API, set api_base_url to it")
+    yield from _silencing(way)
+    for source in way.sources:
+        yield from _syntax(source)
+
+
+def _silencing(way: Route) -> Iterator[Check]:
+    # A stronger file may turn the hooks on again.
+    last_word = [each for each in way.sources if "disableAllHooks" in each.settings][-1:]
+    silencing = [
+        (each, "disableAllHooks") for each in last_word if each.settings["disableAllHooks"]
+    ]
+    if source := sources.setter(way.sources, _SAFE_MODE):
+        silencing.append((source, _SAFE_MODE))
+    for source in (each for each in way.sources if each.scope is Scope.MANAGED):
+        if source.settings.get("allowManagedHooksOnly"):
+            silencing.append((source, "allowManagedHooksOnly"))
+        if source.settings.get("statusLine"):
+            text = f"{source.name} sets statusLine in place of ccswitch's"
+            yield warning(f"{text}, so only probes read the meter", _ADMIN)
+    for source, name in silencing:
+        fix = _ADMIN if source.scope is Scope.MANAGED else f"remove {name} from {source.name}"
+        yield problem(f"{source.name} sets {name}, {_SILENT}", fix)
+
+
+def _syntax(source: Source) -> Iterator[Check]:
+    path = Path(source.name)
+    if source.settings or path.suffix != ".json":
+        return
+    try:
+        if path.stat().st_size and not isinstance(files.read_json(path), dict):
+            raise ValueError
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    except (OSError, ValueError, RecursionError):
+        yield warning(f"{path} cannot be read as a JSON object, so it is unchecked", f"mend {path}")

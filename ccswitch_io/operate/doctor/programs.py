@@ -1,20 +1,28 @@
-"""The programs that ccswitch depends on."""
+"""Checks the programs that ccswitch depends on, and the service that runs its tick."""
 
 import os
 import re
 import shutil
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
-from ccswitch_io.adapters import notify, ps
+from ccswitch_core.present.outlook import TICK_STOPPED_MS
+from ccswitch_core.units import span
+from ccswitch_io.adapters import notify, processes
+from ccswitch_io.adapters.manager import Job, Manager
 from ccswitch_io.base import commands
+from ccswitch_io.base.clock import now_ms
+from ccswitch_io.base.files import changed_ms
 from ccswitch_io.client import environment
 from ccswitch_io.client.program import find
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Problem, describe
-from ccswitch_io.operate import shim
-from ccswitch_io.operate.doctor.findings import Finding, note, ok, problem, warning
+from ccswitch_io.ipc import mailbox, ticks
+from ccswitch_io.operate import service, shim
+from ccswitch_io.operate.doctor.checks import Check, note, ok, problem, warning
 from ccswitch_io.store.home import Home
+from ccswitch_io.ui.output import short_path
 
 TIMEOUT_S = 10
 # The ends of `bin/dev matrix`.
@@ -24,17 +32,18 @@ _CLIENT_LACKS = (
     ((2, 1, 119), "the PostToolBatch hook and the session registry, so moves interrupt work"),
     ((2, 1, 241), "the fields that mark a wall, so walls are known only by their wording"),
 )
+_PROVE = "to prove that moves work with it: ccswitch fleet-e2e --switch"
+INSTALL = "ccswitch service install"
+_BY_HAND = "run `ccswitch-tick` to see why"
 
 
-def _output(*argv: str) -> str:
+def _first_line(*argv: str) -> str:
     env = environment.without_credentials(os.environ)
     try:
-        done = commands.run(argv, timeout_s=TIMEOUT_S, env=env)
+        said = commands.output(argv, timeout_s=TIMEOUT_S, env=env)
     except OSError as error:
         raise Problem(describe(error)) from None
-    if done.returncode:
-        raise Problem(f"it exited with status {done.returncode}")
-    return done.stdout.decode(errors="replace").strip().partition("\n")[0][:80]
+    return said.strip().partition("\n")[0][:80]
 
 
 def _version(text: str) -> tuple[int, ...] | None:
@@ -42,14 +51,14 @@ def _version(text: str) -> tuple[int, ...] | None:
     return tuple(map(int, found[0].split("."))) if found else None
 
 
-def of_tmux() -> Iterator[Finding]:
+def of_tmux() -> Iterator[Check]:
     manager = "brew" if sys.platform == "darwin" else "your package manager"
     fix = f"install tmux 3.2 or newer with {manager}"
     if not (program := shutil.which("tmux")):
         yield note("tmux is not on PATH, so no draft can be seen or saved before a move", fix)
         return
     try:
-        said = _output(program, "-V")
+        said = _first_line(program, "-V")
     except Problem as cause:
         yield problem(f"{program} does not run: {cause}", fix)
         return
@@ -65,9 +74,9 @@ def of_tmux() -> Iterator[Finding]:
         yield ok(said)
 
 
-def of_ps() -> Iterator[Finding]:
+def of_ps() -> Iterator[Check]:
     try:
-        if not ps.listed("-p", str(os.getpid())):
+        if not processes.jobs("-p", str(os.getpid())):
             raise Problem("its answer is empty")
     except (Problem, OSError, ValueError) as cause:
         text = f"ps cannot tell what runs in a terminal, so no session can be moved: {cause}"
@@ -76,23 +85,42 @@ def of_ps() -> Iterator[Finding]:
         yield ok("it can tell what runs in a terminal")
 
 
-def of_notifications(settings: Config) -> Iterator[Finding]:
+def of_notifications(settings: Config) -> Iterator[Check]:
     if not settings.notify_command and (caveat := notify.desktop_caveat()):
         yield note(*caveat)
 
 
-def of_client() -> Iterator[Finding]:
+def of_client() -> tuple[Check, str | None]:
+    """The check, and the client's version if it gave one."""
     if not (program := find("claude", os.environ)):
         fix = "install Claude Code, or add its folder to PATH (an alias is not enough)"
-        yield problem("claude is not on PATH", fix)
-        return
+        return problem("claude is not on PATH", fix), None
     try:
-        yield _judged(_output(program, "--version"))
+        said = _first_line(program, "--version")
     except Problem as cause:
-        yield problem(f"`{program} --version` failed: {cause}", "install Claude Code again")
+        return problem(f"`{program} --version` failed: {cause}", "install Claude Code again"), None
+    if version := _version(said):
+        return _judged(version), _dotted(version)
+    return warning(f"claude gave no version, but {said!r}", _PROVE), None
 
 
-def of_shim(home: Home) -> Iterator[Finding]:
+def _judged(version: tuple[int, ...]) -> Check:
+    name, oldest = f"Claude Code {_dotted(version)}", _dotted(OLDEST_CLIENT)
+    if version > TESTED_CLIENT:
+        tested = _dotted(TESTED_CLIENT)
+        return note(f"{name} is newer than {tested}, which ccswitch was tested with", _PROVE)
+    if version >= OLDEST_CLIENT:
+        return ok(name)
+    lacks = (f"; it probably lacks {it}" for since, it in _CLIENT_LACKS if version < since)
+    text = f"{name} is older than {oldest}, the oldest that ccswitch was tested with"
+    return warning(text + next(lacks, ""), "claude update")
+
+
+def _dotted(version: tuple[int, ...]) -> str:
+    return ".".join(map(str, version))
+
+
+def of_shim(home: Home) -> Iterator[Check]:
     for path in shim.installed(home):
         if not shim.is_current(path):
             yield warning(
@@ -105,19 +133,69 @@ def of_shim(home: Home) -> Iterator[Finding]:
             yield ok(f"{path} sends `claude` through ccswitch")
 
 
-def _judged(said: str) -> Finding:
-    version, tested = _version(said), ".".join(map(str, TESTED_CLIENT))
-    prove = "to prove that moves work with it: ccswitch fleet-e2e --switch"
-    if version is None:
-        return warning(f"claude gave no version, but {said!r}", prove)
-    name = f"Claude Code {'.'.join(map(str, version))}"
-    if OLDEST_CLIENT <= version <= TESTED_CLIENT:
-        return ok(name)
-    if version > TESTED_CLIENT:
-        return note(f"{name} is newer than {tested}, which ccswitch was tested with", prove)
-    lacks = next(
-        (f"; it probably lacks {it}" for since, it in _CLIENT_LACKS if version < since), ""
-    )
-    oldest = ".".join(map(str, OLDEST_CLIENT))
-    text = f"{name} is older than {oldest}, the oldest that ccswitch was tested with{lacks}"
-    return warning(text, "claude update")
+def last_tick_ms(home: Home) -> int | None:
+    return changed_ms(home.state / mailbox.TICKED)
+
+
+def _is_recent(at_ms: int | None) -> bool:
+    return at_ms is not None and now_ms() - at_ms <= TICK_STOPPED_MS
+
+
+def _is_ticking(home: Home) -> bool:
+    last_ms = last_tick_ms(home)
+    return _is_recent(last_ms and last_ms + ticks.asleep_ms(str(home.state)))
+
+
+def of_service(home: Home, manager: Manager, *, needed: bool = False) -> Iterator[Check]:
+    """Unless the service is `needed`, ticks that something else runs will do."""
+    if service.is_installed(manager):
+        yield from _of_job(home, manager)
+    elif not needed and _is_ticking(home):
+        yield note("none is installed, so the tick runs only while you run it", INSTALL)
+    else:
+        yield problem("none is installed", f"{INSTALL} (or keep `ccswitch-tick --loop` running)")
+
+
+def _of_job(home: Home, manager: Manager) -> Iterator[Check]:
+    installed, where = manager.installed_job(), short_path(str(manager.paths()[0]))
+    if installed is None or not installed.argv:
+        yield problem(f"{where} cannot be read", INSTALL)
+        return
+    if absence := manager.absence():
+        fix = "run this from a login of your own, not through su or sudo"
+        yield warning(f"{manager.name} cannot be asked about the job: {absence}", fix)
+    elif not (standing := manager.standing()).loaded:
+        yield problem(f"{manager.name} has not loaded {where}", INSTALL)
+    else:
+        yield ok(f"{manager.name} runs the tick every {ticks.EVERY_S} s, from {where}")
+        if standing.last_exit:
+            yield problem(f"the job's last run exited with status {standing.last_exit}", _BY_HAND)
+        yield from (warning(*caveat) for caveat in manager.caveats(installed))
+    yield from _differences(home, installed)
+
+
+def _differences(home: Home, installed: Job) -> Iterator[Check]:
+    """Check that the job serves this home with this ccswitch. PATH and the like may differ."""
+    served = Home.locate(installed.env)
+    if list(map(os.path.realpath, served)) != list(map(os.path.realpath, home)):
+        place = served.config_dir if served.state == home.state else served.state
+        yield problem(f"the job serves another home, {place}", INSTALL)
+    if cause := service.cannot_start(installed):
+        yield problem(f"the job's command does not start: {cause}", INSTALL)
+    elif not Path(installed.argv[0]).parent.samefile(Path(sys.executable).parent):
+        yield warning(f"the job runs another copy of ccswitch, by {installed.argv[0]}", INSTALL)
+
+
+def of_tick(home: Home, manager: Manager) -> Iterator[Check]:
+    last_ms, installed = last_tick_ms(home), service.is_installed(manager)
+    age = "none has finished"
+    if last_ms is not None:
+        age = f"the last one finished {span(now_ms() - last_ms)} ago"
+    if _is_ticking(home):
+        yield ok(age)
+    elif _is_recent(changed_ms(manager.paths()[0])):
+        yield note(f"{age}, but the service is new", "look again in a minute")
+    elif installed:
+        yield problem(age, f"{_BY_HAND}; if that works: {INSTALL}")
+    elif last_ms is not None:
+        yield problem(age, f"{INSTALL} (or start `ccswitch-tick --loop` again)")

@@ -1,1 +1,1 @@
-"""`ccswitch init`: from an empty home to a tick that runs every minute."""
+"""An older name."""

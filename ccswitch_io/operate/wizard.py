@@ -1,26 +1,35 @@
-"""`ccswitch init`. Each step is saved as it is taken, and looks first at what is already there."""
+"""`ccswitch init`: from an empty home to a tick that runs every minute.
 
+Each step looks first at what is already there, and is saved as it is taken.
+"""
+
+import contextlib
 import os
+import shlex
 import shutil
 import sys
-from collections.abc import Callable
+import sysconfig
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
+from ccswitch_core.assess import token_age
 from ccswitch_core.units import span
 from ccswitch_io.adapters import notify
 from ccswitch_io.adapters.manager import Manager
+from ccswitch_io.base.clock import now_ms
 from ccswitch_io.client import program
-from ccswitch_io.config import config_file, config_keys
+from ccswitch_io.config import config_file, config_keys, tokens
 from ccswitch_io.errors import Exit, Problem, describe, say
 from ccswitch_io.operate import accounts, service, shim
-from ccswitch_io.operate.doctor import ticking
-from ccswitch_io.operate.doctor.findings import Level
-from ccswitch_io.operate.init import enrolment, shell
-from ccswitch_io.operate.init.dialogue import INDENT, confirm, heading, tell, to_copy
+from ccswitch_io.operate.dialogue import INDENT, ask, confirm, heading, tell, to_copy
+from ccswitch_io.operate.doctor import programs
+from ccswitch_io.operate.doctor.checks import Level
 from ccswitch_io.store.home import Home
 from ccswitch_io.ui.output import short_path
 
 DRILL = "ccswitch fleet-e2e --switch --live"
+_LATER = "Skipped. To install it later: ccswitch service install"
 LACKS = (
     "A session on a token from `claude setup-token` has no claude.ai connectors, Remote Control "
     "or Chrome. It may default to Sonnet, and may not be offered Fable."
@@ -28,7 +37,7 @@ LACKS = (
 
 
 class Choices(NamedTuple):
-    """None leaves a step to a question or, with nobody to ask, to its default."""
+    """The flags. For one that is None, `init` asks or, with nobody to ask, takes the default."""
 
     token_files: dict[str, str]
     token_commands: dict[str, str]
@@ -43,6 +52,21 @@ class Choices(NamedTuple):
     @property
     def asks(self) -> bool:
         return not self.yes and sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def pairs(flag: str, what: str, values: Sequence[str]) -> dict[str, str]:
+    """Parse the NAME=WHAT values of a flag."""
+    found: dict[str, str] = {}
+    for value in values:
+        name, _, source = value.partition("=")
+        if "sk-ant-" in value:
+            raise Problem(f"{flag} takes NAME={what}, never a token: others can read arguments")
+        if not source:
+            raise Problem(f"{flag} takes NAME={what}")
+        if tokens.check_name(name) in found:
+            raise Problem(f"{flag} names {name} twice")
+        found[name] = source
+    return found
 
 
 def run(home: Home, choices: Choices, live_drill: Callable[[], None]) -> int:
@@ -64,7 +88,7 @@ def run(home: Home, choices: Choices, live_drill: Callable[[], None]) -> int:
 
 def _apply_flags(home: Home, choices: Choices) -> None:
     config_file.load(home)
-    given = enrolment.read_tokens(choices.token_files)
+    given = _read_tokens(choices.token_files)
     # First, since a service that already runs would probe a new account within a minute.
     if choices.probe is not None:
         _set_probe(home, choices.probe)
@@ -74,11 +98,74 @@ def _apply_flags(home: Home, choices: Choices) -> None:
         accounts.add_command(home, name, command, replace=choices.replace)
 
 
+def _read_tokens(files: dict[str, str]) -> dict[str, bytes]:
+    """Read every token before any is stored, so that a slip in one changes nothing."""
+    if list(files.values()).count("-") > 1:
+        raise Problem("only one token can come from standard input")
+    found: dict[str, bytes] = {}
+    for name, file in files.items():
+        try:
+            token = tokens.clean(_read(name, file)).encode()
+        except (OSError, Problem) as error:
+            raise Problem(f"{name}: {describe(error)}") from None
+        if twin := next((other for other in found if found[other] == token), None):
+            raise Problem(f"{name} has the token of {twin}; each account needs a token of its own")
+        found[name] = token
+    return found
+
+
+def _read(name: str, file: str) -> bytes:
+    if file == "-":
+        return accounts.ask_for_token(name)
+    # A shell leaves the `~` in `work=~/token` alone.
+    return tokens.from_file(Path(os.path.expanduser(file)))
+
+
 def _accounts(home: Home, choices: Choices) -> None:
     heading("1. Accounts")
-    enrolment.review(home)
+    known = _names(home)
+    tell(f"You have: {', '.join(known)}." if known else "You have none yet.")
+    added_ms = config_file.load(home).tokens_added_ms(home)
+    for name, warning in token_age.expiring(added_ms, now_ms()).items():
+        tell(f"Note: {warning}; {token_age.renewal(name)}")
     if choices.asks and not (choices.token_files or choices.token_commands):
-        enrolment.prompt_for_more(home)
+        _prompt_for_more(home)
+
+
+def _names(home: Home) -> list[str]:
+    return list(config_file.load(home).policy.accounts)
+
+
+def _prompt_for_more(home: Home) -> None:
+    tell(
+        "For each account, sign in to it in your browser and run `claude setup-token` in "
+        "another terminal. Moves need two accounts or more."
+    )
+    while name := ask("Name of an account to add (Enter when done):"):
+        try:
+            _prompt_for(home, tokens.check_name(name))
+        except Problem as problem:
+            tell(f"Not added: {problem}.")
+
+
+def _prompt_for(home: Home, name: str) -> None:
+    known = name in tokens.stored(home)
+    if known and not confirm(f"Replace the token of {name}?", default=False):
+        return
+    if accounts.add(home, name, _paste, replace=True):
+        tell(f"Replaced the token of {name}.")
+    else:
+        tell(f"Kept {name}, with that token." if known else f"Added {name}.")
+
+
+def _paste(name: str) -> bytes:
+    """Ask for a token until it is good. An empty answer gives up on this account."""
+    while (pasted := accounts.ask_for_token(name, INDENT)).strip():
+        try:
+            return tokens.clean(pasted).encode()
+        except Problem as problem:
+            tell(f"Not taken: {problem}. Paste it again, or press Enter to skip {name}.")
+    return pasted
 
 
 def _probe(home: Home, choices: Choices) -> None:
@@ -104,11 +191,11 @@ def _set_probe(home: Home, on: bool) -> None:
 
 
 def _service(home: Home, choices: Choices) -> bool:
-    """False if an install failed. A system with no manager is no failure, unless one was asked."""
+    """Returns False if an install failed. Having no manager is a failure only with --service."""
     heading("3. The service")
     manager = choices.manager
     if choices.service is False:
-        tell("Skipped. To install it later: ccswitch service install")
+        tell(_LATER)
     elif not (choices.asks or choices.yes or choices.service):
         tell("Skipped, with no terminal to ask at. Add --yes, or run: ccswitch service install")
     elif not choices.service and (absence := manager.absence()):
@@ -125,8 +212,8 @@ def _service(home: Home, choices: Choices) -> bool:
 def _wants_service(home: Home, choices: Choices) -> bool:
     manager = choices.manager
     if service.is_installed(manager):
-        faults = [f for f in ticking.of_job(home, manager) if f.level is not Level.OK]
-        if all(fault.fix != ticking.INSTALL for fault in faults):
+        faults = [f for f in programs.of_service(home, manager) if f.level is not Level.OK]
+        if all(fault.fix != programs.INSTALL for fault in faults):
             tell(f"Already installed, with {manager.name}.")
             for fault in faults:
                 tell(f"But {fault.message}.")
@@ -136,7 +223,7 @@ def _wants_service(home: Home, choices: Choices) -> bool:
     else:
         tell("It runs every minute, reads the meters, and rescues a session that is stuck.")
     if choices.asks and not confirm(f"Install it with {manager.name}?", default=True):
-        tell("Skipped. To install it later: ccswitch service install")
+        tell(_LATER)
         return False
     return True
 
@@ -147,7 +234,7 @@ def _shell(home: Home, choices: Choices) -> None:
     if _wants_shim(home, choices):
         shim.explain(shim.install(home))
     else:
-        _alias()
+        _advise_alias()
     tell("ccswitch edits no shell file and no setting of Claude Code's.")
 
 
@@ -163,15 +250,43 @@ def _wants_shim(home: Home, choices: Choices) -> bool:
     return choices.asks and confirm("Install the shim?", default=True)
 
 
-def _alias() -> None:
-    advice = shell.advice()
-    file = short_path(str(advice.file))
-    if advice.is_followed:
-        tell(f"{file} already sends `claude` through ccswitch:")
+def _advise_alias() -> None:
+    (line, file), written = _alias(), ""
+    with contextlib.suppress(OSError):
+        written = file.read_text(errors="replace")
+    if any(each.strip().startswith(line) for each in written.splitlines()):
+        tell(f"{short_path(str(file))} already sends `claude` through ccswitch:")
     else:
-        tell(f"To send `claude` through ccswitch, add this line to {file}:")
-    to_copy(advice.line)
+        tell(f"To send `claude` through ccswitch, add this line to {short_path(str(file))}:")
+    to_copy(line)
     tell("`command claude` still starts the client on your own login.")
+
+
+def _alias() -> tuple[str, Path]:
+    """The line that sends `claude` through the gate in the user's shell, and the file for it."""
+    shell, home = Path(os.environ.get("SHELL", "")).name, Path.home()
+    gate = shlex.join([*_ccswitch(), "exec", "--", "claude"])
+    if shell == "fish":
+        folder = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")
+        return f"function claude; {gate} $argv; end", folder / "fish" / "config.fish"
+    if shell in ("csh", "tcsh"):
+        return f"alias claude {shlex.quote(gate)}", home / f".{shell}rc"
+    files = {
+        "zsh": Path(os.environ.get("ZDOTDIR") or home, ".zshrc"),
+        # On macOS both the terminal and tmux start login shells, which read no .bashrc.
+        "bash": home / (".bash_profile" if sys.platform == "darwin" else ".bashrc"),
+    }
+    other = Path(os.environ.get("ENV") or home / ".profile")
+    return f"alias claude={shlex.quote(gate)}", files.get(shell, other)
+
+
+def _ccswitch() -> list[str]:
+    """The command for ccswitch: its bare name if a new shell will find that, else its full path."""
+    active = os.environ.get("VIRTUAL_ENV")
+    if (found := shutil.which("ccswitch")) and not (active and Path(found).is_relative_to(active)):
+        return ["ccswitch"]
+    script = shutil.which("ccswitch", path=sysconfig.get_path("scripts"))
+    return [script] if script else [sys.executable, "-P", "-m", "ccswitch_io"]
 
 
 def _drill(home: Home, choices: Choices, live_drill: Callable[[], None]) -> None:
@@ -181,7 +296,7 @@ def _drill(home: Home, choices: Choices, live_drill: Callable[[], None]) -> None
         "middle of a turn. It costs three short turns."
     )
     wanted = choices.drill
-    if wanted is None and choices.asks and len(enrolment.names(home)) > 1 and not _missing():
+    if wanted is None and choices.asks and len(_names(home)) > 1 and not _missing():
         wanted = confirm("Run it now?", default=False)
     if wanted:
         live_drill()
@@ -196,7 +311,7 @@ def _close(home: Home, served: bool) -> None:
     heading("Next")
     if "claude" in _missing():
         tell("Install claude: it is not on PATH.")
-    if (count := len(enrolment.names(home))) < 2:
+    if (count := len(_names(home))) < 2:
         tell(f"Add {'a second account' if count else 'two accounts'}: ccswitch account add NAME")
     if not served:
         tell("Install the service, which failed above: ccswitch service install")

@@ -1,1 +1,0 @@
-"""`ccswitch uninstall`: the way out."""
