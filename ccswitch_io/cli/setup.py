@@ -152,11 +152,11 @@ def _add_manager(parser: Parser) -> None:
 
 
 def _init(args: Args) -> int:
-    from ccswitch_io.operate import service, wizard
+    from ccswitch_io.operate import init, service
 
-    choices = wizard.Choices(
-        token_files=wizard.pairs("--account", "FILE", args.account),
-        token_commands=wizard.pairs("--token-command", "COMMAND", args.token_command),
+    choices = init.Choices(
+        token_files=init.pairs("--account", "FILE", args.account),
+        token_commands=init.pairs("--token-command", "COMMAND", args.token_command),
         replace=args.replace,
         yes=args.yes,
         probe=args.probe,
@@ -165,7 +165,7 @@ def _init(args: Args) -> int:
         drill=args.drill,
         manager=service.choose(args.manager),
     )
-    return wizard.run(Home.locate(), choices, _live_drill)
+    return init.run(Home.locate(), choices, _live_drill)
 
 
 def _live_drill() -> None:

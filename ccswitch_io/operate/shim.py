@@ -11,7 +11,7 @@ from ccswitch_io.base import files, objects
 from ccswitch_io.client import environment, program
 from ccswitch_io.config import config_file
 from ccswitch_io.errors import Exit, Problem
-from ccswitch_io.operate.init.dialogue import tell, to_copy
+from ccswitch_io.operate.dialogue import tell, to_copy
 from ccswitch_io.store import installation
 from ccswitch_io.store.home import Home
 from ccswitch_io.ui.output import short_path

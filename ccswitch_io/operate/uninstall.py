@@ -39,7 +39,7 @@ _OWN = {
     "index": r"\d{12}[\w-]*\.(state|notes)",
     ".": r"rotation\.log(\.\d{12}\.gz)?|damaged-\d{12}\.log|diagnostics\.log(\.1)?|snapshot"
     r"|(order-\d+|home|wake)\.json|last-good\.toml|(keyless-)?endpoint|(config|restore)\.lock"
-    r"|run|ticked|pending",
+    r"|run|latest|ticked|pending",
 }
 
 
