@@ -12,7 +12,7 @@ from ccswitch_core.events import Clock, Event, Probed, Tick
 from ccswitch_core.evolve import fold
 from ccswitch_io.drill.rig import Rig
 from ccswitch_io.ipc import mailbox
-from ccswitch_io.store import log, snapshot
+from ccswitch_io.store import archive, log, snapshot
 from simulations.benchmarks.crowd import Crowd
 from simulations.benchmarks.figure import Figure, ratio
 from simulations.benchmarks.timing import Cost, medians, once
@@ -88,18 +88,19 @@ def replay(runs: int) -> Iterator[Figure]:
 
 
 def _grow_log(rig: Rig, size: int) -> None:
-    """Real batches from the real core, many to a write."""
+    """Adds that many bytes of real batches from the real core, through the real rotation."""
     home = rig.own_home
     rig.tick("--full")
     state, end = snapshot.load(home)
-    with home.log.open("ab") as file:
-        while end.offset < size:
-            events: list[Event] = [Clock(now_ms=state.now_ms), Tick()]
-            events += [Probed(account=k, reading=v.reading) for k, v in state.accounts.items()]
-            entries = [*events, *decide(state, events)]
-            lines = log.encode(end.seq, state.now_ms, entries)
-            state = fold(state, entries)
-            end = log.Position(
-                end.offset + file.write(b"".join(lines)), end.seq + len(lines), lines[-1]
-            )
+    while size > 0:
+        events: list[Event] = [Clock(now_ms=state.now_ms), Tick()]
+        events += [Probed(account=k, reading=v.reading) for k, v in state.accounts.items()]
+        entries = [*events, *decide(state, events)]
+        lines = log.encode(end.seq, state.now_ms, entries)
+        state = fold(state, entries)
+        with home.log.open("ab") as file:
+            written = file.write(b"".join(lines))
+        size -= written
+        end = log.Position(end.offset + written, end.seq + len(lines), lines[-1])
+        end = archive.rotate_if_full(home, state, end)
     snapshot.save(home, state, end)
