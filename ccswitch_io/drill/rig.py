@@ -10,7 +10,6 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from ccswitch_io.config import tokens
 from ccswitch_io.drill.sandbox import files
 from ccswitch_io.drill.sandbox.files import ClientFiles, Json
 from ccswitch_io.drill.sandbox.pane import Pane, Tmux, launch_arguments
@@ -170,8 +169,10 @@ class Rig:
         if self.log_path.exists() or self.env != self._first_env:
             self.ccswitch("account", "add", name, stdin=f"{account.token}\n")
         else:
-            # This is all that the command does in a new home, and starting it costs far more.
-            tokens.store(self.own_home, name, account.token)
+            # A new home needs only these files, and starting the command costs far more.
+            self.own_home.tokens.mkdir(mode=0o700, exist_ok=True)
+            (self.own_home.tokens / name).touch(mode=0o600)
+            (self.own_home.tokens / name).write_text(f"{account.token}\n")
             self.own_home.keyless_endpoint.write_text(self.env["ANTHROPIC_BASE_URL"])
         return account
 

@@ -3,6 +3,7 @@
 import pytest
 
 from ccswitch_io.drill.rig import TICK
+from ccswitch_io.drill.sandbox.waiting import poll
 from ccswitch_io.terminal import keys
 from tests.e2e.fleet import (
     gate,
@@ -96,9 +97,9 @@ def test_a_dialog_is_left_until_it_is_answered_even_past_the_hard_line(rig):
     assert moves(rig) == []
     rig.configure(hard_grace_s=30)
     rig.tick()
-    pane.keys("Enter")
+    # A dialog takes no answer in its first moments.
+    rig.wait(lambda: pane.keys("Enter") or poll((rig.work / "allowed").exists, 2), "a yes")
     moved(rig, pane)
-    assert (rig.work / "allowed").exists()
 
 
 def test_a_queued_message_is_answered_before_a_polite_move(rig):

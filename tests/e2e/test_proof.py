@@ -201,7 +201,7 @@ def take_the_keys_for_answers(rig, pane):
     (keys,) = rig.ccswitch_home.glob(f"launches/*/{mailbox.KEYS}")
     read_ns = Path(pane.show("#{pane_tty}")).stat().st_atime_ns
     files.write_object(keys, {"forgot_ms": now_ms(), "read_ns": read_ns})
-    keys.with_name(mailbox.SCREEN).unlink(missing_ok=True)
+    mailbox.SCREEN.remove(keys.parent)
 
 
 def test_an_editor_a_command_and_a_stash_each_show_that_someone_is_at_it(rig):

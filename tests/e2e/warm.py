@@ -38,7 +38,9 @@ class WarmRig(Rig):
         self._server = server
 
     def complete(self, argv, stdin, timeout, env, cwd):
-        if tuple(argv[:3]) not in (CCSWITCH, TICK) or "PYTHONPATH" in env or "exec" in argv:
+        # The server has its own code, and does not see a disk that the test has mounted.
+        differs = "PYTHONPATH" in env or self.ccswitch_home.is_mount()
+        if tuple(argv[:3]) not in (CCSWITCH, TICK) or "exec" in argv or differs:
             return super().complete(argv, stdin, timeout, env, cwd)
         with tempfile.TemporaryDirectory() as folder:
             paths = [Path(folder, name) for name in STREAMS]
