@@ -10,6 +10,7 @@ import pytest
 from ccswitch_core.events import Probed
 from ccswitch_core.facts import Reading, Window
 from ccswitch_io.base.clock import now_ms
+from ccswitch_io.cli.parser import COMMANDS
 from ccswitch_io.loop.step import step
 from ccswitch_io.ui import output
 from tests.shell.support import TOKEN, occupy, on_disk, tick
@@ -73,6 +74,15 @@ def test_an_old_reading_shows_its_age_and_turns_unknown(home, cli):
 def test_a_refusal_without_figures_is_not_shown_as_having_no_limits(home, cli):
     text = shown_after(home, cli, Reading(at_ms=now_ms(), rejected="unknown"))
     assert re.search(r"Capped \(↻\w+\) · 0 sessions", text)
+
+
+def test_help_lists_every_command_once_with_the_everyday_ones_first(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "45")
+    shown = cli().stdout
+    listed = re.findall(r"^  ([\w-]+)  ", shown, re.MULTILINE)
+    assert sorted(listed) == sorted(name for name in COMMANDS if " " not in name)
+    assert listed[:4] == ["exec", "status", "watch", "why"]
+    assert max(map(len, shown.splitlines())) <= 45
 
 
 def test_a_table_lines_up_wide_letters_and_obeys_no_escape():
