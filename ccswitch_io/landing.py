@@ -11,7 +11,7 @@ from pathlib import Path
 
 import ccswitch_io.base.startup  # noqa: F401
 from ccswitch_core.events import Gone
-from ccswitch_io.client import resume_command, start
+from ccswitch_io.client import program, resume_command
 from ccswitch_io.errors import Problem, reported, say
 from ccswitch_io.ipc import mailbox, spawn
 from ccswitch_io.move import look
@@ -52,11 +52,11 @@ def _pane_would_close(record: Record, unstarted: Handover) -> bool:
 
 
 def _shell(record: Record) -> None:
-    program, is_login = record.env.get("SHELL") or "/bin/sh", (record.shell or "").startswith("-")
-    start.restore_signals()
+    shell, is_login = record.env.get("SHELL") or "/bin/sh", (record.shell or "").startswith("-")
+    program.restore_signals()
     with contextlib.suppress(OSError):
         os.chdir(record.folder)
-    os.execve(program, [("-" if is_login else "") + os.path.basename(program)], record.env)
+    os.execve(shell, [("-" if is_login else "") + os.path.basename(shell)], record.env)
 
 
 if __name__ == "__main__":

@@ -50,6 +50,14 @@ FIRST_LAUNCH_ONLY = frozenset(
 )
 BYPASS = "--dangerously-skip-permissions"
 LIMITS = ("--max-budget-usd", "--max-turns", "--task-budget")
+# Without the files that these name, the client would not start.
+FILE_FLAGS = (
+    "--mcp-config",
+    "--add-dir",
+    "--plugin-dir",
+    "--system-prompt-file",
+    "--append-system-prompt-file",
+)
 _OWN_LOGIN_FLAGS = ("--cloud", "--desktop", "--environment", "--remote")
 _KNOWN = SWITCHES | ONE_VALUE | OPTIONAL_VALUE | VARIADIC
 
@@ -82,7 +90,7 @@ class Arguments(NamedTuple):
 
     @property
     def resumed(self) -> str | None:
-        """Only a conversation's id: any other word is a search, and the person's own text."""
+        """The id that `--resume` names. Any other word there is a search, and is private."""
         value = self.last("-r", "--resume") or ""
         return value if re.fullmatch(r"[0-9a-f-]{36}", value) else None
 
@@ -90,6 +98,10 @@ class Arguments(NamedTuple):
     def mode(self) -> str | None:
         """The permission mode that it asks for. `BYPASS` outranks any other, wherever it stands."""
         return "bypassPermissions" if self.has(BYPASS) else self.last("--permission-mode")
+
+    @property
+    def needed_files(self) -> list[str]:
+        return [name for name in self.values(*FILE_FLAGS) if name.lstrip()[:1] != "{"]
 
     def added_folders(self, folder: str) -> list[str]:
         named = map(os.path.expanduser, self.values("--add-dir"))
@@ -107,12 +119,12 @@ class Arguments(NamedTuple):
 
     @property
     def words(self) -> list[str]:
-        """`--` keeps a variadic flag from swallowing the prompt."""
+        """The command line. Its `--` keeps a variadic flag from swallowing the prompt."""
         flags = [word for flag in self.flags for word in flag.words]
         return [*flags, "--", *self.plain] if self.plain else flags
 
     def after(self, *lead: str) -> list[str]:
-        """The words, behind some that end in a flag's one value.
+        """The command line, behind the `lead` words, which must end in a flag's one value.
 
         The prompt comes straight after that, since `--` would turn any flags that a wrapper adds
         at the end into more of the prompt.
@@ -122,7 +134,7 @@ class Arguments(NamedTuple):
         return [*lead, *self.plain, *self._replace(plain=()).words]
 
     @property
-    def doubtful(self) -> Flag | None:
+    def ambiguous(self) -> Flag | None:
         """A flag that is not known, whose value may really be the prompt."""
         if self.plain:
             return None
@@ -148,6 +160,11 @@ class Arguments(NamedTuple):
             return "--tmux would leave the token in a tmux server, for every later pane"
         flag = next((flag.name for flag in self.flags if flag.name in _OWN_LOGIN_FLAGS), None)
         return flag and f"{flag} works only with your own login"
+
+
+def is_read_once(name: str) -> bool:
+    """True for a file that cannot be read again, such as the pipe of `<(...)`."""
+    return name.startswith(("/dev/", "/proc/"))
 
 
 def is_client(program: str) -> bool:

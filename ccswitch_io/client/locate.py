@@ -8,7 +8,7 @@ import psutil
 
 from ccswitch_core.state import Phase, Session
 from ccswitch_io.base.objects import as_text
-from ccswitch_io.client import arguments, environment, registry, resume_command, transcript
+from ccswitch_io.client import arguments, environment, registry, transcript
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.store import launches
 from ccswitch_io.store.launches import Record
@@ -26,16 +26,6 @@ def own_rows(
     """`since_ms` is when the launch took up the conversation."""
     path = transcript_of(folder, record, conversation)
     return transcript.Own(path, record.own_rows_from(conversation), since_ms) if path else None
-
-
-def start_again(session: Session, folder: Path, record: Record) -> tuple[Record, str]:
-    """The record in the folder where a resume would start, and where its tools would work."""
-    entry = registry_entry(session, folder, record)
-    path = transcript_of(folder, record, session.conversation or "")
-    worktree, reported = transcript.worktree(path) if path else None, entry and entry.folder
-    start_in = resume_command.folder_now(record, worktree, reported)
-    works_in = resume_command.where_it_works(record, worktree, reported)
-    return resume_command.in_folder(record, start_in), works_in
 
 
 def is_unwritten_fork(record: Record, path: Path | None) -> bool:

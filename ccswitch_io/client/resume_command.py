@@ -8,20 +8,14 @@ from pathlib import Path
 from attrs import evolve as replace
 
 from ccswitch_core.hook_rules import MODES
-from ccswitch_io.client import arguments, choices, hooks
+from ccswitch_core.state import Session
+from ccswitch_io.client import arguments, choices, hooks, locate, transcript
 from ccswitch_io.client.arguments import BYPASS, Arguments, Flag
 from ccswitch_io.client.transcript import Worktree
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.store.launches import Record
 
-_FILE_FLAGS = (
-    "--mcp-config",
-    "--add-dir",
-    "--plugin-dir",
-    "--system-prompt-file",
-    "--append-system-prompt-file",
-)
-_PATH_FLAGS = (*_FILE_FLAGS, "--debug-file")
+_PATH_FLAGS = (*arguments.FILE_FLAGS, "--debug-file")
 
 
 def flags(old: Record, old_launch: Path, path: Path | None, in_mode: str | None) -> Arguments:
@@ -35,7 +29,7 @@ def flags(old: Record, old_launch: Path, path: Path | None, in_mode: str | None)
 
 
 def _without_prompt(given: Arguments, old_launch: Path) -> Arguments:
-    if (flag := given.doubtful) and _was_the_prompt(flag.values[0], old_launch):
+    if (flag := given.ambiguous) and _was_the_prompt(flag.values[0], old_launch):
         bare = arguments.Flag.of(flag.name)
         given = given._replace(flags=tuple(bare if f is flag else f for f in given.flags))
     return given._replace(plain=())
@@ -104,6 +98,16 @@ def folder_now(record: Record, worktree: Worktree | None, reported: str | None) 
     return worktree.origin if worktree and entered else works_in
 
 
+def start_again(session: Session, folder: Path, record: Record) -> tuple[Record, str]:
+    """The record in the folder where a resume would start, and where its tools would work."""
+    entry = locate.registry_entry(session, folder, record)
+    path = locate.transcript_of(folder, record, session.conversation or "")
+    worktree, reported = transcript.worktree(path) if path else None, entry and entry.folder
+    start_in = folder_now(record, worktree, reported)
+    works_in = where_it_works(record, worktree, reported)
+    return in_folder(record, start_in), works_in
+
+
 def by_hand(
     record: Record, conversation: str | None, settings: Path | None, *, gated: bool = True
 ) -> str:
@@ -114,15 +118,3 @@ def by_hand(
     words += [record.command[0], "--resume", *filter(None, [conversation])]
     words += [*(["--settings", str(settings)] if settings else []), *kept._replace(plain=()).words]
     return f"cd {shlex.quote(record.folder)} && {shlex.join(words)}"
-
-
-def needed_files(words: Sequence[str]) -> list[str]:
-    """The files that flags name, without which the client would not start again."""
-    return [
-        name for name in arguments.parse(words).values(*_FILE_FLAGS) if name.lstrip()[:1] != "{"
-    ]
-
-
-def is_read_once(name: str) -> bool:
-    """True for a file that cannot be read again, such as the pipe of `<(...)`."""
-    return name.startswith(("/dev/", "/proc/"))

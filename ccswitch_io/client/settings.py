@@ -175,7 +175,7 @@ def _watch(launch: Path, record: Record, route: Route, guarded: list[str]) -> No
         "settings": None if choices.has_own_settings(record) else str(launches.settings_of(launch)),
         "terminal": record.terminal,
         "capture": _capture(record),
-        "prompt_given": bool(route.given and (route.given.plain or route.given.doubtful)),
+        "prompt_given": bool(route.given and (route.given.plain or route.given.ambiguous)),
         "model": (named.env[_MODEL] if named else None) or sources.setting(route.sources, "model"),
     }
     mailbox.WATCH.write(launch, watch)

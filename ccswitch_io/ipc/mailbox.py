@@ -238,7 +238,7 @@ HINT: File[Hint] = File("hint.json")
 HOLD: File[Object] = File("hold-")
 # `hook.question`, for itself: when a question last went unanswered.
 MUTE: File[Time] = File("mute.json")
-# `move.prompts`, for the hook that holds the prompt with this id: the reason to stop it.
+# `move.dispatch`, for the hook that holds the prompt with this id: the reason to stop it.
 STOP: File[dict[str, str]] = File("stop-")
 # `hook.fence`, for the step: where the session works, if there are pools.
 PLACE: File[Place] = File("place.json")

@@ -34,7 +34,7 @@ class Controls:
         self._lasting: dict[str, Object] = {}
         # Ours to a new client, and the guard that it has refused, if any.
         self.replaying: dict[str, str] = {}
-        self.refusal: str | None = None
+        self.why_stopped: str | None = None
         # The client's requests that have no answer yet, and those of clients that have gone.
         self._asked: set[str] = set()
         self._cancelled: set[str] = set()
@@ -69,7 +69,7 @@ class Controls:
         elif kind == "control_response":
             if subtype := self.replaying.pop(_answered(frame), None):
                 if subtype in _GUARDS and response.get("subtype") == "error":
-                    self.refusal = f"its new client refused {subtype}: {response.get('error')}"
+                    self.why_stopped = f"its new client refused {subtype}: {response.get('error')}"
                 return False
             request = as_object(self._open.pop(_answered(frame), {}).get("request"))
             if response.get("subtype") == "success" and _lasts(request):

@@ -50,7 +50,7 @@ class Frames(Output):
             self._take(line, objects.loads(line))
 
     def release(self, *, failed: bool = False) -> None:
-        frames, self._frames, self.in_doubt = self._frames, [], False
+        frames, self._frames, self.is_unjudged = self._frames, [], False
         for line, frame in frames:
             is_untrue = failed and kind_of(frame) == "result" and not frame.get("is_error")
             shown = frame | {"is_error": True} if is_untrue else frame
@@ -89,7 +89,7 @@ class Frames(Output):
             if usage := as_object(frame.get("message")).get("usage"):
                 self._usage[str(frame["message"].get("id"))] = usage
             if frame.get("error"):
-                self.in_doubt = True
+                self.is_unjudged = True
             elif self._frames and not self.is_moving:
                 self.release()  # the turn goes on after all
         if self._is_kept(frame):
@@ -101,13 +101,13 @@ class Frames(Output):
         """A good result may come after a failure: the client holds it while subagents work."""
         self.result, self._reopening, self._usage = frame, False, {}
         self._note_if_blocked(frame)
-        is_doubted = self._has_wrapped_up() or is_suspect(frame)
-        self.in_doubt |= is_doubted
-        is_settled = not (self.in_doubt or self.is_moving)
+        needs_judging = self._has_wrapped_up() or is_suspect(frame)
+        self.is_unjudged |= needs_judging
+        is_settled = not (self.is_unjudged or self.is_moving)
         is_behind = any(kind_of(held) == "result" for _, held in self._frames)
         if is_settled:
             self.release()
-        if is_settled or not (is_doubted or is_behind or frame.get("is_error")):
+        if is_settled or not (needs_judging or is_behind or frame.get("is_error")):
             self._pass(line, frame)
         else:
             self._frames.append((line, frame))
@@ -119,11 +119,11 @@ class Frames(Output):
             return True
         if kind in (TASK_END, "task_updated"):
             status = as_object(frame.get("patch")).get("status") or frame.get("status")
-            is_troubled = self.in_doubt or self.is_moving or self._frames
+            is_troubled = self.is_unjudged or self.is_moving or self._frames
             return bool(is_troubled) and status in ("failed", "killed", "stopped")
         if kind == "init" and any(kind_of(held) == TASK_END for _, held in self._frames):
             return True  # this turn is only for the report of that failure
-        return kind in _AFTERMATH and (self.in_doubt or self.is_moving)
+        return kind in _AFTERMATH and (self.is_unjudged or self.is_moving)
 
     def _only_reopens(self, line: bytes, frame: Object) -> bool:
         """A resumed client may also end an empty turn for each task that it has lost."""

@@ -284,7 +284,7 @@ class Keeper:
         self._dismiss_successor()
         self._tell_guard()
         if self.relay and not self.code:
-            if why := self.relay.refusal:
+            if why := self.relay.why_stopped:
                 self.relay.say(f"this job was stopped, since {why}")
             self.code = int(bool(why) or self.relay.has_failed)
         if self.code < 0:

@@ -32,12 +32,12 @@ class Output:
         self.to_caller, self.to_client = bytearray(), bytearray()
         # The client is being ended for a move.
         self.is_moving = False
-        # Something is held that only the core can release.
-        self.in_doubt = False
+        # A possible failure is held, which only the core can release.
+        self.is_unjudged = False
         # The client's latest result, or else its last line in that form.
         self.result: Object = {}
         # Why its work was not even begun, if so.
-        self.refusal: str | None = None
+        self.why_stopped: str | None = None
         self._held: list[bytes] = []
         self._wrapped_up = False
         # The results that earlier clients printed for this turn.
@@ -45,7 +45,7 @@ class Output:
 
     @property
     def asks_about(self) -> str | None:
-        return RESULT if self.in_doubt else None
+        return RESULT if self.is_unjudged else None
 
     @property
     def has_no_more_input(self) -> bool:
@@ -61,16 +61,16 @@ class Output:
             self._wrapped_up |= self._has_wrapped_up()
             # A move that is being prepared must not end a client that has answered.
             is_held = mailbox.HINT.read(self.launch).get("hold")
-            self.in_doubt |= self._wrapped_up or is_suspect(self.result) or bool(is_held)
+            self.is_unjudged |= self._wrapped_up or is_suspect(self.result) or bool(is_held)
             self._note_if_blocked(found or _as_text(lines))
         self._held.append(lines)
-        if not (self.in_doubt or self.is_moving):
+        if not (self.is_unjudged or self.is_moving):
             self.release()
 
     def release(self, *, failed: bool = False) -> None:
         """No move will take back what is held. `failed` is whether the turn stopped short."""
         held, self._held = b"".join(self._held), []
-        self.in_doubt = self._wrapped_up = False
+        self.is_unjudged = self._wrapped_up = False
         if not (self._earlier or failed):
             self.to_caller += held
             return
@@ -97,7 +97,7 @@ class Output:
             held.pop()
         self.to_caller += b"".join(held)
         self.launch, self._held, self.result = launch, [], {}
-        self.in_doubt = self.is_moving = self._wrapped_up = False
+        self.is_unjudged = self.is_moving = self._wrapped_up = False
 
     def _has_wrapped_up(self) -> bool:
         """A turn that was told to wrap up ends as a success, so the Stop hook leaves a mark."""
@@ -108,7 +108,7 @@ class Output:
 
     def _note_if_blocked(self, result: Object) -> None:
         """The client reports success for a prompt that a hook has turned away."""
-        self.refusal = "a hook of yours turned its prompt away" if is_blocked(result) else None
+        self.why_stopped = "a hook of yours turned its prompt away" if is_blocked(result) else None
 
     def _whole(self, result: Object, *, failed: bool) -> Object:
         """The result of the whole turn. The client carries only the cost over a resume."""
@@ -126,8 +126,8 @@ def is_suspect(result: Object) -> bool:
     if result.get("is_error"):
         return result.get("subtype") == "success"  # any other names a cause of the turn's own
     text = str(result.get("result"))
-    is_doubtful = not result.get("num_turns") and len(text) < _ERROR_CHARACTERS
-    return is_doubtful and _ALARMING.search(text) is not None
+    may_be_an_error = not result.get("num_turns") and len(text) < _ERROR_CHARACTERS
+    return may_be_an_error and _ALARMING.search(text) is not None
 
 
 def is_blocked(result: Object) -> bool:

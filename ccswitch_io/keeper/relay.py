@@ -116,10 +116,10 @@ class Relay:
         return self._unwritten or self._stopped_short or bool(self._output.result.get("is_error"))
 
     @property
-    def refusal(self) -> str | None:
+    def why_stopped(self) -> str | None:
         """Why the last prompt was turned away, for which the client reports success."""
         ours = mailbox.TURNED_AWAY.read(self._output.launch).get("why")
-        return ours or self._output.refusal
+        return ours or self._output.why_stopped
 
     def new_pipes(self) -> tuple[list[int], dict[int, int]]:
         return pipes(self.manner)
@@ -261,7 +261,7 @@ class Relay:
         output.is_moving = mailbox.MOVING.exists(output.launch)
         if output.is_moving and self._code is not None:
             signals.send(os.getpid(), signals.NUDGE)
-        elif was_moving and not (output.is_moving or output.in_doubt):
+        elif was_moving and not (output.is_moving or output.is_unjudged):
             output.release()  # the move has been given up
 
     def _attend(self) -> None:
@@ -294,7 +294,9 @@ class Relay:
         signs = (file.exists(launch) for file in (mailbox.HINT, mailbox.NOTICE, mailbox.CLIENT))
         if not (launch.endswith(".1") or any(signs)):
             return False  # its successor has failed, so the core does not know this launch
-        is_open = self._output.in_doubt or unconfirmed or (self._code and not self._stopped_short)
+        is_open = (
+            self._output.is_unjudged or unconfirmed or (self._code and not self._stopped_short)
+        )
         return bool(is_open) and spawn.can_step(mailbox.state_of(launch))
 
     def _ask_about(self, about: str | None) -> None:

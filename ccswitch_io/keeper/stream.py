@@ -64,7 +64,7 @@ class Stream(Frames):
 
     @property
     def asks_about(self) -> str | None:
-        if self.in_doubt:
+        if self.is_unjudged:
             return RESULT
         is_held = self._waiting and self._stage == _READY and self._needs_clearing
         return MESSAGE if is_held else None
@@ -72,7 +72,7 @@ class Stream(Frames):
     @property
     def has_no_more_input(self) -> bool:
         is_over = self._closed and not self._waiting and self._stage == _READY
-        return is_over or self._controls.refusal is not None
+        return is_over or self._controls.why_stopped is not None
 
     @property
     def _needs_clearing(self) -> bool:
@@ -100,7 +100,7 @@ class Stream(Frames):
 
     def _interrupt(self) -> None:
         self._interrupted = self._in_turn
-        if self.in_doubt and not self.is_moving:
+        if self.is_unjudged and not self.is_moving:
             self.release(failed=True)
 
     def _give_waiting(self) -> None:
@@ -112,7 +112,7 @@ class Stream(Frames):
         waiting, self._waiting = self._waiting, []
         for line, frame in waiting:
             is_prompt = frame.get("type") == "user"
-            if self.in_doubt or self._defers:
+            if self.is_unjudged or self._defers:
                 waits = is_prompt
             else:
                 waits = bool(self._waiting) or (is_prompt and self._needs_clearing)
@@ -272,7 +272,7 @@ class Stream(Frames):
     # A move
 
     def follow(self, launch: str) -> None:
-        self._has_failed = self.in_doubt
+        self._has_failed = self.is_unjudged
         super().follow(launch)
         again, told = self._controls.close()
         self.to_caller += told
@@ -281,8 +281,8 @@ class Stream(Frames):
 
     def _go_on(self) -> None:
         """Called once the new client is set up. Continues the turn that the move cut, if any."""
-        if self._controls.refusal:
-            self.refusal = self._controls.refusal
+        if self._controls.why_stopped:
+            self.why_stopped = self._controls.why_stopped
             return
         prompts, resumed = self._prompts, self._resumed
         owed = [name for name, each in prompts.items() if each.heard or name in resumed["heard"]]

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+import uuid
 from collections.abc import Sequence
 
 from attrs import evolve as replace
@@ -12,9 +13,10 @@ from attrs import evolve as replace
 from ccswitch_core.facts import Launch
 from ccswitch_core.rules import resume
 from ccswitch_io.adapters import processes
+from ccswitch_io.base import objects
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.base.objects import as_name
-from ccswitch_io.client import environment, resume_command, settings, sources
+from ccswitch_io.base.objects import as_name, as_object
+from ccswitch_io.client import arguments, environment, settings, sources
 from ccswitch_io.client.arguments import Arguments
 from ccswitch_io.client.route import Route
 from ccswitch_io.client.sources import Settings
@@ -24,10 +26,16 @@ from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record
 
 _NO_HISTORY = "CLAUDE_CODE_SKIP_PROMPT_HISTORY"
+_FIELDS = "--initialize-fields"
+_CHOOSING = ("-c", "--continue", "-r", "--resume", "--from-pr", "--teleport")
 
 
 def own_settings(home: Home, given: Arguments | None, folder: str) -> Settings:
-    """The command that the client prints on exit names an earlier launch's file, hooks and all."""
+    """The content of the user's `--settings`.
+
+    The command that the client prints on exit names an earlier launch's file, which has our hooks
+    too. For such a file, that launch's record gives the user's part.
+    """
     value = given.last("--settings") if given else None
     if value and os.path.dirname(value) == str(home.settings):
         name = os.path.basename(value).removesuffix(".json")
@@ -99,11 +107,65 @@ def launch(pid: int, record: Record, given: Arguments | None, *, kept: bool) -> 
 
 
 def _start(record: Record, given: Arguments) -> resume.Start:
-    needed = resume_command.needed_files(record.command[1:])
     no_history = sources.setter(Route.of_record(record).sources, _NO_HISTORY)
     return resume.Start(
         flags={flag.name for flag in given.flags},
         no_history=_NO_HISTORY if no_history else None,
-        read_once=[name for name in needed if resume_command.is_read_once(name)],
+        read_once=[name for name in given.needed_files if arguments.is_read_once(name)],
         has_tmux=record.tmux is not None,
     )
+
+
+# What the command line of a headless launch does not say
+
+
+def with_a_known_conversation(
+    launch: Launch, record: Record, route: Route
+) -> tuple[Launch, Record]:
+    """Names the conversation if hooks are off, since the client would then leave no word of it."""
+    given = arguments.parse(record.command[1:])
+    is_silent = sources.setting(route.sources, "disableAllHooks") or given.has("--safe-mode")
+    if launch.conversation or not is_silent:
+        return launch, record
+    if given.has(*_CHOOSING) and not given.has("--fork-session"):
+        return replace(launch, conversation=given.resumed), record
+    name, (program, *words) = str(uuid.uuid4()), record.command
+    command = [program, "--session-id", name, *words]
+    return replace(launch, conversation=name), replace(record, command=command)
+
+
+def with_settings_as_a_flag(command: Sequence[str], given: Arguments | None) -> Sequence[str]:
+    """The command, with any settings that an SDK sends in its first request as a `--settings`.
+
+    A client that gets them in that request would refuse our own `--settings`.
+    """
+    fields = ",".join(given.values(_FIELDS)).split(",") if given else []
+    if not (given and given.is_streamed and "settings" in fields):
+        return command
+    request = as_object(objects.loads(_first_line()).get("request"))
+    rest, others = given.without([_FIELDS]), ",".join(f for f in fields if f != "settings")
+    rest = rest.plus(_FIELDS, others) if others else rest
+    own = json.dumps(as_object(request.get("settings")))
+    return [command[0], *rest.plus("--settings", own).words]
+
+
+def _first_line() -> bytes:
+    """Peeks at standard input. A `cat` then feeds that with this line, and all that follows."""
+    start = b""
+    while b"\n" not in start and (block := os.read(0, 65536)):
+        start += block
+    reader, writer = os.pipe()
+    if not os.fork():
+        try:
+            os.dup2(writer, 1)
+            os.close(reader)
+            os.close(2)
+            with open(writer, "wb") as pipe:
+                pipe.write(start)
+            os.execv("/bin/cat", ["cat"])
+        finally:
+            os._exit(1)
+    os.dup2(reader, 0)
+    os.close(reader)
+    os.close(writer)
+    return start.partition(b"\n")[0]

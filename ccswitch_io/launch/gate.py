@@ -2,11 +2,13 @@
 
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple, NoReturn, TypeVar
 
 from attrs import evolve as replace
 
+from ccswitch_core.actions import Place
 from ccswitch_core.assess.pools import pool_of
 from ccswitch_core.facts import Priority
 from ccswitch_core.policy import Pool
@@ -18,7 +20,6 @@ from ccswitch_io.client import (
     program,
     settings,
     sources,
-    start,
     wrapper,
 )
 from ccswitch_io.client.arguments import Arguments
@@ -28,11 +29,12 @@ from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Exit, Problem, describe, printable, say
 from ccswitch_io.hook import fence, resumed
 from ccswitch_io.ipc import alive
-from ccswitch_io.launch import description, keeping, origins, own_login, programs
+from ccswitch_io.launch import description, keeping, origins, own_login
 from ccswitch_io.launch.admission import admit
 from ccswitch_io.restore import surroundings
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
+from ccswitch_io.store.launches import Record
 
 _SERVERS = ("tmux", "screen", "zellij", "byobu")
 _PRIORITIES = {each.value: each for each in Priority}
@@ -88,86 +90,130 @@ def run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
         raise SystemExit(problem.code) from None
 
 
-def _run(home: Home, command: Sequence[str], wishes: Wishes) -> NoReturn:
-    given = arguments.parse(command[1:]) if arguments.is_client(command[0]) else None
+def _run(home: Home, typed: Sequence[str], wishes: Wishes) -> NoReturn:
+    given = arguments.parse(typed[1:]) if arguments.is_client(typed[0]) else None
     if given and program.passed(os.environ):
-        start.become(command, os.environ)
+        program.become(typed, os.environ)
     if given and given.starts_no_session:
         if config_file.mentions_pools(home):
-            own_login.check_subcommand(command, given)
-        start.become(command, os.environ)
-    config, broken = config_file.in_force(home)
-    typed, command = command, programs.with_settings_as_a_flag(command, given)
-    given, confirms_settings = given and arguments.parse(command[1:]), command != typed
-    own = description.own_settings(home, given, os.getcwd())
-    route = Route.of(os.environ, os.getcwd(), given, own)
-    in_force = endpoint.of(home, config, route.sources)
-    terminal = os.ttyname(1) if os.isatty(1) else None
-    record = description.record(home, command, own, route, terminal)
-    record = origins.noted(config.policy, record, wishes.pool, origins.of_starter())
-    record = surroundings.noted(record)
-    launch = replace(
-        description.launch(os.getpid(), record, given, kept=given is not None),
-        pinned=wishes.pin,
-        confined=surroundings.confinement(record, os.getpid()),
-    )
-    place = None
-    if config.policy.pools:
-        record, launch, place = origins.bound(home, config.policy, record, launch, wishes.pool)
-    pool = pool_of(config.policy, launch)
-    usual = config.policy.pools.get(pool or "", Pool())
-    waits = usual.wait if wishes.wait is None else wishes.wait
-    launch = replace(launch, priority=wishes.priority or Priority(usual.priority), waits=waits)
-    chosen = own_login.chosen(home) if given and not wishes.account else None
-    cause, is_kept = route.no_token(in_force), chosen and not pool and own_login.is_kept(home)
-    if place and broken:
-        raise Problem(broken)
-    if place and given:
-        hooked = not (cause or is_kept or sources.setting(route.sources, "disableAllHooks"))
-        _check_for_pools(given, pool, hooked=hooked)
-    if cause:
-        _run_untouched(typed, wishes.account, pool, cause, _without_token(os.environ))
-    if chosen and is_kept:
-        _run_untouched(typed, None, None, chosen, os.environ)
-    if broken:
-        raise Problem(broken)
-    _check(config, command[0], wishes.account)
+            own_login.check_subcommand(typed, given)
+        program.become(typed, os.environ)
+    gate = _Gate(home, typed, given, wishes)
+    gate.check()
+    gate.start()
 
-    if given and record.headless and not launch.fixed:
-        launch, record = programs.with_a_known_conversation(launch, record, route)
-    placed, token = admit(home, config, launch, wishes.account)
-    lock = alive.hold(str(home.state), launch.session)
-    launch = placed.launch
-    folder = launches.folder_of(home, launch)
-    said = [*warnings(route, in_force)]
-    said += [f"{chosen}, but this session runs on {placed.account}"] if chosen else []
-    # A caller may parse both streams, so it is told only at a wall, if that will be seen here.
-    if given and launch.fixed and (given.has("--bg", "--background") or not record.headless):
-        said.append(f"this session cannot be moved: {launch.fixed}")
-    for warning in said:
-        say(warning)
-    if lock is not None:
-        os.set_inheritable(lock, True)
-    env = start.variables(folder, record, placed.account, token)
-    if given is None:
-        start.become(command, env)
 
-    keeping.fork(folder, record, lock, wishes.words, confirms_settings=confirms_settings)
-    words = record.command[1:]
-    try:
-        launches.write(folder, replace(record, child=processes.own()))
-        if place:
-            fence.note_checked(folder, place)
-        if said and not record.headless:
-            resumed.leave_notice(folder, printable(f"ccswitch: {'. '.join(said)}"))
-        ours = settings.write(folder, record, route, config.auto_continue_at_limit)
-        words = arguments.with_settings(words, ours)
-        wrapper.watch(folder, record, route, config)
-    except OSError as error:
-        if place:
-            raise Problem(f"its pool could not be kept: {describe(error)}") from None
-        say(f"this session cannot be moved: {describe(error)}")
-    start.become([command[0], *words], env)
+class _Gate:
+    """A new session, described as it is made. `given` is None if the command is not the client."""
+
+    def __init__(
+        self, home: Home, typed: Sequence[str], given: Arguments | None, wishes: Wishes
+    ) -> None:
+        self.home, self.typed, self.wishes = home, typed, wishes
+        self.config, self.broken = config_file.in_force(home)
+        self.command = description.with_settings_as_a_flag(typed, given)
+        self.given = given if self.command == typed else arguments.parse(self.command[1:])
+        own = description.own_settings(home, self.given, os.getcwd())
+        self.route = Route.of(os.environ, os.getcwd(), self.given, own)
+        self.address = endpoint.of(home, self.config, self.route.sources)
+        policy, terminal = self.config.policy, os.ttyname(1) if os.isatty(1) else None
+        record = description.record(home, self.command, own, self.route, terminal)
+        record = surroundings.noted(
+            origins.noted(policy, record, wishes.pool, origins.of_starter())
+        )
+        launch = replace(
+            description.launch(os.getpid(), record, self.given, kept=given is not None),
+            pinned=wishes.pin,
+            confined=surroundings.confinement(record, os.getpid()),
+        )
+        # Where there are pools: the conversation and the folders that decided this launch's.
+        self.place = None
+        if policy.pools:
+            record, launch, self.place = origins.bound(home, policy, record, launch, wishes.pool)
+        self.pool = pool_of(policy, launch)
+        usual = policy.pools.get(self.pool or "", Pool())
+        waits = usual.wait if wishes.wait is None else wishes.wait
+        self.record = record
+        self.launch = replace(
+            launch, priority=wishes.priority or Priority(usual.priority), waits=waits
+        )
+        self.login = own_login.chosen(home) if given and not wishes.account else None
+
+    def check(self) -> None:
+        """Returns only if the launch is to have an account. Others fail, or run unmanaged."""
+        cause = self.route.no_token(self.address)
+        keeps_login = self.login and not self.pool and own_login.is_kept(self.home)
+        if self.place and self.broken:
+            raise Problem(self.broken)
+        if self.place and self.given:
+            silent = cause or keeps_login or sources.setting(self.route.sources, "disableAllHooks")
+            _check_for_pools(self.given, self.pool, hooked=not silent)
+        if cause:
+            # A gate further up may have left an account's token here.
+            is_ours = environment.is_subscription_token(os.environ.get(environment.TOKEN, ""))
+            self._run_unmanaged(
+                cause, environment.without_token(os.environ) if is_ours else os.environ
+            )
+        if self.login and keeps_login:
+            self._run_unmanaged(self.login, os.environ)
+        if self.broken:
+            raise Problem(self.broken)
+        _check(self.config, self.command[0], self.wishes.account)
+
+    def _run_unmanaged(self, cause: str, env: Mapping[str, str]) -> NoReturn:
+        if account := self.wishes.account:
+            raise Problem(f"this launch cannot use --account {account}: {cause}")
+        if pool := self.pool:
+            raise Problem(
+                f"this launch belongs to pool {pool}, but cannot use its accounts: {cause}"
+            )
+        say(f"this launch gets no token and is not managed: {cause}")
+        program.become(self.typed, environment.without_session(env))
+
+    def start(self) -> NoReturn:
+        launch, record = self.launch, self.record
+        if self.given and record.headless and not launch.fixed:
+            launch, record = description.with_a_known_conversation(launch, record, self.route)
+        placed, token = admit(self.home, self.config, launch, self.wishes.account)
+        lock = alive.hold(str(self.home.state), launch.session)
+        folder = launches.folder_of(self.home, placed.launch)
+        for warning in (said := [*self._warnings(placed)]):
+            say(warning)
+        if lock is not None:
+            os.set_inheritable(lock, True)
+        env = program.variables(folder, record, placed.account, token)
+        if self.given is None:
+            program.become(self.command, env)
+        from_sdk = self.command != self.typed
+        keeping.fork(folder, record, lock, self.wishes.words, confirms_settings=from_sdk)
+        program.become([self.command[0], *self._prepare(folder, record, said)], env)
+
+    def _warnings(self, placed: Place) -> Iterator[str]:
+        yield from warnings(self.route, self.address)
+        if self.login:
+            yield f"{self.login}, but this session runs on {placed.account}"
+        # A caller may parse both streams, so it is told only at a wall, if that will be seen here.
+        given, why = self.given, placed.launch.fixed
+        if given and why and (given.has("--bg", "--background") or not self.record.headless):
+            yield f"this session cannot be moved: {why}"
+
+    def _prepare(self, folder: Path, record: Record, said: list[str]) -> list[str]:
+        """Writes the launch's files, and returns the client's arguments."""
+        words = record.command[1:]
+        try:
+            launches.write(folder, replace(record, child=processes.own()))
+            if self.place:
+                fence.note_checked(folder, self.place)
+            if said and not record.headless:
+                resumed.leave_notice(folder, printable(f"ccswitch: {'. '.join(said)}"))
+            ours = settings.write(folder, record, self.route, self.config.auto_continue_at_limit)
+            words = arguments.with_settings(words, ours)
+            wrapper.watch(folder, record, self.route, self.config)
+        except OSError as error:
+            if self.place:
+                raise Problem(f"its pool could not be kept: {describe(error)}") from None
+            say(f"this session cannot be moved: {describe(error)}")
+        return words
 
 
 def _check_for_pools(given: Arguments, pool: str | None, *, hooked: bool) -> None:
@@ -180,33 +226,12 @@ def _check_for_pools(given: Arguments, pool: str | None, *, hooked: bool) -> Non
         raise Problem(f"this launch belongs to pool {pool}, but --bg may run it on any account")
 
 
-def _run_untouched(
-    command: Sequence[str],
-    account: str | None,
-    pool: str | None,
-    cause: str,
-    env: Mapping[str, str],
-) -> NoReturn:
-    if account:
-        raise Problem(f"this launch cannot use --account {account}: {cause}")
-    if pool:
-        raise Problem(f"this launch belongs to pool {pool}, but cannot use its accounts: {cause}")
-    say(f"this launch gets no token and is not managed: {cause}")
-    start.become(command, environment.without_session(env))
-
-
-def _without_token(env: Mapping[str, str]) -> dict[str, str]:
-    """A gate further up may have left one here."""
-    ours = environment.is_subscription_token(env.get(environment.TOKEN, ""))
-    return {name: value for name, value in env.items() if not (ours and name == environment.TOKEN)}
-
-
-def _check(settings_now: Config, name: str, account: str | None) -> None:
-    accounts = settings_now.policy.accounts
+def _check(config: Config, name: str, account: str | None) -> None:
+    accounts = config.policy.accounts
     if os.path.basename(name) in _SERVERS:
         raise Problem(f"{name} would hand the token to every later pane; run ccswitch inside it")
     if account is not None:
-        settings_now.check_account(account)
+        config.check_account(account)
         if not accounts[account].enabled:
             raise Problem(f"{account} is disabled; to use it: ccswitch account enable {account}")
     if not accounts:

@@ -67,7 +67,7 @@ class _Running:
             self._ended.put((job, job.otherwise))
 
     def outcomes(self, *, of_all: bool = False) -> list[Event]:
-        """Waits until there are some, or no job is left. Others that follow soon come with them."""
+        """Waits for a job's events, and adds any that follow soon. Empty once no job is left."""
         events: list[Event] = []
         until_s = math.inf
         while self.deadlines:
@@ -134,7 +134,7 @@ def carry_out(home: Home, outcome: Outcome, *, writes: bool = True) -> list[Even
 
 
 def _jobs(home: Home, outcome: Outcome, action: Action, *, writes: bool) -> Iterator[Job]:
-    """Adapters are imported here: most steps need none, and httpx alone doubles their time."""
+    """The jobs that carry out an action. Most steps have none, so each imports what it needs."""
     if isinstance(action, do.OnlyLogged):
         return
     config, sessions = outcome.config, outcome.state.sessions
@@ -165,9 +165,9 @@ def _jobs(home: Home, outcome: Outcome, action: Action, *, writes: bool) -> Iter
             yield Job(partial(reopen.reopen, home, outcome.state, action), DISPATCH_S)
         case do.Notify():
             from ccswitch_io.adapters import notify
-            from ccswitch_io.move import look
+            from ccswitch_io.adapters.tmux import Tmux
 
-            servers = look.servers(home)
+            servers = {Tmux(*each) for each in launches.tmux_servers(home)}
             for delivery in notify.deliveries(action, config.notify_command, servers):
                 yield Job(delivery, NOTIFY_S)
         case do.WakeAt():

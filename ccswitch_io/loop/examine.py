@@ -8,7 +8,7 @@ from pathlib import Path
 from ccswitch_core.facts import Activity, Finding, Found
 from ccswitch_core.state import Session
 from ccswitch_io.base.files import read_object
-from ccswitch_io.client import locate, resume_command, transcript
+from ccswitch_io.client import arguments, locate, transcript
 from ccswitch_io.client.registry import Entry
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.store.launches import Record
@@ -64,7 +64,7 @@ def findings(
     ):
         yield Finding(what=Found.UNWRITTEN)
     folder = (entry and entry.folder) or record.folder
-    needed = map(os.path.expanduser, resume_command.needed_files(record.command[1:]))
+    needed = map(os.path.expanduser, arguments.parse(record.command[1:]).needed_files)
     for name in (folder, *(os.path.join(record.folder, name) for name in needed)):
         try:
             os.stat(name)

@@ -42,12 +42,11 @@ def changes(home: Home, state: State) -> Iterator[Event]:
 
 
 def clear_servers(home: Home) -> None:
-    """A tmux server that a session's editor, wrapper or command started has its token. Removes it.
+    """Removes the token from any tmux server that a session's editor, wrapper or command started.
 
     The account's name shows that the token came from the gate, so no token is read.
     """
-    records = filter(None, map(launches.record, home.launches.iterdir()))
-    servers = {Tmux(each.tmux, each.socket) for each in records if each.tmux and each.socket}
+    servers = {Tmux(*each) for each in launches.tmux_servers(home)}
     if program := shutil.which("tmux") or next((each.program for each in servers), None):
         servers.add(Tmux(program, default_socket(os.environ)))
     for tmux in {each.socket: each for each in servers if os.path.exists(each.socket)}.values():

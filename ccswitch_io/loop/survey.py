@@ -17,7 +17,7 @@ from ccswitch_core.fold.turn import essential_rows
 from ccswitch_core.state import Fate, Session, State, Trouble
 from ccswitch_io.adapters import processes
 from ccswitch_io.base.objects import as_text
-from ccswitch_io.client import skills, transcript
+from ccswitch_io.client import transcript
 from ccswitch_io.client.locate import Clients, registry_entry, transcript_of
 from ccswitch_io.client.registry import Entry
 from ccswitch_io.client.rows import TEXT_KEPT
@@ -132,6 +132,8 @@ class Survey:
             own = examine.own_turns(session, folder, path, entry, shared=shared, marks=self.writes)
             self.take(self._transcripts(session, conversation, path, start, own))
             if self.writes and not session.launch.fixed:
+                from ccswitch_io.client import skills  # a command that only looks needs none
+
                 rows = transcript.Own(path, start, session.run.since_ms)
                 skills.in_force(folder, record, rows, saves=True)
         if session.launch.is_job or session.launch.fixed:

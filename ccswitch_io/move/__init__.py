@@ -1,8 +1,10 @@
-"""A move, in its order: `look` at the terminal, `dispatch` the order, and `resume` in its place.
+"""A move, in its order.
 
-The successor makes its `checks` before the kill, and a move that can wait has a `rehearsal` too.
-At a prompt, `prompts` stops that first. After it, it reads the `aftermath` and goes on to
-`relaunch`, as does a lost session in the window from `reopen`. `keys` and `brief` carry over what
-the person typed and what the model was doing, `guards` what limited it, and `notice` says what was
-lost.
+1. `look` inspects the session's terminal, and `guards` finds what limits the client.
+2. `dispatch` gives the keeper its `orders`, which start the successor, `resume`.
+3. The successor makes its `checks`. A move that can wait has a `rehearsal`, in a `throwaway`.
+4. The successor ends the old client, reads the `aftermath`, and goes on to `relaunch`.
+
+`brief` tells the model what was cut, `notice` tells the person, and `headless` adds what a job or a
+stream needs.
 """

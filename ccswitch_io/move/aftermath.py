@@ -10,7 +10,7 @@ from ccswitch_core.fold.turn import read_turn
 from ccswitch_core.rules import resume
 from ccswitch_core.rules.resume import Prompt
 from ccswitch_io.client import background, hooks, transcript
-from ccswitch_io.move import brief, notice
+from ccswitch_io.move import brief
 from ccswitch_io.store.launches import Handover, Record
 
 
@@ -37,7 +37,7 @@ def read(path: Path | None, old: Record, handover: Handover, continue_prompt: st
     messages = [text for text in queued if not background.is_report(text)]
     turn = read_turn(own.latest_turn())
     notes = [*handover.notes, *brief.undelivered(queued)]
-    told = {"queued-message": notice.about_the_queue(messages)}
+    told = {"queued-message": _about_the_queue(messages)}
     folder = handover.works_in or old.folder
     if shell_folder := brief.shell_folder(own, folder):
         notes.append(f"Your shell was in {shell_folder}, and is now back in {folder}.")
@@ -68,3 +68,10 @@ def read(path: Path | None, old: Record, handover: Handover, continue_prompt: st
             "Your /compact is run again.",
         )
     return Cut(prompt, agents, notes, told, bool(prompt) and not resume.is_answered(turn))
+
+
+def _about_the_queue(messages: list[str]) -> str:
+    if not messages:
+        return ""
+    lost = ", without any image" if any("[Image #" in text for text in messages) else ""
+    return f"What you had queued is given to the model as text{lost}."

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ccswitch_io.base import clock
-from ccswitch_io.client import endpoint, program, resume_command
+from ccswitch_io.client import arguments, endpoint, program
 from ccswitch_io.client.route import Route
 from ccswitch_io.config import config_file, tokens
 from ccswitch_io.config.config_file import Config
@@ -41,7 +41,7 @@ def check_all_but_the_token(folder: Path, record: Record) -> tuple[Config, Route
     if lack := _lack(record.folder):
         raise Problem(f"its folder {lack}: {record.folder}")
     os.chdir(record.folder)
-    for name in resume_command.needed_files(record.command[1:]):
+    for name in arguments.parse(record.command[1:]).needed_files:
         if lack := _lack(os.path.expanduser(name)):
             raise Problem(f"a resume needs {name}, which {lack}")
     if not program.find(record.command[0], record.env):
@@ -62,7 +62,7 @@ def token(folder: Path, record: Record, config: Config, account: str) -> str:
 
 
 def _lack(path: str) -> str | None:
-    if resume_command.is_read_once(path):
+    if arguments.is_read_once(path):
         return "is gone"
     try:
         os.stat(path)

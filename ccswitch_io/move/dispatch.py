@@ -3,24 +3,29 @@
 import contextlib
 import json
 from collections.abc import Callable
+from pathlib import Path
 
 from attrs import evolve as replace
 
 from ccswitch_core.actions import Force, Moment, Respawn
 from ccswitch_core.events import Clock, Dispatched, Event, TokenChecked
 from ccswitch_core.evolve import fold
-from ccswitch_core.facts import Process
+from ccswitch_core.facts import Boundary, Process
+from ccswitch_core.fold.turn import read_turn
 from ccswitch_core.rules import last_check, rehearsal
-from ccswitch_core.state import Session, State
+from ccswitch_core.state import Phase, Session, State
 from ccswitch_io.adapters import processes
+from ccswitch_io.base import clock
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.client import children
-from ccswitch_io.client.locate import own_rows, start_again
+from ccswitch_io.client.hooks import STOPPED
+from ccswitch_io.client.locate import own_rows
+from ccswitch_io.client.resume_command import start_again
 from ccswitch_io.client.route import Route
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Problem, describe
 from ccswitch_io.ipc import mailbox, screen, spawn
-from ccswitch_io.move import brief, checks, look, notice, orders, prompts
+from ccswitch_io.move import brief, checks, look, notice, orders
 from ccswitch_io.move.look import Look
 from ccswitch_io.move.rehearsal import LIMIT_S, Rehearsal
 from ccswitch_io.store import installation, launches
@@ -29,6 +34,7 @@ from ccswitch_io.store.launches import Handover, Record
 
 # Gives the state with a fresh look at the session in it.
 Observe = Callable[[], State]
+_HOOKS_S, _WRITE_S = 16, 5
 
 
 def dispatch(home: Home, config: Config, intent: Respawn, observe: Observe) -> list[Event]:
@@ -142,14 +148,14 @@ class _Dispatch:
         return state, seen
 
     def _hand_over(self, session: Session, record: Record) -> Look:
-        """The slow reading comes first, so that the last look is as late as it can be."""
+        """Orders the kill. The slow reading comes first, to make the last look a late one."""
         intent, launch = self.intent, session.launch
         own = own_rows(self.old, record, intent.conversation, session.run.since_ms)
         if launch.is_job and not own:
             raise Problem("its conversation is not on disk")
         client = launches.client_pid(self.old, launch, record)
         if intent.moment is Moment.PROMPT:
-            prompts.await_other_hooks(self.old, session, record)
+            _await_other_hooks(self.old, session, record)
         notes = brief.unread(self.old)
         if intent.force is not Force.POLITE:
             prompt = session.run.held_prompt
@@ -157,7 +163,7 @@ class _Dispatch:
             notes += brief.cut_work(self.old, own, intent.cut_shells, hooks)
         state, seen = self._last_look(session, record)
         if intent.moment is Moment.PROMPT:
-            prompts.stop(self.old, session, record, intent.to)
+            _stop_prompt(self.old, session, record, intent.to)
             state, seen = self._last_look(session, record)
         # A key must not stop a move that the operator forced, or one that a prompt now waits for.
         heeds_keys = intent.force is not Force.FORCED and intent.moment is not Moment.PROMPT
@@ -182,3 +188,40 @@ class _Dispatch:
         )
         launches.write(self.new, handover)
         return seen
+
+
+def _held(session: Session) -> Boundary:
+    if session.run.held_prompt is None:
+        raise Problem("the session went on before the restart")
+    return session.run.held_prompt
+
+
+def _await_other_hooks(folder: Path, session: Session, record: Record) -> None:
+    """Waits for the user's own hooks to finish with the prompt that ours holds.
+
+    The client obeys the first hook that stops a prompt, and ignores any that blocks it later. So
+    ours must be the last, or a prompt that the user's hook forbids would be answered.
+    """
+    client, route = launches.client_pid(folder, session.launch, record), Route.of_record(record)
+    since_ms = _held(session).since_ms
+
+    def have_ended() -> bool:
+        running = children.hooks(client, folder, route, at_prompt=True)
+        return not any(hook.is_for(since_ms) for hook in running)
+
+    if not clock.until(have_ended, _HOOKS_S):
+        raise Problem("a hook of yours is still checking its prompt")
+
+
+def _stop_prompt(folder: Path, session: Session, record: Record, to: str) -> None:
+    """Has our hook stop the prompt that it holds, and returns once that prompt is on disk."""
+    prompt = _held(session)
+    reason = f"{STOPPED} {to}, where this prompt will be answered."
+    mailbox.STOP.of(prompt.id).write(folder, {"reason": reason})
+
+    def is_stopped() -> bool:
+        own = own_rows(folder, record, session.conversation or "", prompt.since_ms)
+        return own is not None and read_turn(own.latest_turn()).phase is Phase.UNANSWERED
+
+    if not clock.until(is_stopped, _WRITE_S):
+        raise Problem("its prompt was not stopped")

@@ -53,11 +53,6 @@ def server(record: Record | None) -> Tmux | None:
     return Tmux(record.tmux, record.socket) if record and record.tmux and record.socket else None
 
 
-def servers(home: Home) -> set[Tmux]:
-    """The servers of the launches that run, and of those that have just ended."""
-    return set(filter(None, (server(launches.record(path)) for path in home.launches.iterdir())))
-
-
 def inspect(home: Home, session: Session, *, writes: bool) -> list[Event]:
     launch = session.launch
     folder = launches.folder_of(home, launch)

@@ -45,10 +45,3 @@ def about_the_draft(home: Home, old: Path, seen: Look, *, prompted: bool) -> dic
             "a stashed draft or a /rewind, is lost."
         )
     return said
-
-
-def about_the_queue(messages: list[str]) -> str:
-    if not messages:
-        return ""
-    lost = ", without any image" if any("[Image #" in text for text in messages) else ""
-    return f"What you had queued is given to the model as text{lost}."

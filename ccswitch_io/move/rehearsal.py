@@ -20,7 +20,7 @@ from ccswitch_core.state import Session
 from ccswitch_io.base import clock, files
 from ccswitch_io.base.objects import as_object
 from ccswitch_io.client import choices, environment, program, resume_command, transcript, wrapper
-from ccswitch_io.client.locate import start_again, transcript_of
+from ccswitch_io.client.locate import transcript_of
 from ccswitch_io.client.route import KEY_HELPER
 from ccswitch_io.errors import Problem, describe, printable, without_tokens
 from ccswitch_io.ipc import mailbox
@@ -89,7 +89,9 @@ def ahead(home: Home, session: Session) -> list[Event]:
         if (record := launches.record(folder)) is None:
             raise Problem("the record of its launch is gone")
         with orders.alone(folder, wait_s=0):
-            rehearsal = Rehearsal(folder, session, start_again(session, folder, record)[0])
+            rehearsal = Rehearsal(
+                folder, session, resume_command.start_again(session, folder, record)[0]
+            )
             orders.run(home, launch, record, rehearsal.command, rehearsal.has_begun)
         return [rehearsal.result()]
     except orders.NotTaken:

@@ -16,10 +16,10 @@ from ccswitch_io.adapters import processes
 from ccswitch_io.client import (
     arguments,
     choices,
+    program,
     resume_command,
     settings,
     sources,
-    start,
     transcript,
     wrapper,
 )
@@ -149,4 +149,4 @@ def become(ready: Ready, account: str, argv: list[str]) -> NoReturn:
     if written := launches.record(folder):
         route = checked.route._replace(given=arguments.parse(argv[1:]))
         wrapper.watch(folder, written, route, checked.config)
-    start.become(argv, start.variables(folder, record, account, checked.token))
+    program.become(argv, program.variables(folder, record, account, checked.token))

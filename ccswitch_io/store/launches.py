@@ -152,6 +152,12 @@ def write(folder: Path, value: Record | Handover) -> None:
     (mailbox.RECORD if isinstance(value, Record) else mailbox.HANDOVER).write(folder, asdict(value))
 
 
+def tmux_servers(home: Home) -> set[tuple[str, str]]:
+    """The program and the socket for each launch that runs in tmux, or has just ended there."""
+    records = filter(None, map(record, home.launches.iterdir()))
+    return {(each.tmux, each.socket) for each in records if each.tmux and each.socket}
+
+
 def mark_moving(folder: Path) -> None:
     """Tells the keeper that its client's end is a move, and not the end of the session."""
     mailbox.MOVING.write(folder, {})

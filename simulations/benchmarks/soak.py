@@ -160,11 +160,14 @@ def _tick_until_it_has_moved(rig: Rig, move: str) -> None:
             rig.tick("--full", check=False)
             ticked = time.monotonic()
         finished = move == "polite" or len(rig.api.finished()) > 1
+        # `status` is costly, so it is asked only after a confirmation or a tick.
+        if not (finished and (rig.log("move-confirmed") or time.monotonic() - ticked < 1)):
+            return False
         on_beta = [
             each["state"] != "moving" and each["account"] == "beta"
             for each in rig.status()["sessions"]
         ]
-        return finished and on_beta == [True]
+        return on_beta == [True]
 
     rig.wait(moved, "the move", PATIENCE_S)
 

@@ -59,9 +59,9 @@ def test_short_flags_may_be_run_together():
     assert (given.last("-n"), given.last("--model"), given.plain) == ("work", "opus", ("hello",))
 
 
-def test_the_word_after_an_unknown_flag_is_in_doubt():
-    assert parse(["--new-flag", "fix it"]).doubtful.name == "--new-flag"
-    assert parse(["--new-flag", "value", "fix it"]).doubtful is None
+def test_the_word_after_an_unknown_flag_is_ambiguous():
+    assert parse(["--new-flag", "fix it"]).ambiguous.name == "--new-flag"
+    assert parse(["--new-flag", "value", "fix it"]).ambiguous is None
 
 
 WORD = st.sampled_from(["a", "fix it", "", "-"])
