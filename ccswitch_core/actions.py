@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import ClassVar
 
-from attrs import Factory, field
+from attrs import field
 
 from ccswitch_core.facts import Launch
 from ccswitch_core.units import INSTANT, RESET, WORDING
@@ -114,19 +114,6 @@ class Reason(StrEnum):
     RELAUNCH_FAILED = "relaunch-failed"
     RESUME_REFUSED = "resume-refused"
 
-    @classmethod
-    def _missing_(cls, value: object) -> "Reason | None":
-        """A newer version's reason is kept as it is, since the rest of its line still counts."""
-        if not isinstance(value, str):
-            return None
-        newer = str.__new__(cls, value)
-        newer._name_, newer._value_ = value, value
-        return newer
-
-    def __reduce_ex__(self, protocol: object) -> tuple[type["Reason"], tuple[str]]:
-        """Pickles by value, which a newer version's reason has too."""
-        return type(self), (self.value,)
-
 
 @frozen(kw_only=True)
 class Probe:
@@ -223,12 +210,14 @@ class Respawn:
     cut_agents: tuple[str, ...] = ()
     cut_shells: tuple[str, ...] = ()
     cut_messages: int = 0
-    # The log has this only where it is not the usual one.
-    force: Force = field(
-        default=Factory(lambda self: Force.URGENT if self.prompt else Force.POLITE, takes_self=True)
-    )
+    # If it is not given, a move that needs the continue prompt is urgent, and any other polite.
+    force: Force = None  # type: ignore[assignment]
     # A start is rehearsed first, and nothing is killed unless that reaches its prompt.
     rehearse: bool = False
+
+    def __attrs_post_init__(self) -> None:
+        if self.force is None:
+            object.__setattr__(self, "force", Force.URGENT if self.prompt else Force.POLITE)
 
 
 @frozen(kw_only=True)

@@ -402,16 +402,6 @@ class Checkpoint:
     state: State
 
 
-@frozen(kw_only=True)
-class Unknown:
-    """Stands in for what a newer version wrote. `what` names the part that is not known."""
-
-    TAG: ClassVar = "unknown"
-    what: str
-    # It came from a hook, and so was passed over when the step was first decided too.
-    spooled: bool = False
-
-
 SessionEvent = (
     Gone
     | WindowSeen
@@ -452,6 +442,5 @@ Event = (
     | MoveRequested
     | MoveWithdrawn
     | Checkpoint
-    | Unknown
     | SessionEvent
 )

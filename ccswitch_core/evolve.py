@@ -80,7 +80,7 @@ def evolve(state: State, entry: Event | Action) -> State:
             return replace(state, wake_ms=entry.at_ms)
         case on.Checkpoint():
             return entry.state
-        case on.PlaceRequested() | do.Refuse() | on.Unknown():
+        case on.PlaceRequested() | do.Refuse():
             return state
         case _:
             assert_never(entry)

@@ -105,14 +105,6 @@ def hook_starts_step(hook: str, hint: Fields | None, spooled: int) -> bool:
     return hook == "failure" or not hint or hint["wake_on_hook"] or spooled >= SPOOL_FULL
 
 
-def to_remind_of(awaited: list[str], back: list[str], reminded: bool) -> list[str]:
-    """The subagents that the model has not continued by the end of its turn.
-
-    It is reminded of them only once.
-    """
-    return [] if reminded else [agent for agent in awaited if agent not in back]
-
-
 def stall_ms(meter: Fields, hint: Fields, unread: int, now_ms: int, *, subagent: bool) -> int:
     """How long a thread at a boundary waits for the next reading before it goes on.
 

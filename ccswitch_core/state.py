@@ -263,7 +263,7 @@ class Spent:
     at_ms: int = field(metadata=INSTANT)
     killed: bool
     # It was made for a session that had stopped. Such restarts have limits of their own.
-    rescue: bool = False
+    rescue: bool
 
 
 class FirstReply(StrEnum):

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from pathlib import Path
-    from typing import BinaryIO
+    from typing import IO
 
     from ccswitch_io.base.objects import Object
 
@@ -136,7 +136,7 @@ def read_object(path: str | Path, *, strict: bool = False) -> Object:
         return {}
 
 
-def lines_backwards(file: BinaryIO, start: int, end: int, limit_bytes: int) -> Iterator[bytes]:
+def lines_backwards(file: IO[bytes], start: int, end: int, limit_bytes: int) -> Iterator[bytes]:
     """The lines between two offsets, last first. A line over the limit is given as empty."""
     pieces: list[bytes] = []
     length = 0

@@ -1,1 +1,4 @@
-"""The parsers of `ccswitch`, a module for each group of subcommands. Nothing imports them."""
+"""The command line: `parser` says how a command is declared, and each other module is a group.
+
+A command imports what it needs only when it runs, so that the others start fast.
+"""

@@ -1,51 +1,34 @@
-"""`ccswitch`: parses the command line and runs one subcommand."""
+"""`ccswitch`: parses the command line and runs one command."""
 
-import argparse
 import io
 import sys
-from collections.abc import Sequence
-from importlib import import_module
 
 import ccswitch_io.base.startup  # noqa: F401
 from ccswitch_io import __version__
-from ccswitch_io.cli.parser import Parser
+from ccswitch_io.cli import everyday, history, setup, steering
+from ccswitch_io.cli.parser import COMMANDS, Args, Parser, add_commands, argument, command
 from ccswitch_io.errors import Exit, reported
+from ccswitch_io.ui import output
 
-_GROUPS = (
-    "setup",
-    "accounts",
-    "gate",
-    "seeing",
-    "history",
-    "steering",
-    "restore",
-    "config",
-    "drills",
-    "completion",
+_GROUPS = {
+    "Every day": everyday.NAMES,
+    "Steering": steering.NAMES,
+    "Looking back": history.NAMES,
+    "Setting up": (*setup.NAMES, "completion"),
+}
+_ABOUT = (
+    "ccswitch keeps Claude Code sessions from being stopped by a usage limit while another of your "
+    "accounts has room."
 )
-# These run often, and building every other parser is a twentieth of their time.
-_HURRIED = {"exec": ("gate",), "moving": ("gate",), "status": ("seeing",)}
-_EPILOG = """to begin:
-  claude setup-token                 once for each account
-  ccswitch account add work          paste its token
-  ccswitch exec -- claude            in any terminal
-
-`ccswitch COMMAND --help` has examples."""
 
 
-def build(groups: Sequence[str] = _GROUPS) -> Parser:
-    parser = Parser(
-        prog="ccswitch",
-        description="Keeps Claude Code sessions from being stopped by a usage limit\n"
-        "while another of your accounts has room.",
-        epilog=_EPILOG,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
+def build(only: str = "") -> Parser:
+    """The parser of the command with that name or, if there is none, of every command."""
+    names = [name for group in _GROUPS.values() for name in group]
+    parser = Parser(prog="ccswitch", allow_abbrev=False)
+    parser.format_help = _help  # type: ignore[method-assign]
     parser.add_argument("--version", action="version", version=f"ccswitch {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for group in groups:
-        import_module(f"ccswitch_io.cli.{group}").register(commands)
+    add_commands(parser, [only] if only in names else names)
     return parser
 
 
@@ -56,10 +39,34 @@ def main() -> int:
 
 
 def _run() -> int:
-    parser = build(_HURRIED.get("".join(sys.argv[1:2]), _GROUPS))
-    # `completion` describes the whole parser.
-    args = parser.parse_args(namespace=argparse.Namespace(parser=parser))
-    if "run" not in args:
+    parser = build(*sys.argv[1:2])
+    if "run" not in (args := parser.parse_args()):
         parser.print_help()
         return Exit.OK
-    return int(args.run(args))
+    return args.run(args) or Exit.OK
+
+
+def _help() -> str:
+    """The commands in their groups. argparse would give them in one long list."""
+    lines = ["usage: ccswitch [-h] [--version] COMMAND", "", output.wrapped(_ABOUT, "", "")]
+    widest = max(len(name) for group in _GROUPS.values() for name in group)
+    for title, names in _GROUPS.items():
+        lines += ["", title, *output.table([(n.ljust(widest), COMMANDS[n].summary) for n in names])]
+    closing = "To begin, run `ccswitch init`. For a command's examples, add --help to it."
+    return "\n".join([*lines, "", output.wrapped(closing, "", ""), ""])
+
+
+@command(
+    "completion",
+    "print a completion script for a shell",
+    argument("shell", choices=("bash", "zsh", "fish", "tcsh")),
+    examples="""
+        eval "$(ccswitch completion bash)"
+        ccswitch completion zsh > "${fpath[1]}/_ccswitch"
+        ccswitch completion fish > ~/.config/fish/completions/ccswitch.fish
+    """,
+)
+def _completion(args: Args) -> None:
+    import shtab
+
+    print(shtab.complete(build(), shell=args.shell))

@@ -1,13 +1,59 @@
-"""What every subcommand's parser has in common."""
+"""The table of commands, and the parsers that are made from it."""
 
 import argparse
 import textwrap
 from collections.abc import Callable
-from typing import Any, NoReturn, Protocol
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from ccswitch_io.errors import Problem
 
 Args = argparse.Namespace
+Argument = tuple[tuple[str, ...], dict[str, Any]]
+# Returns the exit code. None means success.
+_Run = TypeVar("_Run", bound=Callable[[Args], int | None])
+
+
+class Command(NamedTuple):
+    summary: str
+    arguments: tuple[Argument, ...]
+    details: str
+    examples: str
+    run: Callable[[Args], int | None]
+
+
+# By name. That of a subcommand has two words, such as `account add`.
+COMMANDS: dict[str, Command] = {}
+
+
+def command(
+    name: str, summary: str, *arguments: Argument, details: str = "", examples: str = ""
+) -> Callable[[_Run], _Run]:
+    """Declares the decorated function as a command. Its `args.name` is this name."""
+
+    def declare(run: _Run) -> _Run:
+        COMMANDS[name] = Command(summary, arguments, details, examples, run)
+        return run
+
+    return declare
+
+
+def family(name: str, summary: str) -> None:
+    """Declares a command that only holds subcommands."""
+
+    @command(name, summary)
+    def _alone(_: Args) -> NoReturn:
+        raise Problem(f"a subcommand is needed (see: ccswitch {name} --help)")
+
+
+def argument(*names: str, **options: Any) -> Argument:
+    return names, options
+
+
+def switch(names: str, summary: str) -> Argument:
+    return argument(*names.split(), action="store_true", help=summary)
+
+
+JSON = switch("--json", "print JSON, for scripts")
 
 
 class Parser(argparse.ArgumentParser):
@@ -15,34 +61,23 @@ class Parser(argparse.ArgumentParser):
         raise Problem(f"{message} (see: {self.prog} --help)")
 
 
-class Commands(Protocol):
-    """What `add_subparsers` returns. argparse has no public name for its class."""
-
-    def add_parser(self, name: str, **options: Any) -> Parser: ...
-
-
-def add(
-    commands: Commands,
-    name: str,
-    summary: str,
-    run: Callable[[Args], int] | None = None,
-    *,
-    details: str = "",
-    examples: str = "",
-) -> Parser:
-    """A subcommand. Its `run` imports what it needs, so that the others start fast."""
-    parser = commands.add_parser(
-        name,
-        help=summary,
-        description=textwrap.fill(f"{summary[0].upper()}{summary[1:]}. {details}", 78),
-        epilog=examples
-        and "examples:\n" + textwrap.indent(textwrap.dedent(examples).strip(), "  "),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
-    parser.set_defaults(run=run or (lambda _: parser.error("a subcommand is needed")))
-    return parser
-
-
-def add_json(parser: Parser) -> None:
-    parser.add_argument("--json", action="store_true", help="print JSON, for scripts")
+def add_commands(parser: Parser, names: list[str]) -> None:
+    """Adds these commands to the parser, each with its subcommands."""
+    metavar = "SUBCOMMAND" if " " in names[0] else "COMMAND"
+    choices = parser.add_subparsers(title=f"{metavar.lower()}s", metavar=metavar)
+    for name in names:
+        summary, arguments, details, examples, run = COMMANDS[name]
+        own = choices.add_parser(
+            name.split()[-1],
+            help=summary,
+            description=textwrap.fill(f"{summary[0].upper()}{summary[1:]}. {details}", 78),
+            epilog=examples
+            and "examples:\n" + textwrap.indent(textwrap.dedent(examples).strip(), "  "),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        own.set_defaults(name=name, run=run)
+        for flags, options in arguments:
+            own.add_argument(*flags, **options)
+        if inner := [each for each in COMMANDS if each.startswith(f"{name} ")]:
+            add_commands(own, inner)

@@ -1,156 +1,62 @@
-"""`init`, `service`, `shim`, `doctor` and `uninstall`."""
+"""The commands that set ccswitch up, try it out, and take it away."""
 
 import argparse
+import json
 import sys
 from pathlib import Path
 
-from ccswitch_io.cli.parser import Args, Commands, Parser, add, add_json
-from ccswitch_io.errors import Exit, printable
+from ccswitch_io.cli.parser import JSON, Args, Argument, argument, command, family, switch
+from ccswitch_io.errors import Problem, printable
 from ccswitch_io.store.home import Home
+from ccswitch_io.ui import output
+
+NAMES = ("init", "account", "config", "service", "shim", "demo", "fleet-e2e", "uninstall")
+_ACCOUNT = argument("account", metavar="name")
+_KEY = argument(
+    "key", metavar="KEY", help="such as switch_at, accounts.NAME.size or pools.NAME.folders"
+)
+_MANAGER = (
+    switch("--launchd", "use launchd (the default on macOS)"),
+    switch("--systemd", "use systemd (the default elsewhere)"),
+)
 
 
-def register(commands: Commands) -> None:
-    _register_init(commands)
-    _register_service(commands)
-    _register_shim(commands)
-    doctor = add(
-        commands,
-        "doctor",
-        "check the set-up, and name the fix for each fault",
-        _doctor,
-        details="It makes no request and writes nothing, but it runs each token_command. "
-        "Exits 1 if there is a problem, and 0 if there are only warnings.",
-        examples="""
-            ccswitch doctor
-            ccswitch doctor --json | jq '.findings[] | select(.level == "problem")'
-        """,
-    )
-    add_json(doctor)
-    _register_uninstall(commands)
+def _manager(args: Args) -> str | None:
+    if args.launchd and args.systemd:
+        raise Problem("give either --launchd or --systemd")
+    return "launchd" if args.launchd else "systemd" if args.systemd else None
 
 
-def _register_init(commands: Commands) -> None:
-    parser = add(
-        commands,
-        "init",
-        "set up accounts, the service and your shell",
-        _init,
-        details="It is safe to run again. It edits no shell file and no setting of Claude "
-        "Code's, and without a terminal it asks nothing.",
-        examples="""
-            ccswitch init
-            ccswitch init --yes --account work=work.token --account home=- <home.token
-            ccswitch init --yes --no-probe --token-command 'work=pass show claude/work'
-        """,
-    )
-    parser.add_argument("-y", "--yes", action="store_true", help="ask nothing; take the defaults")
-    for flag, metavar, summary in (
-        ("--account", "NAME=FILE", "add an account whose token is in FILE (- for standard input)"),
-        ("--token-command", "NAME=COMMAND", "add an account whose token COMMAND prints"),
-    ):
-        parser.add_argument(flag, action="append", default=[], metavar=metavar, help=summary)
-    parser.add_argument("--replace", action="store_true", help="let those replace older tokens")
-    for flag, summary in (
-        ("--probe", "read usage with one-token requests (default: as it is, at first on)"),
-        ("--service", "install the service (default: yes, if the system has a manager)"),
-        ("--shim", "put a `claude` on PATH that goes through ccswitch (default: ask, else no)"),
-        ("--drill", "run `fleet-e2e --switch --live` at the end (default: no)"),
-    ):
-        parser.add_argument(flag, action=argparse.BooleanOptionalAction, help=summary)
-    _add_manager(parser)
+def _pair(flag: str, metavar: str, summary: str) -> Argument:
+    return argument(flag, action="append", default=[], metavar=metavar, help=summary)
 
 
-def _register_service(commands: Commands) -> None:
-    group = add(commands, "service", "run the tick every minute, with launchd or systemd")
-    verbs = group.add_subparsers(title="subcommands", metavar="SUBCOMMAND")
-    for verb, summary, run, details in (
-        (
-            "install",
-            "write the job and start it",
-            _install,
-            "Run it again after you move ccswitch, or change PATH or a proxy. It also sends probes "
-            "to this shell's ANTHROPIC_BASE_URL, unless that has a key of its own. "
-            "With neither manager, keep `ccswitch-tick --loop` running instead.",
-        ),
-        ("uninstall", "stop the job and remove it", _uninstall, "Tokens, config and log are kept."),
-        ("status", "say whether the job runs", _status, "Exits 1 if it does not."),
-        ("print", "write the job's definition to standard output", _print, "It works anywhere."),
-    ):
-        examples = f"ccswitch service {verb}\nccswitch service {verb} --launchd"
-        parser = add(verbs, verb, summary, run, details=details, examples=examples)
-        _add_manager(parser)
-        if run is _status:
-            add_json(parser)
+def _yes_or_no(flag: str, summary: str) -> Argument:
+    return argument(flag, action=argparse.BooleanOptionalAction, help=summary)
 
 
-def _register_shim(commands: Commands) -> None:
-    group = add(commands, "shim", "put a `claude` on PATH that goes through ccswitch")
-    verbs = group.add_subparsers(title="subcommands", metavar="SUBCOMMAND")
-    parser = add(
-        verbs,
-        "install",
-        "write the shim",
-        _install_shim,
-        details="Scripts, `tmux new-window claude` and cron reach it, which an alias does not. If "
-        "ccswitch is broken or gone, it runs the real client. Run this again after you move "
-        "ccswitch.",
-        examples="ccswitch shim install\nccswitch shim install --dir ~/scripts",
-    )
-    parser.add_argument(
-        "--dir",
-        type=Path,
-        help="default: ~/.local/bin or ~/bin if it comes before the client on PATH, "
-        "or else a folder of ccswitch's",
-    )
-    add(verbs, "uninstall", "remove the shim", _uninstall_shim, examples="ccswitch shim uninstall")
-
-
-def _register_uninstall(commands: Commands) -> None:
-    parser = add(
-        commands,
-        "uninstall",
-        "remove the service and the shim, and say what is left to do",
-        _uninstall_all,
-        details="It deletes what was kept to restore lost sessions. It keeps tokens, config and "
-        "log, ends no session and edits no shell file. It is safe to run again. Exits 1 if a part "
-        "failed.",
-        examples="ccswitch uninstall\nccswitch uninstall --purge",
-    )
-    parser.add_argument(
-        "--purge", action="store_true", help="delete tokens, config and log too, if no session runs"
-    )
-
-
-def _uninstall_all(args: Args) -> int:
-    from ccswitch_io.operate import uninstall
-
-    return uninstall.run(Home.locate(), purge=args.purge)
-
-
-def _install_shim(args: Args) -> int:
-    from ccswitch_io.operate import shim
-
-    shim.explain(shim.install(Home.locate(), args.dir))
-    return Exit.OK
-
-
-def _uninstall_shim(_: Args) -> int:
-    from ccswitch_io.operate import shim
-
-    removed = [f"Removed {printable(str(path))}." for path in shim.uninstall(Home.locate())]
-    print("\n".join(removed) or "There is no shim.")
-    return Exit.OK
-
-
-def _add_manager(parser: Parser) -> None:
-    either = parser.add_mutually_exclusive_group()
-    for name, default in (("launchd", "on macOS"), ("systemd", "elsewhere")):
-        summary = f"use {name} (the default {default})"
-        either.add_argument(
-            f"--{name}", dest="manager", action="store_const", const=name, help=summary
-        )
-
-
+@command(
+    "init",
+    "set up accounts, the service and your shell",
+    switch("-y --yes", "ask nothing; take the defaults"),
+    _pair("--account", "NAME=FILE", "add an account whose token is in FILE (- for standard input)"),
+    _pair("--token-command", "NAME=COMMAND", "add an account whose token COMMAND prints"),
+    switch("--replace", "let those replace older tokens"),
+    _yes_or_no("--probe", "read usage with one-token requests (default: as it is, at first on)"),
+    _yes_or_no("--service", "install the service (default: yes, if the system has a manager)"),
+    _yes_or_no(
+        "--shim", "put a `claude` on PATH that goes through ccswitch (default: ask, else no)"
+    ),
+    _yes_or_no("--drill", "run `fleet-e2e --switch --live` at the end (default: no)"),
+    *_MANAGER,
+    details="It is safe to run again. It edits no shell file and no setting of Claude "
+    "Code's, and without a terminal it asks nothing.",
+    examples="""
+        ccswitch init
+        ccswitch init --yes --account work=work.token --account home=- <home.token
+        ccswitch init --yes --no-probe --token-command 'work=pass show claude/work'
+    """,
+)
 def _init(args: Args) -> int:
     from ccswitch_io.operate import init, service
 
@@ -163,7 +69,7 @@ def _init(args: Args) -> int:
         service=args.service,
         shim=args.shim,
         drill=args.drill,
-        manager=service.choose(args.manager),
+        manager=service.choose(_manager(args)),
     )
     return init.run(Home.locate(), choices, _live_drill)
 
@@ -174,36 +80,257 @@ def _live_drill() -> None:
     live.run(moves=True)
 
 
-def _install(args: Args) -> int:
+family("account", "add, list, remove, enable and disable accounts")
+
+
+@command(
+    "account add",
+    "store the token that `claude setup-token` printed",
+    _ACCOUNT,
+    switch("--replace", "give an account a new token"),
+    details="It is asked for at a hidden prompt, or read from a pipe.",
+    examples="""
+        ccswitch account add work
+        pbpaste | ccswitch account add work --replace
+    """,
+)
+def _add_account(args: Args) -> None:
+    from ccswitch_io.operate import accounts
+
+    replaced = accounts.add(
+        Home.locate(), args.account, accounts.ask_for_token, replace=args.replace
+    )
+    print(f"{'Replaced the token of' if replaced else 'Added'} {args.account}.")
+
+
+@command("account list", "list the accounts and where their tokens come from", JSON)
+def _list_accounts(args: Args) -> None:
+    from ccswitch_io.operate import accounts
+
+    listed = accounts.listing(Home.locate())
+    if args.json:
+        output.print_json({"accounts": listed})
+    else:
+        print("\n".join(accounts.as_text(listed)))
+
+
+@command("account remove", "forget an account and delete its token", _ACCOUNT)
+def _remove_account(args: Args) -> None:
+    from ccswitch_io.operate import accounts
+
+    accounts.remove(Home.locate(), args.account)
+    print(f"Removed {args.account}. Any session on it leaves when it is next idle.")
+
+
+@command("account disable", "give an account no new sessions, and drain it politely", _ACCOUNT)
+@command("account enable", "let an account take sessions again", _ACCOUNT)
+def _enable_account(args: Args) -> None:
+    from ccswitch_io.operate import accounts
+
+    accounts.set_enabled(Home.locate(), args.account, enabled := args.name == "account enable")
+    drained = f"Disabled {args.account}. Any session on it leaves when it is next idle."
+    print(f"Enabled {args.account}." if enabled else drained)
+
+
+family("config", "show and change the settings")
+
+
+@command("config show", "print every setting in force, defaults included", JSON)
+def _show_config(args: Args) -> None:
+    from ccswitch_io.config import config_keys
+
+    table = config_keys.table(home := Home.locate())
+    if args.json:
+        output.print_json({"path": str(home.config), "config": table})
+    else:
+        print(f"# {printable(str(home.config))}\n{config_keys.as_toml(table)}", end="")
+
+
+@command("config get", "print one setting", _KEY, JSON, examples="ccswitch config get switch_at")
+def _get_setting(args: Args) -> None:
+    from ccswitch_io.config import config_keys
+
+    value = config_keys.get(Home.locate(), args.key)
+    if args.json:
+        output.print_json({"key": args.key, "value": value})
+    elif value is not None:
+        print(value if isinstance(value, str) else json.dumps(value))
+
+
+@command("config unset", "go back to a setting's default", _KEY)
+@command(
+    "config set",
+    "change one setting, keeping the file's comments",
+    _KEY,
+    argument("value", metavar="VALUE"),
+    details="Running sessions feel it at once.",
+    examples="""
+        ccswitch config set switch_at 0.75
+        ccswitch config set accounts.work.size 4
+        ccswitch config set pools.work.accounts work,team
+    """,
+)
+def _change_setting(args: Args) -> None:
+    from ccswitch_io.config import config_keys
+    from ccswitch_io.operate import accounts
+
+    config_keys.put(home := Home.locate(), args.key, getattr(args, "value", None))
+    accounts.nudge(home)
+    value = config_keys.get(home, args.key)
+    shown = "is not set" if value is None else f"= {json.dumps(value, ensure_ascii=False)}"
+    print(printable(f"{args.key} {shown}"))
+
+
+family("service", "run the tick every minute, with launchd or systemd")
+
+
+@command(
+    "service install",
+    "write the job and start it",
+    *_MANAGER,
+    details="Run it again after you move ccswitch, or change PATH or a proxy. It also sends probes "
+    "to this shell's ANTHROPIC_BASE_URL, unless that has a key of its own. "
+    "With neither manager, keep `ccswitch-tick --loop` running instead.",
+    examples="ccswitch service install",
+)
+def _install_service(args: Args) -> None:
     from ccswitch_io.operate import service
 
-    service.install(Home.locate(), service.choose(args.manager))
-    return Exit.OK
+    service.install(Home.locate(), service.choose(_manager(args)))
 
 
-def _uninstall(args: Args) -> int:
+@command(
+    "service uninstall",
+    "stop the job and remove it",
+    *_MANAGER,
+    details="Tokens, config and log are kept.",
+)
+def _uninstall_service(args: Args) -> None:
     from ccswitch_io.operate import service
 
-    service.uninstall(Home.locate(), service.choose(args.manager))
-    return Exit.OK
+    service.uninstall(Home.locate(), service.choose(_manager(args)))
 
 
-def _print(args: Args) -> int:
+@command(
+    "service status", "say whether the job runs", *_MANAGER, JSON, details="Exits 1 if it does not."
+)
+def _service_status(args: Args) -> int:
+    from ccswitch_io.operate import service
+    from ccswitch_io.operate.doctor import examine
+
+    return examine.service_status(Home.locate(), service.choose(_manager(args)), as_json=args.json)
+
+
+@command(
+    "service print",
+    "write the job's definition to standard output",
+    *_MANAGER,
+    details="It works on any system.",
+    examples="ccswitch service print --launchd",
+)
+def _print_service(args: Args) -> None:
     from ccswitch_io.operate import service
 
     # As bytes, since a definition is UTF-8 whatever the locale.
-    sys.stdout.buffer.write(service.definition(Home.locate(), service.choose(args.manager)))
-    return Exit.OK
+    sys.stdout.buffer.write(service.definition(Home.locate(), service.choose(_manager(args))))
 
 
-def _status(args: Args) -> int:
-    from ccswitch_io.operate import service
-    from ccswitch_io.operate.doctor import examine
-
-    return examine.service_status(Home.locate(), service.choose(args.manager), as_json=args.json)
+family("shim", "put a `claude` on PATH that goes through ccswitch")
 
 
-def _doctor(args: Args) -> int:
-    from ccswitch_io.operate.doctor import examine
+@command(
+    "shim install",
+    "write the shim",
+    argument(
+        "--dir",
+        type=Path,
+        help="default: ~/.local/bin or ~/bin if it comes before the client on PATH, "
+        "or else a folder of ccswitch's",
+    ),
+    details="Scripts, `tmux new-window claude` and cron reach it, which an alias does not. If "
+    "ccswitch is broken or gone, it runs the real client. Run this again after you move ccswitch.",
+    examples="ccswitch shim install\nccswitch shim install --dir ~/scripts",
+)
+def _install_shim(args: Args) -> None:
+    from ccswitch_io.operate import shim
 
-    return examine.doctor(Home.locate(), as_json=args.json)
+    shim.explain(shim.install(Home.locate(), args.dir))
+
+
+@command("shim uninstall", "remove the shim")
+def _uninstall_shim(_: Args) -> None:
+    from ccswitch_io.operate import shim
+
+    removed = [f"Removed {printable(str(path))}." for path in shim.uninstall(Home.locate())]
+    print("\n".join(removed) or "There is no shim.")
+
+
+@command(
+    "demo",
+    "watch a small fleet run into a limit and be moved",
+    details="Real clients work in a private tmux server against a stand-in API, so no "
+    "account is needed. It takes about a minute, and leaves nothing behind.",
+)
+def _demo(_: Args) -> None:
+    from ccswitch_io.drill.demo import command as demo
+
+    demo.run()
+
+
+def _rounds(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
+    return int(text)
+
+
+@command(
+    "fleet-e2e",
+    "prove that a session can be moved, with the `claude` on PATH",
+    argument(
+        "--switch",
+        action="store_true",
+        required=True,
+        help="drill a move while idle, at a prompt and in mid-turn, and a heal from the wall",
+    ),
+    argument("--repeat", type=_rounds, default=1, metavar="N", help="pass N in a row"),
+    switch(
+        "--live",
+        "instead, move one throwaway session between two of your real accounts, and "
+        "back in mid-turn; it costs three short turns",
+    ),
+    switch("--no-moves", "the control: with moves paused, it must fail"),
+    details="It runs in a scratch home and a private tmux server, and leaves your fleet "
+    "alone. Unless --live is given, the API is a stand-in and no account is needed. "
+    "Exits 1 if a step fails.",
+    examples="""
+        ccswitch fleet-e2e --switch
+        ccswitch fleet-e2e --switch --repeat 4
+        ccswitch fleet-e2e --switch --live
+    """,
+)
+def _fleet_e2e(args: Args) -> None:
+    from ccswitch_io.drill.fleet_e2e import live
+    from ccswitch_io.drill.fleet_e2e import switch as scripted
+
+    drill = live.run if args.live else scripted.run
+    for number in range(1, args.repeat + 1):
+        if args.repeat > 1:
+            print(f"Round {number} of {args.repeat}", flush=True)
+        drill(moves=not args.no_moves)
+    rounds = f" {args.repeat} times in a row" if args.repeat > 1 else ""
+    print(f"Passed{rounds}, {'on your accounts' if args.live else 'against a stand-in API'}.")
+
+
+@command(
+    "uninstall",
+    "remove the service and the shim, and say what is left to do",
+    switch("--purge", "delete tokens, config and log too, if no session runs"),
+    details="It deletes what was kept to restore lost sessions. It keeps tokens, config and "
+    "log, ends no session and edits no shell file. It is safe to run again. Exits 1 if a part "
+    "failed.",
+    examples="ccswitch uninstall\nccswitch uninstall --purge",
+)
+def _uninstall(args: Args) -> int:
+    from ccswitch_io.operate import uninstall
+
+    return uninstall.run(Home.locate(), purge=args.purge)

@@ -4,6 +4,7 @@ from ccswitch_core import actions as do
 from ccswitch_core import events as on
 from ccswitch_core.facts import Loss, Reading
 from ccswitch_core.rules import restore
+from ccswitch_core.state import Session
 from ccswitch_core.units import percent
 from ccswitch_io.base.clock import rfc3339
 from ccswitch_io.errors import printable
@@ -32,9 +33,20 @@ def session_of(entry: Entry) -> str | None:
     return getattr(entry, "session", None)
 
 
-def text(entry: Entry, *, detail: bool = False, label: str | None = None) -> str | None:
-    """None for housekeeping. With `detail`, readings and holds count too.
+def sessions_in(entry: Entry) -> list[Session]:
+    """The sessions that the entry describes well enough to label them, with no state to help."""
+    if isinstance(entry, on.Checkpoint):
+        lost = (each.session for each in entry.state.lost.values())
+        return [*entry.state.sessions.values(), *lost]
+    if isinstance(entry, do.Place | on.PlaceRequested | on.Launched):
+        return [Session(launch=entry.launch, account="")]
+    return []
 
+
+def text(entry: Entry, *, detail: bool = False, label: str | None = None) -> str | None:
+    """The entry's tag, its session and what it says, or None if the entry is no decision.
+
+    With `detail`, readings and holds count too.
     The session's `label`, if one is given, stands in place of its id.
     """
     said = _decision(entry) or (_detail(entry) if detail else None)
@@ -47,7 +59,7 @@ def text(entry: Entry, *, detail: bool = False, label: str | None = None) -> str
 
 
 def sentence(entry: Entry, label: str | None) -> str | None:
-    """A decision with no code in it. None for the end of an alert, which has only its key."""
+    """A decision in words, with no tag. The end of an alert has only a key, and gives None."""
     said = _decision(entry)
     if said is None or isinstance(entry, do.Resolve | on.Dismissed):
         return None
@@ -86,8 +98,6 @@ def _decision(entry: Entry) -> str | None:
             return entry.message
         case do.Resolve():
             return f"{entry.key.partition(':')[0]} is over"
-        case on.Unknown():
-            return f"a newer ccswitch wrote this ({entry.what})"
         case on.Hooked(continued=True):
             return f"subagent {entry.agent} was continued"
         case on.Hooked(reminded=True):

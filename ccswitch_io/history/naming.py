@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 
-from ccswitch_core.state import Session
+from ccswitch_core.state import Session, State
 from ccswitch_io.errors import Problem
 
 
@@ -40,3 +40,13 @@ def one(sessions: Iterable[Session], word: str) -> Session:
     if len(found) > 1:
         raise Problem(f"{word} could be any of: {', '.join(session.label for session in found)}")
     return found[0]
+
+
+def known(name: str | None, *states: State) -> Session | None:
+    """The session, live or lost, in the first of the states that has it."""
+    for state in states if name else ():
+        if name in state.sessions:
+            return state.sessions[name]
+        if name in state.lost:
+            return state.lost[name].session
+    return None

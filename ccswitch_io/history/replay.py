@@ -1,23 +1,26 @@
 """Runs the recorded inputs through `decide` again, under the same policy or another."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from attrs import define, fields
 from attrs import evolve as replace
 
 from ccswitch_core import actions as do
 from ccswitch_core.actions import Action
-from ccswitch_core.decide import decide
+from ccswitch_core.decide import RULES_VERSION, decide
 from ccswitch_core.events import Event, PaneSeen, PolicySet, Probed
 from ccswitch_core.evolve import fold
 from ccswitch_core.facts import Pane
 from ccswitch_core.policy import Policy, Pool
 from ccswitch_core.state import State
-from ccswitch_io.config import config_file, pools
+from ccswitch_core.units import WORDING
+from ccswitch_io.config import config_file
 from ccswitch_io.errors import Problem
 from ccswitch_io.history import lines
-from ccswitch_io.history.steps import Step
+from ccswitch_io.history.readers import Step
 from ccswitch_io.store import codec
 
 CAVEAT = (
@@ -53,6 +56,7 @@ class Changes:
         return bool(self._general or self._own or self._pools)
 
     def to(self, policy: Policy) -> Policy:
+        """The policy with these changes. The last result is kept, since policies seldom change."""
         if self._applied is None or self._applied[0] is not policy:
             accounts = dict(policy.accounts)
             for name in accounts.keys() & self._own.keys():
@@ -62,7 +66,9 @@ class Changes:
             tried = {n: replace(policy.pools.get(n, Pool()), **k) for n, k in self._pools.items()}
             changed = replace(policy, accounts=accounts, **self._general)
             if tried:
-                changed = replace(changed, pools=pools.checked(policy.pools | tried, Path.home()))
+                changed = replace(
+                    changed, pools=config_file.checked_pools(policy.pools | tried, Path.home())
+                )
             config_file.check_lines(changed)
             self._applied = policy, changed
         return self._applied[1]
@@ -94,9 +100,8 @@ class Difference(NamedTuple):
 def describe(action: Action | None) -> str:
     if action is None:
         return "nothing"
-    fields = codec.encode(action)
-    rest = ", ".join(f"{key}={value}" for key, value in fields.items() if key != "event")
-    return lines.text(action, detail=True) or f"{fields['event']}: {rest}"
+    rest = ", ".join(f"{k}={v}" for k, v in codec.encode(action).items() if k != "event")
+    return lines.text(action, detail=True) or f"{codec.tag(action)}: {rest}"
 
 
 def other_verdicts(steps: Iterable[Step], changes: Changes) -> Iterator[tuple[Step, Difference]]:
@@ -124,7 +129,10 @@ def other_verdicts(steps: Iterable[Step], changes: Changes) -> Iterator[tuple[St
 
 
 def _verdicts(seen: State, actions: list[Action]) -> dict[str, Action]:
-    """By session. A move waits on a look and a probe, which are taken to find nothing new."""
+    """The action that places, moves, holds or parks each session.
+
+    A move may wait for a look and a probe. Those are taken to find nothing new.
+    """
     state = fold(seen, actions)
     if answers := [answer for action in actions for answer in _unchanged(state, action)]:
         actions = [*actions, *decide(state, answers)]
@@ -145,3 +153,75 @@ def _unchanged(state: State, action: Action) -> Iterator[Event]:
 
 def _gist(action: Action | None) -> object:
     return action and (codec.tag(action), getattr(action, "to", getattr(action, "account", None)))
+
+
+@define
+class Span:
+    """Steps in a row that one version of the rules decided."""
+
+    rules: int
+    first_seq: int
+    last_seq: int = 0
+    steps: int = 0
+    # Under older rules: the steps that today's would decide otherwise, and the first of them.
+    otherwise: int = 0
+    first_otherwise: Difference | None = None
+
+
+class Verification:
+    """Checks that today's rules give the recorded decisions, wherever today's rules made them.
+
+    The check ends at the first step that fails, which leaves its `difference`.
+    """
+
+    def __init__(self, steps: Iterable[Step], changes: Changes) -> None:
+        self.spans: list[Span] = []
+        self.verified = 0
+        self.difference: Difference | None = None
+        for step in steps:
+            self._take(step, changes)
+            if not self.passed:
+                break
+
+    @property
+    def passed(self) -> bool:
+        return self.difference is None
+
+    def _take(self, step: Step, changes: Changes) -> None:
+        span, difference = self._span_of(step), first_difference(step, changes)
+        if difference is None:
+            self.verified += 1
+        # A difference that only `--set` brings about has nothing to do with the rules' version.
+        elif span.rules >= RULES_VERSION or (changes and not first_difference(step, Changes([]))):
+            self.difference = difference
+        else:
+            span.otherwise += 1
+            span.first_otherwise = span.first_otherwise or difference
+
+    def _span_of(self, step: Step) -> Span:
+        rules = step.batch.rules
+        if not self.spans or self.spans[-1].rules != rules:
+            self.spans.append(Span(rules, step.batch.first_seq))
+        span = self.spans[-1]
+        span.last_seq, span.steps = step.batch.end.seq, span.steps + 1
+        return span
+
+
+def without_wording(action: Action) -> dict[str, object]:
+    """The action's fields, with each sentence replaced by whether there is one."""
+    return {
+        field.name: getattr(action, field.name) is not None
+        if field.metadata == WORDING
+        else getattr(action, field.name)
+        for field in fields(type(action))
+    }
+
+
+def first_difference(step: Step, changes: Changes) -> Difference | None:
+    batch = step.batch
+    pairs = zip_longest(batch.actions, changes.decide(step)[1])
+    for seq, (recorded, replayed) in enumerate(pairs, batch.first_seq + len(batch.events)):
+        same_kind = type(recorded) is type(replayed)
+        if not same_kind or without_wording(recorded) != without_wording(replayed):
+            return Difference(min(seq, batch.end.seq), step.at_ms, recorded, replayed)
+    return None

@@ -1,7 +1,7 @@
 """Adds up a span of the log in one pass. Its memory grows only with the sessions and the moves."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from attrs import evolve as replace
@@ -12,20 +12,18 @@ from ccswitch_core.policy import Policy
 from ccswitch_core.present.outlook import TICK_STOPPED_MS
 from ccswitch_core.state import State
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.history import report_notes, report_stops, states
-from ccswitch_io.history.report_moves import Made, Moves
-from ccswitch_io.history.report_notes import Note
-from ccswitch_io.history.report_shares import Shares
+from ccswitch_io.history import readers, report_moves, report_stops, report_usage
+from ccswitch_io.history.readers import Step
+from ccswitch_io.history.report_moves import Moves
 from ccswitch_io.history.report_stops import Stop, Stops, Wall
-from ccswitch_io.history.report_usage import WALL, Usage
+from ccswitch_io.history.report_usage import WALL, Shares, Usage
 
 GOAL_BP = 9200
 GAPS_KEPT = 50
 
 
 class Report:
-    def __init__(self, since_ms: int, opening: State) -> None:
-        """`opening` is the state just before the span."""
+    def __init__(self, since_ms: int) -> None:
         self.since_ms = self.until_ms = since_ms
         # Later than `since_ms` if the log does not reach so far back. None if the span is empty.
         self.from_ms: int | None = None
@@ -40,15 +38,19 @@ class Report:
         self.gaps: list[tuple[int, int]] = []
         # The state at the end of the span.
         self.closing = State()
-        self._opening, self._policy = opening, Policy()
+        self._policy = Policy()
 
     @classmethod
     def of(cls, path: Path, since_ms: int, until_ms: int | None) -> "Report":
-        report = cls(since_ms, states.at(path, since_ms - 1).state)
-        for note in report_notes.between(path, since_ms, until_ms):
-            report.take(note)
-        closing = states.at(path, report.until_ms).state
-        report.finish(closing, now_ms() if until_ms is None else until_ms)
+        report = cls(since_ms)
+        parts = readers.parts_since(path, since_ms)
+        for step in readers.forward(parts, readers.evolve_quickly):
+            if until_ms is not None and step.at_ms > until_ms:
+                break
+            if step.at_ms >= since_ms and not step.is_checkpoint:
+                report._take(step)
+            report.closing = step.after
+        report._finish(now_ms() if until_ms is None else until_ms)
         return report
 
     @property
@@ -63,41 +65,41 @@ class Report:
 
     @property
     def pools(self) -> list[str | None]:
-        """Empty if none was configured in the span."""
+        """The span's pools, with None for the sessions in no pool. Empty if it had no pools."""
         found = {*self.pool_accounts, *self.pool_stops, *self.shares.by_pool}
         named = sorted(filter(None, found))
         return [*named, *([None] if None in found else [])] if named else []
 
-    def take(self, note: Note) -> None:
+    def _take(self, step: Step) -> None:
+        before, seen = step.before, step.seen
         if self.from_ms is None:
-            opening = self._opening
-            self.from_ms = self.until_ms = self.since_ms if opening.now_ms else note.at_ms
-            self._read(opening.policy, report_notes.new_readings(State(), opening))
-        self._pass(note.stops, note.at_ms)
-        for done in note.work:
-            self.shares.worked(done, note.at_ms)
-        self._read(note.policy, note.readings)
-        for wall in note.walls:
+            reaches_back = 0 < before.now_ms <= self.since_ms
+            self.from_ms = self.until_ms = self.since_ms if reaches_back else step.at_ms
+            self._read(before.policy, _new_readings(State(), before))
+        self._pass(report_stops.stops(before, seen), step.at_ms)
+        for done in report_usage.work(step):
+            self.shares.worked(done, step.at_ms)
+        self._read(seen.policy, _new_readings(before, seen))
+        for wall in report_stops.new_walls(before, seen):
             self._count_wall(wall)
-        for outcome in note.moves:
-            self.moves.take(outcome)
-            if isinstance(outcome, Made) and (usage := self.accounts.get(outcome.account)):
-                usage.mark(outcome.kind, note.at_ms)
-        if note.fates:
-            self.fates.update(note.fates)
+        for made in self.moves.take(step):
+            if usage := self.accounts.get(made.account):
+                usage.mark(made.kind, step.at_ms)
+        for fate in report_moves.fates(step):
+            self.fates[fate] += 1
 
-    def finish(self, closing: State, until_ms: int) -> None:
-        """`closing` is the state after the last step that was taken."""
-        self.closing = closing
+    def _finish(self, until_ms: int) -> None:
         if self.from_ms is None:
             self.until_ms = until_ms
             return
         # What is still to come is no gap in the log.
-        self._pass(report_stops.stops(closing, None), max(self.until_ms, min(until_ms, now_ms())))
+        end_ms = max(self.until_ms, min(until_ms, now_ms()))
+        self._pass(report_stops.stops(self.closing, None), end_ms)
         for usage in self.accounts.values():
             usage.close()
 
     def _pass(self, stops: Iterable[Stop], to_ms: int) -> None:
+        """Let time pass up to `to_ms`, during which these sessions stood still."""
         from_ms, self.until_ms = self.until_ms, to_ms
         for stop in stops:
             self.stops.add(stop, from_ms, to_ms)
@@ -129,3 +131,10 @@ class Report:
                 usage.read(replace(wall.reading, at_ms=at_ms), self._policy.tuning)
             usage.walls += 1
             usage.mark(WALL, self.until_ms)
+
+
+def _new_readings(before: State, after: State) -> Iterator[tuple[str, Reading]]:
+    for name in after.policy.accounts:
+        reading = after.account(name).reading
+        if reading and reading is not before.account(name).reading:
+            yield name, reading

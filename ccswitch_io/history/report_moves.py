@@ -1,4 +1,4 @@
-"""Moves by kind and outcome, what each cost, and the sessions that were healed more than once."""
+"""For the report: the moves, with what each cost, and what became of the lost sessions."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from ccswitch_core.actions import MoveConfirmed, MoveFailed, MoveKind, MoveProved
 from ccswitch_core.assess.ranking import move_cost
+from ccswitch_core.events import Forgotten
 from ccswitch_core.state import FirstReply, Move, Session, State
-from ccswitch_io.history.steps import Step
+from ccswitch_io.history.readers import Step
 
 HEALS = (MoveKind.WALLED_HEAL, MoveKind.WEDGE_HEAL, MoveKind.AUTH_HEAL)
 REPEATERS_KEPT = 20
+FATES = ("lost", "restored", "failed", "resumed_by_hand", "forgotten")
 
 
 class Made(NamedTuple):
@@ -29,35 +31,6 @@ class Made(NamedTuple):
     # Of a size-1 account's 5-hour window, by the core's own estimate.
     recache_bp: int
     reply_ms: int | None = None
-
-
-class Failed(NamedTuple):
-    kind: MoveKind
-
-
-class Replied(NamedTuple):
-    """To the continue prompt. Any other first reply has waited for a person, and is no cost."""
-
-    session: str
-    launch: int
-    at_ms: int
-
-
-Outcome = Made | Failed | Replied
-
-
-def outcomes(step: Step) -> Iterator[Outcome]:
-    for action in step.batch.actions:
-        if not isinstance(action, MoveConfirmed | MoveFailed | MoveProved):
-            continue
-        if (session := step.seen.sessions.get(action.session)) is None:
-            continue
-        if isinstance(action, MoveProved):
-            if session.first_reply is FirstReply.DUE:
-                yield Replied(session.id, session.launch.number, session.run.turn.reply_ms)
-        elif move := session.move:
-            made = isinstance(action, MoveConfirmed)
-            yield _made(step.seen, session, move) if made else Failed(move.intent.kind)
 
 
 def _made(state: State, session: Session, move: Move) -> Made:
@@ -92,15 +65,26 @@ class Moves:
         self.failed: Counter[MoveKind] = Counter()
         self._made: dict[tuple[str, int], Made] = {}
 
-    def take(self, outcome: Outcome) -> None:
-        if isinstance(outcome, Failed):
-            self.failed[outcome.kind] += 1
-            return
-        key = outcome.session, outcome.launch
-        if isinstance(outcome, Made):
-            self._made[key] = outcome
-        elif made := self._made.get(key):
-            self._made[key] = made._replace(reply_ms=max(outcome.at_ms - made.chosen_ms, 0))
+    def take(self, step: Step) -> list[Made]:
+        """Count the outcomes of moves in the step. Returns the moves that it confirmed."""
+        confirmed = []
+        for action in step.batch.actions:
+            if not isinstance(action, MoveConfirmed | MoveFailed | MoveProved):
+                continue
+            if (session := step.seen.sessions.get(action.session)) is None:
+                continue
+            key = session.id, session.launch.number
+            if isinstance(action, MoveFailed) and session.move:
+                self.failed[session.move.intent.kind] += 1
+            elif isinstance(action, MoveConfirmed) and session.move:
+                self._made[key] = _made(step.seen, session, session.move)
+                confirmed.append(self._made[key])
+            elif isinstance(action, MoveProved) and (made := self._made.get(key)):
+                # Only a reply to the continue prompt is timed. Any other has waited for a person.
+                timed = session.first_reply is FirstReply.DUE
+                reply_ms = max(session.run.turn.reply_ms - made.chosen_ms, 0) if timed else None
+                self._made[key] = made._replace(reply_ms=reply_ms)
+        return confirmed
 
     @property
     def each(self) -> list[Made]:
@@ -113,7 +97,7 @@ class Moves:
 
     @property
     def repeaters(self) -> list[Healed]:
-        """The worst first."""
+        """The sessions that were healed more than once, those with the most heals first."""
         healed: dict[str, Healed] = {}
         for made in self._made.values():
             if made.kind in HEALS:
@@ -122,3 +106,27 @@ class Moves:
                 healed[made.session].heals[made.kind] += 1
         found = [each for each in healed.values() if each.heals.total() > 1]
         return sorted(found, key=lambda each: -each.heals.total())
+
+
+def fates(step: Step) -> Iterator[str]:
+    """One of `FATES` for each session that was lost in the step, or stopped being lost.
+
+    A session is restored once its client has started, and not when its tmux window is opened.
+    """
+    if step.before.ended is step.after.ended:
+        return
+    before, after = step.before.lost, step.after.lost
+    for name, known in after.items():
+        if name not in before:
+            yield "lost"
+        if known.problem and not (name in before and before[name].problem):
+            yield "failed"
+    given_up = {e.session: e for e in step.batch.events if isinstance(e, Forgotten)}
+    since_ms = step.at_ms - step.seen.tuning.restorable_ms
+    for name in (name for name in before if name not in after):
+        if name in given_up:
+            yield "resumed_by_hand" if given_up[name].resumed else "forgotten"
+        elif name in step.before.sessions or name in step.seen.sessions:
+            yield "restored"
+        else:
+            yield "resumed_by_hand" if before[name].at_ms > since_ms else "forgotten"

@@ -1,4 +1,4 @@
-"""Walls, and the time for which sessions stood still."""
+"""For the report: the walls that sessions hit, and the time for which they stood still."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -33,14 +33,14 @@ class Stop(NamedTuple):
     pool: str | None
     cause: str
     with_room: bool
-    # The step found it so too. Across a silence, only such a stop is known to have lasted.
+    # True if the step found it still stopped. Only then does a long gap in the log count in full.
     lasted: bool
     # The transcript dates a wall, which may be well before a step saw it.
     since_ms: int = 0
 
 
 class _Room:
-    """Sessions stop together, so the accounts are judged once for all that share a model."""
+    """Which accounts have room in one state. It is worked out once for each model."""
 
     def __init__(self, state: State) -> None:
         self.state = state
@@ -66,7 +66,7 @@ def new_walls(before: State, after: State) -> Iterator[Wall]:
 
 
 def stops(before: State, after: State | None) -> Iterator[Stop]:
-    """`before` held until the next step, and `after` is what that found, if one came."""
+    """The sessions that stood still between two states. With no `after`, no step followed."""
     room = _Room(before)
     for name, session in before.sessions.items():
         later = after.sessions.get(name) if after else None
@@ -92,7 +92,10 @@ def _wall(session: Session) -> Fault | None:
 
 
 def _cause(state: State, session: Session) -> str | None:
-    """Not its status, which is `moving` while it still waits, and `held` while it works on."""
+    """Which of `CAUSES` keeps the session still, if any.
+
+    Its status would not do: that is `moving` while it still waits, and `held` while it works on.
+    """
     fault, parked = stoppage(state, session), stands_parked(state, session)
     if (fault or parked) and session.reason in (Reason.HEAL_CAP, Reason.HOURLY_LIMIT):
         return "held"

@@ -1,63 +1,169 @@
-"""Explains a session or an account at some time, with the ranking as it stood."""
+"""Explains a session or an account at some time, with the decisions that led there."""
 
 from collections.abc import Iterator
-from itertools import dropwhile, islice
-from pathlib import Path
-from typing import Any
+from itertools import islice, takewhile
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple
+
+from attrs import evolve as replace
 
 from ccswitch_core import actions as do
+from ccswitch_core import events as on
 from ccswitch_core.assess import pools
-from ccswitch_core.events import Clock
-from ccswitch_core.evolve import evolve
+from ccswitch_core.evolve import evolve, fold
+from ccswitch_core.facts import Launch
+from ccswitch_core.policy import Policy
 from ccswitch_core.present import explain
 from ccswitch_core.state import Session, State
 from ccswitch_io.base.clock import rfc3339
-from ccswitch_io.history import lines, naming, states, why_ended, why_pool, why_search
-from ccswitch_io.history.why_ended import Bearer
-from ccswitch_io.history.why_search import Line, Span
-from ccswitch_io.store import codec, stretches
+from ccswitch_io.errors import Problem
+from ccswitch_io.history import lines, naming, readers, timeline
+from ccswitch_io.history.readers import Line, as_logged, backward, evolve_quickly, tag_of, tags
+from ccswitch_io.store import archive, codec
+
+SHOWN = 5
+_DECISIONS = (do.Place, do.Respawn, do.Park, do.Stay, do.MoveFailed)
+_RESTORES = (on.Gone, on.Rebooted, do.Restore, on.Reopened, do.RestoreFailed, on.Forgotten)
+# The lines that can give a name to a session or an account.
+_NAMING = tags(
+    on.Checkpoint, on.PolicySet, do.Place, on.Launched, on.WindowSeen, on.RegistrySeen, on.Hooked
+)
+
+
+class _Past(NamedTuple):
+    """The subject's last placement or move, and its latest lines, oldest first."""
+
+    move: Line | None
+    decisions: list[Line]
+    restores: list[Line]
 
 
 def explanation(path: Path, word: str, at_ms: int, now: State | None) -> dict[str, Any]:
-    """`now` is the state at `at_ms`, where that is the present and so ahead of the log."""
-    if now:
-        point, state = None, now
+    """What `why --json` prints of the session or account that `word` names.
+
+    To explain the present, pass its state as `now`.
+    """
+    state, until_seq = (now, None) if now else _state_at(path, at_ms)
+    session = _subject(path, word, state, until_seq)
+    found = _past(path, session, word, until_seq)
+    ids = {lines.session_of(line.entry) or "" for line in (*found.decisions, *found.restores)}
+    if session:
+        labels = {session.id: session.label}
     else:
-        point = states.at(path, at_ms)
-        state = evolve(point.state, Clock(now_ms=at_ms))
-    session, skipped = _present(state, word) or why_ended.last_bearer(_spans(path, point), word)
-    spans = islice(_spans(path, point), skipped, None)
-    past = why_search.latest(spans, session.id if session else word, of_session=bool(session))
+        labels = timeline.last_labels(path, ids, state, until_seq)
     return {
         "at": rfc3339(at_ms),
         **(_of_session(state, session) if session else _of_account(state, word)),
-        # They can hold what a person typed, so the log has none.
+        # Losses can hold what a person typed, so the log has none. The caller adds them.
         "losses": [],
-        "last_move": past.move and _with_ranking(past.move),
-        "decisions": [_as_json(line, session or _subject(line, state)) for line in past.decisions],
-        "restores": [_as_json(line, session) for line in past.restores],
+        "last_move": found.move and _with_ranking(found.move),
+        "decisions": [_as_json(line, labels) for line in found.decisions],
+        "restores": [_as_json(line, labels) for line in found.restores],
     }
 
 
-def _present(state: State, word: str) -> Bearer | None:
-    """An account comes first, then a session that runs, then one that is lost."""
+def _state_at(path: Path, at_ms: int) -> tuple[State, int]:
+    """The state at that time, and the seq of the last line before it."""
+    state, seq = State(), 0
+    begun = (part for part in archive.parts(path) if part.began_ms <= at_ms)
+    for step in readers.forward(islice(begun, 1), evolve_quickly):
+        if step.at_ms > at_ms:
+            break
+        state, seq = step.after, step.batch.end.seq
+    return evolve(state, on.Clock(now_ms=at_ms)), seq
+
+
+def _subject(path: Path, word: str, state: State, until_seq: int | None) -> Session | None:
+    """The session that `word` names, or None if it names an account.
+
+    An account comes first, then a session that runs, then one that is lost. Otherwise the word
+    means whatever had that name last, since panes and folders are used again.
+    """
     if word in state.policy.accounts:
-        return Bearer(None)
-    for sessions in ([*state.sessions.values()], [k.session for k in state.lost.values()]):
+        return None
+    for sessions in ([*state.sessions.values()], [each.session for each in state.lost.values()]):
         if naming.candidates(sessions, word):
-            return Bearer(naming.one(sessions, word))
-    return None
+            return naming.one(sessions, word)
+    # A tmux window's label is logged in two pieces.
+    first, *others = map(as_logged, word.split(":"))
+
+    def wanted(text: bytes) -> bool:
+        return first in text and tag_of(text) in _NAMING and all(each in text for each in others)
+
+    searched = None
+    for line in backward(path, wanted, until_seq=until_seq):
+        has_policy = isinstance(line.entry, on.Checkpoint | on.PolicySet)
+        if has_policy and word in evolve(State(), line.entry).policy.accounts:
+            return None
+        if line.part != searched and _may_name(line.entry, word):
+            searched = line.part
+            if sessions := _last_called(line.part, word, until_seq):
+                return naming.one(sessions, word)
+    raise Problem(f"the log knows no session or account called {word} by that time")
 
 
-def _spans(path: Path, until: states.Point | None) -> Iterator[Span]:
-    """Newest first."""
-    parts = stretches.newest_first(path)
-    if until is None:
-        yield from map(Span, parts)
-    elif last := until.part:
-        yield Span(last, until.seq)
-        older = dropwhile(lambda part: part.first_line != last.first_line, parts)
-        yield from map(Span, islice(older, 1, None))
+def _may_name(entry: codec.Entry, word: str) -> bool:
+    """True if the entry seems to give that name to a session. Only the state can tell for sure."""
+    match entry:
+        case on.WindowSeen(window=window):
+            return word in (window.label, window.name, f"{window.session}:{window.index}")
+        case on.RegistrySeen() if word == entry.name:
+            return True
+        case on.RegistrySeen() | on.Hooked():
+            return (entry.conversation or "").startswith(word)
+    return bool(naming.candidates(lines.sessions_in(entry), word))
+
+
+def _last_called(part: archive.Part, word: str, until_seq: int | None) -> list[Session]:
+    """The last sessions in that part of the log to have the name, each as it last was."""
+    found: list[Session] = []
+    for step in readers.forward([part], _evolve_names):
+        if until_seq is not None and step.batch.end.seq > until_seq:
+            break
+        if step.after.sessions is not step.before.sessions:
+            found = naming.candidates(step.after.sessions.values(), word) or found
+    return found
+
+
+def _evolve_names(state: State, entry: codec.Entry) -> State:
+    """Like `evolve`, but without the readings and turns, which start, end and name no session."""
+    routine = isinstance(entry, on.Tick | on.Metered | on.Probed | on.TranscriptSeen)
+    return state if routine else evolve(state, entry)
+
+
+def _past(path: Path, session: Session | None, account: str, until_seq: int | None) -> _Past:
+    move = None
+    decisions: list[Line] = []
+    restores: list[Line] = []
+    for line in _lines_about(path, session, account, until_seq):
+        if not isinstance(line.entry, _DECISIONS):
+            if lines.text(line.entry):
+                restores.append(line)
+            continue
+        if move and len(decisions) >= SHOWN:
+            break
+        decisions.append(line)
+        if move is None and isinstance(line.entry, do.Place | do.Respawn):
+            move = line
+    return _Past(move, decisions[:SHOWN][::-1], restores[:SHOWN][::-1])
+
+
+def _lines_about(
+    path: Path, session: Session | None, account: str, until_seq: int | None
+) -> Iterator[Line]:
+    """The decisions and restores of the session, or else of the account, newest first."""
+    name, kinds = as_logged(session.id if session else account), tags(*_DECISIONS, *_RESTORES)
+    for line in backward(
+        path, lambda text: name in text and tag_of(text) in kinds, until_seq=until_seq
+    ):
+        entry = line.entry
+        if session is None:
+            if account in (getattr(entry, "account", None), getattr(entry, "to", None)):
+                yield line
+        elif lines.session_of(entry) == session.id:
+            yield line
+            if isinstance(entry, do.Place) and entry.launch.number == 1:
+                return
 
 
 def _of_session(state: State, session: Session) -> dict[str, Any]:
@@ -75,7 +181,7 @@ def _of_session(state: State, session: Session) -> dict[str, Any]:
         "account": session.account,
         "status": "live" if live else "lost" if lost else "ended",
         "pool": pools.pool_of(state.policy, session.launch),
-        "pool_why": why_pool.cause(state.policy, session.launch),
+        "pool_why": _pool_cause(state.policy, session.launch),
         "pools": _pools_with(state, session.account),
         "priority": session.priority.value,
         "verdict": verdict,
@@ -85,7 +191,7 @@ def _of_session(state: State, session: Session) -> dict[str, Any]:
 
 
 def _of_account(state: State, name: str) -> dict[str, Any]:
-    """It is ranked, as in its verdict, among the accounts that it competes with."""
+    """The ranking has only the accounts that this one competes with."""
     owner = pools.owner(state.policy, name)
     rivals = pools.accounts_of(state.policy, owner)
     return {
@@ -103,7 +209,7 @@ def _of_account(state: State, name: str) -> dict[str, Any]:
 
 
 def _pools_with(state: State, account: str) -> list[dict[str, object]] | None:
-    """None where no pools are configured."""
+    """The pools that have the account, or None if no pools are configured."""
     every = state.policy.pools.items()
     found = [{"name": n, "exclusive": p.exclusive} for n, p in every if account in p.accounts]
     return found if every else None
@@ -113,28 +219,45 @@ def _ranking(state: State, session: Session | None) -> list[dict[str, object]]:
     return [row._asdict() for row in explain.ranked(state, session)]
 
 
-def _as_json(line: Line, session: Session | None) -> dict[str, object]:
+def _as_json(line: Line, labels: dict[str, str]) -> dict[str, object]:
     text = lines.text(line.entry) or codec.tag(line.entry)
     fields = lines.as_json(line.seq, line.at_ms, line.entry, text)
-    return {**fields, "label": session and session.label}
+    return {**fields, "label": labels.get(lines.session_of(line.entry) or "")}
 
 
-def _subject(line: Line, state: State) -> Session | None:
-    """The line's session as `state` has it or, if it had ended by then, as it was at the line."""
-    known = state.sessions.get(lines.session_of(line.entry) or "")
-    if known or not isinstance(line.entry, do.Place):
-        return known or _mover(line, states.before(line.part, line.seq))
-    return _mover(line, State(now_ms=line.at_ms))
+def _with_ranking(move: Line) -> dict[str, object]:
+    """The placement or move, with the accounts as they ranked just before it was decided."""
+    steps = readers.forward([move.part], evolve_quickly)
+    step = next(each for each in steps if each.batch.end.seq >= move.seq)
+    state = fold(step.seen, takewhile(lambda action: action != move.entry, step.batch.actions))
+    # A session that is being placed is not in the state yet.
+    placed = evolve(state, move.entry) if isinstance(move.entry, do.Place) else state
+    mover = placed.sessions.get(lines.session_of(move.entry) or "")
+    return {
+        **_as_json(move, {mover.id: mover.label} if mover else {}),
+        "pool": mover and pools.pool_of(state.policy, mover.launch),
+        "ranking": _ranking(state, mover),
+    }
 
 
-def _mover(line: Line, before: State) -> Session | None:
-    """A session that is being placed is not in the state yet."""
-    state = evolve(before, line.entry) if isinstance(line.entry, do.Place) else before
-    return state.sessions.get(lines.session_of(line.entry) or "")
-
-
-def _with_ranking(line: Line) -> dict[str, object]:
-    state = states.before(line.part, line.seq)
-    mover = _mover(line, state)
-    pool = mover and pools.pool_of(state.policy, mover.launch)
-    return {**_as_json(line, mover), "pool": pool, "ranking": _ranking(state, mover)}
+def _pool_cause(policy: Policy, launch: Launch) -> str | None:
+    """A clause that says how the session came to be in its pool, or None if there are no pools."""
+    if launch.pool:
+        asked = f"it, its conversation or a session that started it was given --pool {launch.pool}"
+        return asked if launch.pool in policy.pools else f"{asked}, which has been removed"
+    if not policy.pools:
+        return None
+    if (pool := pools.pool_of(policy, launch)) is None:
+        return f"no pool's folder holds {launch.folder}"
+    origins = launch.origins or (launch.folder,)
+    origin = next(o for o in origins if pools.pool_of(policy, replace(launch, origins=(o,))))
+    holders = filter(PurePath(origin).is_relative_to, policy.pools[pool].folders)
+    where = f"the pool's folder {max(holders, key=len, default=origin)}"
+    if origin == launch.folder:
+        return f"it started in {where}"
+    if launch.folder not in origins:
+        return f"its conversation began in {origin}, in {where}"
+    if origins.index(origin) < origins.index(launch.folder):
+        return f"it started in a git worktree of a repository in {where}"
+    # The log does not say which of these a later origin is.
+    return f"it has entered {where}, came from there by a link, or was started by a session there"

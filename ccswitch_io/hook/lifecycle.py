@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from ccswitch_io.ipc.mailbox import Hint
 
 _ROW_S = 2
-HOOKS = hooks.HOOKS  # TEMPORARY
 
 
 def report(launch: str, payload: Object, hint: Hint) -> Object | None:

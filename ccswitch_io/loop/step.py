@@ -4,7 +4,6 @@ No HTTP or tmux call runs under the lock. The actions are carried out afterwards
 """
 
 import contextlib
-import json
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -114,7 +113,7 @@ def _publish(home: Home, before: State, state: State) -> None:
     launches.publish(home, state)
     installation.publish(home)
     if state.wake_ms != before.wake_ms:
-        files.replace(home.state / mailbox.WAKE, json.dumps({"at_ms": state.wake_ms}).encode())
+        mailbox.WAKE.write(home.state, {"at_ms": state.wake_ms})
     config_file.remember(home)
     launches.sweep(home, before, state)
     for folder in (home.state, home.spool):

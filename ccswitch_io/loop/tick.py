@@ -23,7 +23,7 @@ from ccswitch_io.base.clock import now_ms
 from ccswitch_io.client import endpoint, environment, route
 from ccswitch_io.config import config_file
 from ccswitch_io.errors import Exit, Problem, printable, reported, say
-from ccswitch_io.history import labels, lines
+from ccswitch_io.history import lines, naming
 from ccswitch_io.ipc import mailbox, ticks
 from ccswitch_io.loop import bindings, effects, places
 from ccswitch_io.loop.step import peek, step
@@ -113,7 +113,7 @@ def _tidy(home: Home) -> None:
 
 def _as_lines(state: State, actions: list[Action]) -> Iterator[str]:
     for action in actions:
-        session = labels.known(lines.session_of(action), state)
+        session = naming.known(lines.session_of(action), state)
         label = session.label if session else None
         if line := lines.text(action, detail=True, label=label):
             yield line

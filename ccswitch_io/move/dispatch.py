@@ -24,13 +24,14 @@ from ccswitch_io.client.resume_command import start_again
 from ccswitch_io.client.route import Route
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.errors import Problem, describe
-from ccswitch_io.ipc import mailbox, screen, spawn
+from ccswitch_io.ipc import mailbox, spawn
 from ccswitch_io.move import brief, checks, look, notice, orders
 from ccswitch_io.move.look import Look
 from ccswitch_io.move.rehearsal import LIMIT_S, Rehearsal
 from ccswitch_io.store import installation, launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Handover, Record
+from ccswitch_io.terminal import screen
 
 # Gives the state with a fresh look at the session in it.
 Observe = Callable[[], State]

@@ -11,19 +11,19 @@ import psutil
 from ccswitch_core.events import Event, PaneSeen
 from ccswitch_core.facts import Finding, Found, Launch, Pane
 from ccswitch_core.state import Session
-from ccswitch_io.adapters import processes, ps, shells
-from ccswitch_io.adapters.ps import Job
+from ccswitch_io.adapters import processes
+from ccswitch_io.adapters.processes import Job
 from ccswitch_io.adapters.tmux import PaneInfo, Tmux
 from ccswitch_io.client import background, children, choices, resume_command, transcript
 from ccswitch_io.client.locate import own_rows, registry_entry
 from ccswitch_io.client.route import Route
 from ccswitch_io.errors import Problem
-from ccswitch_io.ipc import mailbox, screen
+from ccswitch_io.ipc import mailbox
 from ccswitch_io.move import guards
 from ccswitch_io.store import launches
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Record
-from ccswitch_io.terminal import person
+from ccswitch_io.terminal import person, screen
 
 # A whole fleet may be looked at in one round, and each look runs three programs.
 _AT_ONCE = threading.Semaphore(8)
@@ -84,7 +84,7 @@ def at(folder: Path, session: Session, record: Record, *, writes: bool = True) -
 def _kept(launch: Launch, record: Record) -> Pane | PaneInfo | None:
     """A `Pane` if that is the whole answer, or else the client's tmux pane, if it has one."""
     client = launches.process(launch, record).pid
-    jobs = {job.pid: job for job in ps.listed("-p", f"{launch.pid},{client}")}
+    jobs = {job.pid: job for job in processes.jobs("-p", f"{launch.pid},{client}")}
     if any(job.stopped for job in jobs.values()):
         return Pane.NOT_FOREGROUND
     if launch.headless:
@@ -104,7 +104,7 @@ def _unkept(launch: Launch, record: Record) -> Pane | PaneInfo:
     """Like `_kept`. It goes by the pane's terminal, since ids start again with each server."""
     if not ((tmux := server(record)) and launch.pane and (info := tmux.pane(launch.pane))):
         return Pane.MISSING
-    jobs = ps.on(info.tty)
+    jobs = processes.jobs_on(info.tty)
     in_front = any(job.pid == launch.pid and job.foreground and not job.stopped for job in jobs)
     if not in_front or not processes.is_running(launch.pid, launch.birth):
         return Pane.NOT_FOREGROUND
@@ -198,5 +198,5 @@ def _would_end_others(jobs: list[Job], client: int) -> bool:
     return (
         in_its_job
         or len(above) > 1
-        or not all(shells.is_a_prompt(processes.command_line(p)) for p in above)
+        or not all(processes.is_a_prompt(processes.command_line(p)) for p in above)
     )

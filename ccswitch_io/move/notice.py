@@ -7,9 +7,10 @@ from ccswitch_core.rules import kill_proof
 from ccswitch_core.state import State
 from ccswitch_io.base import files
 from ccswitch_io.errors import without_tokens
-from ccswitch_io.ipc import mailbox, screen
+from ccswitch_io.ipc import mailbox
 from ccswitch_io.move.look import Look
 from ccswitch_io.store.home import Home
+from ccswitch_io.terminal import screen
 
 SCREENS_KEPT = 100
 

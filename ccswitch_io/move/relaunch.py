@@ -135,7 +135,7 @@ def prepare(
 
 
 def _hooks_are_off(ready: Ready, handover: Handover) -> bool:
-    none_ran = not (launches.before(ready.folder) / mailbox.CLIENT).exists()
+    none_ran = not mailbox.CLIENT.exists(launches.before(ready.folder))
     turned_off = sources.setting(ready.checked.route.sources, "disableAllHooks")
     return bool(turned_off) or (handover.old.kept and none_ran)
 

@@ -10,7 +10,6 @@ from ccswitch_core.events import Gone
 from ccswitch_core.facts import Launch, Loss
 from ccswitch_core.state import Ended
 from ccswitch_io.adapters import processes
-from ccswitch_io.base.files import read_object
 from ccswitch_io.client import environment, transcript
 from ccswitch_io.client.locate import Clients, transcript_of
 from ccswitch_io.ipc import mailbox
@@ -24,7 +23,7 @@ _ENDING_MS = 15_000
 
 def explained(gone: Gone, folder: Path, launch: Launch, record: Record) -> Gone:
     """A keeper that was killed has left no word."""
-    how = read_object(folder / mailbox.END).get("how")
+    how = mailbox.END.read(folder).get("how")
     if how in (ending.QUIT, ending.CLOSED):
         return gone
     if has_rebooted(launch):

@@ -22,21 +22,20 @@ from ccswitch_core.rules.restore import CAUSES
 from ccswitch_core.state import Ended
 from ccswitch_io.adapters import processes
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.base.files import read_object
 from ccswitch_io.client import resume_command, transcript
 from ccswitch_io.client.locate import Clients, is_unwritten_fork, own_rows, transcript_of
 from ccswitch_io.errors import Exit, Problem, describe, reported
-from ccswitch_io.ipc import mailbox, screen, spawn
-from ccswitch_io.ipc.objects import as_text
+from ccswitch_io.ipc import mailbox, spawn
 from ccswitch_io.launch import admission, keeping
 from ccswitch_io.loop import places
 from ccswitch_io.loop.step import peek
-from ccswitch_io.move import aftermath, brief, checks, keys, notice, relaunch
+from ccswitch_io.move import aftermath, brief, checks, notice, relaunch
 from ccswitch_io.move.look import Look
 from ccswitch_io.restore import reopen, surroundings
 from ccswitch_io.store import launches, spool
 from ccswitch_io.store.home import Home
 from ccswitch_io.store.launches import Handover, Record
+from ccswitch_io.terminal import person, screen
 
 # The old client's own SessionEnd hooks get this long.
 PATIENCE_S = 15
@@ -80,7 +79,7 @@ class _Restoring:
         if is_unwritten_fork(self.before, path):
             raise Problem("it was a fork with no prompt yet, so fork that conversation again")
         worktree = transcript.worktree(path) if path else None
-        told = as_text(read_object(self.old / mailbox.METER).get("folder"))
+        told = mailbox.METER.read(self.old).get("folder")
         folder = resume_command.folder_now(self.before, worktree, told)
         record = _in_this_pane(resume_command.in_folder(self.before, folder))
         config, route = checks.check_all_but_the_token(self.new, record)
@@ -116,16 +115,16 @@ class _Restoring:
 
     def _was_killed(self) -> bool:
         """Only a client that was given the time to end has written its mode."""
-        return bool(read_object(self.old / mailbox.END).get("killed", True))
+        return bool(mailbox.END.read(self.old).get("killed", True))
 
     def _handover(self, path: Path | None, continue_prompt: str) -> Handover:
         session, intent = self.known.session, self.intent
         own = own_rows(self.old, self.before, intent.conversation, session.run.since_ms)
         cut = brief.cut_work(self.old, own, session.run.shells)
         # The status line keeps the screen after each key, which may have changed the mode.
-        shown = read_object(self.old / mailbox.SCREEN).get("screen") or ""
+        shown = mailbox.SCREEN.read(self.old).get("screen") or ""
         mode = screen.read(shown).mode if self._was_killed() or path is None else None
-        pressed = read_object(self.old / mailbox.KEYS)
+        pressed = mailbox.KEYS.read(self.old)
         unseen = not pressed or ("key_ms" in pressed and not pressed.get("prompted"))
         return Handover(
             old=session.launch,
@@ -172,7 +171,7 @@ class _Restoring:
             lost["confinement"] = f"It no longer runs {handover.old.confined}."
         keeping.fork(self.new, ready.record)
         handover = replace(handover, losses=lost)
-        argv = relaunch.prepare(ready, handover, keys.Taken(), killed=self._was_killed())
+        argv = relaunch.prepare(ready, handover, person.Taken(), killed=self._was_killed())
         relaunch.become(ready, handover.account, argv)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 from attrs import evolve as replace
 
-from ccswitch_io.adapters import processes, shells
+from ccswitch_io.adapters import processes
 from ccswitch_io.client import environment
 from ccswitch_io.errors import Exit, Problem, describe
 from ccswitch_io.store.launches import Limits, Record
@@ -30,9 +30,9 @@ def with_its_starter(record: Record, pid: int) -> Record:
         server, parent = environment.tmux_server(record.env), psutil.Process(pid).parent()
         while parent and parent.pid != server:
             command = processes.command_line(parent.pid)
-            if shells.is_a_prompt(command):
+            if processes.is_a_prompt(command):
                 return replace(record, typed_in=command[0])
-            if not shells.runs_one_command(command):
+            if not processes.runs_one_command(command):
                 # A terminal's own window is no script. Its child leads a session.
                 is_terminal = server is None and os.getsid(parent.pid) != os.getsid(pid)
                 return replace(record, script=[] if is_terminal else command or ["(unknown)"])

@@ -1,8 +1,13 @@
-"""`rotation.log`: JSON Lines, in batches. A batch counts once its last line is whole."""
+"""The format of `rotation.log`: JSON Lines, in batches.
+
+A batch counts once its last line, the commit, is whole. That line also names the version of
+ccswitch that wrote the batch. A batch from a newer version is never read.
+"""
 
 import gzip
 import json
 import os
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -11,7 +16,8 @@ from typing import IO, Any, NamedTuple, cast
 
 from ccswitch_core.actions import Action
 from ccswitch_core.decide import RULES_VERSION
-from ccswitch_core.events import Checkpoint, Event, Unknown
+from ccswitch_core.events import Checkpoint, Event
+from ccswitch_io import __version__
 from ccswitch_io.base.clock import rfc3339
 from ccswitch_io.base.files import private
 from ccswitch_io.errors import Exit, Problem
@@ -20,7 +26,6 @@ from ccswitch_io.store import codec
 VERSION = 1
 LINE_LIMIT_BYTES = 16 * 1024 * 1024
 UNREADABLE = (ValueError, EOFError, zlib.error, gzip.BadGzipFile)
-_NEWER = "the log was written by a newer ccswitch; upgrade to read it"
 
 
 class Position(NamedTuple):
@@ -41,13 +46,8 @@ class Batch(NamedTuple):
         return self.end.seq - len(self.events) - len(self.actions) + 1
 
     @property
-    def unread(self) -> list[Unknown]:
-        """What stands in for its lines that this version cannot read."""
-        return [event for event in self.events if isinstance(event, Unknown) and not event.spooled]
-
-    @property
     def rules(self) -> int:
-        """The version of the rules that decided it. The first did not say."""
+        """The version of the rules that decided the batch. Version 1 was not written down."""
         version = json.loads(self.end.line).get("rules")
         return version if type(version) is int else 1
 
@@ -59,21 +59,24 @@ class Damaged(Problem):
         super().__init__(f"{self.fault}; {fix}", Exit.FAILED)
 
 
+class Newer(Problem):
+    """The log is whole, so it must be neither repaired nor added to."""
+
+    def __init__(self, writer: str) -> None:
+        super().__init__(
+            f"the log was written by a newer ccswitch ({writer}), and this is {__version__}; "
+            "upgrade this installation, for instance with: pipx upgrade ccswitch",
+            Exit.FAILED,
+        )
+
+
 def opened(path: Path) -> IO[bytes]:
     return cast("IO[bytes]", gzip.open(path)) if path.suffix == ".gz" else path.open("rb")
 
 
-def readable_lines(file: IO[bytes]) -> Iterator[bytes]:
-    """Passes over a line that is over the limit, without ever holding all of it."""
-    at_start = True
-    for piece in iter(partial(file.readline, LINE_LIMIT_BYTES), b""):
-        if at_start and not _is_cut(piece):
-            yield piece
-        at_start = not _is_cut(piece)
-
-
-def _is_cut(piece: bytes) -> bool:
-    return len(piece) == LINE_LIMIT_BYTES and not piece.endswith(b"\n")
+def pieces(file: IO[bytes]) -> Iterator[bytes]:
+    """The file's lines. A line that is over the limit comes in pieces, to bound the memory."""
+    return iter(partial(file.readline, LINE_LIMIT_BYTES), b"")
 
 
 def batches(path: Path, start: Position) -> Iterator[Batch]:
@@ -84,47 +87,67 @@ def batches(path: Path, start: Position) -> Iterator[Batch]:
 
 
 def batches_in(file: IO[bytes], path: Path, start: Position) -> Iterator[Batch]:
-    """`batches`, where `file` is about to give what `path` holds from `start` on."""
-    events: list[Event] = []
-    actions: list[Action] = []
+    """Like `batches`, for a file that is already open at `start`."""
     offset, seq = start.offset, start.seq
+    # Only the commit says which version wrote a batch, so no line is decoded before that is read.
+    waiting: list[dict[str, Any]] = []
     try:
-        for line in iter(partial(file.readline, LINE_LIMIT_BYTES), b""):
-            if _is_cut(line):
-                raise ValueError(f"a line is over the limit of {LINE_LIMIT_BYTES >> 20} MiB")
+        for line in pieces(file):
             if not line.endswith(b"\n"):
-                return
-            entry, fields = parse(line)
+                if len(line) < LINE_LIMIT_BYTES:
+                    return
+                raise ValueError(f"a line is over the limit of {LINE_LIMIT_BYTES >> 20} MiB")
+            fields = fields_of(line)
             # A checkpoint at the top of a file may carry on from any number.
-            if fields["seq"] != seq + 1 and (offset or not isinstance(entry, Checkpoint)):
+            if fields["seq"] != seq + 1 and (offset or fields.get("event") != Checkpoint.TAG):
                 raise ValueError(f"the next seq is {fields['seq']}")
             offset, seq = offset + len(line), fields["seq"]
-            if isinstance(entry, Action):
-                actions.append(entry)
-            else:
-                events.append(entry)
+            waiting.append(fields)
             if fields.get("commit") is True:
-                yield Batch(events, actions, Position(offset, seq, line))
-                events, actions = [], []
+                yield _decoded(waiting, path, Position(offset, seq, line))
+                waiting = []
     except UNREADABLE as error:
         raise Damaged(path, seq, error) from None
 
 
+def _decoded(lines: list[dict[str, Any]], path: Path, end: Position) -> Batch:
+    batch = Batch([], [], end)
+    for fields in lines:
+        try:
+            entry = codec.decode(fields)
+        except ValueError as error:
+            raise Damaged(path, fields["seq"] - 1, error) from None
+        if isinstance(entry, Action):
+            batch.actions.append(entry)
+        else:
+            batch.events.append(entry)
+    return batch
+
+
 def parse(line: bytes) -> tuple[codec.Entry, dict[str, Any]]:
-    """Raises ValueError for a line that is damaged. One that is only newer gives an `Unknown`."""
+    """The line's entry, and its fields as they were stored. Raises as `fields_of` does."""
+    fields = fields_of(line)
+    return codec.decode(fields), fields
+
+
+def fields_of(line: bytes) -> dict[str, Any]:
+    """Raises ValueError if the line is damaged, and `Newer` if it names a newer version."""
     try:
-        fields = json.loads(line)
+        fields = json.loads(line.decode())
     except RecursionError:
         raise ValueError("the line is nested too deeply") from None
-    if not isinstance(fields, dict) or {type(fields.get(key)) for key in ("v", "seq")} != {int}:
+    if not (type(fields) is dict and type(fields.get("v")) is type(fields.get("seq")) is int):
         raise ValueError("the line is not an entry")
+    writer = fields.get("ccswitch", __version__)
+    if writer != __version__ and _numbers(str(writer)) > _numbers(__version__):
+        raise Newer(str(writer))
     if fields["v"] > VERSION:
-        raise Problem(_NEWER, Exit.FAILED)
-    entry = codec.decode_or_unknown(fields)
-    # Any other line can be passed over, but without its checkpoint the fleet would seem empty.
-    if isinstance(entry, Unknown) and fields["event"] == Checkpoint.TAG:
-        raise Problem(f"{_NEWER} ({entry.what})", Exit.FAILED)
-    return entry, fields
+        raise Newer(f"format {fields['v']}")
+    return fields
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall("[0-9]+", version)[:3]]
 
 
 def encode(after_seq: int, at_ms: int, entries: Sequence[codec.Entry]) -> list[bytes]:
@@ -134,7 +157,7 @@ def encode(after_seq: int, at_ms: int, entries: Sequence[codec.Entry]) -> list[b
         {"seq": after_seq + n, "ts": ts, "v": VERSION, **codec.encode(entry)}
         for n, entry in enumerate(entries, start=1)
     ]
-    objects[-1] |= {"rules": RULES_VERSION, "commit": True}
+    objects[-1] |= {"ccswitch": __version__, "rules": RULES_VERSION, "commit": True}
     return [json.dumps(fields, separators=(",", ":")).encode() + b"\n" for fields in objects]
 
 

@@ -1,4 +1,7 @@
-"""The state at some point of the log. It is only a cache: any doubt, and the log is read."""
+"""The state after the last step, kept so that the next step need not read the log again.
+
+The snapshot is only a cache. It is ignored if it does not match the log or the code of the core.
+"""
 
 import contextlib
 import pickle
@@ -33,7 +36,7 @@ def salvage(home: Home) -> tuple[State, int]:
     state, (offset, seq, _) = _cached(home) or (State(), Position())
     with home.log.open("rb") as file:
         file.seek(offset)
-        for line in log.readable_lines(file):
+        for line in log.pieces(file):
             with contextlib.suppress(ValueError):
                 entry, fields = log.parse(line)
                 state, seq = evolve(state, entry), max(seq, fields["seq"])
@@ -52,6 +55,7 @@ def orphaned(home: Home) -> tuple[State, Position] | None:
 
 
 def _cached(home: Home) -> tuple[State, Position] | None:
+    """The snapshot, if the log still has the line that it was taken after."""
     if (saved := _unsealed(home)) is None:
         return None
     _, end = saved
@@ -61,6 +65,7 @@ def _cached(home: Home) -> tuple[State, Position] | None:
 
 
 def _unsealed(home: Home) -> tuple[State, Position] | None:
+    """The snapshot, if it is whole and this very code wrote it."""
     try:
         sealed = home.snapshot.read_bytes()
     except OSError:
@@ -72,7 +77,7 @@ def _unsealed(home: Home) -> tuple[State, Position] | None:
 
 
 def _seal(data: bytes) -> bytes:
-    return zlib.crc32(data, CORE_STAMP).to_bytes(4)
+    return zlib.crc32(data, _CORE_STAMP).to_bytes(4)
 
 
 def _core_stamp() -> int:
@@ -88,4 +93,4 @@ def _core_stamp() -> int:
     return zlib.crc32(repr([dates, shapes]).encode())
 
 
-CORE_STAMP = _core_stamp()
+_CORE_STAMP = _core_stamp()

@@ -23,7 +23,7 @@ def waiting(home: Home) -> tuple[list[Event], list[Path]]:
     for path in paths:
         # A file cut short by a power failure holds nothing that the next survey cannot see.
         with contextlib.suppress(ValueError):
-            entry = codec.decode_or_unknown(files.read_object(path), spooled=True)
+            entry = codec.decode(files.read_object(path))
             if isinstance(entry, Event):
                 events.append(entry)
     return events, paths

@@ -170,7 +170,7 @@ def keep_what_comes_back(launch: str) -> None:
 def _screen_with_a_box(capture: list[str]) -> str | None:
     import subprocess
 
-    from ccswitch_io.ipc import screen
+    from ccswitch_io.terminal import screen
 
     try:
         done = subprocess.run(capture, capture_output=True, timeout=_TMUX_S, check=False)

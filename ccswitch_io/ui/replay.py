@@ -13,11 +13,10 @@ from ccswitch_core.decide import RULES_VERSION
 from ccswitch_core.state import State
 from ccswitch_io.base.clock import rfc3339
 from ccswitch_io.errors import Exit, Problem, printable, say
-from ccswitch_io.history import lines, recent, replay, timeline, times
-from ccswitch_io.history.replay import Changes, Difference
-from ccswitch_io.history.steps import Step, steps
+from ccswitch_io.history import lines, replay, timeline, times
+from ccswitch_io.history.readers import Step, steps
+from ccswitch_io.history.replay import Changes, Difference, Span, Verification
 from ccswitch_io.history.timeline import Focus
-from ccswitch_io.history.verify import Span, Verification
 from ccswitch_io.store import codec, snapshot
 from ccswitch_io.store.home import Home
 from ccswitch_io.ui import output
@@ -25,9 +24,9 @@ from ccswitch_io.ui import output
 
 def log(args: Namespace) -> int:
     home = Home.locate()
-    follower = recent.Follower(home.log, args.lines, detail=args.all)
+    follower = timeline.Follower(home.log, args.lines, detail=args.all)
     for news in follower if args.follow else [follower.news()]:
-        for item in recent.labelled(news, home.log, _last_state(home)):
+        for item in timeline.labelled(news, home.log, _last_state(home)):
             as_json = {**item.as_json(), "v": output.JSON_VERSION}
             print(json.dumps(as_json) if args.json else _line(item), flush=True)
     return Exit.OK

@@ -1,11 +1,8 @@
-"""`why` and `report` on a month's log, against `status` on the same home."""
+"""The CPU time of `why` and `report` on a month's log."""
 
 import json
-import shutil
-import statistics
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import count
 from pathlib import Path
 
 from ccswitch_core.facts import Process
@@ -14,12 +11,12 @@ from ccswitch_io.adapters import processes
 from ccswitch_io.base.clock import now_ms, rfc3339
 from ccswitch_io.config import config_file
 from ccswitch_io.drill.rig import Rig
-from ccswitch_io.store import archive, index, log, snapshot
+from ccswitch_io.store import archive, log, snapshot
 from ccswitch_io.store.home import Home
 from simulations.benchmarks import month
 from simulations.benchmarks.cost import MB, SCRIPTS
 from simulations.benchmarks.figure import Figure
-from simulations.benchmarks.timing import Cost, medians, once
+from simulations.benchmarks.timing import medians, once
 
 CCSWITCH = str(SCRIPTS / "ccswitch")
 UNKNOWN = "nobody"
@@ -36,9 +33,11 @@ def figures(runs: int) -> Iterator[Figure]:
         month.write(home, config_file.load(home).policy, keepers)
         cases = _cases(home)
         yield Figure("The log", _size(home.log))
-        yield from _measured(rig, home, cases, "rotated", runs, max(runs // 6, 1))
-        _join(home)
-        yield from _measured(rig, home, cases, "one file", runs // 4 or 1, 1)
+        for what, arguments in cases.items():
+            most_s = 3 if arguments[0] == "report" else 1
+            command = partial(once, rig, (CCSWITCH, *arguments), exits=2 * (UNKNOWN in arguments))
+            cpu_s = medians(runs, {what: command})[what].cpu_s
+            yield Figure(what, f"{cpu_s:.2f} s of CPU", f"{most_s} s", cpu_s <= most_s)
 
 
 def _cases(home: Home) -> Cases:
@@ -50,8 +49,7 @@ def _cases(home: Home) -> Cases:
     if month.SETTLED in last_ts or last_ts[month.MOVED_EARLY] > rfc3339(now_ms() - 21 * DAY):
         raise RuntimeError("the sessions that were meant to stay have moved")
     # The end of an archive is as far as a point can be from its checkpoint.
-    with log.opened(archives[len(archives) // 2]) as file:
-        late = _moves(file)[-1]
+    late = max(_last_moves(archives), key=lambda found: found[0])[1]
     return {
         "`why`, the session that moved last": ("why", lately),
         "`why`, a session that last moved 24 days ago": ("why", month.MOVED_EARLY),
@@ -68,23 +66,13 @@ def _moves(lines: Iterable[bytes]) -> list[dict[str, str]]:
     return [json.loads(line) for line in lines if b'"event":"move-confirmed"' in line]
 
 
-def _measured(
-    rig: Rig, home: Home, cases: Cases, layout: str, runs: int, cold_runs: int
-) -> Iterator[Figure]:
-    status = partial(once, rig, (CCSWITCH, "status"))
-    for what, arguments in cases.items():
-        most = 10 if arguments[0] == "report" else 3
-        command = partial(once, rig, (CCSWITCH, *arguments), exits=2 * (UNKNOWN in arguments))
-        first_runs: list[Cost] = []
-        for _ in range(cold_runs):
-            shutil.rmtree(index.folder_of(home.log), ignore_errors=True)
-            first_runs.append(command())
-        costs = medians(runs, {"status": status, "command": command})
-        cold_s, base_s = statistics.median(run.cpu_s for run in first_runs), costs["status"].cpu_s
-        for how, cpu_s in (("no index", cold_s), ("indexed", costs["command"].cpu_s)):
-            ratio = cpu_s / base_s
-            measured = f"{ratio:.1f} × ({cpu_s * 1000:.0f} ms against {base_s * 1000:.0f})"
-            yield Figure(f"{what}; {layout}, {how}", measured, f"{most} ×", ratio <= most)
+def _last_moves(archives: Iterable[Path]) -> Iterator[tuple[int, dict[str, str]]]:
+    """The last move of each archive that has one, after the number of lines that precede it."""
+    for path in archives:
+        with log.opened(path) as file:
+            lines = list(file)
+        for move in _moves(lines)[-1:]:
+            yield int(move["seq"]) - json.loads(lines[0])["seq"], move
 
 
 def _lines(path: Path) -> Iterator[bytes]:
@@ -96,19 +84,3 @@ def _lines(path: Path) -> Iterator[bytes]:
 def _size(path: Path) -> str:
     size = sum(map(len, _lines(path)))
     return f"{size / MB:.0f} MB, with {len(archive.archives(path))} archives"
-
-
-def _join(home: Home) -> None:
-    """The same month as if it had never been rotated: one file, and no checkpoint."""
-    state, joined, seqs = snapshot.load(home)[0], home.state / "joined", count(1)
-    end = log.Position()
-    with joined.open("wb") as file:
-        for line in _lines(home.log):
-            if b'"event":"checkpoint"' not in line:
-                seq = next(seqs)
-                renumbered = b'{"seq":%d,%b' % (seq, line.partition(b",")[2])
-                end = log.Position(end.offset + file.write(renumbered), seq, renumbered)
-    for path in archive.archives(home.log):
-        path.unlink()
-    joined.replace(home.log)
-    snapshot.save(home, state, end)

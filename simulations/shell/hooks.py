@@ -6,7 +6,7 @@ from functools import partial
 from ccswitch_core import hook_rules
 from ccswitch_core.events import Hooked, Stalled
 from ccswitch_core.facts import Boundary, Hook, Task
-from ccswitch_io.hook.lifecycle import HOOKS
+from ccswitch_io.client.hooks import HOOKS
 from simulations.shell.machine import Machine
 from simulations.shell.process import Process
 from simulations.shell.rows import tool_id

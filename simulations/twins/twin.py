@@ -14,7 +14,7 @@ import psutil
 from ccswitch_io.drill.rig import SHELL_PROMPT, Rig
 from ccswitch_io.drill.sandbox.files import Json
 from ccswitch_io.drill.sandbox.waiting import poll
-from ccswitch_io.ipc import screen
+from ccswitch_io.terminal import screen
 from simulations.twins.catalogue import FILES, Input, Paste, Press, Send, Setup, Type
 
 # Nothing says that the client has dealt with a key, but for a screen that has come to rest.

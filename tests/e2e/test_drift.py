@@ -9,7 +9,7 @@ import re
 
 from ccswitch_core.fold.turn import read_turn
 from ccswitch_io.client import arguments, registry, transcript
-from ccswitch_io.ipc import screen
+from ccswitch_io.terminal import screen
 
 RECORD = "{ cat; echo; } >$(mktemp $HOME/payloads/XXXXXX)"
 COMMON = {"session_id": str, "transcript_path": str}

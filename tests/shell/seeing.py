@@ -9,7 +9,7 @@ from ccswitch_core.facts import Priority, TmuxWindow
 from ccswitch_core.policy import Pool
 from ccswitch_core.state import State
 from ccswitch_core.units import MINUTE
-from ccswitch_io.history import recent
+from ccswitch_io.history import timeline
 from ccswitch_io.store import archive, log
 from ccswitch_io.ui import layout, status, status_text
 from ccswitch_io.ui.output import ENDLESS
@@ -45,7 +45,7 @@ def seen(fleet, home=None):
     if home is None:
         return overview.of(fleet.state, [])
     write(home, fleet)
-    latest = recent.labelled(recent.latest(home.log, 40), home.log, fleet.state)
+    latest = timeline.labelled(timeline.latest(home.log, 40), home.log, fleet.state)
     return overview.of(fleet.state, latest)
 
 

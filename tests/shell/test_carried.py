@@ -22,9 +22,10 @@ from ccswitch_io.client import (
 from ccswitch_io.client.children import Hook
 from ccswitch_io.client.transcript import Own
 from ccswitch_io.hook import meter, owner
-from ccswitch_io.ipc import mailbox, screen
+from ccswitch_io.ipc import mailbox
 from ccswitch_io.move import aftermath, brief
 from ccswitch_io.store.launches import Handover, Record
+from ccswitch_io.terminal import screen
 
 
 def written(folder, *rows):

@@ -12,6 +12,7 @@ from ccswitch_core.facts import Launch, Process
 from ccswitch_io.adapters import processes
 from ccswitch_io.base.clock import now_ms
 from ccswitch_io.errors import Problem
+from ccswitch_io.history import readers
 from ccswitch_io.ipc import mailbox
 from ccswitch_io.loop.step import step
 from ccswitch_io.store import archive, launches, snapshot
@@ -63,7 +64,7 @@ def test_a_crash_in_the_middle_of_a_rotation_repeats_and_loses_nothing(home, cli
     _, end = snapshot.load(home)
     archive._archive(home, end)
     tick(home, full=True)
-    seqs = [batch.end.seq for batch in archive.history(home.log)]
+    seqs = [each.batch.end.seq for each in readers.forward(readers.parts_since(home.log, 0))]
     assert seqs == sorted(set(seqs))
     assert seqs[-1] == snapshot.load(home)[1].seq > end.seq
     assert cli("replay", "--verify").returncode == 0

@@ -11,7 +11,7 @@ from ccswitch_io.base.clock import now_ms, rfc3339
 from ccswitch_io.drill.rig import CCSWITCH
 from ccswitch_io.errors import Problem
 from ccswitch_io.history import times
-from ccswitch_io.history.recent import Follower
+from ccswitch_io.history.timeline import Follower
 from ccswitch_io.store import archive, snapshot
 from tests.core.fleet import Fleet
 from tests.shell.seeing import write
@@ -21,7 +21,7 @@ from tests.shell.support import complaint, tick
 @pytest.fixture
 def story(home, monkeypatch):
     """One session warms alpha and leaves for beta. Another sits on gamma. The log rotates."""
-    monkeypatch.setattr(archive, "FULL_BYTES", 12_000)
+    monkeypatch.setattr(archive, "FULL_BYTES", 9000)
     fleet = Fleet({"alpha": 50, "beta": 5, "gamma": 20})
     fleet.mover, fleet.sitter = fleet.start("alpha"), fleet.start("gamma")
     fleet.mover.meter(75)

@@ -112,7 +112,7 @@ def test_the_usual_calls_import_nothing_costly(launch):
         lines = call(launch, payload, "-X", "importtime").decode().splitlines()
         imported = {line.rpartition("|")[2].strip() for line in lines}
         assert {name for name in imported if "_core." in name} == {"ccswitch_core.hook_rules"}
-        assert imported.isdisjoint("typing pathlib subprocess attrs cattrs httpx psutil".split())
+        assert imported.isdisjoint("typing pathlib subprocess attrs msgspec httpx psutil".split())
     assert not (launch / mailbox.FAILURE).exists()
 
 

@@ -1,5 +1,6 @@
 """The log, its codec and its snapshot."""
 
+import io
 import json
 import re
 import sys
@@ -102,7 +103,7 @@ HOOK = {"event": "hook", "session": "s", "launch": 1, "hook": "stop", "at_ms": 1
     ids=str,
 )
 def test_a_field_of_the_wrong_type_is_refused(fields):
-    with pytest.raises(ValueError, match=r"expected|missing|shape|valid|unknown"):
+    with pytest.raises(ValueError, match=r"Expected|missing|valid|unknown"):
         codec.decode(fields)
 
 
@@ -130,8 +131,8 @@ def test_a_batch_torn_at_any_byte_does_not_count(home):
     log.append(home.log, end, 0, [Clock(now_ms=2), Tick(), Probe(account="a")])
     whole = home.log.read_bytes()
     for size in range(end.offset, len(whole)):
-        home.log.write_bytes(whole[:size])
-        assert [batch.end for batch in log.batches(home.log, log.Position())] == [end]
+        torn = log.batches_in(io.BytesIO(whole[:size]), home.log, log.Position())
+        assert [batch.end for batch in torn] == [end]
 
 
 def test_the_next_step_writes_over_a_torn_batch(home, cli, history):
@@ -232,7 +233,7 @@ def test_a_mangled_line_is_read_faithfully_or_called_damaged(home, data, entry):
     try:
         batches = list(log.batches(home.log, log.Position()))
     except Problem as problem:
-        assert str(home.log) in str(problem)  # noqa: PT017 (either outcome is right)
+        assert isinstance(problem, log.Damaged | log.Newer)  # noqa: PT017 (either is right)
     else:
         for read in (each for batch in batches for each in (*batch.events, *batch.actions)):
             assert codec.decode(json.loads(json.dumps(codec.encode(read)))) == read

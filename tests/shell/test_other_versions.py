@@ -1,4 +1,4 @@
-"""A log outlives the code that wrote it: other wording, older rules, and what a newer one adds."""
+"""A log outlives the code that wrote it: other wording and older rules. A newer log is refused."""
 
 import json
 import re
@@ -10,12 +10,14 @@ from pathlib import Path
 import pytest
 
 import ccswitch_core
-from ccswitch_core.actions import Notify, Reason, Stay
+from ccswitch_core.actions import Notify
 from ccswitch_core.decide import RULES_VERSION
 from ccswitch_core.events import Clock, Paused, PolicySet
 from ccswitch_core.units import MINUTE
+from ccswitch_io import __version__
+from ccswitch_io.drill.rig import CCSWITCH
 from ccswitch_io.loop.step import step
-from ccswitch_io.store import launches, log, snapshot
+from ccswitch_io.store import launches, log, snapshot, spool
 from tests.core.fleet import Fleet
 from tests.shell.seeing import write
 from tests.shell.support import complaint
@@ -61,8 +63,10 @@ def test_a_warning_that_was_not_given_is_another_decision(home, cli, fleet):
     assert verified(cli)["difference"]["recorded"]["warning"] == "mind"
 
 
-def test_each_batch_names_the_version_of_its_rules(home, fleet):
-    assert {batch.rules for batch in log.batches(home.log, log.Position())} == {RULES_VERSION}
+def test_each_batch_names_the_version_of_ccswitch_and_of_its_rules(home, fleet):
+    batches = log.batches(home.log, log.Position())
+    versions = {(json.loads(batch.end.line)["ccswitch"], batch.rules) for batch in batches}
+    assert versions == {(__version__, RULES_VERSION)}
 
 
 def test_the_rules_do_not_change_without_a_new_version(cli):
@@ -102,69 +106,56 @@ def test_the_steps_after_an_older_span_are_still_verified(home, cli, fleet):
     assert not verified(cli)["verified"]
 
 
-@pytest.mark.parametrize("rules", ["", '"rules":999,'])
-def test_other_rules_are_not_blamed_for_what_another_setting_changes(home, cli, fleet, rules):
-    edit(home, r'"rules":\d+,', rules)
-    found = verified(cli, "--set", "switch_at=0.4")
-    assert (found["verified"], found["newer"]) == (False, None)
+def test_older_rules_are_not_blamed_for_what_another_setting_changes(home, cli, fleet):
+    edit(home, r'"rules":\d+,', "")
+    assert not verified(cli, "--set", "switch_at=0.4")["verified"]
 
 
-def test_a_difference_under_newer_rules_is_said_to_be_that(home, cli, fleet):
-    edit(home, r'"rules":\d+,', '"rules":999,')
-    assert verified(cli)["verified"]
-    edit(home, MOVED, '"to":"gamma"', count=1)
-    assert verified(cli)["newer"] == "version 999 of the rules"
+def append_as(home, version, event):
+    """One more batch, whose first line is of that kind."""
+    lines = log.encode(snapshot.load(home)[1].seq, 0, [Paused(paused=True), Paused(paused=True)])
+    text = b"".join(lines).decode().replace(__version__, version).replace("paused", event, 1)
+    with home.log.open("a") as file:
+        file.write(text)
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "what"),
-    [
-        ('"event":"tick"', '"event":"sunrise"', "unknown event 'sunrise'"),
-        ('"event":"wake-at"', '"event":"nap"', "unknown event 'nap'"),
-        ('"hook":"start"', '"hook":"sneeze"', "unknown hook 'sneeze'"),
-        ('"reason":"requested"', '"reason":"pooled"', "unknown reason 'pooled'"),
-    ],
-)
-def test_a_newer_line_is_no_damage(home, cli, fleet, old, new, what):
-    edit(home, old, new, count=1)
-    written = home.log.read_bytes()
-    assert snapshot.load(home)[0].sessions.keys() == fleet.state.sessions.keys()
-    assert verified(cli)["newer"] == what
-    assert "A newer ccswitch wrote" in cli("replay", "--verify").stdout
-    assert cli("repair").stdout == "The log is whole.\n"
-    assert cli("pause").returncode == 0
-    assert home.log.read_bytes().startswith(written)
+def stored(home):
+    return {path: path.read_bytes() for path in (home.log, *home.spool.iterdir())}
 
 
-def test_log_and_doctor_say_that_a_line_is_newer(home, cli, fleet):
-    edit(home, '"event":"notify"', '"event":"sunrise"', count=1)
-    assert "a newer ccswitch wrote this (unknown event 'sunrise')" in cli("log").stdout
-    findings = json.loads(cli("doctor", "--json").stdout)["findings"]
-    assert [each["level"] for each in findings if each["check"] == "log"] == ["ok", "warning"]
+@pytest.mark.parametrize("event", ["paused", "sunrise"])
+def test_a_newer_log_is_refused_and_left_as_it_is(home, cli, fleet, event):
+    step(home, [Paused(paused=False)])
+    append_as(home, "0.10.0", event)
+    spool.put(home, Paused(paused=False))
+    before, names = stored(home), set(home.state.iterdir())
+    for command in ("pause", "status", "repair", "log", "replay --verify", "why alpha", "report"):
+        said = complaint(cli(*command.split()), code=1)
+        assert f"a newer ccswitch (0.10.0), and this is {__version__}; upgrade" in said
+    assert (stored(home), set(home.state.iterdir())) == (before, names)
 
 
-def test_a_newer_reason_is_kept_through_the_snapshot_and_shown_as_it_is(home, cli, fleet):
-    name, end = next(iter(fleet.state.sessions)), snapshot.load(home)[1]
-    log.append(home.log, end, 0, [Stay(session=name, reason=Reason("pooled"), why="it waits")])
-    snapshot.save(home, *snapshot.load(home))
-    assert snapshot.load(home)[0].sessions[name].reason == "pooled"
-    assert json.loads(cli("log", "-n", 1, "--json").stdout)["reason"] == "pooled"
+def test_a_damaged_log_is_not_repaired_if_a_newer_version_has_written_to_it(home, cli, fleet):
+    append_as(home, "99.0", "sunrise")
+    edit(home, '"seq":3,', "junk")
+    before = stored(home)
+    assert "newer ccswitch (99.0)" in complaint(cli("pause"), code=1)
+    assert stored(home) == before
 
 
-def test_a_newer_event_in_the_spool_is_logged_as_unknown_and_verifies(home, cli):
-    home.make()
-    (home.spool / "1.json").write_text('{"event":"sunrise"}')
+def test_the_gate_still_starts_a_session_beside_a_newer_log(rig, home, enrol):
+    enrol("alpha")
     step(home)
-    assert "unknown event 'sunrise'" in home.log.read_text()
-    assert verified(cli)["steps"] == 1
+    append_as(home, "99.0", "sunrise")
+    written = home.log.read_bytes()
+    done = rig.run(*CCSWITCH, "exec", "--", "sh", "-c", "echo $CCSWITCH_ACCOUNT")
+    assert (done.stdout, "newer ccswitch (99.0)" in done.stderr) == ("alpha\n", True)
+    assert home.log.read_bytes() == written
 
 
-def test_a_newer_checkpoint_stops_the_step_and_is_left_alone(home, cli):
-    home.make()
-    line = (FIXTURES / "format-1/checkpoint.log").read_text()
-    home.log.write_text(newer := line.replace('"proof":"due"', '"proof":"overdue"'))
-    assert "newer ccswitch" in complaint(cli("pause"), code=1)
-    assert home.log.read_text() == newer
+def test_what_an_older_version_wrote_is_read(home, fleet):
+    append_as(home, "0.1.9", "unknown")
+    assert snapshot.load(home)[0].paused
 
 
 @pytest.mark.parametrize("name", ["record", "handover"])

@@ -16,7 +16,7 @@ from ccswitch_core.policy import AccountPolicy
 from ccswitch_core.units import DAY, HOUR, MINUTE, SECOND
 from ccswitch_io.base.clock import rfc3339
 from ccswitch_io.history.report import Report
-from ccswitch_io.history.report_series import POINTS, Series
+from ccswitch_io.history.report_usage import POINTS, Series
 from ccswitch_io.store import archive
 from ccswitch_io.ui.report import page as html
 from tests.core import fleet as world

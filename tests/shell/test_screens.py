@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ccswitch_io.ipc import screen
+from ccswitch_io.terminal import screen
 from tests.shell.support import SAMPLES
 
 DRAFT = "half typed draft"

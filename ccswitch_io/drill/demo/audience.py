@@ -15,7 +15,7 @@ from ccswitch_core.state import State
 from ccswitch_io.drill.demo import story
 from ccswitch_io.drill.rig import Rig
 from ccswitch_io.drill.stage import Steps
-from ccswitch_io.history import recent
+from ccswitch_io.history import timeline
 from ccswitch_io.history.timeline import Item
 from ccswitch_io.store import codec
 from ccswitch_io.ui import status
@@ -65,14 +65,14 @@ class _Log:
 
     def __init__(self, rig: Rig) -> None:
         self._home = rig.own_home
-        self._follower = recent.Follower(self._home.log, BACKLOG)
+        self._follower = timeline.Follower(self._home.log, BACKLOG)
         self._items: list[Item] = []
 
     def look(self) -> tuple[State, list[Json]]:
         """The state, and every decision so far."""
         news = [item for item in self._follower.news() if codec.tag(item.entry) in DECISIONS]
         state = status.current(self._home)
-        self._items += recent.labelled(news, self._home.log, state)
+        self._items += timeline.labelled(news, self._home.log, state)
         return state, list(overview.decisions(state, self._items))
 
 

@@ -8,12 +8,9 @@ from ccswitch_core.state import State
 from ccswitch_core.units import FULL, SECOND
 from ccswitch_io.base.clock import rfc3339
 from ccswitch_io.history.report import GOAL_BP, Report
-from ccswitch_io.history.report_losses import FATES
-from ccswitch_io.history.report_moves import REPEATERS_KEPT, Made
-from ccswitch_io.history.report_series import Series
-from ccswitch_io.history.report_shares import Shares, largest_first
+from ccswitch_io.history.report_moves import FATES, REPEATERS_KEPT, Made
 from ccswitch_io.history.report_stops import CAUSES, Stops
-from ccswitch_io.history.report_usage import Usage
+from ccswitch_io.history.report_usage import Series, Shares, Usage, largest_first
 
 
 def as_json(report: Report) -> dict[str, Any]:

@@ -11,9 +11,8 @@ from ccswitch_core.units import MINUTE, SECOND, percent, span
 from ccswitch_io.history import times
 from ccswitch_io.history.report import GOAL_BP, Report
 from ccswitch_io.history.report_moves import REPEATERS_KEPT
-from ccswitch_io.history.report_series import Series
-from ccswitch_io.history.report_shares import largest_first
 from ccswitch_io.history.report_stops import CAUSES
+from ccswitch_io.history.report_usage import Series, largest_first
 from ccswitch_io.ui import output
 
 ROWS_SHOWN = 10

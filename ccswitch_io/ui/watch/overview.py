@@ -8,7 +8,7 @@ from ccswitch_core.present import outlook
 from ccswitch_core.state import State
 from ccswitch_core.units import FULL, SECOND
 from ccswitch_io.base.clock import rfc3339
-from ccswitch_io.history import labels, lines, recent
+from ccswitch_io.history import lines, naming, timeline
 from ccswitch_io.history.timeline import Item
 from ccswitch_io.ipc import ticks
 from ccswitch_io.store import codec
@@ -25,13 +25,13 @@ class Watcher:
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._follower = recent.Follower(home.log, BACKLOG)
+        self._follower = timeline.Follower(home.log, BACKLOG)
         self._decisions: deque[Item] = deque(maxlen=BACKLOG)
 
     def look(self) -> Json:
         state = status.current(self._home)
         news = list(filter(is_worth_showing, self._follower.news()))
-        self._decisions.extend(recent.labelled(news, self._home.log, state))
+        self._decisions.extend(timeline.labelled(news, self._home.log, state))
         return of(state, self._decisions, ticks.asleep_ms(str(self._home.state)))
 
 
@@ -69,7 +69,7 @@ def decisions(state: State, items: Iterable[Item]) -> Iterator[Json]:
     told: dict[str, str] = {}
     for item in items:
         entry, name = item.entry, lines.session_of(item.entry)
-        label = session.label if (session := labels.known(name, state)) else item.label
+        label = session.label if (session := naming.known(name, state)) else item.label
         text = lines.sentence(entry, label)
         if isinstance(entry, Notify):
             told[entry.key] = entry.message

@@ -1,3 +1,0 @@
-from ccswitch_io.terminal.person import Taken
-
-__all__ = ["Taken"]
