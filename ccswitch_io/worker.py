@@ -40,7 +40,7 @@ def main() -> None:
 
 
 def _stop_pending() -> None:
-    """From here on, news needs a step of its own: see `ipc.spawn.step`."""
+    """Frees the lock on `pending`, so that later news starts a step of its own."""
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 
 

@@ -14,7 +14,7 @@ def now_ms() -> int:
 
 
 def steady_ms() -> int:
-    """For durations. This clock is never set, stands still in sleep, and all processes share it."""
+    """A time for measuring durations. It is never set, stops in sleep, and is the same for all."""
     return time.monotonic_ns() // 1_000_000
 
 

@@ -41,9 +41,10 @@ def run(
     env: Mapping[str, str] | None = None,
     limit_bytes: int = OUTPUT_BYTES,
 ) -> CompletedProcess[bytes]:
-    """Past either bound, kill the program's process group and raise a Problem.
+    """Runs a program, and raises a Problem if it takes too long or prints too much.
 
-    `stdin` must fit in a pipe's buffer. Only the start of the program's errors is kept.
+    Its process group is then killed. `stdin` must fit in a pipe's buffer. Only the start of the
+    program's errors is kept.
     """
     deadline, out, err = time.monotonic() + timeout_s, bytearray(), bytearray()
     with (

@@ -76,7 +76,7 @@ def update(path: Path, data: bytes, *, mode: int | None = None) -> None:
 
 
 def remove(path: str | Path) -> bool:
-    """True if the file was there."""
+    """Removes a file. True if it was there."""
     try:
         os.unlink(path)
     except FileNotFoundError:

@@ -153,7 +153,7 @@ class Arguments(NamedTuple):
 
     @property
     def needs_own_login(self) -> str | None:
-        """Why it cannot run on a token, or with ccswitch's settings."""
+        """Why this command cannot run on a token or with ccswitch's settings, if it cannot."""
         if self.subcommand and self.plain[0] in OWN_LOGIN_COMMANDS and "--json" not in self.plain:
             return f"`claude {self.plain[0]}` runs its sessions on your own login"
         if self.has("--tmux"):

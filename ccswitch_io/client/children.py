@@ -38,7 +38,7 @@ class Hook(NamedTuple):
 
 
 def servers(client: int) -> Iterator[int]:
-    """With any launcher's children, which outlive the client for as long as they take to close."""
+    """The pids of the client's MCP and language servers, with those behind any launcher."""
     with contextlib.suppress(psutil.Error, OSError):
         session = os.getsid(client)
         for each in psutil.Process(client).children(recursive=True):
@@ -67,7 +67,7 @@ def _is_awaited(event: str, hook: Settings, at_prompt: bool) -> bool:
 
 
 def _is_run_by(hook: Settings, process: Hook) -> bool:
-    """Some shells become the command, and so show it with its quotes and variables resolved."""
+    """True if the process runs this hook. A shell may have resolved its quotes and variables."""
     words = _names(as_text(hook.get("command")) or "")
     return bool(words) and words <= _names(process.command)
 
@@ -106,7 +106,7 @@ def _of_plugins(route: Route) -> Iterator[Settings]:
 
 
 def plugins(route: Route) -> list[Path]:
-    """The folder of each one that is installed or named."""
+    """The folder of each plugin that is installed, or that the command line names."""
     config_dir = environment.config_dir(route.sources[0].env, route.folder)
     installed = as_object(read_object(config_dir / "plugins/installed_plugins.json").get("plugins"))
     roots = [str(each.get("installPath")) for own in installed.values() for each in as_objects(own)]

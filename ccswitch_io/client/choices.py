@@ -128,7 +128,7 @@ def would_undo_a_rewind(own: transcript.Own) -> bool:
 
 
 def _rows(own: transcript.Own, words: bytes) -> Iterator[Fields]:
-    """Newest first. A compaction cuts the chain, and an exit has undone the rewind already."""
+    """The launch's rows with these words, newest first, back to the last compaction or exit."""
     return takewhile(
         lambda row: row.get("subtype") != "compact_boundary" and row.get("type") != "cost-state",
         transcript.mentioning(own.path, own.start, re.compile(words)),

@@ -62,7 +62,7 @@ def read(state: str, transcript: str, *, is_a_fork: bool = False) -> Object:
 
 
 def note(state: str, transcript: str, binding: Sequence[object]) -> None:
-    """`binding` is the pool's name and the origins."""
+    """Notes the conversation's `binding`, which is its pool's name and its origins."""
     wanted = objects.loads(objects.dumps({"binding": binding, "transcript": transcript}))
     os.makedirs(f"{state}/{mailbox.CONVERSATIONS}", 0o700, exist_ok=True)
     if files.read_object(own := _path(state, _id(transcript))) != wanted:

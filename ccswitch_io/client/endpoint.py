@@ -20,7 +20,7 @@ _LIMIT_BYTES = 4096
 
 
 def of(home: Home, config: Config, among: Sequence[Source] = ()) -> str:
-    """`among` are the sources of the launch that asks, if one does."""
+    """The address in force. If a launch asks, `among` has the sources of its settings."""
     kept = config.api_base_url or _read(home.endpoint)
     return kept or _first(home, among or sources.of_here())
 
@@ -39,7 +39,7 @@ def of_this_shell() -> str:
 
 
 def note_if_keyless(home: Home) -> None:
-    """An address that has no key when a token is added does not own a key that is set later."""
+    """Notes the shell's address if it has no key, so that a later key is not taken for its own."""
     address = _first(home, sources.of_here())
     if address != PUBLIC_API and not home.endpoint.exists():
         files.replace(home.keyless_endpoint, os.fsencode(address))
@@ -53,7 +53,7 @@ def for_service(home: Home) -> str:
 
 
 def keep(home: Home, config: Config, address: str) -> None:
-    """Called with an address that has just given a reading."""
+    """Puts an address in force that has just given a reading, unless there is one already."""
     if not (config.api_base_url or _read(home.endpoint)):
         with contextlib.suppress(OSError):
             replace(home, address)

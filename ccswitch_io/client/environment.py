@@ -60,7 +60,7 @@ def without_credentials(env: Mapping[str, str]) -> dict[str, str]:
 
 
 def without_session(env: Mapping[str, str]) -> dict[str, str]:
-    """Drops what names a session, since a launch from its tool is another session."""
+    """The variables less those that name a session, since a new launch is another session."""
     return {name: value for name, value in env.items() if name not in OF_A_SESSION}
 
 

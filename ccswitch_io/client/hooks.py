@@ -64,7 +64,7 @@ def registry_file(config_dir: str) -> str:
 
 
 def start_of(prompt: str) -> str:
-    """Enough of a prompt to know it again."""
+    """The start of a prompt, which is enough to know it again."""
     return prompt.strip()[:_PROMPT_KEPT]
 
 

@@ -26,7 +26,7 @@ class Turns(NamedTuple):
 
 
 def turns(limit: str | None, own: Own | None) -> Turns | None:
-    """Of the latest turn, since each prompt has the whole limit. The client counts its replies."""
+    """What the latest turn has left of `--max-turns`. Each reply uses one, as in the client."""
     if not (limit and limit.isdecimal() and int(limit)):
         return None
     replies = set()
@@ -40,7 +40,7 @@ def turns(limit: str | None, own: Own | None) -> Turns | None:
 
 
 def with_budget_left(flags: Arguments, own: Own | None) -> Arguments:
-    """Only once the client has gone, since it writes what it has spent as it ends."""
+    """The flags, with the budget less what was spent. A client records that only as it ends."""
     if not (own and (budget := flags.last(BUDGET))):
         return flags
     if (spent := _spent_usd(own)) is None:
@@ -51,9 +51,10 @@ def with_budget_left(flags: Arguments, own: Own | None) -> Arguments:
 
 
 def _spent_usd(own: Own) -> float | None:
-    """The recorded total takes in every earlier client's, and its rows have no date.
+    """What this launch has spent, or None if its client did not record that.
 
-    So this launch has spent the last total, less the one from before its first dated row.
+    A recorded total takes in every earlier client's, and has no date. So the answer is the last
+    total, less the one from before the launch's first dated row.
     """
     last = before = None
     for fields in transcript.mentioning(own.path, 0, _OF_COST):

@@ -23,18 +23,18 @@ def transcript_of(folder: Path, record: Record, conversation: str) -> Path | Non
 def own_rows(
     folder: Path, record: Record, conversation: str, since_ms: int
 ) -> transcript.Own | None:
-    """`since_ms` is when the launch took up the conversation."""
+    """The launch's part of the transcript. It took up the conversation at `since_ms`."""
     path = transcript_of(folder, record, conversation)
     return transcript.Own(path, record.own_rows_from(conversation), since_ms) if path else None
 
 
 def is_unwritten_fork(record: Record, path: Path | None) -> bool:
-    """A fork has a history from its start, and no transcript until its first prompt."""
+    """True for a fork before its first prompt, which has a history but no transcript yet."""
     return path is None and arguments.parse(record.command[1:]).has("--fork-session")
 
 
 def is_unwritten_cut(session: Session, record: Record) -> bool:
-    """The turns that `--resume-session-at` has dropped are the latest on disk until a new one."""
+    """True if `--resume-session-at` has dropped turns that are still the latest on disk."""
     is_cut = arguments.parse(record.command[1:]).has("--resume-session-at")
     return is_cut and session.run.turn.phase is Phase.NONE
 
@@ -47,7 +47,7 @@ def registry_entry(session: Session, folder: Path, record: Record) -> registry.E
 
 
 def _conversation(folder: Path, record: Record, registered: str) -> str:
-    """The registry can keep a wrong id and hooks can die, so the one in use last is believed."""
+    """The registry's conversation or the hooks', whichever was in use last. Either can be stale."""
     told = as_text(mailbox.CLIENT.read(folder).get("transcript"))
     if not told or (hooked := Path(told).stem) == registered:
         return registered

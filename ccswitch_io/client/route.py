@@ -45,14 +45,14 @@ class Route(NamedTuple):
 
     @classmethod
     def of_record(cls, record: Record) -> "Route":
-        """As a relaunch would find it, with the settings files as they are now."""
+        """The route that a relaunch would find, with the settings files as they are now."""
         given = parse(record.command[1:])
         way = cls.of(record.env, record.folder, given, json.loads(record.settings))
         return way._replace(taken_out=record.keys)
 
     @property
     def address(self) -> str:
-        """Managed settings aside: the client applies those over ours, if it applies them at all."""
+        """Where the requests go, unless managed settings name another address."""
         own = [each for each in self.sources if each.scope is not Scope.MANAGED]
         return address_in(own)
 
@@ -76,7 +76,7 @@ class Route(NamedTuple):
         return self._cloud() or (self._cannot_use_a_token() if self.given else None)
 
     def elsewhere(self, in_force: str) -> list[Named]:
-        """The addresses that it may send to, but for those that the tokens belong to."""
+        """The addresses that the launch may send to, other than those that the tokens belong to."""
         own = [each for each in self.sources if each.scope is not Scope.MANAGED]
         managed = ([each] for each in self.sources if each.scope is Scope.MANAGED)
         found = [
@@ -88,12 +88,12 @@ class Route(NamedTuple):
 
     @property
     def passing_keys(self) -> list[str]:
-        """The names of the keys that are in no file, where a relaunch could find them again."""
+        """The names of the keys in the shell or `--settings`, which a relaunch will not find."""
         own = [each for each in self.sources if each.scope in (Scope.SHELL, Scope.FLAG)]
         return [key.what for key in keys(own, PUBLIC_API)]
 
     def _cloud(self) -> str | None:
-        """A cloud's switch names no address, but the variables that are called after it do."""
+        """Why the launch is meant for a cloud, if it has that cloud's switch and a variable."""
         names = {name for each in self.sources for name in each.env}
         its = sorted(name for name in names if name.startswith(("ANTHROPIC_", "AWS_")))
         for switch in environment.CLOUDS:
@@ -120,7 +120,7 @@ class Route(NamedTuple):
 
 
 def warnings(way: Route, in_force: str) -> Iterator[str]:
-    """About a launch that gets a token."""
+    """What the user should know about a launch that gets a token."""
     # Another command gets no `--settings`, so only its shell's variables can be cleared.
     cleared = (k.what for k in way.outranking if way.given or k.source.scope is Scope.SHELL)
     if names := " and ".join(dict.fromkeys(cleared)):
@@ -137,12 +137,12 @@ def address_in(among: Sequence[Source]) -> str:
 
 
 def shown(address: str) -> str:
-    """Without the parts that may hold a password."""
+    """The address without the parts that may hold a password."""
     return re.sub(r"(?<=//).*@|\?.*", "", address)
 
 
 def keys(among: Sequence[Source], address: str) -> Iterator[Named]:
-    """Whatever could be an address's own key, even where a stronger source turns it off."""
+    """Each credential that could belong to the address, even if a stronger source turns it off."""
     for source in among:
         yield from _outranking(source)
         token = str(source.env.get(TOKEN))

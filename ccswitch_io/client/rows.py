@@ -32,7 +32,7 @@ _QUEUE = {"enqueue": RowKind.ENQUEUE, "popAll": RowKind.QUEUE_CLEARED}
 
 
 def reduce(fields: Fields, default_ms: int) -> list[Row]:
-    """Nothing for bookkeeping. Two rows for a reply that also ends its turn."""
+    """The core's rows for a transcript row: none for bookkeeping, two for a turn's last reply."""
     found = _reduced(fields)
     if found is None:
         return []

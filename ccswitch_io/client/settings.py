@@ -70,7 +70,7 @@ def without_credentials(settings: Settings) -> Settings:
 
 
 def _anchored(settings: Settings, root: Path) -> Settings:
-    """`Read(/x)` means x beside the settings file. In our copy it must still mean the same file."""
+    """The settings with each rule like `Read(/x)` made absolute, so our copy means the same."""
     permissions = as_object(settings.get("permissions"))
     literal = re.sub(r"[\[\]*?\\]", r"\\\g<0>", str(root).rstrip("/"))
     for kind in ("allow", "ask", "deny"):
@@ -136,7 +136,7 @@ def write(launch: Path, record: Record, route: Route, auto_continue: bool) -> st
 
 
 def _agent_view(route: Route) -> Settings:
-    """One key there hands the conversation to a worker that ccswitch can neither move nor place."""
+    """Turns the agent view off unless the user chose it, since its workers cannot be moved."""
     chosen = any(
         _AGENT_VIEW in each.settings or _NO_AGENT_VIEW in each.env for each in route.sources
     )
@@ -145,7 +145,7 @@ def _agent_view(route: Route) -> Settings:
 
 
 def _fixed_variables(client: str | None, route: Route) -> dict[str, str]:
-    """The client obeys an edited settings file at once, but these outrank any such edit."""
+    """The variables to set in our `--settings`, so that no later edit of a file changes them."""
     # Only the keys that a file sets: tools inherit an empty key, and an SDK would try to use it.
     in_files = {key.what for key in route.outranking if key.source.scope is not Scope.SHELL}
     fixed = {name: "" for name in environment.OUTRANKING if name in in_files}
@@ -160,7 +160,7 @@ def _fixed_variables(client: str | None, route: Route) -> dict[str, str]:
 
 
 def _watch(launch: Path, record: Record, route: Route, guarded: list[str]) -> None:
-    """What the hooks need to read the same files as the client, and to find its terminal."""
+    """Writes down what the hooks need to find the client's settings files and its terminal."""
     env, named = route.sources[0].env, sources.setter(route.sources, _MODEL)
     watch: mailbox.Watch = {
         "config_dir": str(environment.config_dir(env, route.folder)),
@@ -189,7 +189,7 @@ def _capture(record: Record) -> list[str] | None:
 
 
 def _status_line(launch: Path, own: Settings, route: Route) -> Settings:
-    """Ours replaces theirs, so ours runs theirs: the one in `--settings`, or else in a file."""
+    """Our `statusLine` setting. It replaces the user's, so our command runs theirs."""
     if flagged := as_object(own.get("statusLine")):
         mailbox.OWN_STATUS_LINE.write(launch, flagged)
     theirs = as_object(sources.setting(route.sources, "statusLine"))
@@ -199,7 +199,7 @@ def _status_line(launch: Path, own: Settings, route: Route) -> Settings:
 
 
 def _status_command(launch: Path, theirs: str | None) -> str:
-    """Theirs is spelt out in it, since the session may outlive ccswitch and all of its files.
+    """Our status line's command, which falls back to the user's if ccswitch has been removed.
 
     A hook that has read its input exits 0, so the shell runs theirs only with the input unread.
     """

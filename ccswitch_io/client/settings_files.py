@@ -51,7 +51,7 @@ def project_root(folder: str, home: str) -> str:
 
 
 def main_checkout(root: str) -> str:
-    """A worktree's `.git` is a file that leads back to it. A submodule's does not."""
+    """The repository that a git worktree belongs to. Any other checkout is its own."""
     if os.path.isfile(f"{root}/.git"):
         own = os.path.join(root, _line(f"{root}/.git").removeprefix("gitdir: "))
         if os.path.isfile(f"{own}/commondir"):
@@ -93,7 +93,7 @@ def _line(path: str) -> str:
 
 
 def is_set(env: Object, name: str) -> bool:
-    """A switch may be set to off. Any other text counts, since "none" may be a key."""
+    """True if the variable has a value, which for a switch must mean "on"."""
     value = "" if env.get(name) is None else str(env[name]).strip().lower()
     return value in ("1", "true", "yes", "on") if name.startswith(_SWITCHES) else bool(value)
 
@@ -102,7 +102,7 @@ class Watched:
     """A running launch's settings files, as they are now."""
 
     def __init__(self, launch: str, folder: str | None) -> None:
-        """`folder` is where the client says that it works, which follows `/cd`."""
+        """Reads the files. `folder` is where the client says that it works, which follows `/cd`."""
         watch = mailbox.WATCH.read(launch)
         self._guarded = watch.get("guarded", ())
         self._files: dict[str, Object] = {}

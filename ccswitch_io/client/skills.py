@@ -80,7 +80,7 @@ def in_force(launch: Path, record: Record, own: Own | None, *, saves: bool = Fal
 
 
 def not_kept(record: Record, own: Own | None, rules: Rules, agents: list[str]) -> str | None:
-    """What no resume could keep. `agents` are the subagents that it would continue."""
+    """Names the rules that no resume could keep. It would continue the subagents in `agents`."""
     if names := rules.named(carried=False):
         return f"the hooks of {names}"
     for agent in agents if own else ():
@@ -134,7 +134,7 @@ def _take(rules: Rules, record: Record, fields: Fields) -> None:
 
 
 def _commands(record: Record, name: str) -> Iterator[Path]:
-    """Where a command's file may be. The transcript gives only a skill's."""
+    """The places where a slash command's file may be. The transcript names only a skill's."""
     route, folder = Route.of_record(record), Path(record.folder)
     added = map(Path, route.given.added_folders(record.folder) if route.given else ())
     config_dir = environment.config_dir(record.env, record.folder)

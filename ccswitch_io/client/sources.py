@@ -45,12 +45,12 @@ class Source(NamedTuple):
 
 
 def of_user(env: Mapping[str, str]) -> list[Source]:
-    """Those that hold in every folder."""
+    """The sources that hold in every folder."""
     return _of(env, "/", ["user"], {})
 
 
 def of_here() -> list[Source]:
-    """Those that a plain `claude` would have, in this shell and folder."""
+    """The sources that a plain `claude` would have, in this shell and folder."""
     try:
         return of_launch(os.environ, os.getcwd(), None, {})
     except FileNotFoundError:  # the working folder was deleted
@@ -60,7 +60,7 @@ def of_here() -> list[Source]:
 def of_launch(
     env: Mapping[str, str], folder: str, given: Arguments | None, own: Settings
 ) -> list[Source]:
-    """Weakest first. `own` is the content of the user's `--settings`."""
+    """A launch's sources, weakest first. `own` is the content of the user's `--settings`."""
     return _of(env, folder, chosen(given), own)
 
 
@@ -88,7 +88,7 @@ def _of(env: Mapping[str, str], folder: str, wanted: list[str], own: Settings) -
 
 
 def _managed(config_dir: Path) -> Iterator[Source]:
-    """The client may skip some of these. Counting them all errs towards keeping the token back."""
+    """Every managed source. The client may skip some, so this errs towards keeping the token."""
     extras = sorted(MANAGED.glob("managed-settings.d/[!.]*.json"))
     for path in (MANAGED / "managed-settings.json", *extras):
         yield Source(str(path), Scope.MANAGED, read_object(path))
@@ -138,7 +138,7 @@ def is_trusted(env: Mapping[str, str], folder: str) -> bool:
 
 
 def trusts_added(name: str, env: Mapping[str, str], folder: str) -> bool:
-    """True if `--add-dir` of it asks no question. The launch folder is always trusted."""
+    """True if `--add-dir` of this folder asks no question. The launch folder is always trusted."""
     path = Path(folder, name).resolve()
     return not {*_trusted(env, folder), folder}.isdisjoint(map(str, (path, *path.parents)))
 

@@ -58,7 +58,7 @@ def windows(limits: Object) -> Object:
 
 
 def windows_in_a_stream(limits: Object) -> Object:
-    """The same for the `rate_limit_info` of a stream."""
+    """The `rate_limit_info` of a stream, as the windows of a reading."""
     unified = as_object(limits.get("unifiedWindows")).items()
     percents = {
         name: {"used_percentage": min(used, 1) * 100, "resets_at": window.get("resetsAt")}

@@ -19,7 +19,7 @@ _BEGUN_BY = {"Monitor": "monitor", "Workflow": "workflow"}
 
 
 def at_stop(launch: str, payload: Object) -> Object:
-    """The fields for the event. A state or a kind that is not known counts as work."""
+    """Notes the running tasks, and returns them as the event's fields. An unknown kind counts."""
     tasks = [
         t for t in as_objects(payload.get("background_tasks")) if t.get("status") not in _ENDED
     ]
@@ -41,7 +41,7 @@ def at_stop(launch: str, payload: Object) -> Object:
 
 
 def leaves_a_shell(call: Object) -> bool:
-    """A timeout, Ctrl-B and a queued message each send a running command to the background."""
+    """True if the call leaves a shell running: as asked, or by a timeout, Ctrl-B or a message."""
     if call.get("tool_name") != "Bash":
         return False
     said = str(call.get("tool_response"))[:200]
@@ -51,7 +51,7 @@ def leaves_a_shell(call: Object) -> bool:
 
 
 def kind_begun(tool: object, given: Object) -> str | None:
-    """The client's word for the task that this call leaves running, but for a shell or subagent."""
+    """The kind of task that this call leaves running, unless that is a shell or a subagent."""
     return "teammate" if tool == "Agent" and given.get("name") else _BEGUN_BY.get(str(tool))
 
 
@@ -65,7 +65,7 @@ def stopped_by(calls: list[Object]) -> list[str]:
 
 
 def reported_killed(prompt: str) -> str | None:
-    """The task that this prompt of the client's reports as stopped, as by a key of the user's."""
+    """The id of the task that this prompt reports as killed, if it is such a report."""
     if not prompt.startswith("<task-notification>") or "<status>killed<" not in prompt[:2000]:
         return None
     return as_name(prompt.partition("<task-id>")[2].partition("<")[0])

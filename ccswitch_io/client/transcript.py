@@ -48,7 +48,7 @@ class Own(NamedTuple):
     since_ms: int
 
     def mentioning(self, words: re.Pattern[bytes]) -> Iterator[Fields]:
-        """Its rows whose text has the words, newest first."""
+        """The launch's rows whose text has the words, newest first."""
         found = mentioning(self.path, self.start, words)
         return (fields for fields in found if is_since(fields, self.since_ms))
 
@@ -58,7 +58,7 @@ class Own(NamedTuple):
 
 
 def is_since(fields: Fields, since_ms: int) -> bool:
-    """True for a row with no date too."""
+    """True if the row is from that time or later, or has no date."""
     return (rows.time_ms(fields.get("timestamp")) or since_ms) >= since_ms
 
 
@@ -73,7 +73,7 @@ def find(config_dir: Path, folder: str, conversation: str, told: object = None) 
 
 
 def _project(folder: str) -> str:
-    """A longer name is cut here, and gets a hash."""
+    """The client's name for a folder's transcripts. It adds a hash to a name that is cut here."""
     return re.sub(r"[^A-Za-z0-9]", "-", folder)[:200]
 
 
@@ -138,9 +138,10 @@ def latest_turn(
 
 
 def _error_of_a_fork(path: Path, fields: Fields) -> list[Row]:
-    """A skill with `context: fork` runs as a subagent, whose last words are the command's output.
+    """The error in which a skill with `context: fork` has ended, if this row shows one.
 
-    If that subagent's transcript marks those words as an error, the whole turn has ended in it.
+    Such a skill runs as a subagent, whose last words are the command's output. If its transcript
+    marks those words as an error, the whole turn has ended in it.
     """
     said = str(fields.get("content")) if fields.get("subtype") == "local_command" else ""
     if not said.startswith(_OUTPUT) or len(said) > _ERROR_CHARACTERS:
@@ -155,7 +156,7 @@ def _error_of_a_fork(path: Path, fields: Fields) -> list[Row]:
 
 
 def _attributed(listed: Iterable[Fields], own: Container[str]) -> list[tuple[Fields, bool]]:
-    """Newest first, each with whether it is ours. A row with no turn id goes with its parent."""
+    """The rows, each with whether our client wrote it. One with no turn id goes with its parent."""
     found, ours = [], set()
     for fields in reversed(list(listed)):
         name, turn = as_text(fields.get("uuid")), as_text(fields.get("promptId"))

@@ -88,7 +88,7 @@ def forces_bypass(extra: tuple[Arguments, Arguments], mode: str | None) -> bool:
 
 
 def overruled(extra: tuple[Arguments, Arguments], wanted: Arguments) -> str | None:
-    """What the session has, and would lose to the wrapper's flags at a resume."""
+    """Names the choice of the session's that the wrapper's flags would overrule at a resume."""
     if forces_bypass(extra, wanted.last("--permission-mode")):
         return "its wrapper's bypass mode as a choice"
     if limit := next((name for name in arguments.LIMITS if any(s.has(name) for s in extra)), None):
@@ -154,7 +154,7 @@ class _Tree:
         self._members = {each.pid: each for each in (root, *root.children(recursive=True))}
 
     def processes(self) -> Iterator[psutil.Process]:
-        """Those that are known come first, since the others take longer to find."""
+        """The tree's processes. The known ones come first, since new ones take longer to find."""
         yield from list(self._members.values())
         known, self._known = self._known, set(psutil.pids())
         self._members = {k: v for k, v in self._members.items() if k in self._known}
@@ -214,7 +214,7 @@ def _other_service(folder: Path, record: Record, real: Route, config: Config) ->
 
 
 def _leave(process: psutil.Process, folder: Path, why: str) -> bool:
-    """The client runs as it would without ccswitch. In a pool it is ended before it has begun."""
+    """Gives up managing the client, and says why. In a pool it is ended before it has begun."""
     ends = launches.has_a_pool(folder)
     outcome = "cannot be kept in its pool" if ends else "is not managed"
     # The helper has the session's standard error as its input.

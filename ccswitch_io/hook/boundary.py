@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def after_tools(launch: str, payload: Object, hint: Hint) -> Object | None:
-    """Returns when the thread may go on, or else with the answer that stops it."""
+    """Holds the thread after its tools if need be. Returns the answer that stops it, or None."""
     is_subagent = bool(payload.get("agent_id"))
     if not is_subagent and _is_out_of_turns(launch):
         return hooks.stop("ccswitch: this turn has reached its limit.")
@@ -70,7 +70,7 @@ def _wait_for_a_move(launch: str, payload: Object, hint: Hint) -> Object | None:
 
 
 def _note_background(launch: str, payload: Object, calls: list[Object]) -> None:
-    """Until the turn ends, no other hook says which tasks it has begun or stopped."""
+    """Reports the tasks that these calls began or stopped, which no other hook says in mid-turn."""
     news: list[Object] = [{}] if any(map(tasks.leaves_a_shell, calls)) else []
     if begun := tasks.at_boundary(launch, calls):
         news.append({"tasks": begun})
@@ -93,7 +93,7 @@ def _await_reading(launch: str, agent: str | None, last: Object | None, limit_ms
 
 
 def at_prompt(launch: str, prompt: str, hint: Hint) -> Object | None:
-    """Returns when the prompt may go on, or else with the answer that stops it for a move."""
+    """Holds a prompt if a move may come. Returns the answer that stops it, or None."""
     asks = hint and hook_rules.asks_at_prompt(mailbox.METER.read(launch), hint, clock.now_ms())
     if not (asks and hooks.is_plain(prompt)):
         return None

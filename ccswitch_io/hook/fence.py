@@ -31,13 +31,13 @@ def place(resumed: str | None, folders: Iterable[str], *, blind: bool = False) -
 
 
 def note_checked(launch: str | Path, judged: Place) -> None:
-    """Called by the gate, a successor or a step, once the launch's account suits this place."""
+    """Notes that the launch's account has been found to suit this place."""
     if judged != CHECKED.read(launch):
         CHECKED.write(launch, judged)
 
 
 def _has_pools(launch: str, hint: Hint) -> bool:
-    """Until there is a hint, a checked place shows that the gate found pools."""
+    """True if there are pools: by the hint or, until there is one, by the gate's check."""
     return bool(hint.get("fence")) if hint else CHECKED.exists(launch)
 
 
@@ -120,7 +120,7 @@ def before_a_tool(launch: str, payload: Object, hint: Hint) -> Object | None:
 
 
 def _is_the_clients(launch: str, path: str) -> bool:
-    """True for the client's config folder. It keeps plans and memory there, in any pool."""
+    """True for a path in the client's config folder, which holds plans and memory in any pool."""
     own = mailbox.WATCH.read(launch).get("config_dir")
     return bool(own) and os.path.normpath(path).startswith(f"{own}/")
 

@@ -66,7 +66,7 @@ def _check_mode(launch: str, watch: mailbox.Watch, mode: str | None) -> None:
 
 
 def _command_line() -> list[str]:
-    """Outside Linux, a word with a space in it comes as two."""
+    """The calling client's words. Outside Linux, a word with a space in it comes as two."""
     pid = hooks.caller()
     if os.path.exists(path := f"/proc/{pid}/cmdline"):
         with open(path, "rb") as file:
@@ -113,7 +113,7 @@ def _was_typed(watch: mailbox.Watch, *, keyed: bool) -> bool:
 
 
 def note_turned_away(launch: str, why: str) -> None:
-    """The client reports success for such a prompt, so a job's keeper must hear the reason."""
+    """Tells a job's keeper why its prompt was turned away, since the client reports success."""
     mailbox.TURNED_AWAY.write(launch, {"why": why})
 
 

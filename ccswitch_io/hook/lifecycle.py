@@ -140,7 +140,7 @@ class _Call:
 
 
 def note_keys_of_a_prompt(launch: str, *, is_given: bool) -> bool:
-    """True if keys have come since the last prompt. One that `is_given` was on the command line."""
+    """Notes a prompt's keys. True if any came since the last. `is_given`: it was an argument."""
     if not (terminal := mailbox.WATCH.read(launch).get("terminal")):
         return False
     if not is_given:
@@ -165,6 +165,6 @@ def _await_a_failed_turn(launch: str) -> None:
 
 
 def _step_again(launch: str) -> None:
-    """A subagent's error may reach its transcript only after the first step has looked."""
+    """Starts another step soon, since a subagent's error may reach its transcript late."""
     time.sleep(_ROW_S)
     spawn.step_for(launch)

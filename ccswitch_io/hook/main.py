@@ -23,7 +23,7 @@ so there is nothing to add to your settings, and no need to run it yourself.
 
 
 def main() -> int:
-    """Always 0: whatever goes wrong here, the client must go on."""
+    """Answers one call. It always exits 0, since the client must go on whatever fails here."""
     args = sys.argv[1:]
     if args[:1] == ["--at"]:
         from ccswitch_io.ipc.spawn import sleep_then_step
@@ -45,7 +45,7 @@ def main() -> int:
 
 
 def _answer(launch: str, raw: bytes) -> bytes:
-    """Each branch imports what it needs, so that the usual calls load little."""
+    """What the hook prints. Each branch imports what it needs, so the usual calls load little."""
     payload, hint = objects.loads(raw), mailbox.HINT.read(launch, strict=True)
     name = payload.get("hook_event_name")
     is_guest = name != "ConfigChange" and owner.is_guest(launch, payload)
@@ -114,7 +114,7 @@ def _reply(launch: str, name: str, payload: Object, hint: Hint) -> Object | None
 
 
 def _fail_closed(launch: str, payload: Object) -> None:
-    """A hook that has failed, as on a full disk, still lets no unchecked request go out."""
+    """After a failure, as on a full disk, stops any request that is halted or unchecked."""
     import contextlib
 
     with contextlib.suppress(OSError, ImportError):
@@ -132,7 +132,7 @@ def _fail_closed(launch: str, payload: Object) -> None:
 
 
 def _note_failure(launch: str) -> None:
-    """The last failure stays in the launch's folder."""
+    """Saves the traceback in the launch's folder, for `doctor`."""
     import contextlib
     import traceback
 

@@ -60,7 +60,7 @@ def step_if_due(launch: str, meter: Meter, is_fresh: bool) -> None:
 
 
 def note_silence(launch: str) -> None:
-    """No reading has come in time, so no boundary waits for one until one does."""
+    """Notes that a reading did not come in time, so that no boundary waits until one has come."""
     mailbox.METER.write(launch, {**mailbox.METER.read(launch), "silent": True})
 
 
@@ -74,7 +74,7 @@ def note_model(launch: str, payload: Object) -> None:
 
 
 def _keeps_the_model(launch: str, payload: Object) -> bool:
-    """True for a switch, as from `opusplan` to one of its models. It has no PostModelSwitch."""
+    """True if a switch leaves the running model as it is, and so has no PostModelSwitch."""
     running = mailbox.METER.read(launch).get("model") or ""
     is_half = "plan" in (short(payload.get("requested_model")) or "") and "sonnet" in running
     return is_half or running == payload.get("to_model")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def is_guest(launch: str, payload: Object) -> bool:
-    """True, and noted, if another client runs this hook. The first client to start is ours."""
+    """True if a client other than ours runs this hook, which is then noted. Ours starts first."""
     pid, owner = caller(), mailbox.CLIENT.read(launch).get("pid")
     if not (pid and owner) or pid == owner:
         return False

@@ -32,7 +32,7 @@ def parked_until(hint: Hint) -> str:
 
 
 class Question:
-    """`fields` are those of the core's `Boundary`. The caller must `close` it."""
+    """An open question, with the `fields` of the core's `Boundary`. The caller must close it."""
 
     def __init__(self, launch: str, fields: Object) -> None:
         self.launch, self.since_ms, self._asked_ms = launch, clock.now_ms(), clock.steady_ms()
@@ -58,7 +58,7 @@ class Question:
         return hook_rules.order(self.answer, answered, self.since_ms, self.waited_ms, now_ms)
 
     def mute(self) -> None:
-        """Called when no step answers, so that the next questions are not even asked."""
+        """Notes that no step has answered, so that the next questions are not asked."""
         mailbox.MUTE.write(self.launch, {"at_ms": clock.now_ms()})
 
     def close(self) -> None:

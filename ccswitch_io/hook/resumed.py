@@ -27,7 +27,7 @@ _STEP_S, _POLL_S = 5, 0.02
 
 
 def leave_notice(launch: Path, text: str) -> None:
-    """The client's first hook shows this. What is printed earlier is soon covered."""
+    """Leaves a text for the client's first hook to show. The client would cover a printed one."""
     mailbox.NOTICE.write(launch, {"systemMessage": text})
 
 
@@ -57,7 +57,7 @@ def mark_losses_read(launch: str) -> None:
 
 
 def brief(launch: str) -> Object | None:
-    """What the restart cut, which goes with the first prompt."""
+    """The answer that tells the model what the restart cut. Only the first prompt gets it."""
     text = mailbox.BRIEF.take(launch).get("text")
     return hooks.add_to_prompt(text) if text else None
 
@@ -67,12 +67,12 @@ def listing(agents: dict[str, str]) -> str:
 
 
 def awaited(launch: str, hint: Hint) -> list[str]:
-    """The subagents that have not come back. Until a step has seen the launch, that is all."""
+    """The subagents that have not come back. Until a step has seen the launch, none has."""
     return hint.get("awaited", []) if hint else [*mailbox.AWAITED.read(launch)]
 
 
 def await_return(launch: str, agent: str) -> None:
-    """Holds a continued subagent until the core knows of it, or a stop might still ask for it."""
+    """Holds a continued subagent until the core knows of it, so that no reminder names it."""
     clock.until(lambda: agent not in awaited(launch, mailbox.HINT.read(launch)), _STEP_S, _POLL_S)
 
 

@@ -60,7 +60,7 @@ def _joined(line: bytes, warnings: list[str]) -> bytes:
 
 
 def _tick_has_stopped(launch: str, hint: Hint) -> bool:
-    """False for a tick that never ran, since hooks alone are a way to use ccswitch."""
+    """True if the tick is overdue. One that never ran is not, since hooks alone may be in use."""
     state = mailbox.state_of(launch)
     try:
         ticked_ms = os.stat(f"{state}/{mailbox.TICKED}").st_mtime * 1000 + ticks.asleep_ms(state)
@@ -106,7 +106,7 @@ def _users_line(launch: str, settings: Watched, raw: bytes, payload: Object) -> 
 
 
 def _keep(launch: str, run: Object) -> None:
-    """A full disk costs the file, and not the line."""
+    """Saves a run of the user's command. If the disk is full, the line is still shown."""
     with contextlib.suppress(OSError):
         mailbox.SHOWN.write(launch, run)
 
@@ -141,7 +141,7 @@ def _await_run(launch: str, last: Object, run: Object, command: str, raw: bytes)
 
 
 def _run(command: str, stdin: bytes) -> bytes:
-    """`subprocess` would double the time of the call. The input fits in a pipe's buffer."""
+    """The command's output. `subprocess` would double the hook's time. `stdin` must fit a pipe."""
     (in_read, in_write), (out_read, out_write) = os.pipe(), os.pipe()
     wiring = [(os.POSIX_SPAWN_DUP2, in_read, 0), (os.POSIX_SPAWN_DUP2, out_write, 1)]
     argv = ["/bin/sh", "-c", command]

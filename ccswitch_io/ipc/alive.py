@@ -13,7 +13,7 @@ from ccswitch_io.ipc import mailbox
 
 
 def hold(state: str, session: str) -> int | None:
-    """The descriptor that holds the lock. A session can do without one."""
+    """Takes the session's lock, and returns its descriptor. A session can do without one."""
     try:
         os.makedirs(f"{state}/{mailbox.ALIVE}", 0o700, exist_ok=True)
         fd = os.open(f"{state}/{mailbox.ALIVE}/{session}", os.O_RDONLY | os.O_CREAT, 0o600)
@@ -24,7 +24,7 @@ def hold(state: str, session: str) -> int | None:
 
 
 def is_held(state: str, session: str) -> bool:
-    """Never for the caller's own session, since closing the file would free its lock."""
+    """True if the session's lock is held. Asking about one's own session would free the lock."""
     try:
         with open(f"{state}/{mailbox.ALIVE}/{session}", "r+b") as file:
             try:

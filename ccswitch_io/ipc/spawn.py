@@ -27,12 +27,12 @@ def _by_path(program: str, *args: str) -> list[str]:
 
 
 def command(*args: str) -> list[str]:
-    """This installation's hook program, by its fastest way in."""
+    """The command that starts this installation's hook program, by its fastest way in."""
     return _by_path("hook/ccswitch-hook", *args)
 
 
 def keeper(*args: str) -> list[str]:
-    """This installation's keeper. It takes its plan from the variable `PLAN`."""
+    """The command that starts this installation's keeper. Its plan goes in the variable `PLAN`."""
     return _by_path("keeper/ccswitch-keeper", *args)
 
 
@@ -42,7 +42,7 @@ def parts() -> list[str]:
 
 
 def latest(state: str, *args: str) -> list[str]:
-    """The hook or a module of the installation that last ran a step: see `store.installation`."""
+    """The command that runs the hook or a module of the installation that last ran a step."""
     return ["/bin/sh", f"{state}/{mailbox.LATEST}", *args]
 
 
@@ -57,13 +57,13 @@ def _is_superseded(state: str) -> bool:
 
 
 def can_step(state: str) -> bool:
-    """False once ccswitch has been removed, which a keeper may outlive."""
+    """True unless ccswitch has been removed, which a keeper may outlive."""
     is_there = os.path.exists(command()[-1]) or _is_superseded(state)
     return is_there and os.path.exists(latest(state)[1])
 
 
 def worker(state: str, config_dir: str) -> list[str]:
-    """The latest installation comes first, since an older one may not be able to read its log."""
+    """The command for a step. It prefers the latest installation, whose log may be newer."""
     words = ["ccswitch_io.worker", state, config_dir]
     return latest(state, *words) if _is_superseded(state) else [sys.executable, "-P", "-m", *words]
 

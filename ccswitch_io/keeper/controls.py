@@ -85,11 +85,11 @@ class Controls:
         return b"".join(as_line(_error(name, "Stream closed")) for name in asked)
 
     def forget_the_model(self) -> None:
-        """The program has sent `/model`, whose choice comes back by a flag."""
+        """Drops any `set_model` request, since the program's `/model` has replaced it."""
         self._lasting = {k: v for k, v in self._lasting.items() if v["subtype"] != "set_model"}
 
     def close(self) -> tuple[list[Object], bytes]:
-        """The client has gone. Gives the requests to send again, and what to tell the program."""
+        """Forgets an ended client. Returns the requests to repeat, and the program's news."""
         told: list[Object] = [
             {"type": "control_cancel_request", "request_id": name} for name in self._asked
         ]
@@ -113,7 +113,7 @@ class Controls:
         return lines
 
     def _keep(self, request: Object) -> None:
-        """A later request for the same thing replaces an earlier one, so the list stays short."""
+        """Keeps a request for later clients, in place of any earlier one for the same thing."""
         about = [request.get(field) for field in ("subtype", "serverName", "directory")]
         key = repr([*about, *sorted(as_object(request.get("settings")))])
         if request["subtype"] == "initialize":
@@ -123,7 +123,7 @@ class Controls:
             self._lasting[key] = request
 
     def _note_rules(self, launch: str, answer: Object) -> None:
-        """A permission callback or a hook can change rules that the client keeps only in memory."""
+        """Notes the rules that a callback or a hook has changed, which live only in the client."""
         decision = as_object(as_object(answer.get("hookSpecificOutput")).get("decision"))
         updates = as_objects((decision or answer).get("updatedPermissions"))
         limits = [each for each in updates if each.get("destination") in ("session", "cliArg")]

@@ -22,9 +22,10 @@ _NO_HANG_UP = (signal.SIGTERM, signal.SIGKILL)
 
 
 def outlast_the_last_pane() -> None:
-    """A server with no pane left stays for a client that is still sending it a file.
+    """Keeps the tmux server running until the keeper ends, even if its last pane is closed.
 
-    This one sends nothing, and ends when the keeper does. It does not hold back `kill-server`.
+    A server stays for a tmux client that is still sending it a file, and this one never finishes.
+    It does not hold back `kill-server`.
     """
     if socket := os.environ.get("TMUX", "").rsplit(",", 2)[0]:
         argv, (reader, _) = ["tmux", "-S", socket, "source-file", "-"], os.pipe()
@@ -33,7 +34,7 @@ def outlast_the_last_pane() -> None:
 
 
 def note(launch: str, code: int, *, by_itself: bool, terminated: bool) -> None:
-    """`terminated` is whether the keeper has had SIGTERM."""
+    """Writes down how the session ended. `terminated` is whether the keeper has had SIGTERM."""
     with contextlib.suppress(OSError):
         how = QUIT if by_itself else _cause(terminated or abs(code) % 128 in _NO_HANG_UP)
         mailbox.END.write(launch, {"how": how, "killed": code == -signal.SIGKILL})
@@ -49,7 +50,7 @@ def _cause(terminated: bool) -> str:
 
 
 def _server_at(socket: str) -> str | None:
-    """Its pid, or None if it is silent. One that is exiting takes no more commands."""
+    """The pid of the tmux server there. Empty if it is exiting or gone, None if it is silent."""
     reader, writer = os.pipe()
     streams = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 2)]
     argv = ["tmux", "-S", socket, "display-message", "-p", "#{pid}"]

@@ -98,7 +98,7 @@ class Frames(Output):
             self._pass(line, frame)
 
     def _take_result(self, line: bytes, frame: Object) -> None:
-        """A good result may come after a failure: the client holds it while subagents work."""
+        """Passes a result on, or holds it. Subagents may delay a good one until after a failure."""
         self.result, self._reopening, self._usage = frame, False, {}
         self._note_if_blocked(frame)
         needs_judging = self._has_wrapped_up() or is_suspect(frame)
@@ -126,7 +126,7 @@ class Frames(Output):
         return kind in _AFTERMATH and (self.is_unjudged or self.is_moving)
 
     def _only_reopens(self, line: bytes, frame: Object) -> bool:
-        """A resumed client may also end an empty turn for each task that it has lost."""
+        """True for a frame that only opens a resumed client, such as a lost task's empty turn."""
         kind = kind_of(frame)
         if kind == TASK_END:
             self._cut[str(frame.get("task_id"))] = line, frame

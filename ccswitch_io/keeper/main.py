@@ -95,7 +95,7 @@ class Keeper:
         return time.monotonic() < self.ending_until_s
 
     def _children(self) -> list[int]:
-        """Their ids, for `kill`. A client that leads a group is named by that whole group."""
+        """The children's ids, for `kill`. A client that leads a group is named by that group."""
         leads = self.own_group and self.client and signals.leads_a_group(self.client)
         client = -self.client if self.client and leads else self.client
         return [pid for pid in (client, self.successor, self.landing) if pid]
@@ -119,7 +119,7 @@ class Keeper:
                 signals.send(pid, number)
 
     def _client_stopped(self, client: int, number: int) -> None:
-        """Stop too, so that the shell takes the terminal back."""
+        """Stops the keeper too when its client stops, so that the shell takes the terminal back."""
         # Whoever sent SIGSTOP to the client alone will continue it alone.
         in_a_shell = self.own_group and os.getsid(0) != os.getpid()
         if number == signal.SIGSTOP and not in_a_shell:
@@ -209,7 +209,7 @@ class Keeper:
         return is_ordered and mailbox.is_unstarted(self.launch)
 
     def _go_on(self) -> bool:
-        """With the client gone, a successor that has left its mark takes its place."""
+        """Makes a marked successor the client, once the old one has gone. True if it did."""
         if self.client or self.told_to_end or not self._has_begun():
             return False
         self.client, self.successor, self.landing = self.successor, None, None
@@ -266,7 +266,7 @@ class Keeper:
     # The end
 
     def _land(self) -> None:
-        """The landing reports a failure, explains a resume that failed, and gives a shell back."""
+        """Starts `landing` if a failure must be reported or a shell given back, and else ends."""
         self.in_suspense = False
         if self.relay:
             self.takes_orders = False
@@ -293,7 +293,7 @@ class Keeper:
 
 
 def _spawn(argv: list[str], given: dict[int, int], env: dict[str, str]) -> int | None:
-    """The child gets the `given` descriptors under those numbers, and they are closed here."""
+    """Starts a child with the `given` descriptors under those numbers, and closes them here."""
     try:
         return os.posix_spawn(
             argv[0],

@@ -25,7 +25,7 @@ _BLOCKED = ("UserPromptSubmit operation blocked by hook", "Operation stopped by 
 
 
 class Output:
-    """It reads and writes no pipe. The relay gives it whole lines, and empties its two buffers."""
+    """Decides what the caller gets. The relay feeds it whole lines, and empties its two buffers."""
 
     def __init__(self, launch: str) -> None:
         self.launch = launch
@@ -52,7 +52,7 @@ class Output:
         return False
 
     def from_caller(self, lines: bytes) -> None:
-        """No lines mean that the input has ended. A job's client reads its own."""
+        """Takes a program's lines, or none when they end. A job's client reads its own."""
 
     def from_client(self, lines: bytes) -> None:
         if last := lines.strip().rpartition(b"\n")[2]:
@@ -68,7 +68,7 @@ class Output:
             self.release()
 
     def release(self, *, failed: bool = False) -> None:
-        """No move will take back what is held. `failed` is whether the turn stopped short."""
+        """Passes on what is held, since no move is coming. `failed`: the turn stopped short."""
         held, self._held = b"".join(self._held), []
         self.is_unjudged = self._wrapped_up = False
         if not (self._earlier or failed):
@@ -100,14 +100,14 @@ class Output:
         self.is_unjudged = self.is_moving = self._wrapped_up = False
 
     def _has_wrapped_up(self) -> bool:
-        """A turn that was told to wrap up ends as a success, so the Stop hook leaves a mark."""
+        """True, once, if the Stop hook has marked a turn that was told to wrap up."""
         try:
             return mailbox.WRAPPED_UP.remove(self.launch)
         except OSError:
             return False
 
     def _note_if_blocked(self, result: Object) -> None:
-        """The client reports success for a prompt that a hook has turned away."""
+        """Notes that a hook has turned the prompt away, for which the client reports success."""
         self.why_stopped = "a hook of yours turned its prompt away" if is_blocked(result) else None
 
     def _whole(self, result: Object, *, failed: bool) -> Object:
@@ -122,7 +122,7 @@ class Output:
 
 
 def is_suspect(result: Object) -> bool:
-    """The client reports success for a wall in a forked skill, and text has no fields at all."""
+    """True if a result may be an API error. Only the words show one in text or a forked skill."""
     if result.get("is_error"):
         return result.get("subtype") == "success"  # any other names a cause of the turn's own
     text = str(result.get("result"))
@@ -144,7 +144,7 @@ def as_line(value: object) -> bytes:
 
 
 def _result_in(line: bytes) -> Object:
-    """With `--verbose`, the json format is a list that ends in the result."""
+    """The result in a line, if any. With `--verbose`, the json format is a list that ends in it."""
     found = objects.loads(b'{"all":%s}' % line).get("all")
     last = objects.as_object(found[-1] if isinstance(found, list) and found else found)
     return last if last.get("type") == "result" else {}

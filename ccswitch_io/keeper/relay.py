@@ -62,7 +62,7 @@ class _Lines:
         self.fd, self._rest = fd, bytearray()
 
     def read(self) -> bytes | None:
-        """None once it has ended. The last line may have no end of its own."""
+        """The whole lines that have come, or None once the descriptor has ended."""
         block = b""
         with contextlib.suppress(OSError):  # a terminal ends in an error
             block = os.read(self.fd or 0, _BLOCK_BYTES)
@@ -83,7 +83,7 @@ class _Lines:
 
 
 class Relay:
-    """`follow`, `client_ended` and `finish` are for the keeper's main thread."""
+    """The relay's thread. The keeper's main thread calls `follow`, `client_ended` and `finish`."""
 
     def __init__(self, plan: Object) -> None:
         self.manner, launch = plan["output"], plan["launch"]
@@ -128,7 +128,7 @@ class Relay:
         self._tell(lambda: self._follow(launch, ends))
 
     def client_ended(self, code: int) -> None:
-        """The keeper is nudged once `is_over`, or once a successor has begun."""
+        """Reports the client's end. The keeper is nudged at `is_over`, or when a move begins."""
         self._tell(lambda: self._client_ended(code))
 
     def finish(self) -> None:
@@ -196,7 +196,7 @@ class Relay:
             self._output.from_caller(b"")
 
     def _write_to_caller(self) -> None:
-        """The descriptor is shared with the caller, so it is left blocking and written in bits."""
+        """Writes what the caller can take, in small pieces: its descriptor must stay blocking."""
         owed = self._output.to_caller
         try:
             while owed and select.select([], [1], [], 0)[1]:
@@ -226,7 +226,7 @@ class Relay:
         self._input = None
 
     def _drain(self) -> None:
-        """A program that the client has left behind may keep the pipe open for ever."""
+        """Reads an ended client's last output, without waiting for a child that holds the pipe."""
         self._look_for_a_move()
         while self._client.fd and select.select([self._client.fd], [], [], 0)[0]:
             self._read_client()
@@ -314,7 +314,7 @@ class Relay:
             self._asked = question.Question(launch, {"relayed": about})
 
     def _note_failure(self) -> None:
-        """In the text format only the exit status tells an error from a reply in its words."""
+        """Saves the failure for the step. In the text format only the exit status shows one."""
         result = self._output.result
         said: mailbox.Printed = {}
         if result.get("is_error", self._code):

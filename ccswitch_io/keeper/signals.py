@@ -38,7 +38,7 @@ def wait() -> tuple[int, bool]:
 
 
 def ends_us(number: int) -> bool:
-    """Under `nohup` a hang-up does not."""
+    """True if the signal ends the session. Under `nohup` a hang-up does not."""
     return number in ENDING and signal.getsignal(number) is not signal.SIG_IGN
 
 

@@ -186,7 +186,7 @@ class Stream(Frames):
             self._become_ready()
 
     def _note_if_blocked(self, result: Object) -> None:
-        """The program is told of its own prompts by their results."""
+        """Does nothing, since a program learns from its results what became of its prompts."""
 
     def _only_reopens(self, line: bytes, frame: Object) -> bool:
         if kind_of(frame) == STATE and frame.get("state") == "running":
@@ -316,13 +316,13 @@ class Stream(Frames):
         self._stage, self._defers = _CONTINUING, True
 
     def _become_ready(self) -> None:
-        """The prompts that the old client had queued come first, as they did."""
+        """Starts taking the program's lines, after the prompts that the old client had queued."""
         self._stage = _READY
         for prompt in self._prompts.values():
             self.to_client += b"" if prompt.heard else as_line(prompt.frame)
 
     def _end_interrupted_turn(self) -> None:
-        """No client has this turn any more, so its result has to come from here."""
+        """Makes up the result of a turn that the program interrupted while no client had it."""
         result = {
             **dict.fromkeys(("duration_ms", "duration_api_ms", "num_turns", "total_cost_usd"), 0),
             "usage": {},

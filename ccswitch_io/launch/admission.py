@@ -105,7 +105,7 @@ def _would_say(home: Home, request: PlaceRequested) -> list[Action]:
 
 
 def _wait_for_room(home: Home, request: PlaceRequested, until_ms: int | None) -> None:
-    """Many launches may wait together, so each looks only when there can be news."""
+    """Returns once the launch could be placed. Many may wait, so each looks only after news."""
     with contextlib.suppress(Problem, OSError):
         known = None
         while True:

@@ -47,7 +47,7 @@ def own_settings(home: Home, given: Arguments | None, folder: str) -> Settings:
 def record(
     home: Home, command: Sequence[str], own: Settings, way: Route, terminal: str | None
 ) -> Record:
-    """`terminal` is the one that its output goes to. With none, the client runs as with `-p`."""
+    """A new launch's record. With no `terminal` for its output, the client runs as with `-p`."""
     env = way.sources[0].env
     tmux = shutil.which("tmux", path=env.get("PATH"))
     streamed = way.given is not None and way.given.is_streamed
@@ -71,7 +71,7 @@ def record(
 
 
 def launch(pid: int, record: Record, given: Arguments | None, *, kept: bool) -> Launch:
-    """`given` is None for a command that is not the client."""
+    """A new launch, as the log has it. `given` is None for a command that is not the client."""
     pane = record.env.get("TMUX_PANE", "")
     # A job that a session's tool started has that session's variables, but not its pane.
     has_pane = (

@@ -56,13 +56,13 @@ class Wishes(NamedTuple):
     def of(
         cls, account: str | None, pool: str | None, priority: str | None, *, pin: bool, wait: bool
     ) -> "Wishes":
-        """From the flags of `exec`, or else from the variables, which reach through a shim."""
+        """The wishes in the flags of `exec`, or else in the variables, which a shim passes on."""
         level = Priority(priority) if priority else _variable("CCSWITCH_PRIORITY", _PRIORITIES)
         return cls(account, pool, level, pin, wait or _variable("CCSWITCH_WAIT", _SWITCH))
 
     @property
     def words(self) -> list[str]:
-        """As flags of `exec`. An account is only for the first placement, unless it is pinned."""
+        """The wishes as flags of `exec`. An account is among them only if the session is pinned."""
         return [
             *(["--account", self.account] if self.account and self.pin else []),
             *(["--priority", self.priority.value] if self.priority else []),

@@ -28,7 +28,10 @@ def fork(
     *,
     confirms_settings: bool = False,
 ) -> None:
-    """Returns in the child only. `lock` shows that the session runs. `wishes` are for `exec`."""
+    """Makes this pid the keeper, and returns in its child.
+
+    `lock` shows that the session runs, and `wishes` are the flags that `exec` was given.
+    """
     own_group = not record.headless and device.is_whole_job()
     modes = None if record.headless else device.modes()
     plan = {"launch": str(folder), "own_group": own_group, "modes": modes, "lock": lock}

@@ -34,7 +34,7 @@ def noted(policy: Policy, record: Record, pool: str | None, above: Binding) -> R
 
 
 def told(env: Mapping[str, str]) -> Binding:
-    """The binding of the session that these variables belong to. Its hint is the more recent."""
+    """The binding of the session that these variables name: from its hint, or else from them."""
     pools_now = mailbox.HINT.read(env.get(environment.LAUNCH, "")).get("fence")
     if pools_now and (now := pools_now["binding"]):
         return Binding(now[0], tuple(now[1]))
@@ -62,7 +62,7 @@ def of_starter() -> Binding:
 def bound(
     home: Home, policy: Policy, record: Record, launch: Launch, asked: str | None
 ) -> tuple[Record, Launch, mailbox.Place]:
-    """Takes in the conversation that it resumes. Also gives the place that this has checked.
+    """Adds the resumed conversation's pool to the record and launch, and gives the checked place.
 
     The hooks check the conversation that the client really opens, so a wrong guess leaks nothing.
     """

@@ -47,7 +47,7 @@ def is_kept(home: Home) -> bool:
 
 
 def check_subcommand(command: Sequence[str], given: Arguments) -> None:
-    """Clients differ in their subcommands, and take any other word for a prompt."""
+    """Raises a Problem if this client lacks the subcommand, and would take it for a prompt."""
     if given.subcommand and (path := program.find(command[0], os.environ)):
         env = program.noting(path, os.environ)
         asked = commands.run([path, given.plain[0], "--help"], timeout_s=_HELP_S, env=env)

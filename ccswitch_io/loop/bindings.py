@@ -34,7 +34,7 @@ def noted(home: Home, path: Path | None, *, is_a_fork: bool = False) -> Binding 
 
 
 def by_first_folder(path: Path | None, before_ms: int) -> Binding:
-    """The binding of a conversation that has no note, by where it began, if before that time."""
+    """The binding by the folder where a conversation began, if that was before `before_ms`."""
     row = conversations.first_row(str(path)) if path else {}
     is_older = row and (rows.time_ms(row.get("timestamp")) or 0) < before_ms
     return Binding(None, tuple(names_of(row["cwd"]))) if is_older else Binding()
@@ -69,7 +69,7 @@ def seen(
     entry: Entry | None,
     place: mailbox.Place,
 ) -> Bound:
-    """`place` is what its hooks last wrote. The registry serves where they do not run."""
+    """The session's binding now, by the `place` that its hooks wrote or else by the registry."""
     folder = launches.folder_of(home, session.launch)
     folders = place.get("folders") or [(entry and entry.folder) or record.folder]
     visited = visits(record, folders)
@@ -97,7 +97,7 @@ def seen(
 
 
 def publish(home: Home, state: State, places: dict[str, mailbox.Place]) -> None:
-    """Called once the hints take in these places, by session."""
+    """Tells each session's hooks that its place is judged. The hints must be up to date first."""
     for name in places.keys() & state.sessions.keys():
         session = state.sessions[name]
         folder = launches.folder_of(home, session.launch)

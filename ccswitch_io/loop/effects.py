@@ -122,12 +122,12 @@ def hand_over(home: Home, actions: Sequence[Action]) -> None:
 
 
 def submit(home: Home, events: Sequence[Event] = ()) -> None:
-    """A step whose actions a worker carries out: the caller may be in a pane that they restart."""
+    """Runs a step, and leaves its actions to a worker, since they may restart the caller's pane."""
     hand_over(home, step(home, events).actions)
 
 
 def carry_out(home: Home, outcome: Outcome, *, writes: bool = True) -> list[Event]:
-    """The outcomes of all the actions. Without `writes`, a look at a terminal leaves no note."""
+    """Runs the actions, and returns their outcomes. Without `writes`, a look leaves no note."""
     running = _Running(home)
     running.start(outcome, writes=writes)
     return running.outcomes(of_all=True)

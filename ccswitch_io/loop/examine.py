@@ -81,7 +81,7 @@ def marks(folder: Path) -> Iterator[Finding]:
 
 
 def _is_unsaved(session: Session, record: Record, path: Path | None, entry: Entry | None) -> bool:
-    """True if a turn has been had that is not on disk, or no witness says that none has.
+    """True if the session has had a turn that is not on disk, or nothing shows that it has not.
 
     A prompt alone shows nothing, since the client writes it only once its hooks have let it pass.
     """

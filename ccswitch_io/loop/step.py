@@ -41,7 +41,7 @@ def step(
     mend: bool = True,
     on_locked: Callable[[], None] = lambda: None,
 ) -> Outcome:
-    """Returns once the batch is on disk. With no news and nothing to do, nothing is written."""
+    """Runs one step, and returns once it is on disk. A step with nothing to say logs nothing."""
     home.make()
     with locked(home.lock, lock_s):
         on_locked()
@@ -63,7 +63,7 @@ def step(
 
 
 def _load(home: Home, mend: bool) -> tuple[State, log.Position, str | None]:
-    """A damaged log must not leave the fleet unwatched until someone notices."""
+    """The state, the log's end, and any damage. That is mended, so the fleet stays watched."""
     if (saved := snapshot.orphaned(home)) and saved[0].sessions:
         end = archive.begin(home, saved[0], saved[1].seq)
         return saved[0], end, f"{home.log} was gone; a new one carries on with its sessions"
@@ -85,7 +85,7 @@ def peek(home: Home, only: str | None = None) -> Outcome:
 
 
 def best_known(home: Home) -> State:
-    """`peek` or, if the config or the log is broken, all that can still be read."""
+    """The state as `peek` gives it or, if the config or the log is broken, all that can be read."""
     with contextlib.suppress(Problem, OSError):
         return peek(home).state
     with contextlib.suppress(Problem, OSError):

@@ -66,7 +66,7 @@ class Survey:
         self.take([on.Health(part="processes", problem=problem)])
 
     def _explained(self, gone: on.Gone) -> on.Gone:
-        """If it was lost, a last look at its transcript shows how far its turn had come."""
+        """The event with how the session ended. A lost one's transcript gets a last look first."""
         session = self.state.sessions.get(gone.session)
         if session is None or session.launch.number != gone.launch:
             return gone
@@ -206,7 +206,7 @@ def _witnesses(session: Session, folder: Path, entry: Entry | None) -> Iterator[
 
 
 def _printed_wall(session: Session, folder: Path) -> Iterator[Event]:
-    """A headless session that keeps no transcript leaves no other trace of its wall."""
+    """Reports a wall that a headless client has printed, its only trace if it has no transcript."""
     run = session.run
     is_final = run.relayed is Relayed.EXIT or session.launch.fixed
     if not (run.relay and is_final) or run.turn.error:

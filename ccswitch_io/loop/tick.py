@@ -55,7 +55,7 @@ def main() -> int:
 
 
 def _loop(flags: list[str]) -> int:
-    """Each pass is a process of its own, as under a service manager, so an upgrade takes hold."""
+    """Runs a pass every minute, each in a new process, so that an upgrade takes hold."""
     import subprocess
 
     home = Home.locate()
@@ -105,7 +105,7 @@ def _one_pass(home: Home, tick: Tick, dry_run: bool) -> int:
 
 
 def _tidy(home: Home) -> None:
-    """One tick in so many, and only once all that a session waits for has gone out."""
+    """Removes the notes of deleted conversations, once in `TIDY_EVERY_MS`."""
     last_ms = files.changed_ms(home.state / mailbox.TICKED)
     if last_ms and last_ms // TIDY_EVERY_MS < now_ms() // TIDY_EVERY_MS:
         bindings.forget_the_deleted(home)
@@ -124,7 +124,7 @@ def _overran(_signal: int, _frame: object) -> None:
 
 
 def _check_config(home: Home) -> None:
-    """A broken config is an error, unless there are sessions that the last good one protects."""
+    """Raises if the config is broken, but only warns while the last good one serves sessions."""
     if problem := config_file.in_force(home)[1]:
         if not peek(home).state.sessions:
             raise Problem(problem)
@@ -143,7 +143,7 @@ def _mention_other_address(home: Home) -> None:
 
 
 def _dry_run(home: Home, tick: Tick) -> list[Action]:
-    """The pass in memory. Only the actions that read are carried out."""
+    """The actions that a pass would take. Only those that read are carried out."""
     outcome = peek(home)
     # With the address spelt out, a probe has no cause to write it down.
     address = endpoint.of(home, outcome.config)

@@ -27,7 +27,7 @@ def unread(old: Path) -> list[str]:
 def cut_work(
     old: Path, own: transcript.Own | None, cut_shells: Iterable[str], hooks: Iterable[Hook] = ()
 ) -> Iterator[str]:
-    """The work that a kill ends. Read it first: an ending client writes that all has ended."""
+    """Notes on the work that a kill ends. Call it first: an ending client marks it all as ended."""
     found, ended = background.running_tasks(own) if own else ({}, set())
     listed = mailbox.TASKS.read(old).get("tasks", [])
     commands = {task.get("id"): task.get("command") for task in listed}
@@ -87,7 +87,7 @@ def undelivered(queued: list[str]) -> Iterator[str]:
 
 
 def leave(folder: Path, agents: dict[str, str], others: list[str]) -> None:
-    """For the new launch's hooks to hand on: the first part by ours, and each other by its own."""
+    """Leaves the model's brief for the new launch's hooks, in parts if it is long."""
     told = f"These subagents were stopped unfinished. {HOW_TO_CONTINUE}\n{listing(agents)}"
     others = list(map(without_tokens, others))
     text = "\n\n".join([_OPENING, *([without_tokens(told)] if agents else []), *others])
@@ -100,7 +100,7 @@ def leave(folder: Path, agents: dict[str, str], others: list[str]) -> None:
 
 
 def _parts(text: str) -> list[str]:
-    """Cut between lines, or failing that between words. An emoji counts as two characters."""
+    """The text in parts, cut between lines or else words. An emoji counts as two characters."""
     size = _PART if max(text) > "\uffff" else 2 * _PART
     parts = []
     while len(text) > size:
@@ -112,5 +112,5 @@ def _parts(text: str) -> list[str]:
 
 
 def pointer(folder: Path) -> str:
-    """For the prompt of a session whose hooks do not run."""
+    """A sentence that sends the model to its brief, for a session whose hooks do not run."""
     return f"(ccswitch restarted this session. First read what that cut: {folder / mailbox.BRIEF})"

@@ -106,7 +106,7 @@ class _Dispatch:
         return seen.pane_pid
 
     def _through_tmux(self, session: Session, record: Record) -> int:
-        """A client with no keeper gets one, in place of its pane's process."""
+        """Moves a client that has no keeper, by starting one in place of its pane's process."""
         server, pane = look.server(record), session.launch.pane
         if server is None or pane is None:
             raise Problem("it has no keeper, and is not in tmux")
@@ -141,7 +141,7 @@ class _Dispatch:
         return session is not None and rehearsal.can_wait(state, session)
 
     def _last_look(self, session: Session, record: Record) -> tuple[State, Look]:
-        """Raises the core's obstacle, if it has one."""
+        """Looks at the session once more, and raises a Problem if the core now sees an obstacle."""
         seen = look.at(self.old, session, record)
         state = fold(self.observe(), [seen.as_event(session.launch), Clock(now_ms=now_ms())])
         if obstacle := last_check.obstacle(state, self.intent):

@@ -66,7 +66,7 @@ def carry(
     *,
     in_turn: bool,
 ) -> Carried:
-    """Leaves what the new launch needs. Its `prompt` continues the `agents`, and maybe the turn."""
+    """Leaves the guards for the new launch, and gives the prompt and flags that bring them back."""
     old = launches.before(new)
     rules = skills.in_force(old, before, own)
     if not in_turn:

@@ -58,12 +58,12 @@ def not_kept(folder: Path, record: Record, own: Own | None, *, in_turn: bool) ->
 
 
 def mode(old: Path, before: Record) -> str | None:
-    """As a stream's client has last reported it. One that has had no turn may not have."""
+    """The permission mode that a stream's client last reported, or else the one it began in."""
     return as_text(mailbox.STREAM.read(old).get("mode")) or before.mode
 
 
 def with_rules(record: Record, old: Path) -> Record:
-    """With the limits that a stream's program has added for the session.
+    """The record, with the permission rules that a stream's program has added for the session.
 
     An allow rule that it has removed comes back with the flags, so an ask rule outranks it.
     """
@@ -93,7 +93,7 @@ def _rule(given: dict[str, object]) -> str:
 def tell_the_relay(
     own: Own | None, prompt: str | None, turns: Turns | None, *, agents: bool
 ) -> None:
-    """A stream takes no prompt from its command line. The relay sends it, if a turn was cut."""
+    """Tells the relay what the old client had heard, and which prompt continues a cut turn."""
     latest = transcript.backwards(own.path, own.start) if own else ()
     heard = [
         fields.get("uuid") if fields.get("type") == "user" else attached.get("source_uuid")

@@ -82,7 +82,7 @@ def at(folder: Path, session: Session, record: Record, *, writes: bool = True) -
 
 
 def _kept(launch: Launch, record: Record) -> Pane | PaneInfo | None:
-    """A `Pane` if that is the whole answer, or else the client's tmux pane, if it has one."""
+    """Checks a client that has a keeper. Gives a `Pane` if that settles it, else any tmux pane."""
     client = launches.process(launch, record).pid
     jobs = {job.pid: job for job in processes.jobs("-p", f"{launch.pid},{client}")}
     if any(job.stopped for job in jobs.values()):
@@ -101,7 +101,7 @@ def _kept(launch: Launch, record: Record) -> Pane | PaneInfo | None:
 
 
 def _unkept(launch: Launch, record: Record) -> Pane | PaneInfo:
-    """Like `_kept`. It goes by the pane's terminal, since ids start again with each server."""
+    """Like `_kept`, with no keeper. It goes by the pane's terminal, since pane ids are reused."""
     if not ((tmux := server(record)) and launch.pane and (info := tmux.pane(launch.pane))):
         return Pane.MISSING
     jobs = processes.jobs_on(info.tty)
@@ -122,7 +122,7 @@ def _findings(folder: Path, session: Session, record: Record) -> Iterator[Findin
 
 
 def _of_stream(folder: Path, session: Session, record: Record) -> Iterator[Finding]:
-    """A client whose input has ended exits at a wall too, and its turn goes on all the same."""
+    """A stream's findings. Its exit at a wall is none, since its turn can go on all the same."""
     client, turn = launches.client_pid(folder, session.launch, record), session.run.turn
     if mailbox.ENDING.of(client).exists(folder) and not (turn.error or turn.wrap_up):
         yield Finding(what=Found.EXITING)
@@ -130,7 +130,7 @@ def _of_stream(folder: Path, session: Session, record: Record) -> Iterator[Findi
 
 
 def _in_memory(folder: Path, session: Session, record: Record) -> Iterator[Finding]:
-    """What the client has that is not on disk."""
+    """The findings on what the client holds only in memory."""
     client, conversation = launches.client_pid(folder, session.launch, record), session.conversation
     route, prompt = Route.of_record(record), session.run.held_prompt
     # The hooks of a prompt that is held are waited for before it is stopped.

@@ -24,7 +24,7 @@ class NotTaken(Problem):
 
 @contextlib.contextmanager
 def alone(folder: Path, wait_s: float) -> Iterator[None]:
-    """A keeper drops one order for the next, so only one process at a time may give it any."""
+    """Holds the right to give orders to the keeper, which would drop one order for the next."""
     with contextlib.ExitStack() as stack:
         try:
             stack.enter_context(locked(folder / "order.lock", wait_s))
@@ -34,7 +34,7 @@ def alone(folder: Path, wait_s: float) -> Iterator[None]:
 
 
 def give(home: Home, keeper: int, order: Mapping[str, object]) -> Path:
-    """Returns the order's file, which the keeper removes as it takes it."""
+    """Gives the keeper an order. Returns its file, which the keeper removes as it takes it."""
     path = home.state / mailbox.order_for(keeper)
     files.write_object(path, order)
     signals.send(keeper, signals.NUDGE)
@@ -44,7 +44,7 @@ def give(home: Home, keeper: int, order: Mapping[str, object]) -> Path:
 def run(
     home: Home, launch: Launch, record: Record, argv: list[str], has_begun: Callable[[], bool]
 ) -> None:
-    """Starts a program that is no successor, and so leaves no mark."""
+    """Starts a program other than a successor where the session runs, and waits until it begins."""
     if launch.kept:
         folder = launches.folder_of(home, launch)
         path = give(home, launch.pid, {"argv": argv, "launch": str(folder), "mark": ""})

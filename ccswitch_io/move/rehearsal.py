@@ -54,10 +54,10 @@ _REACH_OUT = ("--ide", "--chrome", "--remote-control", "--debug-file")
 
 
 class Rehearsal:
-    """Planned as it is made. It begins when `command` is run where the session runs."""
+    """One rehearsal. It begins when its `command` is run where the session runs."""
 
     def __init__(self, folder: Path, session: Session, record: Record) -> None:
-        """`record` has the folder that a resume would start in."""
+        """Writes the plan. `record` has the folder that a resume would start in."""
         self._launch, self._plan = session.launch, folder / mailbox.REHEARSAL
         own_dir = folder / f"rehearsal-{os.urandom(4).hex()}"
         self._result = own_dir.with_suffix(".json")
@@ -69,7 +69,7 @@ class Rehearsal:
         return not self._plan.exists()
 
     def result(self, is_wanted: Callable[[], bool] = lambda: True) -> Rehearsed:
-        """Waits for as long as `is_wanted`, which is first asked once a start is overdue."""
+        """Waits for the result. Once that is overdue, it gives up unless it `is_wanted`."""
         deadline = time.monotonic() + LIMIT_S
         while not clock.until(self._result.exists, _USUAL_S):
             if time.monotonic() > deadline:
@@ -83,7 +83,7 @@ class Rehearsal:
 
 
 def ahead(home: Home, session: Session) -> list[Event]:
-    """A rehearsal with no move after it. There is none while a move is being made."""
+    """Rehearses a start with no move after it. It does nothing while a move is being made."""
     folder, launch = launches.folder_of(home, session.launch), session.launch
     try:
         if (record := launches.record(folder)) is None:

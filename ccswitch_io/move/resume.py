@@ -92,7 +92,7 @@ def _begin(old: Path, handover: Handover) -> None:
 
 
 def _old_processes(old: Path, handover: Handover) -> list[Process]:
-    """What was started as `claude` and, if that is a wrapper, the client under it."""
+    """The process that was started as `claude` and, if that is a wrapper, the client under it."""
     if (record := launches.record(old)) is None:
         return []
     outer = launches.process(handover.old, record)

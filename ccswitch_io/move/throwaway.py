@@ -105,21 +105,21 @@ def _watch(plan: "objects.Object", client: int, screen: int) -> str | None:
 
 
 def _read(screen: int) -> bytes:
-    """Empty once the client has ended."""
+    """What the client has drawn since the last read. Empty once it has ended."""
     with contextlib.suppress(OSError):
         return os.read(screen, 65536)
     return b""
 
 
 def _said(drawn: bytes) -> str:
-    """Only the first line, which is a title. The rest may quote the user's files."""
+    """The screen's first line, which is a title. The rest may quote the user's files."""
     lines = re.sub(_ESCAPE, " ", drawn.decode(errors="replace"), flags=re.DOTALL).splitlines()
     words = (re.sub(r"[\u2500-\u259f\x00-\x1f]", " ", line).split() for line in lines)
     return next((f": {' '.join(line)[:100]}" for line in words if line), "")
 
 
 def _end(client: int, screen: int) -> None:
-    """Asked to end, the client removes its socket and its locks."""
+    """Ends the client, by SIGTERM first, so that it removes its socket and its locks."""
     with contextlib.suppress(ChildProcessError):
         if os.waitpid(client, os.WNOHANG)[0]:
             return

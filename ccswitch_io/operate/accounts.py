@@ -106,7 +106,7 @@ def add_command(home: Home, name: str, command: str, *, replace: bool) -> None:
 
 
 def _check_unique(home: Home, token: str, others: dict[str, str | None]) -> None:
-    """`others` holds each other account's `token_command`, or None to read its stored token."""
+    """Raises if another account has the token. `others` has each one's `token_command`, if any."""
     for other, command in others.items():
         if _stored_token(home, other, command) == token:
             raise Problem(f"that is the token of {other}; each account needs a token of its own")

@@ -28,7 +28,7 @@ def installed(home: Home) -> list[Path]:
 
 
 def own_folder(home: Home) -> Path:
-    """Where it goes if no folder of the user's will do."""
+    """The folder for the shim if none of the user's will do."""
     return home.state / "bin"
 
 
@@ -56,7 +56,7 @@ def install(home: Home, folder: Path | None = None) -> Path:
 
 
 def _ahead_of(client: str) -> Iterator[Path]:
-    """Only the folders where people keep their own programs: a tool may empty its own."""
+    """The places for a shim in `~/.local/bin` and `~/bin` that come before the client on PATH."""
     usual = (Path.home() / ".local" / "bin", Path.home() / "bin")
     for folder in map(Path, os.get_exec_path()):
         if os.path.lexists(folder / "claude") or folder == Path(client).parent:
@@ -93,7 +93,7 @@ def is_first(path: Path) -> bool:
 
 
 def is_current(path: Path) -> bool:
-    """True if it runs this installation, and is no older than the rule for pools."""
+    """True if the shim runs this installation, and has today's rule for pools."""
     text = program.script(str(path)) or ""
     return installation.is_there() in text and shlex.quote(config_file.POOLS) in text
 
@@ -109,7 +109,7 @@ def path_lines(folder: Path) -> dict[str, str]:
 
 
 def path_line(path: Path) -> tuple[str, str]:
-    """The line that puts it first on PATH, and a file that login shells and tmux read too."""
+    """The line that puts the shim first on PATH, and the files for it, which tmux reads too."""
     shell, lines = Path(os.environ.get("SHELL", "")).name, path_lines(path.parent)
     if shell == "fish":
         return lines["fish"], "~/.config/fish/config.fish"

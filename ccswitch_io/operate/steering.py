@@ -186,7 +186,7 @@ def _still_going(state: State, asked: Session) -> Session:
 
 
 def _is_final(session: Session, asked: Session) -> bool:
-    """True unless only one try has failed, which happens if the session goes on just then."""
+    """True if the move has failed for good. One failed try may mean only that work went on."""
     return session.launch.number > asked.launch.number or session.failures > asked.failures + 1
 
 

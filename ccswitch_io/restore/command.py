@@ -87,7 +87,7 @@ def as_text(listed: Sequence[dict[str, Any]]) -> Iterator[str]:
 
 
 def _chosen(state: State, words: Sequence[str]) -> list[str]:
-    """With no word, all. A name that already runs again is not an error: this may be run twice."""
+    """The lost sessions that the words name, or all. One that runs again is no error."""
     lost, chosen = [known.session for known in state.lost.values()], []
     for word in words:
         if naming.candidates(lost, word):
@@ -152,7 +152,7 @@ def _way_in(record: Record) -> str | None:
 
 
 def _outcomes(home: Home, wanted: dict[str, Ended]) -> Iterator[Exit]:
-    """The requests are in the log, so they are carried out even if this is killed."""
+    """Prints each restore's outcome as it comes. The restores go on even if this is killed."""
     waiting = dict(wanted)
     while waiting:
         time.sleep(_POLL_S)

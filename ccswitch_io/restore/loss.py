@@ -22,7 +22,7 @@ _ENDING_MS = 15_000
 
 
 def explained(gone: Gone, folder: Path, launch: Launch, record: Record) -> Gone:
-    """A keeper that was killed has left no word."""
+    """The event, with whether the session was lost or only signalled, by its keeper's last word."""
     how = mailbox.END.read(folder).get("how")
     if how in (ending.QUIT, ending.CLOSED):
         return gone
@@ -45,7 +45,7 @@ def _server_is_gone(launch: Launch, record: Record) -> bool:
 
 
 def was_resumed(folder: Path, known: Ended, record: Record, clients: Clients) -> bool:
-    """By a client that ccswitch does not manage: one that runs now, or has come and gone."""
+    """True if someone has resumed this conversation outside ccswitch."""
     session, conversation = known.session, known.session.conversation or ""
     old = launches.client_pid(folder, session.launch, record)
     if clients.having(conversation, record, besides=old):
@@ -58,7 +58,7 @@ def was_resumed(folder: Path, known: Ended, record: Record, clients: Clients) ->
 
 
 def _silent_from(folder: Path, known: Ended) -> float:
-    """When its own client had written its last. The step that saw it gone may be much later."""
+    """The time after which a row in the transcript cannot be the lost client's."""
     with contextlib.suppress(FileNotFoundError):
         return (folder / mailbox.END).stat().st_mtime * 1000
     # The boot is known only to the second, and moves when the clock is set.

@@ -58,7 +58,7 @@ def reopen(home: Home, state: State, intent: Restore) -> list[Event]:
 
 
 def server(record: Record) -> Tmux:
-    """The one that it ran in, or else tmux's default one."""
+    """The tmux server that the session ran in, or else the default one."""
     # An upgrade of tmux may have moved it.
     program = shutil.which(record.tmux or "") or shutil.which("tmux", path=record.env.get("PATH"))
     if program is None:

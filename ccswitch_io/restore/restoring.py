@@ -71,7 +71,7 @@ class _Restoring:
         self.new = launches.numbered(home, intent.session, intent.launch + 1)
 
     def run(self, undone: list[Event]) -> None:
-        """Returns only if the core does not want it started here."""
+        """Starts the session's client. It returns only if the core refuses that here."""
         self._await_old_client()
         path = transcript_of(self.old, self.before, self.intent.conversation)
         if path is None and self.known.session.run.transcript_size:
@@ -101,7 +101,7 @@ class _Restoring:
         self._start(ready, replace(handover, account=verdict.account))
 
     def _await_old_client(self) -> None:
-        """Its keeper may have gone first, and two clients must never write one conversation."""
+        """Waits for the old client to end, since two must never write one conversation."""
         old = launches.process(self.known.session.launch, self.before)
         deadline = time.monotonic() + PATIENCE_S
         while processes.is_running(old.pid, old.birth) or self._is_open_in_old_client():
@@ -114,7 +114,7 @@ class _Restoring:
         return pid in Clients().having(self.intent.conversation, self.before)
 
     def _was_killed(self) -> bool:
-        """Only a client that was given the time to end has written its mode."""
+        """True if the old client had no time to end, and so did not write its mode."""
         return bool(mailbox.END.read(self.old).get("killed", True))
 
     def _handover(self, path: Path | None, continue_prompt: str) -> Handover:

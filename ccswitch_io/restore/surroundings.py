@@ -21,7 +21,7 @@ _PRIVILEGES = ("Uid", "Gid", "CapBnd", "NoNewPrivs", "Seccomp", "Seccomp_filters
 
 
 def noted(record: Record) -> Record:
-    """Of this process."""
+    """The record, with this process's limits and with what started it."""
     return with_its_starter(replace(record, limits=_limits()), os.getpid())
 
 
@@ -59,7 +59,7 @@ def _limit(name: str) -> tuple[int, int]:
 
 
 def set_up(limits: Limits) -> None:
-    """For this process. Where it is already held tighter than that, it stays so."""
+    """Gives this process the limits. Where it already has a tighter one, that stays."""
     os.umask(limits.umask)
     try:
         if limits.nice > os.getpriority(os.PRIO_PROCESS, 0):
@@ -80,7 +80,7 @@ def _tightest(*limits: int) -> int:
 
 
 def confinement(record: Record, pid: int) -> str | None:
-    """What holds the process and not its terminal's other programs. Only Linux shows it."""
+    """What confines the process and not its terminal's other programs. Only Linux shows that."""
     return next(_differences(pid, environment.tmux_server(record.env) or os.getsid(pid)), None)
 
 

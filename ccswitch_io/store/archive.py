@@ -27,7 +27,7 @@ KEPT_MS = 90 * DAY
 
 
 def rotate_if_full(home: Home, state: State, end: Position) -> Position:
-    """Returns the log's new end. If the disk has no room for an archive, the log grows on."""
+    """Rotates a full log, and returns its new end. With no room on the disk, the log grows on."""
     # The checkpoint does not count, or a large enough fleet would rotate the log at every step.
     if end.offset >= FULL_BYTES and end.offset >= FULL_BYTES + len(_first_line(home.log)):
         with contextlib.suppress(OSError):
@@ -122,7 +122,7 @@ def parts(path: Path) -> Iterator[Part]:
 
 
 def archives(path: Path) -> list[Path]:
-    """Oldest first."""
+    """The log's archives, oldest first."""
     prefix = f"{path.name}."
     return sorted(p for p in path.parent.glob("*.gz") if p.name.startswith(prefix))
 

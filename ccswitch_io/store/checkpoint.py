@@ -12,7 +12,7 @@ _Object = dict[str, Any]
 
 
 def upgraded(stored: _Object) -> _Object:
-    """A state that is in today's shape already comes back the same."""
+    """The stored state in today's shape. One that has that shape already is unchanged."""
     ended = {name: _stranded(name, each) for name, each in stored.get("lost", {}).items()}
     for key, fate in (("signalled", "signalled"), ("restorable", "lost")):
         for name, each in stored.get(key, {}).items():
@@ -35,7 +35,7 @@ def _session(stored: _Object) -> _Object:
 
 
 def _stranded(name: str, stored: _Object) -> _Object:
-    """Format 1 kept only the conversation of such a session, and nothing reads more of it."""
+    """A stranded session's record, from the little that format 1 kept of it."""
     launch = {"session": name, "number": 0, "pid": 0, "birth": 0, "at_ms": 0, "folder": ""}
     session = {"launch": launch, "account": "", "conversation": stored["conversation"]}
     rest = {"problem": stored["message"], "at_ms": stored["at_ms"], "pane": stored.get("pane")}

@@ -40,7 +40,7 @@ def encode(entry: Entry) -> dict[str, Any]:
 
 
 def decode(fields: dict[str, Any]) -> Entry:
-    """Raises ValueError if the fields are not those of an event or an action."""
+    """The event or action with these fields. Raises ValueError if they describe none."""
     name = fields.get("event")
     if not isinstance(name, str):
         raise ValueError("the field 'event' is missing")
@@ -60,7 +60,7 @@ def decode(fields: dict[str, Any]) -> Entry:
 
 
 def _is_written(field: "attrs.Attribute[Any]", value: object) -> bool:
-    """A field that has its default is left out."""
+    """True unless the field has its default, and is no setting."""
     default: Any = field.default
     usual = default.factory() if hasattr(default, "factory") else default
     return bool(value != usual) or id(field) in _ALWAYS_WRITTEN

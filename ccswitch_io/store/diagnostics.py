@@ -10,7 +10,7 @@ LIMIT_BYTES = 1_000_000
 
 
 def note(home: Home, event: str, *, exc_info: bool = False, **fields: object) -> None:
-    """Never raises: a full disk must not stop the work that is being described."""
+    """Adds a line to the diagnostics. It never raises, since a full disk must not stop the work."""
     import structlog  # slow to import, and most steps have nothing to note
 
     processors = structlog.processors

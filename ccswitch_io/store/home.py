@@ -27,7 +27,7 @@ class Home(NamedTuple):
         return here._noted() or here
 
     def _noted(self) -> "Home | None":
-        """A state folder keeps its config while that exists, since a project may name another."""
+        """This home with the config folder that its state has noted, if that still has a config."""
         noted = self._replace(config_dir=Path(files.read_object(self.note).get("config_dir", "/")))
         return noted if os.path.lexists(noted.config) and noted.config_dir != Path("/") else None
 

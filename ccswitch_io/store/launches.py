@@ -88,7 +88,7 @@ class Record:
 
 @frozen(kw_only=True)
 class Handover:
-    """From the process that dispatches a move to the successor. Writing it orders the kill."""
+    """What the dispatcher of a move tells the successor. Writing it orders the kill."""
 
     old: Launch
     old_client_pid: int
@@ -173,7 +173,7 @@ def record(folder: Path) -> Record | None:
 
 @lru_cache(maxsize=1024)
 def _record(path: Path, _version: tuple[int, ...]) -> Record | None:
-    """Each step reads every record, and one worker may run many steps."""
+    """Reads a record once for each version, since every step reads every record."""
     return _read(path, Record)
 
 
@@ -182,7 +182,7 @@ def handover(folder: Path) -> Handover | None:
 
 
 def _read(path: Path, cls: type[_T]) -> _T | None:
-    """Another version may have written it, so fields that this one lacks are passed over."""
+    """The file's content as a `cls`, or None. A field that this version lacks is passed over."""
     with contextlib.suppress(ValueError):
         if fields := files.read_object(path):
             return codec.structure(fields, cls)
@@ -190,18 +190,18 @@ def _read(path: Path, cls: type[_T]) -> _T | None:
 
 
 def process(launch: Launch, record: Record) -> Process:
-    """What was started as `claude`."""
+    """The process that was started as `claude`."""
     return record.child or Process(pid=launch.pid, birth=launch.birth)
 
 
 def client_pid(folder: Path, launch: Launch, record: Record) -> int:
-    """That process, unless it is a wrapper that runs the client as its child."""
+    """The real client's pid, which under a wrapper may not be that of `process`."""
     pid = mailbox.CLIENT.read(folder).get("pid")
     return pid if isinstance(pid, int) else process(launch, record).pid
 
 
 def fence_of(folder: Path) -> Mapping[str, object]:
-    """What its hint says of pools. Until it has one, that of the launch before it counts."""
+    """What the launch's hint says of pools. Until it has one, the previous launch's counts."""
     return (mailbox.HINT.read(folder) or mailbox.HINT.read(before(folder))).get("fence") or {}
 
 
@@ -210,7 +210,7 @@ def has_a_pool(folder: Path) -> bool:
 
 
 def boundaries(folder: Path) -> Iterator[Boundary]:
-    """A waiting hook keeps its file locked, so one that was killed does not count."""
+    """The boundaries at which hooks wait now. Each keeps its file locked while it does."""
     for path in sorted(folder.glob(f"{mailbox.HOLD}*")):
         with contextlib.suppress(ValueError):
             if fields := files.read_if_locked(path):
@@ -246,9 +246,9 @@ def sweep(home: Home, before: State, after: State) -> None:
 
 
 def _retire(home: Home, folder: Path) -> None:
-    """On exit the client prints a command to resume with, and it names our settings file.
+    """Takes our hooks out of an ended launch's settings file, and starts its folder's last wait.
 
-    So that file outlives the launch, holding only the user's own settings.
+    The file stays, since the command that the client prints on exit names it.
     """
     os.utime(folder)
     if ended := record(folder):

@@ -16,9 +16,9 @@ _QUEUE_PATIENCE = 12
 
 @contextmanager
 def locked(path: Path, wait_s: float) -> Iterator[None]:
-    """The file is never renamed or removed, or two processes could each lock their own.
+    """Holds the lock on a file, which must never be renamed or removed.
 
-    `wait_s` is the patience with any one holder. A queue that moves is waited for longer.
+    It waits `wait_s` for any one holder, and longer for a queue that moves.
     """
     with open(private(str(path), os.O_RDWR | os.O_CREAT), "rb") as file:
         began_s = since_s = time.monotonic()

@@ -60,7 +60,7 @@ class Damaged(Problem):
 
 
 class Newer(Problem):
-    """The log is whole, so it must be neither repaired nor added to."""
+    """A newer ccswitch wrote the log. It is whole, so it must be neither repaired nor added to."""
 
     def __init__(self, writer: str) -> None:
         super().__init__(
@@ -131,7 +131,7 @@ def parse(line: bytes) -> tuple[codec.Entry, dict[str, Any]]:
 
 
 def fields_of(line: bytes) -> dict[str, Any]:
-    """Raises ValueError if the line is damaged, and `Newer` if it names a newer version."""
+    """A line's fields. Raises ValueError if it is damaged, and `Newer` if its writer is newer."""
     try:
         fields = json.loads(line.decode())
     except RecursionError:

@@ -39,6 +39,6 @@ def listed(home: Home, launch: Launch, refusal: Refuse) -> Iterator[None]:
 
 
 def launches(home: Home) -> list[dict[str, Any]]:
-    """As `status --json` shows them, the earliest first."""
+    """The launches that wait, as `status --json` shows them, the earliest first."""
     found = map(files.read_if_locked, (home.state / mailbox.WAITING).glob("*.json"))
     return sorted(filter(None, found), key=lambda entry: str(entry["since"]))

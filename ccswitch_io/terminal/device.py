@@ -39,7 +39,7 @@ def front() -> int | None:
 
 
 def hand_over(giver: int, taker: int) -> None:
-    """From one process group to another, if the first has it. SIGTTOU must be blocked."""
+    """Passes the terminal from one process group to another. SIGTTOU must be blocked."""
     if front() == giver:
         with contextlib.suppress(OSError):
             os.tcsetpgrp(FD, taker)

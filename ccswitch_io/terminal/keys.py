@@ -33,7 +33,7 @@ _TMUX_S = 2
 
 
 def _alone(launch: str) -> BinaryIO:
-    """A lock, held until it is closed. Without it, another's `_set_back` looks like a key."""
+    """Takes the lock on `KEYS`, without which another process's `_set_back` looks like a key."""
     lock = open(f"{mailbox.KEYS.path(launch)}.lock", "ab")  # noqa: SIM115 (the caller closes it)
     fcntl.flock(lock, fcntl.LOCK_EX)
     return lock
@@ -47,7 +47,7 @@ def _set_back(launch: str, terminal: str, known: Keys) -> Keys:
 
 
 def begin(launch: str, terminal: str, *, used: bool) -> None:
-    """Called when the input box is known to be empty. With `used`, keys have come before."""
+    """Starts watching keys, with the input box empty. With `used`, keys have come before."""
     try:
         with _alone(launch):
             _set_back(launch, terminal, {"used": used})
@@ -90,7 +90,7 @@ def _collect(launch: str, terminal: str, *, at_a_prompt: bool) -> Keys:
 
 
 def pass_over_answers(launch: str, terminal: str) -> None:
-    """A starting client asks its terminal some questions. The answers must not count as keys."""
+    """Keeps the terminal's answers to a starting client from counting as keys."""
 
     def forget() -> None:
         started_s = drawn_s = last_s = time.monotonic()
@@ -116,13 +116,13 @@ def pass_over_answers(launch: str, terminal: str) -> None:
 
 
 def end_answers(launch: str) -> None:
-    """Called at a typed prompt. The answers came before its keys, so all later input is typed."""
+    """Notes that a prompt was typed, after which no input is an answer of the terminal's."""
     if not mailbox.ANSWERED.exists(launch):
         mailbox.ANSWERED.write(launch, {})
 
 
 def pass_over_dialog(launch: str, terminal: str, registry: str) -> None:
-    """Called as a dialog opens. The keys that answer it leave nothing in the input box."""
+    """Keeps the keys that answer an opening dialog from counting, since they leave no draft."""
     before = collect(launch, terminal)
 
     def is_open() -> bool:
@@ -161,7 +161,7 @@ def keep_screen(launch: str) -> bool:
 
 
 def keep_what_comes_back(launch: str) -> None:
-    """Called at a prompt, which brings any stashed draft back into the box a moment later."""
+    """Saves the screen just after a prompt, when any stashed draft comes back into the box."""
     spawn.aside(
         lambda: clock.until(lambda: not keep_screen(launch), _TRAIL_MS / 1000, _SLOW_POLL_S)
     )

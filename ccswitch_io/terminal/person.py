@@ -35,7 +35,7 @@ class Pressed(NamedTuple):
 def pressed(
     launch: Path, terminal: str | None, sent_ms: int, *, typed: bool, writes: bool
 ) -> Pressed:
-    """`sent_ms` dates the person's last prompt, and `typed` says that it was surely typed."""
+    """The keys since the person's last prompt, at `sent_ms`. `typed`: it was surely typed."""
     read = keys.collect if writes else keys.glance
     if not (terminal and (known := read(str(launch), terminal))):
         return Pressed()
@@ -84,7 +84,7 @@ class Taken:
             time.sleep(_RETRY_S)
 
     def keep_raw(self) -> None:
-        """Called often: the client sets the terminal back to whole lines as it ends."""
+        """Sets the terminal's modes again, since the client changes them as it ends."""
         if device.modes() != self._modes:
             device.set_modes(self._modes)
 
@@ -97,7 +97,7 @@ class Taken:
 
     @property
     def report(self) -> str:
-        """A sentence for the person, if there was any text."""
+        """A sentence that tells the person what they typed, if that was any text."""
         text = ""
         for key in self._plain():
             text = text[:-1] if key in "\x7f\b" else text + (key if key.isprintable() else " ")

@@ -34,10 +34,10 @@ def plain(screen: str) -> str:
 
 
 def read(screen: str, *, untouched: bool = False, cursor: tuple[int, int] | None = None) -> Screen:
-    """The input box lies between the last two rules, and starts with a prompt sign.
+    """The draft and the mode on a screen. The input box lies between the last two rules.
 
-    With colours off, a hint looks like typed text. But the cursor stays before it. So that is what
-    counts, if the box is `untouched`: no key has come since the last prompt.
+    With colours off, a hint looks like typed text, but the cursor stays before it. So the cursor
+    decides if the box is `untouched`, which means that no key has come since the last prompt.
     """
     lines, solid = plain(screen).split("\n"), _without_hints(screen).split("\n")
     rules = [n for n, line in enumerate(lines) if _RULE.fullmatch(line)]

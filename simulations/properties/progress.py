@@ -77,7 +77,7 @@ class Progress:
             # Room that others will soon have used up need not be taken before the refuse line.
             lines = policy.refuse_at_bp, policy.weekly_refuse_at_bp
         hot = rooms and self._is_past(session, *lines) and not truth.obstacles(launch[0])
-        if not hot or self._is_braked(session) or self._is_unaccounted_for(session):
+        if not hot or self._has_an_obstacle(session) or self._is_unaccounted_for(session):
             self._spending.pop(launch, None)
             return
         # Only replies spend, and show the figure, so a tool before the first does not count.
@@ -98,7 +98,11 @@ class Progress:
         # A person's prompt overrides a park.
         excused = truth.obstacles(name) or 0 < truth.parked_ms.get(name, 0) < session.prompted_ms
         known = policy.probe and shows(session, policy.switch_at_bp, policy.weekly_switch_at_bp)
-        if excused or self._is_braked(session) or not (known and all(map(self._is_kept, accounts))):
+        if (
+            excused
+            or self._has_an_obstacle(session)
+            or not (known and all(map(self._is_kept, accounts)))
+        ):
             self._crowding.pop(name, None)
         elif Doing.STREAMING in doings(session):
             self._crowding[name] += LOOK_MS
@@ -168,7 +172,7 @@ class Progress:
         made = self.truth.restarts_this_hour(session.name, DUE_MS, rescues=has_stopped(session))
         return stated and made >= self.truth.policy.tuning.restarts_per_hour
 
-    def _is_braked(self, session: Session) -> bool:
+    def _has_an_obstacle(self, session: Session) -> bool:
         failing = self.truth.resumes_keep_failing and "failed-resumes" in self.truth.told
         return failing or self._is_at_hourly_limit(session)
 

@@ -83,8 +83,8 @@ class Reports:
         """Where the world can tell. It knows nothing of a draft, or of another's stagger."""
         truth, name = self.truth, session.name
         if kind in _OBSTACLES:
-            braked = kind == "paused" and truth.resumes_keep_failing
-            return braked or kind in truth.obstacles(name)
+            limited = kind == "paused" and truth.resumes_keep_failing
+            return limited or kind in truth.obstacles(name)
         if kind == "not-dispatched":
             return not truth.was_jammed(name) or JAM in truth.told[f"{kind}:{name}"]
         if kind in ("relaunch-failed", "needs-you"):

@@ -147,8 +147,8 @@ class Truth:
 
     def _is_wanted_back(self, session: str) -> bool:
         auto = self.policy.restore == "auto"
-        braked = self.restores[session] >= self.policy.tuning.auto_restores
-        return session in self.asked_back or (auto and not braked)
+        limited = self.restores[session] >= self.policy.tuning.auto_restores
+        return session in self.asked_back or (auto and not limited)
 
     def pool_of(self, session: Session) -> str | None:
         script, pools = session.script, self.policy.pools

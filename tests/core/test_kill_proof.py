@@ -1,4 +1,4 @@
-"""No kill without proof: each doubt stops the moves that it should, and strands nobody."""
+"""No kill without proof: each obstacle stops the moves that it should, and strands nobody."""
 
 import pytest
 
@@ -83,7 +83,7 @@ CASES = {
 
 @pytest.mark.parametrize("move", MOVES)
 @pytest.mark.parametrize("case", CASES)
-def test_a_doubt_stops_the_moves_that_it_should_and_no_others(fleet, client, case, move):
+def test_an_obstacle_stops_the_moves_that_it_should_and_no_others(fleet, client, case, move):
     arrange, made = CASES[case]
     arrange(client)
     MOVES[move](client)
@@ -102,7 +102,7 @@ def test_a_client_that_was_suspended_is_healed_at_once_after_its_next_prompt(fle
     assert len(fleet.moves) == 1
 
 
-def test_every_finding_is_a_doubt(fleet, client):
+def test_every_finding_is_an_obstacle(fleet, client):
     """But for one that counts only while a prompt is held, and one that calls for a restart."""
     for what in {*Found} - {Found.PROMPT_GUARD, Found.UNARMED}:
         client.findings = (Finding(what=what, name="it"),)
@@ -111,7 +111,7 @@ def test_every_finding_is_a_doubt(fleet, client):
 
 
 @pytest.mark.parametrize("case", ["not on disk", "an editor", "an old key", "a wake-up"])
-def test_a_doubt_that_arises_after_the_decision_still_stops_the_kill(fleet, client, case):
+def test_an_obstacle_that_arises_after_the_decision_still_stops_the_kill(fleet, client, case):
     def arise():
         if case == "a wake-up":
             client.hook(on.Hook.STOP, tasks=(Task(kind="wake-up", id="t"),))

@@ -1,4 +1,4 @@
-"""A move from intent to proof, the ways that it fails, and the brakes on all of them."""
+"""A move from intent to proof, the ways that it fails, and the obstacles to all of them."""
 
 import pytest
 

@@ -55,13 +55,13 @@ def test_a_dormant_session_stays_in_silence_and_moves_at_its_prompt(fleet, dorma
     assert (move.moment, move.prompt, move.rehearse) == (Moment.PROMPT, True, True)
 
 
-@pytest.mark.parametrize("brake", ["pinned", "paused", "nowhere", "unsaved"])
-def test_a_dormant_session_raises_no_alert_whatever_keeps_it(fleet, dormant, brake):
-    if brake == "nowhere":
+@pytest.mark.parametrize("obstacle", ["pinned", "paused", "nowhere", "unsaved"])
+def test_a_dormant_session_raises_no_alert_whatever_keeps_it(fleet, dormant, obstacle):
+    if obstacle == "nowhere":
         fleet.use("beta", 108), fleet.use("gamma", 108)
-    dormant.findings = (Finding(what=Found.UNSAVED),) * (brake == "unsaved")
-    fleet.step(on.Pinned(session=dormant.id, pinned=brake == "pinned"))
-    fleet.step(on.Paused(paused=brake == "paused"))
+    dormant.findings = (Finding(what=Found.UNSAVED),) * (obstacle == "unsaved")
+    fleet.step(on.Pinned(session=dormant.id, pinned=obstacle == "pinned"))
+    fleet.step(on.Paused(paused=obstacle == "paused"))
     fleet.set("alpha", 108)
     fleet.wait(10 * MINUTE, ticking=True)
     assert (fleet.moves, fleet.told) == ([], [])
@@ -306,7 +306,7 @@ def test_a_hook_that_runs_for_long_is_looked_at_less_often(fleet, client):
     assert client.account == "beta"
 
 
-def test_the_alert_of_a_failed_rehearsal_ends_even_if_the_move_is_braked(fleet, client):
+def test_the_alert_of_a_failed_rehearsal_ends_even_if_the_move_has_an_obstacle(fleet, client):
     client.start_problem = QUESTION
     client.prompt().start_tool().meter(85)
     fleet.step(on.Paused(paused=True))

@@ -38,7 +38,7 @@ def tool(called, **given):
     return f"drill tool {called} {json.dumps(given)}"
 
 
-def doubts(rig, pane, claim):
+def obstacles(rig, pane, claim):
     return str(json.loads(rig.ccswitch("why", pane.id, "--json").stdout)["doubts"][claim])
 
 
@@ -125,7 +125,7 @@ def test_the_agent_view_is_off_unless_asked_for_and_what_went_there_is_never_kil
     pane = start(rig)
     idle_turn(rig, pane)
     pane.keys("Left")
-    rig.wait(lambda: "gone to the background" in doubts(rig, pane, "ours"), "the doubt")
+    rig.wait(lambda: "gone to the background" in obstacles(rig, pane, "ours"), "the obstacle")
     assert rig.ccswitch("move", pane.id, "--force", check=False).returncode == 1
 
 
@@ -210,7 +210,7 @@ def test_an_editor_a_command_and_a_stash_each_show_that_someone_is_at_it(rig):
     idle_turn(rig, pane)
     client = client_of(pane)
     pane.keys("C-g")
-    rig.wait(lambda: "editor is open" in doubts(rig, pane, "nobody-at-it"), "the editor")
+    rig.wait(lambda: "editor is open" in obstacles(rig, pane, "nobody-at-it"), "the editor")
     (rig.work / "go").touch()
     rig.wait(lambda: not (rig.work / "go").exists() and pane.draft() == "", "the input box")
     pane.type("a thought")
@@ -219,8 +219,10 @@ def test_an_editor_a_command_and_a_stash_each_show_that_someone_is_at_it(rig):
     pane.wait_for("draft stashed")
     take_the_keys_for_answers(rig, pane)
     heat(rig, "alpha")
-    rig.wait(lambda: "not be saved" in doubts(rig, pane, "nobody-at-it"), "the stash")
-    rig.wait(lambda: pane.keys("End") or "is typing" in doubts(rig, pane, "nobody-at-it"), "a key")
+    rig.wait(lambda: "not be saved" in obstacles(rig, pane, "nobody-at-it"), "the stash")
+    rig.wait(
+        lambda: pane.keys("End") or "is typing" in obstacles(rig, pane, "nobody-at-it"), "a key"
+    )
     pane.keys("!")
     pane.submit(f"touch began; {WAIT}")
     rig.wait((rig.work / "began").exists, "the command")

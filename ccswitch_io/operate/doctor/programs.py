@@ -147,7 +147,7 @@ def _is_ticking(home: Home) -> bool:
 
 
 def of_service(home: Home, manager: Manager, *, needed: bool = False) -> Iterator[Check]:
-    """Unless the service is `needed`, ticks that something else runs will do."""
+    """Checks the service. Unless it is `needed`, ticks that something else runs will do."""
     if service.is_installed(manager):
         yield from _of_job(home, manager)
     elif not needed and _is_ticking(home):

@@ -24,7 +24,7 @@ FAULTS: dict[str, tuple[str, Callable[..., Any]]] = {
     ),
     "drops-the-queue": ("ccswitch_io.client.background.undelivered", lambda *_: []),
     "drops-a-guard": ("ccswitch_io.client.skills._front", lambda *_: {}),
-    "ignores-doubts": ("ccswitch_core.rules.kill_proof.obstacles", lambda *_: []),
+    "ignores-obstacles": ("ccswitch_core.rules.kill_proof.obstacles", lambda *_: []),
 }
 
 if name := os.environ.get("TWINS_PLANT"):
