@@ -7,7 +7,6 @@ other programs hold at the usual size.
 import contextlib
 import json
 import shutil
-import sysconfig
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
@@ -27,7 +26,7 @@ LOST = {"usual": 2, "tenfold": 20}
 CHECKOUT = Path(__file__).parents[2]
 SWAP = CHECKOUT / ".venv" / "swap" / "bin" / "python"
 # Builds of Python differ in speed by a fifth, so ccswitch and claude-swap run on the same one.
-OURS = ("/usr/bin/env", f"PYTHONPATH={CHECKOUT}:{sysconfig.get_path('purelib')}", str(SWAP))
+OURS = ("/usr/bin/env", f"PYTHONPATH={CHECKOUT}", str(SWAP))
 THEIRS = ("/usr/bin/env", str(SWAP))
 ONE_REPLY = ("-p", "drill say done")
 LOOK_S = 0.01

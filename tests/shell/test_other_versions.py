@@ -17,7 +17,7 @@ from ccswitch_core.units import MINUTE
 from ccswitch_io import __version__
 from ccswitch_io.drill.rig import CCSWITCH
 from ccswitch_io.loop.step import step
-from ccswitch_io.store import launches, log, snapshot, spool
+from ccswitch_io.store import archive, launches, log, snapshot, spool
 from tests.core.fleet import Fleet
 from tests.shell.seeing import write
 from tests.shell.support import complaint
@@ -74,6 +74,12 @@ def test_the_rules_do_not_change_without_a_new_version(cli):
     found = verified(cli, FIXTURES / f"rules/{RULES_VERSION}.log.gz")
     assert (found["difference"], found["steps"] > 500) == (None, True)
     assert [span["rules"] for span in found["spans"]] == [RULES_VERSION]
+
+
+@pytest.mark.parametrize("version", range(2, RULES_VERSION))
+def test_a_log_of_each_earlier_version_of_the_rules_opens_whole(version):
+    whole, damage = archive.check(FIXTURES / f"rules/{version}.log.gz")
+    assert (damage, whole.seq > 500) == (None, True)
 
 
 def test_a_policy_without_tuning_keeps_the_figures_that_were_in_force_before_it_was_logged():
