@@ -37,14 +37,14 @@ def take(launch: str, payload: Object) -> tuple[Meter, bool]:
     return new, bool(fresh)
 
 
-def take_from_stream(launch: str, limits: Object) -> tuple[Meter, bool]:
-    """Like `take`, for a stream's `rate_limit_event`.
+def take_from_stream(launch: str, limits: Object, age_ms: int) -> tuple[Meter, bool]:
+    """Like `take`, for a stream's `rate_limit_event`, whose request began `age_ms` ago.
 
     The client prints one only when its figures have changed, so no boundary waits for the next.
     """
     meter = mailbox.METER.read(launch)
     if windows := status_line.windows_in_a_stream(limits):
-        meter = {**meter, **_reading(launch, meter, windows, 1), "silent": True}
+        meter = {**meter, **_reading(launch, meter, windows, max(age_ms, 1)), "silent": True}
         mailbox.METER.write(launch, meter)
     return meter, bool(windows)
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ccswitch_io.base.objects import Object
 
 STATE, TASK_END = "session_state_changed", "task_notification"
+_SAID = ("assistant", "stream_event")
 # After a failure these tell only of the end of the turn, or of the next one's start.
 _AFTERMATH = {
     *("init", STATE, TASK_END, "task_updated", "background_tasks_changed"),
@@ -36,6 +37,8 @@ class Frames(Output):
         # What this client has used in that turn, by reply, and since when.
         self._usage: dict[str, object] = {}
         self._began_s = 0.0
+        # When the last frame came that was no part of a reply. A request began about then.
+        self._asked_s = time.monotonic()
         # The client has been resumed, and has not got to work yet.
         self._reopening = False
         # What the caller has been told: the session's state, its tasks and how many results.
@@ -77,8 +80,10 @@ class Frames(Output):
         kind = kind_of(frame)
         if kind == "rate_limit_event":
             self._read_meter(as_object(frame.get("rate_limit_info")))
-        elif kind == "init":
-            self._began_s = time.monotonic()
+        elif kind not in _SAID:
+            self._asked_s = time.monotonic()
+        if kind == "init":
+            self._began_s = self._asked_s
         if self._reopening and self._only_reopens(line, frame):
             return
         if kind == "result":
@@ -163,8 +168,9 @@ class Frames(Output):
                 self._pass(line, frame)
 
     def _read_meter(self, limits: Object) -> None:
+        age_ms = round((time.monotonic() - self._asked_s) * 1000)
         with contextlib.suppress(OSError, KeyError):
-            meter.step_if_due(self.launch, *meter.take_from_stream(self.launch, limits))
+            meter.step_if_due(self.launch, *meter.take_from_stream(self.launch, limits, age_ms))
 
 
 def kind_of(frame: Object) -> str:
@@ -173,5 +179,4 @@ def kind_of(frame: Object) -> str:
 
 def is_reply(frame: Object) -> bool:
     """True for the model's words or the API's error, on the main thread."""
-    is_said = frame.get("type") in ("assistant", "stream_event")
-    return is_said and not frame.get("parent_tool_use_id")
+    return frame.get("type") in _SAID and not frame.get("parent_tool_use_id")

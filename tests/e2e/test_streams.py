@@ -101,6 +101,20 @@ def test_a_program_that_never_pauses_moves_by_its_own_meter_before_a_prompt(rig)
     assert (texts(program), moves(rig)) == (["one", "two"], ["deferred-restart"])
 
 
+def test_the_figures_of_a_slow_reply_do_not_outrank_a_probe_made_while_it_came(rig):
+    program = drive(rig)
+    program.prompt("drill gate g -> say done")
+    rig.wait(lambda: rig.api.reached("g"), "the turn")
+    heat(rig, "alpha", 0.6)
+    rig.api.release("g")
+    program.await_frames("result")
+    rig.tick()
+    (streamed,) = (line["reading"] for line in rig.log("metered") if line.get("reading"))
+    probed = rig.log("probed", account="alpha")[-1]["reading"]
+    assert streamed["five_hour"]["used_bp"] < probed["five_hour"]["used_bp"]
+    assert streamed["at_ms"] < probed["at_ms"]
+
+
 def test_prompts_behind_a_wall_or_sent_during_its_move_each_get_a_turn_in_order(rig):
     wrap_client(rig, SLOW_RESUME)
     program = drive(rig)
