@@ -48,7 +48,7 @@ def _run() -> int:
 
 def _help() -> str:
     """The commands in their groups. argparse would give them in one long list."""
-    lines = ["usage: ccswitch [-h] [--version] COMMAND", "", output.wrapped(_ABOUT, "", "")]
+    lines = ["usage: ccswitch COMMAND | --version", "", output.wrapped(_ABOUT, "", "")]
     widest = max(len(name) for group in _GROUPS.values() for name in group)
     for title, names in _GROUPS.items():
         lines += ["", title, *output.table([(n.ljust(widest), COMMANDS[n].summary) for n in names])]

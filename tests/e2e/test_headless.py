@@ -221,7 +221,9 @@ def test_a_job_says_why_it_cannot_be_continued(rig):
         "can be read only once" in rig.run("bash", "-c", f"{line} <(echo hi)", check=False).stderr
     )
     rig.ccswitch("pause")
-    assert "cannot be continued: moves are paused" in rig.run(*gate("-p", TASK), check=False).stderr
+    said = rig.run(*gate("-p", TASK), check=False).stderr
+    assert "cannot be continued: it has stopped at the limit of alpha" in said
+    assert "moves are paused" in said
 
 
 @pytest.mark.parametrize(

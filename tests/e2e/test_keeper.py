@@ -295,7 +295,7 @@ def test_the_client_under_a_wrapper_is_ended_although_no_hook_names_it(rig):
 def test_a_successor_that_cannot_start_leaves_the_session_and_its_screen_alone(rig):
     pane, site = typed_at_a_prompt(rig), rig.root / "site"
     client, broken = client_of(pane), install_in(site)
-    (site / "ccswitch_io" / "move" / "keys.py").write_text("import gone")
+    (site / "ccswitch_io" / "move" / "relaunch.py").write_text("import gone")
     rig.api["alpha"].use_5h = 0.85
     rig.tick("--full", env=broken)
     with open(rig.log("move-failed")[0]["why"].split()[-1]) as errors:

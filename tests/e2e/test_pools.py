@@ -7,7 +7,7 @@ import uuid
 import pytest
 
 from ccswitch_io.drill.rig import CCSWITCH, gate
-from tests.e2e.fleet import idle_turn, moves, start, verified, wrap_client
+from tests.e2e.fleet import idle_turn, moved, moves, start, verified, wrap_client
 
 SECRET = "drill say secret"
 
@@ -76,7 +76,7 @@ def test_a_job_that_names_its_conversation_is_stopped_on_a_wrong_account(rig):
 def test_slash_resume_takes_a_session_to_the_conversations_pool_and_clear_takes_it_back(rig):
     conversation, pane = begin(rig), start(rig, account="own")
     pane.submit(f"/resume {conversation}")
-    rig.wait(lambda: pane.registry().get("sessionId") == conversation, "the resume")
+    moved(rig, pane)
     assert idle_turn(rig, pane).account == "firm"
     pane.submit("/clear")
     rig.wait(lambda: pane.registry().get("sessionId") not in (conversation, None), "a new one")
@@ -90,7 +90,7 @@ def test_a_session_that_cannot_leave_a_wrong_account_sends_nothing(rig):
     pane.submit(f"/resume {conversation}")
     pane.wait_for("this session is stopped")
     pane.submit("/compact")
-    pane.wait_for("nothing was sent")
+    rig.wait(lambda: "nothing was sent" in " ".join(pane.screen().split()), "the refusal")
     refused(pane, "/init", "own is not in the session's pool")
     assert (carriers(rig), moves(rig)) == ({"firm"}, [])
 

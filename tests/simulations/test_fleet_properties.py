@@ -42,7 +42,7 @@ def test_a_scenario_shows_a_change_of_policy_and_not_one_of_wording():
 
     text = (scenario.SAVED / "moves-at-a-prompt.txt").read_text(encoding="utf-8")
     assert scenario.with_decisions(text, reworded) == text
-    other = text.replace("\n----\n", "\n----\nlines 40% 60% 97%\n")
+    other = text.partition("\nexpect-")[0].replace("\n----\n", "\n----\nlines 40% 60% 97%\n") + "\n"
     assert scenario.with_decisions(other) != other
 
 
