@@ -78,9 +78,9 @@ def as_json(seq: int, at_ms: int, entry: Entry, line: str) -> dict[str, object]:
 
 def _decision(entry: Entry) -> str | None:
     match entry:
-        case do.Place() | do.Respawn() | do.Stay() | do.Park() | do.Refuse() | do.MoveFailed():
+        case do.Place() | do.Respawn() | do.Stay() | do.Park() | do.Restore():
             return entry.why
-        case do.Restore() | do.RestoreFailed():
+        case do.Refuse() | do.MoveFailed() | do.RestoreFailed():
             return entry.why
         case on.Gone(lost=Loss() as cause):
             return f"it was lost when {restore.CAUSES[cause]}"
@@ -150,4 +150,4 @@ def _detail(entry: Entry) -> str | None:
 def _figures(reading: Reading) -> str:
     windows = (("5h", reading.five_hour), ("week", reading.week))
     parts = [f"{label} {percent(window.used_bp)}" for label, window in windows if window]
-    return ", ".join([*parts, *(["refused"] if reading.rejected else [])])
+    return ", ".join([*parts, *(["at a wall"] if reading.rejected else [])])

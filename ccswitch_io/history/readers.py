@@ -91,7 +91,7 @@ class Line(NamedTuple):
 
 
 def backward(
-    path: Path, wanted: Callable[[bytes], bool], *, after_seq: int = 0, until_seq: int | None = None
+    path: Path, wanted: Callable[[bytes], bool], from_seq: int = 0, until_seq: int | None = None
 ) -> Iterator[Line]:
     """The committed lines whose bytes are `wanted`, newest first. A damaged line is passed over."""
     for part in archive.parts(path):
@@ -101,11 +101,11 @@ def backward(
             with contextlib.suppress(ValueError, KeyError, TypeError):
                 entry, fields = log.parse(text)
                 line = Line(fields["seq"], from_rfc3339(fields["ts"]), entry, part)
-                if line.seq <= after_seq:
+                if line.seq < from_seq:
                     return
                 if until_seq is None or line.seq <= until_seq:
                     yield line
-        if 0 < part.first_seq <= after_seq:
+        if 0 < part.first_seq <= from_seq:
             return
 
 

@@ -16,7 +16,7 @@ from ccswitch_core.present.outlook import TICK_STOPPED_MS
 from ccswitch_core.state import Fault, Session, State, Trouble
 
 CAUSES = ("walled", "parked", "held")
-_LIMITS = (Trouble.WALL, Trouble.GRACE, Trouble.CHECKPOINT)
+_LIMITS = (Trouble.WALL, Trouble.GRACE, Trouble.NEAR_LIMIT)
 
 
 class Wall(NamedTuple):

@@ -14,6 +14,7 @@ from ccswitch_core.facts import Launch, TmuxWindow
 from ccswitch_core.state import State
 from ccswitch_io.history import lines, naming
 from ccswitch_io.history.readers import Step, as_logged, backward, tag_of, tags
+from ccswitch_io.store import archive
 from ccswitch_io.store.codec import Entry
 
 FOLLOW_S = 0.25
@@ -87,7 +88,7 @@ def latest(path: Path, count: int, *, detail: bool = False, after_seq: int = 0) 
 
     found = (
         Item(line.seq, line.at_ms, line.entry, said)
-        for line in backward(path, wanted, after_seq=after_seq)
+        for line in backward(path, wanted, after_seq + 1)
         if (said := lines.text(line.entry, detail=detail))
     )
     return list(islice(found, max(count, 0)))[::-1]
@@ -122,14 +123,18 @@ def labelled(items: Sequence[Item], path: Path, state: State) -> list[Item]:
     ids = [lines.session_of(item.entry) or "" for item in items]
     # An alert may be about an account or a pool instead.
     sessions = set(ids) - {"", *state.policy.accounts, *state.policy.pools}
-    found = last_labels(path, sessions, state)
+    found = last_labels(path, sessions, state, items[0].seq if items else 0)
     return [item._replace(label=found.get(each)) for item, each in zip(items, ids, strict=True)]
 
 
 def last_labels(
-    path: Path, ids: Collection[str], state: State, until_seq: int | None = None
+    path: Path, ids: Collection[str], state: State, named_seq: int, until_seq: int | None = None
 ) -> dict[str, str]:
-    """The label of each session in `state` or, for one that had ended, the last in the log."""
+    """The label of each session in `state` or, for one that had ended, the last in the log.
+
+    `named_seq` is the first line that names one of them. The search ends with that line's file,
+    whose checkpoint has every session of that time, since some ids turn out to be no session's.
+    """
     found = {each: session.label for each in ids if (session := naming.known(each, state))}
     sought = {each: as_logged(each) for each in ids if each not in found}
     names: dict[str, str] = {}
@@ -139,7 +144,8 @@ def last_labels(
     def wanted(text: bytes) -> bool:
         return tag_of(text) in _LABELLING and any(each in text for each in sought.values())
 
-    for line in backward(path, wanted, until_seq=until_seq) if sought else ():
+    starts = (part.first_seq for part in archive.parts(path) if part.first_seq <= named_seq)
+    for line in backward(path, wanted, next(starts, 0), until_seq) if sought else ():
         entry = line.entry
         if isinstance(entry, on.RegistrySeen) and entry.name:
             names.setdefault(entry.session, entry.name)

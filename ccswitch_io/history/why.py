@@ -46,11 +46,12 @@ def explanation(path: Path, word: str, at_ms: int, now: State | None) -> dict[st
     state, until_seq = (now, None) if now else _state_at(path, at_ms)
     session = _subject(path, word, state, until_seq)
     found = _past(path, session, word, until_seq)
-    ids = {lines.session_of(line.entry) or "" for line in (*found.decisions, *found.restores)}
+    shown = sorted((*found.decisions, *found.restores))
+    ids = {lines.session_of(line.entry) or "" for line in shown}
     if session:
         labels = {session.id: session.label}
     else:
-        labels = timeline.last_labels(path, ids, state, until_seq)
+        labels = timeline.last_labels(path, ids, state, shown[0].seq if shown else 0, until_seq)
     return {
         "at": rfc3339(at_ms),
         **(_of_session(state, session) if session else _of_account(state, word)),

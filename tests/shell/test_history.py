@@ -6,13 +6,14 @@ import time
 
 import pytest
 
+from ccswitch_core.actions import Notify
 from ccswitch_core.units import DAY, HOUR, MINUTE
 from ccswitch_io.base.clock import now_ms, rfc3339
 from ccswitch_io.drill.rig import CCSWITCH
 from ccswitch_io.errors import Problem
 from ccswitch_io.history import times
-from ccswitch_io.history.timeline import Follower
-from ccswitch_io.store import archive, snapshot
+from ccswitch_io.history.timeline import Follower, labelled
+from ccswitch_io.store import archive, log, snapshot
 from tests.core.fleet import Fleet
 from tests.shell.seeing import write
 from tests.shell.support import complaint, tick
@@ -133,6 +134,14 @@ def test_a_follower_sees_each_entry_once_across_rotations(home, enrol, monkeypat
         seen += [item.line for item in follower.news()]
     assert archive.archives(home.log)
     assert [line.split(":")[0] for line in seen] == ["probe", "probed"] * 8
+
+
+def test_a_name_that_is_no_sessions_is_not_looked_for_in_older_files(home, story):
+    state, end = snapshot.load(home)
+    log.append(home.log, end, state.now_ms, [Notify(key="broken:config", message="It is broken.")])
+    archive.archives(home.log)[-1].write_bytes(b"damaged")
+    (item,) = labelled(Follower(home.log, 1).news(), home.log, state)
+    assert (item.line, item.label) == ("notify: It is broken.", None)
 
 
 def test_log_follows_and_is_quiet_when_its_reader_leaves(rig, cli):
