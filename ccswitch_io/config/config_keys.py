@@ -15,8 +15,10 @@ from ccswitch_io.store.home import Home
 from ccswitch_io.store.lock import locked
 
 _SCALES = {"bp": FULL, "ms": SECOND, "pct": 100}
-# A comment starts at the first `#` outside quotes.
-_COMMENT = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|[^#"'])*(#.*\n?)""")
+# Matches each kind of string, so that only a `#` outside them starts the comment in its group.
+_COMMENT = re.compile(
+    r"""(?s)"{3}(?:\\.|[^\\])*?"{3,5}|'{3}.*?'{3,5}|"(?:\\.|[^"\\])*"|'[^']*'|(#[^\n]*)"""
+)
 
 
 def _written(field: str, value: Any) -> Any:
@@ -111,7 +113,8 @@ def edit(home: Home, path: Sequence[str], value: object) -> None:
         text = config_file.text_of(home)
         # tomlkit ends the lines that it adds with LF, whatever the file has.
         before = text.replace("\r\n", "\n")
-        if (after := _edited(before, path, value)) is None:
+        tries = (_edited(before, path, value, inline=inline) for inline in (False, True))
+        if (after := next((each for each in tries if each is not None), None)) is None:
             config_file.parse(home, text)  # a fault of the file is the better message
             raise Problem(f"{home.config}: its layout cannot be edited safely; change it by hand")
         if after == before:
@@ -123,8 +126,12 @@ def edit(home: Home, path: Sequence[str], value: object) -> None:
         files.replace(home.config.resolve(), after.encode(), durable=True)
 
 
-def _edited(text: str, path: Sequence[str], value: object) -> str | None:
-    """The text with that one change. None if the edit fails or would change anything else."""
+def _edited(text: str, path: Sequence[str], value: object, *, inline: bool) -> str | None:
+    """The text with that one change. None if the edit fails or would change anything else.
+
+    A new table gets a header, or is written `inline`. Among dotted keys, a header may take the
+    keys below it for its own.
+    """
     import tomlkit
     from tomlkit.exceptions import TOMLKitError
 
@@ -140,10 +147,11 @@ def _edited(text: str, path: Sequence[str], value: object) -> str | None:
         else:
             wanted[tuple(path)] = repr(value)
             for inner in reversed(rest):
-                value = {inner: value}
+                table = tomlkit.inline_table() if inline else {}
+                table[inner] = value
+                value = table
             parent[name] = value
         edited = "".join(_with_comments(text, document.as_string()))
-        # Among dotted keys, tomlkit may add a header that takes the keys below it for its own.
         return edited if dict(_values(tomllib.loads(edited))) == wanted else None
     except (TOMLKitError, ValueError, TypeError, AttributeError, RecursionError):
         return None
@@ -154,7 +162,7 @@ def _with_comments(before: str, after: str) -> Iterator[str]:
     old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
     for change, a, b, c, d in difflib.SequenceMatcher(None, old, new).get_opcodes():
         if change == "delete":
-            yield from (found[1] for found in map(_COMMENT.match, old[a:b]) if found)
+            yield from (f"{found}\n" for found in _COMMENT.findall("".join(old[a:b])) if found)
         yield from new[c:d]
 
 

@@ -218,21 +218,23 @@ def flat(table, above=()):
     newline=st.sampled_from(["\n", "\r\n"]),
 )
 def test_an_edit_changes_its_own_key_alone_in_any_layout(home, layout, edits, start, newline):
-    """Only a layout with dotted keys may have to be edited by hand, and is then left alone."""
     home.config.write_bytes((start + LAYOUTS[layout].replace("\n", newline)).encode())
     wanted = dict(flat(tomllib.loads(LAYOUTS[layout])))
     for path, value in edits:
-        before = home.config.read_bytes()
-        if refusal := outcome(config_keys.edit, home, path, value):
-            assert (layout, home.config.read_bytes()) == ("dotted", before)
-            assert refusal.endswith("change it by hand")
-            continue
+        config_keys.edit(home, path, value)
         wanted = {k: v for k, v in wanted.items() if k[: len(path)] != path}
         wanted |= {} if value is None else {path: value}
         assert dict(flat(tomllib.loads(config_file.text_of(home)))) == wanted
     text = config_file.text_of(home)
     assert text.count("# ") == LAYOUTS[layout].count("# ")
     assert layout == "empty" or text.count("\n") == text.count(newline)
+
+
+@pytest.mark.parametrize("quotes", ['"""', "'''"])
+def test_a_removed_key_leaves_its_comment_and_nothing_of_its_value(home, quotes):
+    home.config.write_text(f"continue_prompt = {quotes}\n# Go on\nsee #2\n{quotes}  # mine\n")
+    config_keys.edit(home, ["continue_prompt"], None)
+    assert home.config.read_text() == "# mine\n"
 
 
 def test_a_linked_config_stays_a_link(scratch, home):
