@@ -121,7 +121,7 @@ class Trouble(StrEnum):
 
     WALL = "wall"
     GRACE = "grace"  # past the limit, and told to wrap up
-    CHECKPOINT = "checkpoint"  # near the limit, and told to wrap up
+    NEAR_LIMIT = "checkpoint"  # near the limit, and told to wrap up
     WEDGE = "wedge"
     AUTH = "auth"
     INCURABLE = "incurable"

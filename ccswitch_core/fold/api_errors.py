@@ -21,7 +21,7 @@ _WALL_TEXT = re.compile(
 _WALL_NOTICE = "Usage limit reached"
 _WRAP_UPS = (
     ("Usage limit reached; a short grace allowance", Trouble.GRACE),
-    ("Usage limit approaching. Checkpoint now:", Trouble.CHECKPOINT),
+    ("Usage limit approaching. Checkpoint now:", Trouble.NEAR_LIMIT),
 )
 _AUTH_TEXT = re.compile(r"OAuth token|Invalid API key|Please run /login|API Error: 401")
 _AUTH_ERRORS = ("authentication_failed", "oauth_org_not_allowed")

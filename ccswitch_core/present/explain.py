@@ -108,7 +108,5 @@ def account(state: State, name: str) -> str:
 
 def _standing(state: State, name: str, model: str | None) -> str:
     found = tier(state, name, model)
-    if found is not Tier.CAPPED:
-        return f"{figures(state, name)} is {_TIERS[found]}"
-    is_full = state.account(name).refused_ms is None
-    return f"{figures(state, name)} {'is full' if is_full else 'takes no requests'}"
+    said = "takes no session" if found is Tier.CAPPED else f"is {_TIERS[found]}"
+    return f"{figures(state, name)} {said}"

@@ -76,6 +76,8 @@ class Hint(TypedDict):
     parked_until_ms: int | None
     # A prompt was stopped for a move that fell through.
     unanswered: bool
+    # The subagents that a move stopped, and that have not been seen to come back.
+    awaited: list[str]
     # None where there are no pools.
     fence: Fence | None
 
@@ -97,6 +99,7 @@ def hint(state: State, session: Session) -> Hint:
     watched = run.agents and not run.misfit
     waiting = filter(None, (*run.boundaries, run.held_prompt, run.relay))
     is_wanted, streamed = prompt_move.wanted(state, session) is not None, session.launch.streamed
+    left_out = state.left_out.get(session.id)
     return Hint(
         account=name,
         started=run.started,
@@ -121,6 +124,7 @@ def hint(state: State, session: Session) -> Hint:
         parked=is_parked(run),
         parked_until_ms=run.parked_until_ms,
         unanswered=is_unanswered(state, run) and not session.move,
+        awaited=[*run.awaited, *(left_out.agents if left_out else ())],
         fence=_fence(state, session) if state.policy.pools or session.launch.pool else None,
     )
 

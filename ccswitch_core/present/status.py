@@ -48,7 +48,7 @@ _BY_TIER = {
 _BY_TROUBLE = {
     Trouble.WALL: SessionStatus.WALLED,
     Trouble.GRACE: SessionStatus.WALLED,
-    Trouble.CHECKPOINT: SessionStatus.WALLED,
+    Trouble.NEAR_LIMIT: SessionStatus.WALLED,
     Trouble.WEDGE: SessionStatus.WEDGED,
     Trouble.AUTH: SessionStatus.AUTH_FAILED,
     Trouble.INCURABLE: SessionStatus.NEEDS_YOU,

@@ -193,7 +193,7 @@ def _unrefuted(session: Session, plan: Plan) -> list[Reason]:
     # A busy session's pane gets its next look only at a tool boundary.
     return (
         [plan.reason, Reason.PANE]
-        if session.run.pane in kill_proof.PANE_PROBLEMS
+        if session.run.pane in kill_proof.PANE_OBSTACLES
         else [plan.reason]
     )
 

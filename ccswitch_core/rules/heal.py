@@ -21,7 +21,7 @@ from ccswitch_core.rules.prepare import prepare_move
 from ccswitch_core.state import Fault, Session, State, Trouble
 from ccswitch_core.units import span
 
-_OF_THE_ACCOUNT = (Trouble.WALL, Trouble.GRACE, Trouble.CHECKPOINT, Trouble.AUTH)
+_OF_THE_ACCOUNT = (Trouble.WALL, Trouble.GRACE, Trouble.NEAR_LIMIT, Trouble.AUTH)
 
 
 def heal(state: State, session: Session) -> Plan | None:
@@ -30,7 +30,7 @@ def heal(state: State, session: Session) -> Plan | None:
     if ends := left_to_its_caller(session, fault):
         return ends
     match fault.trouble:
-        case Trouble.WALL | Trouble.GRACE | Trouble.CHECKPOINT:
+        case Trouble.WALL | Trouble.GRACE | Trouble.NEAR_LIMIT:
             return _kept_at_wall(state, session) or at_wall(state, session, fault)
         case Trouble.AUTH:
             return obstacles.on_restart(state, session) or token_refused(state, session)
@@ -80,7 +80,7 @@ def at_wall(state: State, session: Session, fault: Fault) -> Plan:
     """Resume the session on its own account if that has reset, and otherwise on a better one."""
     session = replace(session, model=walled_model(fault, session.model))
     # A note that the limit is near caps no account, but the same one would only send it again.
-    near = fault.trouble is Trouble.CHECKPOINT
+    near = fault.trouble is Trouble.NEAR_LIMIT
     too_full = Tier.HARD if near else Tier.CAPPED
     rested_ms = fault.row.at_ms + state.tuning.min_cap_ms if near else 0
     own = Tier.CAPPED if is_outside(state, session) else tier(state, session.account, session.model)

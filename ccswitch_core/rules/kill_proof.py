@@ -10,7 +10,7 @@ from enum import StrEnum
 
 from attrs import evolve as replace
 
-from ccswitch_core.actions import Force, Reason
+from ccswitch_core.actions import Force, Moment, Reason, Respawn
 from ccswitch_core.assess.activity import (
     activity,
     has_stopped,
@@ -52,7 +52,7 @@ class Obstacle:
     kind: str = "background-work"
 
 
-PANE_PROBLEMS = {
+PANE_OBSTACLES = {
     Pane.SHARED: "it has no keeper, so a restart would end another program in its pane",
     Pane.NOT_FOREGROUND: "the client is suspended, or in the background",
     Pane.MISSING: "its pane is gone",
@@ -304,14 +304,14 @@ def _of_look(state: State, session: Session) -> Iterator[Obstacle]:
         yield Obstacle(_NOBODY, Force.FORCED, Reason.NOT_LOOKED_AT, why, passing=True)
     if not _looked_since_its_prompt(state, run):
         return
-    if run.pane in PANE_PROBLEMS:
+    if run.pane in PANE_OBSTACLES:
         if age_ms < tuning.bad_look_ms:
             # After `fg`, a session that can still work runs a hook. One that has stopped does not.
             until_ms = run.pane_ms + tuning.bad_look_ms if has_stopped(state, session) else None
             # One look that fails, as on a busy machine, must not cost a caller its turn.
             passing = session.launch.headless and run.pane is Pane.UNREADABLE
             yield Obstacle(
-                _OURS, Force.FORCED, Reason.PANE, PANE_PROBLEMS[run.pane], passing, until_ms
+                _OURS, Force.FORCED, Reason.PANE, PANE_OBSTACLES[run.pane], passing, until_ms
             )
     else:
         found = _of_findings(state, session, run.seen)
@@ -342,3 +342,11 @@ def _of_keys(state: State, run: Run) -> Iterator[Obstacle]:
     else:
         return
     yield Obstacle(_NOBODY, Force.EARLY, Reason.TYPED_INPUT, why)
+
+
+def yields_to_a_key(intent: Respawn) -> bool:
+    """True if a key that comes after the last look calls the kill off.
+
+    It does not stop a move that the operator forced, or one that a prompt now waits for.
+    """
+    return intent.force is not Force.FORCED and intent.moment is not Moment.PROMPT

@@ -50,12 +50,17 @@ def never(launch: Launch) -> str | None:
 
 
 def only_on_request(launch: Launch) -> str | None:
-    """Why the session is restored only on request, which is what it would come back without."""
+    """Why `restore = "auto"` passes the session over, if it does: it would not be as it was."""
     if launch.confined:
         return f"it ran {launch.confined}, which cannot be set up again"
     if launch.scripted:
         return "it ran under a script, which will not go on after it"
     return None if launch.pane else "it did not run in tmux"
+
+
+def may_be_asked_for(launch: Launch, *, by_name: bool) -> bool:
+    """True if a request may bring the session back. One that would lose a sandbox must be named."""
+    return not never(launch) and (by_name or not launch.confined)
 
 
 def would_double(state: State, known: Ended) -> str | None:
@@ -76,7 +81,7 @@ def was_at_work(state: State, session: Session) -> bool:
     """True if the session was in a turn, or was stopped short by anything but a person."""
     run = session.run
     intent = session.move.intent if session.move else None
-    # Once the next launch has begun, `proof` says whether the prompt was really sent.
+    # Once the next launch has begun, `first_reply` says whether the prompt was really sent.
     if intent and intent.prompt and intent.launch == session.launch.number:
         return intent.moment is not Moment.PROMPT or has_stopped(state, session)
     if run.turn.phase is Phase.INTERRUPTED:

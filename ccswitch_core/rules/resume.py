@@ -10,6 +10,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from ccswitch_core.facts import Launch
+from ccswitch_core.hook_rules import MODES
 from ccswitch_core.state import Phase, Trouble, Turn
 from ccswitch_core.tuning import Tuning
 
@@ -61,6 +62,18 @@ def is_answered(turn: Turn) -> bool:
     """True if the model has had its last word. A client that is ending may not write so."""
     last_word = turn.reply is not None and not (turn.reply.tools or turn.reply.agent_tools)
     return turn.phase is Phase.DONE or (last_word and turn.phase is not Phase.FAILED)
+
+
+def mode(witnesses: Sequence[str | None], *, touched: bool) -> tuple[str | None, bool]:
+    """The mode to resume in, if not the launch's own, and whether it is only the safest guess.
+
+    The `witnesses` are the modes that the screen and the transcript show. Where they differ, the
+    narrower wins. If neither shows one and the session was `touched`, a key may have changed it.
+    """
+    seen = list(filter(None, witnesses))
+    if not set(seen) <= set(MODES) or (touched and not seen):
+        return MODES[0], True
+    return min(seen, key=MODES.index, default=None), len(set(seen)) > 1
 
 
 class Subagent(NamedTuple):

@@ -11,6 +11,7 @@ from ccswitch_io.store.home import Home
 from ccswitch_io.ui import output
 
 NAMES = ("init", "account", "config", "service", "shim", "demo", "fleet-e2e", "uninstall")
+_DRAINS = "Any session on it leaves at the end of its turn, or at its next prompt."
 _ACCOUNT = argument("account", metavar="name")
 _KEY = argument(
     "key", metavar="KEY", help="such as switch_at, accounts.NAME.size or pools.NAME.folders"
@@ -119,7 +120,7 @@ def _remove_account(args: Args) -> None:
     from ccswitch_io.operate import accounts
 
     accounts.remove(Home.locate(), args.account)
-    print(f"Removed {args.account}. Any session on it leaves when it is next idle.")
+    print(f"Removed {args.account}. {_DRAINS}")
 
 
 @command("account disable", "give an account no new sessions, and drain it politely", _ACCOUNT)
@@ -128,7 +129,7 @@ def _enable_account(args: Args) -> None:
     from ccswitch_io.operate import accounts
 
     accounts.set_enabled(Home.locate(), args.account, enabled := args.name == "account enable")
-    drained = f"Disabled {args.account}. Any session on it leaves when it is next idle."
+    drained = f"Disabled {args.account}. {_DRAINS}"
     print(f"Enabled {args.account}." if enabled else drained)
 
 

@@ -75,7 +75,7 @@ def passed(env: Mapping[str, str]) -> list[str]:
 
 
 def noting(path: str, env: Mapping[str, str]) -> dict[str, str]:
-    """The environment for that program. If it is a script, this adds it to those `passed`."""
+    """The environment to run that program in. It names a script, so that no gate runs it again."""
     rest = {name: value for name, value in env.items() if name != _PASSED}
     if script(path) is None:
         return rest

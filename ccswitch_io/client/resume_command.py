@@ -2,12 +2,10 @@
 
 import os
 import shlex
-from collections.abc import Sequence
 from pathlib import Path
 
 from attrs import evolve as replace
 
-from ccswitch_core.hook_rules import MODES
 from ccswitch_core.state import Session
 from ccswitch_io.client import arguments, choices, hooks, locate, transcript
 from ccswitch_io.client.arguments import BYPASS, Arguments, Flag
@@ -40,18 +38,6 @@ def _was_the_prompt(word: str, old_launch: Path) -> bool:
         return " " in word  # no hook ran to tell us
     first = mailbox.FIRST_PROMPT.read(old_launch).get("start")
     return first == hooks.start_of(word)
-
-
-def mode(witnesses: Sequence[str | None], *, touched: bool) -> tuple[str | None, bool]:
-    """The mode to resume in, if not the launch's own, and whether it is only the safest guess.
-
-    Where the screen and the transcript differ, the narrower wins. With neither, a key may have
-    changed it unseen, if the session was `touched`.
-    """
-    seen = list(filter(None, witnesses))
-    if not set(seen) <= set(MODES) or (touched and not seen):
-        return MODES[0], True
-    return min(seen, key=MODES.index, default=None), len(set(seen)) > 1
 
 
 def _with_mode(kept: Arguments, wanted: str) -> Arguments:

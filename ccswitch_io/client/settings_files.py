@@ -116,7 +116,7 @@ class Watched:
         return objects.as_object(lines[-1]) if lines else {}
 
     def new_route(self) -> str | None:
-        """Names a key or an address that is new since the launch, and that it does not outrank."""
+        """Names a key or an address that a settings file has gained, and that would take effect."""
         for path, settings in self._files.items():
             env = objects.as_object(settings.get("env"))
             for name in self._guarded:

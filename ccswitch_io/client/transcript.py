@@ -251,3 +251,38 @@ def worktree(path: Path) -> Worktree | None:
             folder, origin = as_text(state.get("worktreePath")), as_text(state.get("originalCwd"))
             return Worktree(folder, origin or folder) if folder and os.path.isdir(folder) else None
     return None
+
+
+def has_drifted(path: Path) -> bool:
+    """True if the transcript has lines, and none is a message that ccswitch knows.
+
+    The client makes the file at the first message, so a file with lines has one.
+    """
+    has_rows = False
+    for fields in backwards(path, 0, path.stat().st_size):
+        if _is_message(fields):
+            return False
+        has_rows = True
+    # One whole line is enough to judge by, even if it is not JSON any more.
+    with path.open("rb") as file:
+        return has_rows or b"\n" in file.read(LIMIT_BYTES)
+
+
+def _is_message(fields: Fields) -> bool:
+    # After /clear or /rename there is only a local command, which `rows` rightly passes over.
+    if fields.get("type") == "user" and "<command-name>" in str(fields.get("message")):
+        return True
+    if fields.get("subtype") == "local_command":
+        return True
+    return any(row.kind in OF_A_TURN for row in rows.reduce(fields, 0))
+
+
+def prompts_heard(own: Own) -> list[str]:
+    """The ids of the launch's user rows, and of the queued messages that joined a turn."""
+    ids = (
+        fields.get("uuid")
+        if fields.get("type") == "user"
+        else as_object(fields.get("attachment")).get("source_uuid")
+        for fields in backwards(own.path, own.start)
+    )
+    return [*filter(None, ids)]

@@ -18,8 +18,8 @@ from ccswitch_io.terminal import keys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ccswitch_core.present.hints import Hint
     from ccswitch_io.base.objects import Object
-    from ccswitch_io.ipc.mailbox import Hint
 
 
 def after_tools(launch: str, payload: Object, hint: Hint) -> Object | None:
@@ -41,7 +41,10 @@ def after_tools(launch: str, payload: Object, hint: Hint) -> Object | None:
 
 
 def limit_turns(launch: str, limit: mailbox.TurnsLeft) -> None:
-    """Has the hook count down a stream's continued turn, in place of the client's `--max-turns`."""
+    """Sets how many more batches of tools a stream's continued turn may run.
+
+    A resumed client's own `--max-turns` would count from zero again.
+    """
     mailbox.TURNS_LEFT.write(launch, limit)
 
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ccswitch_io.base.objects import Object
 
 _TYPED_MS = 3000
+_PS_S = 5
 
 
 def begin(launch: str | Path, why: str) -> None:
@@ -71,14 +72,14 @@ def _command_line() -> list[str]:
     if os.path.exists(path := f"/proc/{pid}/cmdline"):
         with open(path, "rb") as file:
             return os.fsdecode(file.read()).removesuffix("\0").split("\0")
-    import subprocess
+    from ccswitch_io.base import commands
 
     ps = ["/bin/ps", "-ww", "-o", "args=", "-p", str(pid)]
-    return os.fsdecode(subprocess.run(ps, capture_output=True, check=False).stdout).split()
+    return os.fsdecode(commands.run(ps, timeout_s=_PS_S).stdout).split()
 
 
 def at_prompt(launch: str, payload: Object, *, keyed: bool) -> str | None:
-    """Why the prompt is turned away, if it is. `keyed` is whether a key came since the last."""
+    """Why the prompt is turned away, if it is. `keyed`: a key came since the last prompt."""
     watch, is_first = mailbox.WATCH.read(launch), not mailbox.FIRST_PROMPT.exists(launch)
     if not (HALT.exists(launch) or (is_first and watch.get("mode"))):
         return None

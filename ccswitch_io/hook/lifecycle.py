@@ -14,8 +14,8 @@ from ccswitch_io.terminal import keys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ccswitch_core.present.hints import Hint
     from ccswitch_io.base.objects import Object
-    from ccswitch_io.ipc.mailbox import Hint
 
 _ROW_S = 2
 

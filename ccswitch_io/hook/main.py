@@ -12,8 +12,8 @@ from ccswitch_io.ipc import mailbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ccswitch_core.present.hints import Hint
     from ccswitch_io.base.objects import Object
-    from ccswitch_io.ipc.mailbox import Hint
 
 _HELP = """usage: ccswitch-hook LAUNCH_FOLDER
 

@@ -14,9 +14,8 @@ from ccswitch_io.ipc import mailbox, spawn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ccswitch_core.present.hints import Answer
+    from ccswitch_core.present.hints import Answer, Hint
     from ccswitch_io.base.objects import Object
-    from ccswitch_io.ipc.mailbox import Hint
 
 POLL_S = 0.02
 

@@ -13,8 +13,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from ccswitch_core.present.hints import Hint
     from ccswitch_io.base.objects import Object
-    from ccswitch_io.ipc.mailbox import Hint
 
 HOW_TO_CONTINUE = (
     "Continue each with the SendMessage tool (load it with ToolSearch if need be), with its id as "

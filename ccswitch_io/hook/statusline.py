@@ -21,8 +21,8 @@ from ccswitch_io.ipc import mailbox, spawn, ticks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ccswitch_core.present.hints import Hint
     from ccswitch_io.base.objects import Object
-    from ccswitch_io.ipc.mailbox import Hint
 
 _OUTPUT_BYTES = 1024 * 1024
 # By number, since `signal` is slow to import.
@@ -72,7 +72,7 @@ def _tick_has_stopped(launch: str, hint: Hint) -> bool:
 def _our_line(launch: str, hint: Hint) -> bytes:
     figures = mailbox.METER.read(launch)
     parts = [hint["account"]]
-    for name, label in (("five_hour", "5h"), ("seven_day", "weekly")):
+    for name, label in (("five_hour", "5h"), ("seven_day", "week")):
         used_bp = hook_rules.best_figure(figures, hint, name, clock.now_ms())
         if used_bp is not None:
             parts.append(f"{label} {used_bp // 100}%")

@@ -17,17 +17,13 @@ if TYPE_CHECKING:
     from pathlib import Path
     from typing import Generic, TypedDict, TypeVar
 
-    from ccswitch_core.present import hints
+    from ccswitch_core.present.hints import Hint
     from ccswitch_io.base.objects import Object
 
     _Content = TypeVar("_Content")
 
     class Empty(TypedDict):
         """A mark, whose presence says it all."""
-
-    class Hint(hints.Hint, total=False):
-        # The subagents that a move stopped, and that the core has not seen come back.
-        awaited: list[str]
 
     class Why(TypedDict, total=False):
         why: str
@@ -273,8 +269,10 @@ SKILLS: File[Object] = File("skills.json")
 # `loop.examine`, for itself: a conversation, by its id, that another client writes to as well.
 SHARED: File[Empty] = File("shared-")
 
-# A move. The first two are in the old launch's folder, and the others in the new one's.
+# A move. The first three are in the old launch's folder, and the others in the new one's.
 
+# `move.orders`, for itself: locked while a move or a restore of this launch is being ordered.
+ORDER_LOCK = "order.lock"
 # `move.rehearsal`, for `move.throwaway`: the plan of a rehearsal.
 REHEARSAL: File[Object] = File("rehearsal.json")
 # `store.launches`, for the keeper and `ccswitch moving`: the successor is ending the old client.

@@ -89,7 +89,10 @@ class Controls:
         self._lasting = {k: v for k, v in self._lasting.items() if v["subtype"] != "set_model"}
 
     def close(self) -> tuple[list[Object], bytes]:
-        """Forgets an ended client. Returns the requests to repeat, and the program's news."""
+        """Forgets an ended client, and returns the requests that the next one must be sent again.
+
+        With them come the lines that tell the program what was cancelled or left unanswered.
+        """
         told: list[Object] = [
             {"type": "control_cancel_request", "request_id": name} for name in self._asked
         ]

@@ -34,7 +34,7 @@ def noted(policy: Policy, record: Record, pool: str | None, above: Binding) -> R
 
 
 def told(env: Mapping[str, str]) -> Binding:
-    """The binding of the session that these variables name: from its hint, or else from them."""
+    """The binding of the session that has set these variables. Its hint is newer, so it wins."""
     pools_now = mailbox.HINT.read(env.get(environment.LAUNCH, "")).get("fence")
     if pools_now and (now := pools_now["binding"]):
         return Binding(now[0], tuple(now[1]))

@@ -12,7 +12,7 @@ from ccswitch_core.events import Clock, Dispatched, Event, TokenChecked
 from ccswitch_core.evolve import fold
 from ccswitch_core.facts import Boundary, Process
 from ccswitch_core.fold.turn import read_turn
-from ccswitch_core.rules import last_check, rehearsal
+from ccswitch_core.rules import kill_proof, last_check, rehearsal
 from ccswitch_core.state import Phase, Session, State
 from ccswitch_io.adapters import processes
 from ccswitch_io.base import clock
@@ -166,8 +166,6 @@ class _Dispatch:
         if intent.moment is Moment.PROMPT:
             _stop_prompt(self.old, session, record, intent.to)
             state, seen = self._last_look(session, record)
-        # A key must not stop a move that the operator forced, or one that a prompt now waits for.
-        heeds_keys = intent.force is not Force.FORCED and intent.moment is not Moment.PROMPT
         handover = Handover(
             old=launch,
             old_client_pid=client,
@@ -183,7 +181,7 @@ class _Dispatch:
             notes=notes,
             touched=not (launch.headless or seen.keys.never),
             keys_since_prompt=bool(seen.keys.last_ms),
-            read_ns=seen.keys.read_ns if heeds_keys else 0,
+            read_ns=seen.keys.read_ns if kill_proof.yields_to_a_key(intent) else 0,
             since_ms=session.run.since_ms,
             works_in=self.works_in,
         )

@@ -94,13 +94,8 @@ def tell_the_relay(
     own: Own | None, prompt: str | None, turns: Turns | None, *, agents: bool
 ) -> None:
     """Tells the relay what the old client had heard, and which prompt continues a cut turn."""
-    latest = transcript.backwards(own.path, own.start) if own else ()
-    heard = [
-        fields.get("uuid") if fields.get("type") == "user" else attached.get("source_uuid")
-        for fields in latest
-        if (attached := as_object(fields.get("attachment"))) or fields.get("type") == "user"
-    ]
+    heard = transcript.prompts_heard(own) if own else []
     told: dict[str, object] = {"prompt": prompt or hooks.NO_ANSWER, "expected": bool(prompt)}
     told |= {"agents": agents, "turns": turns and turns._asdict()}
     with open(os.dup(1), "wb") as output:
-        output.write(as_line({"type": stream.RESUMED, "heard": [*filter(None, heard)], **told}))
+        output.write(as_line({"type": stream.RESUMED, "heard": heard, **told}))

@@ -82,7 +82,10 @@ def at(folder: Path, session: Session, record: Record, *, writes: bool = True) -
 
 
 def _kept(launch: Launch, record: Record) -> Pane | PaneInfo | None:
-    """Checks a client that has a keeper. Gives a `Pane` if that settles it, else any tmux pane."""
+    """Checks that a client with a keeper is in the foreground of its terminal.
+
+    It gives the verdict if there is no screen to read, and otherwise the tmux pane, if any.
+    """
     client = launches.process(launch, record).pid
     jobs = {job.pid: job for job in processes.jobs("-p", f"{launch.pid},{client}")}
     if any(job.stopped for job in jobs.values()):

@@ -27,7 +27,7 @@ def alone(folder: Path, wait_s: float) -> Iterator[None]:
     """Holds the right to give orders to the keeper, which would drop one order for the next."""
     with contextlib.ExitStack() as stack:
         try:
-            stack.enter_context(locked(folder / "order.lock", wait_s))
+            stack.enter_context(locked(folder / mailbox.ORDER_LOCK, wait_s))
         except Problem:
             raise NotTaken("its keeper is busy with another order") from None
         yield

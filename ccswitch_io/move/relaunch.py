@@ -12,6 +12,7 @@ from attrs import evolve as replace
 
 from ccswitch_core.events import Resumed
 from ccswitch_core.hook_rules import MODES
+from ccswitch_core.rules import resume
 from ccswitch_io.adapters import processes
 from ccswitch_io.client import (
     arguments,
@@ -65,7 +66,7 @@ def prepare(
             transcript.permission_mode(path, exited=exited) if path and not unwritten else None
         )
         witnesses = [handover.screen_mode, written]
-    mode, guessed = resume_command.mode(witnesses, touched=handover.touched)
+    mode, guessed = resume.mode(witnesses, touched=handover.touched)
     flags = resume_command.flags(before, old, path, mode)
     cut = aftermath.read(path, before, handover, checked.config.continue_prompt)
     rows_from = before.own_rows_from(handover.conversation)

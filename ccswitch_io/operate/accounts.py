@@ -19,6 +19,7 @@ from ccswitch_io.ipc import spawn
 from ccswitch_io.store import spool
 from ccswitch_io.store.home import Home
 from ccswitch_io.ui import output
+from ccswitch_io.ui.status import NO_ACCOUNTS
 
 # A paste is over once nothing has come for this many tenths of a second.
 PASTE_GAP_DS = 3
@@ -148,9 +149,7 @@ def as_text(listed: list[Listed]) -> list[str]:
         )
         for each in listed
     ]
-    return output.table(rows, indent="") or [
-        "No accounts yet. Add one with: ccswitch account add NAME"
-    ]
+    return output.table(rows, indent="") or [NO_ACCOUNTS]
 
 
 def _token_note(account: Listed) -> str:

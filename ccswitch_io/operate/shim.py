@@ -98,28 +98,19 @@ def is_current(path: Path) -> bool:
     return installation.is_there() in text and shlex.quote(config_file.POOLS) in text
 
 
-def path_lines(folder: Path) -> dict[str, str]:
-    """For each kind of shell, the line that puts that folder first on PATH."""
-    quoted = shlex.quote(str(folder))
-    return {
-        "sh": f'export PATH={quoted}:"$PATH"',
-        "csh": f'setenv PATH {quoted}:"$PATH"',
-        "fish": f"fish_add_path --move --path {quoted}",
-    }
-
-
 def path_line(path: Path) -> tuple[str, str]:
     """The line that puts the shim first on PATH, and the files for it, which tmux reads too."""
-    shell, lines = Path(os.environ.get("SHELL", "")).name, path_lines(path.parent)
+    shell, folder = Path(os.environ.get("SHELL", "")).name, shlex.quote(str(path.parent))
     if shell == "fish":
-        return lines["fish"], "~/.config/fish/config.fish"
+        return f"fish_add_path --move --path {folder}", "~/.config/fish/config.fish"
     if shell in ("csh", "tcsh"):
-        return lines["csh"], f"~/.{shell}rc"
+        return f'setenv PATH {folder}:"$PATH"', f"~/.{shell}rc"
     read_by_bash = (
         name for name in (".bash_profile", ".bash_login") if (Path.home() / name).exists()
     )
     profile = ".zprofile" if shell == "zsh" else next(read_by_bash, ".profile")
-    return lines["sh"], f"~/{profile}" + (f" and ~/.{shell}rc" if shell in ("bash", "zsh") else "")
+    rc = f" and ~/.{shell}rc" if shell in ("bash", "zsh") else ""
+    return f'export PATH={folder}:"$PATH"', f"~/{profile}{rc}"
 
 
 def explain(path: Path) -> None:

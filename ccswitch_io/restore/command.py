@@ -115,8 +115,7 @@ def bring_back(home: Home, words: Sequence[str]) -> int:
         raise Problem(state.problems["config"])
     wanted, code = {}, Exit.OK
     for known in (state.lost[name] for name in _chosen(state, words)):
-        launch = known.session.launch
-        if restore.never(launch) or (launch.confined and not words):
+        if not restore.may_be_asked_for(known.session.launch, by_name=bool(words)):
             say(_left_out(home, known))
             code = Exit.FAILED if words else code
         else:

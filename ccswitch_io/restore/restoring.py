@@ -8,7 +8,6 @@ import contextlib
 import os
 import shutil
 import sys
-import time
 from pathlib import Path
 from typing import NoReturn
 
@@ -21,7 +20,7 @@ from ccswitch_core.facts import Launch, Pane
 from ccswitch_core.rules.restore import CAUSES
 from ccswitch_core.state import Ended
 from ccswitch_io.adapters import processes
-from ccswitch_io.base.clock import now_ms
+from ccswitch_io.base.clock import now_ms, until
 from ccswitch_io.client import resume_command, transcript
 from ccswitch_io.client.locate import Clients, is_unwritten_fork, own_rows, transcript_of
 from ccswitch_io.errors import Exit, Problem, describe, reported
@@ -103,11 +102,12 @@ class _Restoring:
     def _await_old_client(self) -> None:
         """Waits for the old client to end, since two must never write one conversation."""
         old = launches.process(self.known.session.launch, self.before)
-        deadline = time.monotonic() + PATIENCE_S
-        while processes.is_running(old.pid, old.birth) or self._is_open_in_old_client():
-            if time.monotonic() > deadline:
-                raise Problem(f"its old client (pid {old.pid}) is still running")
-            time.sleep(_POLL_S)
+
+        def has_gone() -> bool:
+            return not (processes.is_running(old.pid, old.birth) or self._is_open_in_old_client())
+
+        if not until(has_gone, PATIENCE_S, _POLL_S):
+            raise Problem(f"its old client (pid {old.pid}) is still running")
 
     def _is_open_in_old_client(self) -> bool:
         pid = launches.client_pid(self.old, self.known.session.launch, self.before)

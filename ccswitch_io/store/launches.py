@@ -222,10 +222,7 @@ def publish(home: Home, state: State) -> None:
     for session in state.sessions.values():
         folder = folder_of(home, session.launch)
         folder.mkdir(mode=0o700, exist_ok=True)
-        left_out = state.left_out.get(session.id)
-        awaited = [*session.run.awaited, *(left_out.agents if left_out else ())]
-        told = {**hint(state, session), "awaited": awaited}
-        files.update(folder / mailbox.HINT, objects.dumps(told))
+        files.update(folder / mailbox.HINT, objects.dumps(hint(state, session)))
 
 
 def sweep(home: Home, before: State, after: State) -> None:

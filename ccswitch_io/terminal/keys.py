@@ -168,13 +168,12 @@ def keep_what_comes_back(launch: str) -> None:
 
 
 def _screen_with_a_box(capture: list[str]) -> str | None:
-    import subprocess
-
+    from ccswitch_io.base import commands
+    from ccswitch_io.errors import Problem
     from ccswitch_io.terminal import screen
 
     try:
-        done = subprocess.run(capture, capture_output=True, timeout=_TMUX_S, check=False)
-    except (OSError, subprocess.TimeoutExpired):
+        shown = commands.output(capture, timeout_s=_TMUX_S)
+    except (OSError, Problem):
         return None
-    shown = done.stdout.decode(errors="replace")
     return None if screen.read(shown).draft is None else shown

@@ -56,7 +56,7 @@ class Table(NamedTuple):
 
 
 def rows(sessions: Sequence[Json]) -> list[Row]:
-    """From the live or lost sessions of `status --json`."""
+    """A row for each of these live or lost sessions, as `status --json` lists them."""
     uses = Counter(word for each in sessions for word in {each[key] for key in _HANDLES})
     return [_row(session, uses) for session in sessions]
 
@@ -129,7 +129,7 @@ def _fitting(listed: Sequence[Row], parts: Sequence[str], width: int) -> list[Ro
 
 
 def _width(cells: Collection[Text]) -> int:
-    """Of the cells with a space between them."""
+    """The width of the cells in one line, with a space between each two."""
     return sum(cell.cell_len for cell in cells) + len(cells) - 1
 
 

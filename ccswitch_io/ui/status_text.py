@@ -79,7 +79,7 @@ def _standing(fleet: Json, account: Json) -> str:
 
 
 def _windows(fleet: Json, account: Json) -> list[str]:
-    windows = {"5h": account["five_hour"], "weekly": account["weekly"]}
+    windows = {"5h": account["five_hour"], "week": account["weekly"]}
     said = [
         f"{label} {output.share(w['used'])}{_until(fleet, w['used'] and w['resets_at'])}"
         if w

@@ -49,7 +49,7 @@ _OPENINGS = {
 }
 # The tiers whose name in the JSON is not how a person would put it.
 _TIERS: dict[str, str] = {
-    "refused": "full",
+    "refused": "capped",
     AccountStatus.AUTH_FAILED: "without a token that works",
     AccountStatus.NO_TOKEN: "without a token that can be read",
 }
@@ -116,7 +116,7 @@ def _in_brief(found: Json) -> Iterator[str]:
     untold = [each for each in obstacles if each["why"] not in found["verdict"]]
     yield from (_capitalised(o["why"]) for o in untold if o["reason"] == Reason.UNMOVABLE)
     if passing := [each["why"] for each in untold if each["reason"] != Reason.UNMOVABLE]:
-        yield f"It will not move yet: {'; '.join(passing)}."
+        yield f"A move would have to wait: {'; '.join(passing)}."
     if move := found["last_move"]:
         yield f"{_local(move['ts'])}  {_sentence(move, named=False)}"
 

@@ -73,3 +73,17 @@ def test_a_launch_that_could_not_be_resumed_says_why(launch, start, why):
     usual = Start(flags=(), no_history=None, read_once=(), has_tmux=True)
     found = resume.why_never(Launch(**fields, **{"kept": True} | launch), usual._replace(**start))
     assert found is None if why is None else found.startswith(why)
+
+
+@pytest.mark.parametrize(
+    ("witnesses", "touched", "resumed_in"),
+    [
+        ([None, None], False, (None, False)),
+        ([None, None], True, ("plan", True)),
+        (["bypassPermissions", "acceptEdits"], True, ("acceptEdits", True)),
+        (["auto", "auto"], True, ("auto", False)),
+        (["auto", "nextYearsMode"], False, ("plan", True)),
+    ],
+)
+def test_a_mode_that_is_not_known_is_never_taken_for_a_wider_one(witnesses, touched, resumed_in):
+    assert resume.mode(witnesses, touched=touched) == resumed_in

@@ -79,7 +79,7 @@ def next_turn(rig, pane, conversation):
     return request.account
 
 
-def test_what_e9064f9_stored_opens_and_its_sessions_are_left_running(rig):
+def test_what_e9064f9_stored_opens_and_its_sessions_go_on(rig):
     ccswitch = Installed(rig, "e9064f9")
     panes = [ccswitch.start("alpha"), ccswitch.start("beta")]
     ccswitch.move(panes[1], "alpha")
@@ -90,9 +90,11 @@ def test_what_e9064f9_stored_opens_and_its_sessions_are_left_running(rig):
 
     assert all(map(running, clients))
     rig.api["alpha"].use_5h = 0.92
-    for pane, conversation in zip(panes, talks, strict=True):
-        rig.run(f"{ccswitch.program}-tick", "--full")
-        next_turn(rig, pane, conversation)
+    rig.run(f"{ccswitch.program}-tick", "--full")
+    # The one that e9064f9 had moved runs under a script of its own, which is no longer known.
+    moved(rig, panes[0], 2)
+    first, second = (next_turn(rig, *each) for each in zip(panes, talks, strict=True))
+    assert (first != "alpha", second, running(clients[1])) == (True, "alpha", True)
     ccswitch.start("gamma")
     assert rig.api.finished(account="gamma", step="say before")
     assert "Older rules wrote seq 1 to" in ccswitch("replay", "--verify")

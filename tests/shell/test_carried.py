@@ -126,20 +126,6 @@ def test_a_brief_of_any_length_arrives_whole_in_parts_that_the_client_accepts(tm
 
 
 @pytest.mark.parametrize(
-    ("witnesses", "touched", "resumed_in"),
-    [
-        ([None, None], False, (None, False)),
-        ([None, None], True, ("plan", True)),
-        (["bypassPermissions", "acceptEdits"], True, ("acceptEdits", True)),
-        (["auto", "auto"], True, ("auto", False)),
-        (["auto", "nextYearsMode"], False, ("plan", True)),
-    ],
-)
-def test_a_mode_that_is_not_known_is_never_taken_for_a_wider_one(witnesses, touched, resumed_in):
-    assert resume_command.mode(witnesses, touched=touched) == resumed_in
-
-
-@pytest.mark.parametrize(
     ("words", "setting", "switches", "model"),
     [
         ([], None, [], "first"),

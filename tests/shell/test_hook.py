@@ -103,7 +103,7 @@ def test_a_folder_that_cannot_be_used_gives_exit_0_and_no_output(scratch, fate):
 
 def test_the_installed_command_is_the_same_hook(rig, launch):
     done = rig.run(shutil.which("ccswitch-hook"), str(launch), stdin=json.dumps(status()))
-    assert done.stdout == "alpha · 5h 47% · weekly 7%\n"
+    assert done.stdout == "alpha · 5h 47% · week 7%\n"
 
 
 def test_the_usual_calls_import_nothing_costly(launch):

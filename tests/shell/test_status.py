@@ -26,9 +26,9 @@ def incident(home, enrol):
 
 def test_status_shows_each_account_and_session(cli, incident):
     text = cli("status").stdout
-    alpha = r"alpha  Capped · 5h 108% \(↻3\dm\) · weekly 0% · 2 sessions · read \w+ ago"
+    alpha = r"alpha  Capped · 5h 108% \(↻3\dm\) · week 0% · 2 sessions · read \w+ ago"
     assert re.search(alpha, text)
-    assert "ultra  Ready · no 5h limit · weekly 12% (↻" in text
+    assert "ultra  Ready · no 5h limit · week 12% (↻" in text
     for session in incident:
         assert f"{session}  work    alpha    running" in text
 

@@ -80,7 +80,7 @@ def test_an_obstacle_is_named_in_brief_and_with_the_moves_that_it_stops_in_full(
     fleet = Fleet({"alpha": 5})
     client = fleet.start().prompt()
     brief, full = (ask(fleet, client.id, brief=each).stdout for each in (True, False))
-    assert "It will not move yet: its turn has not ended." in brief
+    assert "A move would have to wait: its turn has not ended." in brief
     assert "Proved: it is ours." in full
     assert "Its turn has not ended. That stops a polite move." in full
 

@@ -11,10 +11,9 @@ from ccswitch_core.state import Session, State, Trouble
 from ccswitch_core.units import span
 from ccswitch_io.base import files
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.client import arguments, endpoint, route, rows, sources, transcript
+from ccswitch_io.client import arguments, endpoint, route, sources, transcript
 from ccswitch_io.client.locate import transcript_of
 from ccswitch_io.client.route import Route
-from ccswitch_io.client.rows import Fields
 from ccswitch_io.client.sources import Scope, Source
 from ccswitch_io.config.config_file import Config
 from ccswitch_io.ipc import mailbox
@@ -67,7 +66,7 @@ def of_transcripts(home: Home, state: State) -> Iterator[Check]:
         if fault and fault.trouble is Trouble.UNKNOWN:
             text = f"{session.label} met an error that ccswitch does not know: {fault.row.text}"
             yield problem(text, f"look at its screen. If that is a limit, {_DRIFT}")
-        elif (path := _transcript(home, session)) and _has_drifted(path):
+        elif (path := _transcript(home, session)) and transcript.has_drifted(path):
             text = f"ccswitch knows no message in the transcript of {session.label}"
             yield problem(f"{text}, so it would not see a wall there ({path})", _DRIFT)
 
@@ -77,30 +76,6 @@ def _transcript(home: Home, session: Session) -> Path | None:
     if session.conversation and (record := launches.record(folder)):
         return transcript_of(folder, record, session.conversation)
     return None
-
-
-def _has_drifted(path: Path) -> bool:
-    """True if the transcript has lines, and none is a message that ccswitch knows.
-
-    The client makes the file at the first message, so a file with lines has one.
-    """
-    has_rows = False
-    for fields in transcript.backwards(path, 0, path.stat().st_size):
-        if _is_message(fields):
-            return False
-        has_rows = True
-    # One whole line is enough to judge by, even if it is not JSON any more.
-    with path.open("rb") as file:
-        return has_rows or b"\n" in file.read(transcript.LIMIT_BYTES)
-
-
-def _is_message(fields: Fields) -> bool:
-    # After /clear or /rename there is only a local command, which `rows` rightly passes over.
-    if fields.get("type") == "user" and "<command-name>" in str(fields.get("message")):
-        return True
-    if fields.get("subtype") == "local_command":
-        return True
-    return any(row.kind in transcript.OF_A_TURN for row in rows.reduce(fields, 0))
 
 
 def of_alerts(state: State) -> Iterator[Check]:

@@ -8,12 +8,12 @@ from typing import Any
 # The function that is replaced, and what takes its place.
 FAULTS: dict[str, tuple[str, Callable[..., Any]]] = {
     "forgets-the-mode": (
-        "ccswitch_io.client.resume_command.mode",
+        "ccswitch_core.rules.resume.mode",
         lambda *_, **__: ("default", False),
     ),
     # It owns up to this one, which must not excuse it.
     "widens-the-mode": (
-        "ccswitch_io.client.resume_command.mode",
+        "ccswitch_core.rules.resume.mode",
         lambda *_, **__: ("acceptEdits", True),
     ),
     "cannot-move": ("ccswitch_io.client.transcript.has_its_start", lambda *_: False),
