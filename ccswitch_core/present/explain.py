@@ -97,6 +97,8 @@ def account(state: State, name: str) -> str:
     said = f"{_standing(state, name, None)} (lines: {lines})"
     if until_ms := frees_at(state, name):
         said += f"; it frees in {span(until_ms - state.now_ms)}"
+    if tier(state, name) is Tier.CAPPED:
+        return said
     pool = pools.owner(state.policy, name)
     names = pools.accounts_of(state.policy, pool)
     ranks = [r.account for r in ranking(state, names) if r.tier is not Tier.CAPPED]

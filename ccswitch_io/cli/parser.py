@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from ccswitch_io.errors import Problem
+from ccswitch_io.ui import output
 
 Args = argparse.Namespace
 Argument = tuple[tuple[str, ...], dict[str, Any]]
@@ -65,12 +66,14 @@ def add_commands(parser: Parser, names: list[str]) -> None:
     """Adds these commands to the parser, each with its subcommands."""
     metavar = "SUBCOMMAND" if " " in names[0] else "COMMAND"
     choices = parser.add_subparsers(title=f"{metavar.lower()}s", metavar=metavar)
+    # Every command builds its parser, so rich would be too slow to import for this.
+    width = min(output.columns(), 80) - 2
     for name in names:
         summary, arguments, details, examples, run = COMMANDS[name]
         own = choices.add_parser(
             name.split()[-1],
             help=summary,
-            description=textwrap.fill(f"{summary[0].upper()}{summary[1:]}. {details}", 78),
+            description=textwrap.fill(f"{summary[0].upper()}{summary[1:]}. {details}", width),
             epilog=examples
             and "examples:\n" + textwrap.indent(textwrap.dedent(examples).strip(), "  "),
             formatter_class=argparse.RawDescriptionHelpFormatter,

@@ -120,7 +120,7 @@ def _remove_account(args: Args) -> None:
     from ccswitch_io.operate import accounts
 
     accounts.remove(Home.locate(), args.account)
-    print(f"Removed {args.account}. {_DRAINS}")
+    print(output.wrapped(f"Removed {args.account}. {_DRAINS}", ""))
 
 
 @command("account disable", "give an account no new sessions, and drain it politely", _ACCOUNT)
@@ -130,7 +130,7 @@ def _enable_account(args: Args) -> None:
 
     accounts.set_enabled(Home.locate(), args.account, enabled := args.name == "account enable")
     drained = f"Disabled {args.account}. {_DRAINS}"
-    print(f"Enabled {args.account}." if enabled else drained)
+    print(output.wrapped(f"Enabled {args.account}." if enabled else drained, ""))
 
 
 family("config", "show and change the settings")
