@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import assert_never
 
-from attrs import evolve as replace
-
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
 from ccswitch_core.actions import Action, Reason
@@ -14,6 +12,7 @@ from ccswitch_core.events import Event
 from ccswitch_core.fold import accounts, clock_shift, ended, observations, sessions
 from ccswitch_core.state import FirstReply, Session, State
 from ccswitch_core.units import DAY
+from ccswitch_core.values import replace
 
 
 def fold(state: State, entries: Iterable[Event | Action]) -> State:

@@ -3,7 +3,6 @@
 from enum import StrEnum
 from typing import Any
 
-from attrs import evolve as replace
 from attrs import field
 
 from ccswitch_core.actions import Hold, MoveKind, Reason, Respawn, Restore
@@ -26,7 +25,7 @@ from ccswitch_core.facts import (
 from ccswitch_core.policy import Policy
 from ccswitch_core.tuning import Tuning
 from ccswitch_core.units import DURATION, INSTANT, RESET, WORDING
-from ccswitch_core.values import frozen
+from ccswitch_core.values import frozen, replace
 
 # The scope of a cap that stops every model.
 WHOLE = "account"

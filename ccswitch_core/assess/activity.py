@@ -78,6 +78,8 @@ def stoppage(state: State, session: Session) -> Fault | None:
 
 def _latest_fault(state: State, session: Session) -> Fault | None:
     run, turn = session.run, session.run.turn
+    if not (turn.error or turn.wrap_up or run.agent_wall):
+        return None
     # What looked like a new attempt may have started no turn, which only the registry shows.
     never_began = turn.phase is Phase.STREAMING and run.registry not in (None, Activity.BUSY)
     if turn.error and (turn.phase is Phase.FAILED or never_began):
@@ -110,7 +112,8 @@ def may_yet_show_a_fault(state: State, run: Run) -> bool:
 
 def is_parked(run: Run) -> bool:
     """True if the session was parked and has not gone on since, by itself or at a prompt."""
-    return run.parked_ms > max(run.prompt_ms, run.turn.prompt_ms, run.turn.reply_ms)
+    turn = run.turn
+    return run.parked_ms > run.prompt_ms and run.parked_ms > max(turn.prompt_ms, turn.reply_ms)
 
 
 def has_stopped(state: State, session: Session) -> bool:

@@ -1,12 +1,11 @@
 """Tells news from repeats, so that looking often does not make the log grow."""
 
-from attrs import evolve as replace
-
 from ccswitch_core import events as on
 from ccswitch_core.facts import family
 from ccswitch_core.fold.clock_shift import is_ahead
 from ccswitch_core.fold.observations import is_charged, turn_of
 from ccswitch_core.state import WORKING, FirstReply, Session, State
+from ccswitch_core.values import replace
 
 
 def is_news(state: State, event: on.Event) -> bool:

@@ -1,11 +1,10 @@
 """An account's probes and its token."""
 
-from attrs import evolve as replace
-
 from ccswitch_core import events as on
 from ccswitch_core.facts import Reading
 from ccswitch_core.fold import clock_shift, learning, meter
 from ccswitch_core.state import Account, Session, State
+from ccswitch_core.values import replace
 
 # A 403 of type `forbidden` also comes with a good token: from a blocked network, for one.
 _TOKEN_REFUSALS = ("authentication_error", "permission_error")

@@ -6,11 +6,10 @@ words of a limit in a prompt, a reply or a tool's result never get here.
 
 import re
 
-from attrs import evolve as replace
-
 from ccswitch_core.facts import FAMILIES, Row, RowKind, family
 from ccswitch_core.state import Fault, Trouble
 from ccswitch_core.units import SECOND
+from ccswitch_core.values import replace
 
 _WALL_TEXT = re.compile(
     r"You['\u2019]ve hit your (?P<which>[\w .-]{0,30}?) ?limit"

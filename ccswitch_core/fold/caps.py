@@ -1,11 +1,10 @@
 """Caps: which models a wall stops, when that ends, and what lifts it early."""
 
-from attrs import evolve as replace
-
 from ccswitch_core.facts import WEEK, Reading, family, used
 from ccswitch_core.state import WHOLE, Account, Cap, Fault, State
 from ccswitch_core.tuning import Tuning
 from ccswitch_core.units import HOUR
+from ccswitch_core.values import replace
 
 _MODEL_LIMITS = ("model", "seven_day_opus", "seven_day_sonnet", "seven_day_overage_included")
 

@@ -8,7 +8,6 @@ deadlines pass and readings age. Only a reply that was under way is older than i
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from attrs import evolve as replace
 from attrs import fields, has
 
 from ccswitch_core.events import Probed
@@ -16,6 +15,7 @@ from ccswitch_core.facts import Activity, Launch, Row
 from ccswitch_core.state import Cap, Run, State, Turn
 from ccswitch_core.tuning import Tuning
 from ccswitch_core.units import INSTANT
+from ccswitch_core.values import replace
 
 _T = TypeVar("_T")
 

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import assert_never
 
-from attrs import evolve as replace
-
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
 from ccswitch_core.state import Ended, Fate, Session, State
 from ccswitch_core.units import DAY
+from ccswitch_core.values import replace
 
 # The key of the one alert that stands for all lost sessions.
 ALERT = "sessions-lost"

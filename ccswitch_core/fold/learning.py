@@ -8,11 +8,10 @@ usual burn is measured just afterwards. How long the first half of that gain too
 from itertools import accumulate
 from math import isqrt
 
-from attrs import evolve as replace
-
 from ccswitch_core.facts import FIVE_HOURS, Activity, used
 from ccswitch_core.state import Learned, Point, Recaching, Session, State
 from ccswitch_core.tuning import Tuning
+from ccswitch_core.values import replace
 
 POINTS_KEPT = 64
 LAGS_KEPT = 15

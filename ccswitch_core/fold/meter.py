@@ -1,13 +1,12 @@
 """Keeps each account's figures true: which of two readings wins, and which are not its own."""
 
-from attrs import evolve as replace
-
 from ccswitch_core.facts import FIVE_HOURS, WEEK, Reading, Window, is_full, used
 from ccswitch_core.fold import caps
 from ccswitch_core.hook_rules import REFRESH_S
 from ccswitch_core.state import Account, Fault, Run
 from ccswitch_core.tuning import Tuning
 from ccswitch_core.units import FULL, HOUR, SECOND
+from ccswitch_core.values import replace
 
 EARLIER_KEPT = 3
 RECENT_KEPT = 4

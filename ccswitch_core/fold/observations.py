@@ -2,8 +2,6 @@
 
 from typing import assert_never
 
-from attrs import evolve as replace
-
 from ccswitch_core import events as on
 from ccswitch_core.facts import UNNAMED, Activity, Hook, family
 from ccswitch_core.fold import caps, ended, learning, meter
@@ -11,6 +9,7 @@ from ccswitch_core.fold.api_errors import classify
 from ccswitch_core.fold.clock_shift import is_ahead, redated
 from ccswitch_core.fold.turn import read_turn
 from ccswitch_core.state import Fault, FirstReply, LeftOut, Run, Session, State, Trouble, Turn
+from ccswitch_core.values import replace
 
 CHARGED_KEPT = 16
 AGENTS_KEPT = 200

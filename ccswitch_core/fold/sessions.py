@@ -1,7 +1,5 @@
 """A session's launches, the operator's requests for it, and the outcome of its moves."""
 
-from attrs import evolve as replace
-
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
 from ccswitch_core.actions import Moment, MoveKind, Reason
@@ -11,6 +9,7 @@ from ccswitch_core.fold.accounts import token_read
 from ccswitch_core.fold.clock_shift import begun
 from ccswitch_core.state import Ended, FirstReply, Move, Run, Session, Spent, State
 from ccswitch_core.units import DAY, HOUR
+from ccswitch_core.values import replace
 
 # A move from a refused token may be either, since it does not wait for a turn to fail.
 RESCUES = (MoveKind.WALLED_HEAL, MoveKind.WEDGE_HEAL, MoveKind.WAKE)

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import assert_never
 
-from attrs import evolve as replace
-
 from ccswitch_core.facts import Row, RowKind
 from ccswitch_core.fold.api_errors import classify, is_wall_notice, wrap_up
 from ccswitch_core.state import WORKING, Fault, Phase, Trouble, Turn
+from ccswitch_core.values import replace
 
 
 def read_turn(rows: Sequence[Row]) -> Turn:

@@ -1,7 +1,5 @@
 """A move in the middle of a turn: hold the session's threads at a boundary, and move it there."""
 
-from attrs import evolve as replace
-
 from ccswitch_core.actions import Force, Moment, MoveKind, Reason
 from ccswitch_core.assess.activity import only_stop_hooks_run
 from ccswitch_core.assess.holds import agents_held, at_boundary, grace_ms, held, main_at_rest
@@ -10,6 +8,7 @@ from ccswitch_core.rules import kill_proof, obstacles, stagger
 from ccswitch_core.rules.plan import MoveProposal, Plan, brief_wait
 from ccswitch_core.rules.prepare import prepare_move
 from ccswitch_core.state import Phase, Run, Session, State
+from ccswitch_core.values import replace
 
 
 def within_grace(state: State, session: Session, move: MoveProposal) -> Plan:

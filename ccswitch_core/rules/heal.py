@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import assert_never
 
-from attrs import evolve as replace
-
 from ccswitch_core.actions import Force, Moment, MoveKind, Reason, Stay
 from ccswitch_core.assess.activity import activity, may_yet_show_a_fault, stoppage
 from ccswitch_core.assess.move_value import worthwhile
@@ -20,6 +18,7 @@ from ccswitch_core.rules.plan import MoveProposal, Plan, Wait, brief_wait
 from ccswitch_core.rules.prepare import prepare_move
 from ccswitch_core.state import Fault, Session, State, Trouble
 from ccswitch_core.units import span
+from ccswitch_core.values import replace
 
 _OF_THE_ACCOUNT = (Trouble.WALL, Trouble.GRACE, Trouble.NEAR_LIMIT, Trouble.AUTH)
 

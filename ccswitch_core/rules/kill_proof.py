@@ -8,8 +8,6 @@ save what would be dropped, or tell you what it was.
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
-from attrs import evolve as replace
-
 from ccswitch_core.actions import Force, Moment, Reason, Respawn
 from ccswitch_core.assess.activity import (
     activity,
@@ -24,7 +22,7 @@ from ccswitch_core.assess.tiers import Tier
 from ccswitch_core.facts import Activity, Finding, Found, Pane, Relayed
 from ccswitch_core.rules import rehearsal
 from ccswitch_core.state import Run, Session, State, Trouble
-from ccswitch_core.values import frozen
+from ccswitch_core.values import frozen, replace
 
 
 class Claim(StrEnum):

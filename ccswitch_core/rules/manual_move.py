@@ -1,7 +1,5 @@
 """A move that the operator asked for, with `ccswitch move` or `ccswitch adopt`."""
 
-from attrs import evolve as replace
-
 from ccswitch_core.actions import Force, Moment, MoveKind, Reason
 from ccswitch_core.assess.activity import activity, has_stopped, mid_turn
 from ccswitch_core.assess.conditions import is_past_hard_line
@@ -11,6 +9,7 @@ from ccswitch_core.rules import hard_move, kill_proof, obstacles, polite_move
 from ccswitch_core.rules.plan import MoveProposal, Plan
 from ccswitch_core.rules.prepare import prepare_move
 from ccswitch_core.state import Session, State
+from ccswitch_core.values import replace
 
 
 def as_asked(state: State, session: Session) -> Plan | None:

@@ -3,8 +3,6 @@
 A low session parks at the polite line, and one that is outside its pool at once.
 """
 
-from attrs import evolve as replace
-
 from ccswitch_core.actions import Force, Moment, MoveKind, Park, Probe, Reason
 from ccswitch_core.assess.activity import activity, is_parked, park_overridden
 from ccswitch_core.assess.holds import held
@@ -19,6 +17,7 @@ from ccswitch_core.rules import obstacles, probes
 from ccswitch_core.rules.plan import MoveProposal, Plan, Wait, brief_wait
 from ccswitch_core.rules.prepare import prepare_move
 from ccswitch_core.state import Session, State
+from ccswitch_core.values import replace
 
 
 def nowhere_better(state: State, session: Session, move: MoveProposal) -> Plan | None:

@@ -1,7 +1,5 @@
 """A move that waits until the session is idle, and so interrupts nothing."""
 
-from attrs import evolve as replace
-
 from ccswitch_core.actions import Reason
 from ccswitch_core.assess.activity import activity, is_dormant, is_unused_since_restart
 from ccswitch_core.facts import Activity, Found
@@ -9,6 +7,7 @@ from ccswitch_core.rules import kill_proof, obstacles
 from ccswitch_core.rules.plan import MoveProposal, Plan, Wait, brief_wait
 from ccswitch_core.rules.prepare import prepare_move
 from ccswitch_core.state import Session, State
+from ccswitch_core.values import replace
 
 
 def left_alone(state: State, session: Session, move: MoveProposal) -> Plan | None:

@@ -4,8 +4,6 @@ A hook holds the prompt while the move is checked. If anything speaks against th
 goes on where it is.
 """
 
-from attrs import evolve as replace
-
 from ccswitch_core.actions import Force, Moment, MoveKind, Reason
 from ccswitch_core.assess.activity import activity, is_unanswered
 from ccswitch_core.assess.conditions import is_past_hard_line
@@ -17,6 +15,7 @@ from ccswitch_core.rules import hard_move, manual_move, obstacles, park, switch
 from ccswitch_core.rules.plan import MoveProposal, Plan, brief_wait
 from ccswitch_core.rules.prepare import prepare_move
 from ccswitch_core.state import Session, State
+from ccswitch_core.values import replace
 
 
 def wanted(state: State, session: Session) -> MoveProposal | None:

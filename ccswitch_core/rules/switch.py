@@ -1,7 +1,5 @@
 """A session that still works, on an account that is past a line, disabled or not of its pool."""
 
-from attrs import evolve as replace
-
 from ccswitch_core.actions import Force, Moment, MoveKind, Reason
 from ccswitch_core.assess import burn, move_value
 from ccswitch_core.assess.activity import activity, is_dormant
@@ -14,6 +12,7 @@ from ccswitch_core.facts import Activity
 from ccswitch_core.rules import hard_move, obstacles, park, polite_move, rehearsal
 from ccswitch_core.rules.plan import MoveProposal, Plan, Wait
 from ccswitch_core.state import Session, State
+from ccswitch_core.values import replace
 
 
 def leave(state: State, session: Session) -> Plan | None:

@@ -15,7 +15,7 @@ from ccswitch_io.base.clock import now_ms
 from ccswitch_io.history import readers, report_moves, report_stops, report_usage
 from ccswitch_io.history.readers import Step
 from ccswitch_io.history.report_moves import Moves
-from ccswitch_io.history.report_stops import Stop, Stops, Wall
+from ccswitch_io.history.report_stops import Stops, Wall
 from ccswitch_io.history.report_usage import WALL, Shares, Usage
 
 GOAL_BP = 9200
@@ -76,7 +76,7 @@ class Report:
             reaches_back = 0 < before.now_ms <= self.since_ms
             self.from_ms = self.until_ms = self.since_ms if reaches_back else step.at_ms
             self._read(before.policy, _new_readings(State(), before))
-        self._pass(report_stops.stops(before, seen), step.at_ms)
+        self._pass(before, seen, step.at_ms)
         for done in report_usage.work(step):
             self.shares.worked(done, step.at_ms)
         self._read(seen.policy, _new_readings(before, seen))
@@ -94,16 +94,16 @@ class Report:
             return
         # What is still to come is no gap in the log.
         end_ms = max(self.until_ms, min(until_ms, now_ms()))
-        self._pass(report_stops.stops(self.closing, None), end_ms)
+        self._pass(self.closing, None, end_ms)
         for usage in self.accounts.values():
             usage.close()
 
-    def _pass(self, stops: Iterable[Stop], to_ms: int) -> None:
-        """Let time pass up to `to_ms`, during which these sessions stood still."""
+    def _pass(self, before: State, after: State | None, to_ms: int) -> None:
+        """Count the time up to `to_ms`, which passed between these two states."""
         from_ms, self.until_ms = self.until_ms, to_ms
-        for stop in stops:
-            self.stops.add(stop, from_ms, to_ms)
-            self.pool_stops[stop.pool].add(stop, from_ms, to_ms)
+        for stop in report_stops.stops(before, after, from_ms, to_ms):
+            self.stops.add(stop)
+            self.pool_stops[stop.pool].add(stop)
         if to_ms - from_ms > TICK_STOPPED_MS:
             self.silent_ms += to_ms - from_ms
             gaps = [*self.gaps, (from_ms, to_ms)]

@@ -33,10 +33,7 @@ class Stop(NamedTuple):
     pool: str | None
     cause: str
     with_room: bool
-    # True if the step found it still stopped. Only then does a long gap in the log count in full.
-    lasted: bool
-    # The transcript dates a wall, which may be well before a step saw it.
-    since_ms: int = 0
+    ms: int
 
 
 class _Room:
@@ -65,23 +62,26 @@ def new_walls(before: State, after: State) -> Iterator[Wall]:
                 yield Wall(session.account, pool, _Room(after).elsewhere(session), as_reading(wall))
 
 
-def stops(before: State, after: State | None) -> Iterator[Stop]:
+def stops(before: State, after: State | None, from_ms: int, to_ms: int) -> Iterator[Stop]:
     """The sessions that stood still between two states. With no `after`, no step followed."""
-    room = _Room(before)
+    room, gap_ms = _Room(before), max(to_ms - from_ms, 0)
     for name, session in before.sessions.items():
         later = after.sessions.get(name) if after else None
         if cause := _cause(before, session):
-            yield _stop(room, session, cause, bool(after and later and _cause(after, later)))
+            # A long gap in the log counts in full only if the next step found it still stopped.
+            whole = gap_ms <= TICK_STOPPED_MS or (after and later and _cause(after, later))
+            yield _stop(room, session, cause, gap_ms if whole else TICK_STOPPED_MS)
         elif after and later and (fault := stoppage(after, later)) and fault.trouble in _LIMITS:
-            yield _stop(room, session, "walled", True)._replace(since_ms=fault.row.at_ms)
+            # The transcript dates a wall, which may be well before a step saw it.
+            yield _stop(room, session, "walled", max(to_ms - max(fault.row.at_ms, from_ms), 0))
 
 
-def _stop(room: _Room, session: Session, cause: str, lasted: bool) -> Stop:
+def _stop(room: _Room, session: Session, cause: str, ms: int) -> Stop:
     state, with_room = room.state, room.elsewhere(session)
     if with_room and cause == "parked" and session.priority is Priority.LOW:
         # It is meant to wait, until it could move and still be under the polite lines.
         with_room = bool(better(state, session, Tier.CAPPED))
-    return Stop(pool_of(state.policy, session.launch), cause, with_room, lasted)
+    return Stop(pool_of(state.policy, session.launch), cause, with_room, ms)
 
 
 def _wall(session: Session) -> Fault | None:
@@ -97,7 +97,9 @@ def _cause(state: State, session: Session) -> str | None:
     Its status would not do: that is `moving` while it still waits, and `held` while it works on.
     """
     fault, parked = stoppage(state, session), stands_parked(state, session)
-    if (fault or parked) and session.reason in (Reason.HEAL_CAP, Reason.HOURLY_LIMIT):
+    if not (fault or parked):
+        return None
+    if session.reason in (Reason.HEAL_CAP, Reason.HOURLY_LIMIT):
         return "held"
     if fault and fault.trouble in _LIMITS:
         return "walled"
@@ -116,8 +118,7 @@ class Stops:
         self.walls += 1
         self.walls_with_room += wall.with_room
 
-    def add(self, stop: Stop, from_ms: int, to_ms: int) -> None:
-        ms = max(to_ms - max(stop.since_ms, from_ms), 0)
-        ms = ms if stop.lasted else min(ms, TICK_STOPPED_MS)
-        self.ms[stop.cause] += ms
-        self.with_room_ms[stop.cause] += ms * stop.with_room
+    def add(self, stop: Stop) -> None:
+        self.ms[stop.cause] += stop.ms
+        if stop.with_room:
+            self.with_room_ms[stop.cause] += stop.ms

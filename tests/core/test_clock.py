@@ -1,7 +1,7 @@
 """The machine sleeps, or its clock is set back."""
 
 from attrs import evolve as replace
-from attrs import field, frozen
+from attrs import field
 
 from ccswitch_core import events as on
 from ccswitch_core import units
@@ -9,6 +9,7 @@ from ccswitch_core.assess.tiers import Tier
 from ccswitch_core.evolve import fold
 from ccswitch_core.state import State
 from ccswitch_core.units import HOUR, MINUTE, SECOND
+from ccswitch_core.values import frozen
 from tests.core import rows
 from tests.core.fleet import Fleet, probed
 
