@@ -91,13 +91,20 @@ class Line(NamedTuple):
 
 
 def backward(
-    path: Path, wanted: Callable[[bytes], bool], from_seq: int = 0, until_seq: int | None = None
+    path: Path,
+    wanted: Callable[[bytes], bool],
+    from_seq: int = 0,
+    until_seq: int | None = None,
+    having: bytes = b"",
 ) -> Iterator[Line]:
-    """The committed lines whose bytes are `wanted`, newest first. A damaged line is passed over."""
+    """The committed lines that contain `having` and are `wanted`, newest first.
+
+    A damaged line is passed over.
+    """
     for part in archive.parts(path):
         if until_seq is not None and part.first_seq > until_seq:
             continue
-        for text in filter(wanted, _committed_backward(part)):
+        for text in filter(wanted, _committed_backward(part, having)):
             with contextlib.suppress(ValueError, KeyError, TypeError):
                 entry, fields = log.parse(text)
                 line = Line(fields["seq"], from_rfc3339(fields["ts"]), entry, part)
@@ -109,16 +116,19 @@ def backward(
             return
 
 
-def _committed_backward(part: Part) -> Iterator[bytes]:
+def _committed_backward(part: Part, having: bytes) -> Iterator[bytes]:
     try:
         with part.open() as file:
             if part.path.suffix == ".gz":
-                lines: Iterator[bytes] = reversed(file.read().split(b"\n"))
+                if having not in (whole := file.read()):
+                    return
+                lines: Iterator[bytes] = reversed(whole.split(b"\n"))
             else:
                 size = os.fstat(file.fileno()).st_size
                 lines = files.lines_backwards(file, 0, size, log.LINE_LIMIT_BYTES)
             next(lines)  # what follows the last newline is empty, or torn
-            yield from dropwhile(lambda line: not _is_commit(line), lines)
+            committed = dropwhile(lambda line: not _is_commit(line), lines)
+            yield from (line for line in committed if having in line)
     except log.UNREADABLE as error:
         raise log.Damaged(part.path, max(part.first_seq - 1, 0), error) from None
 

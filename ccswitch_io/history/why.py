@@ -89,10 +89,10 @@ def _subject(path: Path, word: str, state: State, until_seq: int | None) -> Sess
     first, *others = map(as_logged, word.split(":"))
 
     def wanted(text: bytes) -> bool:
-        return first in text and tag_of(text) in _NAMING and all(each in text for each in others)
+        return tag_of(text) in _NAMING and all(each in text for each in others)
 
     searched = None
-    for line in backward(path, wanted, until_seq=until_seq):
+    for line in backward(path, wanted, until_seq=until_seq, having=first):
         has_policy = isinstance(line.entry, on.Checkpoint | on.PolicySet)
         if has_policy and word in evolve(State(), line.entry).policy.accounts:
             return None
@@ -154,9 +154,7 @@ def _lines_about(
 ) -> Iterator[Line]:
     """The decisions and restores of the session, or else of the account, newest first."""
     name, kinds = as_logged(session.id if session else account), tags(*_DECISIONS, *_RESTORES)
-    for line in backward(
-        path, lambda text: name in text and tag_of(text) in kinds, until_seq=until_seq
-    ):
+    for line in backward(path, lambda text: tag_of(text) in kinds, 0, until_seq, having=name):
         entry = line.entry
         if session is None:
             if account in (getattr(entry, "account", None), getattr(entry, "to", None)):
