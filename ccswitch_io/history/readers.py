@@ -6,6 +6,7 @@ times as fast. Neither takes the lock.
 """
 
 import contextlib
+import gzip
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -119,7 +120,7 @@ def backward(
 def _committed_backward(part: Part, having: bytes) -> Iterator[bytes]:
     try:
         with part.open() as file:
-            if part.path.suffix == ".gz":
+            if isinstance(file, gzip.GzipFile):
                 if having not in (whole := file.read()):
                     return
                 lines: Iterator[bytes] = reversed(whole.split(b"\n"))

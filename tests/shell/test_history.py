@@ -11,7 +11,7 @@ from ccswitch_core.units import DAY, HOUR, MINUTE
 from ccswitch_io.base.clock import now_ms, rfc3339
 from ccswitch_io.drill.rig import CCSWITCH
 from ccswitch_io.errors import Problem
-from ccswitch_io.history import times
+from ccswitch_io.history import readers, times
 from ccswitch_io.history.timeline import Follower, labelled
 from ccswitch_io.store import archive, log, snapshot
 from tests.core.fleet import Fleet
@@ -134,6 +134,15 @@ def test_a_follower_sees_each_entry_once_across_rotations(home, enrol, monkeypat
         seen += [item.line for item in follower.news()]
     assert archive.archives(home.log)
     assert [line.split(":")[0] for line in seen] == ["probe", "probed"] * 8
+
+
+def test_a_log_that_rotates_just_before_it_is_read_backward_is_read_whole(home, story, monkeypatch):
+    state, end = snapshot.load(home)
+    end = log.append(home.log, end, state.now_ms, [Notify(key="k", message="Again.")] * 200)
+    listed = list(archive.parts(home.log))
+    assert archive.rotate_if_full(home, state, end).seq == end.seq + 1
+    monkeypatch.setattr(archive, "parts", lambda _: iter(listed))
+    assert [line.seq for line in readers.backward(home.log, bool)] == [*range(end.seq, 0, -1)]
 
 
 def test_a_name_that_is_no_sessions_is_not_looked_for_in_older_files(home, story):
