@@ -129,7 +129,7 @@ def _committed_backward(part: Part, having: bytes) -> Iterator[bytes]:
                 lines = files.lines_backwards(file, 0, size, log.LINE_LIMIT_BYTES)
             next(lines)  # what follows the last newline is empty, or torn
             committed = dropwhile(lambda line: not _is_commit(line), lines)
-            yield from (line for line in committed if having in line)
+            yield from (line for line in committed if having in line) if having else committed
     except log.UNREADABLE as error:
         raise log.Damaged(part.path, max(part.first_seq - 1, 0), error) from None
 
