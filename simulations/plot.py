@@ -5,11 +5,11 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from simulations.policies import IDEAL, OURS
+from simulations.policies import REFERENCE, OURS
 from simulations.summary import Estimate, Results, mean
 from simulations.tables import MEASURES, UNITS
 
-COLOURS = {OURS: "#c8501e", IDEAL: "#d5dae0"}
+COLOURS = {OURS: "#c8501e", REFERENCE: "#d5dae0"}
 BASELINE_COLOUR = "#8c9bab"
 
 

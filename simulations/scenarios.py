@@ -1,13 +1,14 @@
-"""The scenarios: eight for the comparison, and one for priorities. Each makes a seed a script."""
+"""The scenarios: eleven for the comparison, and one for priorities. Each makes a seed a script."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from random import Random
 
 from attrs import evolve as replace
 
 from simulations.world import demand
 from simulations.world.demand import FanOut, Habits, Spread
-from simulations.world.script import AccountScript, Script, SessionScript
+from simulations.world.script import OPUS, SONNET, AccountScript, Script, SessionScript, Span
 from simulations.world.timeline import DAY, HOUR, MINUTE, SECOND
 
 NAMES = ("alpha", "beta", "gamma", "delta", "epsilon", "zeta", "eta")
@@ -19,6 +20,8 @@ HEAVY = Habits(think_ms=Spread(45 * SECOND, 1.3, HOUR), fan_share=0.2)
 LONG = Habits(requests=Spread(40, 1.2, 600), fan_share=0.3)
 # The same, with a queue of tasks in place of a person.
 UNATTENDED = replace(LONG, think_ms=Spread(5 * SECOND, 0.5, MINUTE))
+# Workers that burn at a rate between the two that are known, and what such a session then burns.
+TEAMS, TEAMS_POINTS_PER_HOUR = replace(HEAVY, fan_share=0.3, fan_out=FanOut(3, 8, 16)), 17.7
 INTERACTIVE, BATCH = "s00", 6
 
 
@@ -125,16 +128,93 @@ def overload(seed: str) -> Script:
 def fortnight(seed: str) -> Script:
     """5 sessions, for 2 hours twice a day, on 3 accounts whose weeks hold less than they ask."""
     draw = _Draw(seed, 14 * DAY)
-    # Their workers burn at a rate between the two that are known.
-    habits = replace(HEAVY, fan_share=0.3, fan_out=FanOut(3, 8, 16))
     # Spells more than 5 hours apart, so that the week is the limit that binds.
     spells_ms = [day * DAY + hour * HOUR for day in range(14) for hour in (9, 17)]
     sessions = []
     for spell, from_ms in enumerate(spells_ms):
         for n in range(5):
             times = from_ms + draw.between(0, 10 * MINUTE), from_ms + 2 * HOUR
-            sessions.append(demand.session(f"s{spell:02}{n}", seed, habits, *times))
+            sessions.append(demand.session(f"s{spell:02}{n}", seed, TEAMS, *times))
     return draw.script([_short_week(draw, name) for name in NAMES[:3]], sessions)
+
+
+def ultra(seed: str) -> Script:
+    """3 large accounts with no 5-hour window, for 5 weeks. To save time, weeks and days are small."""
+    draw = _Draw(seed, 35 * DAY)
+    accounts = [_in_its_week(draw, name, 1.25, LARGEST, has_five_hour=False) for name in NAMES[:3]]
+    return draw.script(accounts, _weeks_of_work(draw, accounts, 0.9, 9 * HOUR // 2))
+
+
+def office(seed: str) -> Script:
+    """4 accounts with 5-hour windows, for 3 weeks."""
+    draw = _Draw(seed, 21 * DAY)
+    accounts = [_in_its_week(draw, name, draw.rng.uniform(5, 13)) for name in NAMES[:4]]
+    return draw.script(accounts, _weeks_of_work(draw, accounts, 0.8, 9 * HOUR))
+
+
+def plans(seed: str) -> Script:
+    """2 accounts with no 5-hour window and 2 with one, for 3 weeks. Opus has a week of its own."""
+    draw = _Draw(seed, 21 * DAY)
+    large = [_in_its_week(draw, name, 2, LARGEST, has_five_hour=False) for name in NAMES[:2]]
+    middle = [_in_its_week(draw, name, draw.rng.uniform(5, 8)) for name in NAMES[2:4]]
+    accounts = [*(replace(each, opus_share=0.5) for each in large), *middle]
+    models = (OPUS, OPUS), (SONNET, OPUS), (SONNET, SONNET), (SONNET, SONNET)
+    sessions = [
+        replace(each, model=own, subagent_model=theirs)
+        for each in _weeks_of_work(draw, accounts, 0.9, 7 * HOUR)
+        for own, theirs in [draw.rng.choice(models)]
+    ]
+    return draw.script(accounts, sessions)
+
+
+def _in_its_week(
+    draw: _Draw, name: str, windows: float, size: float = MIDDLE, *, has_five_hour: bool = True
+) -> AccountScript:
+    resets_ms = draw.between(HOUR, 7 * DAY)
+    return AccountScript(
+        name=name,
+        size=size,
+        has_five_hour=has_five_hour,
+        windows_in_a_week=windows,
+        week=0.8 * (1 - resets_ms / (7 * DAY)),
+        week_resets_ms=resets_ms,
+    )
+
+
+def _weeks_of_work(
+    draw: _Draw, accounts: list[AccountScript], load: float, day_ms: int
+) -> list[SessionScript]:
+    """Sessions that ask for `load` of what the weeks hold, from 09:00 on five days of each seven.
+
+    Some weeks and days are much busier than others. Each day's work goes to some of the sessions
+    that are open, and the others lie dormant.
+    """
+    rng, weeks = draw.rng, draw.length_ms // (7 * DAY)
+    levels = {
+        7 * week + day: busy * math.exp(rng.gauss(0, 0.4))
+        for week, busy in enumerate([math.exp(rng.gauss(0, 0.25)) for _ in range(weeks)])
+        for day in range(5)
+    }
+    supply = weeks * sum(100 * each.size * each.windows_in_a_week for each in accounts)
+    scale = load * supply / (TEAMS_POINTS_PER_HOUR * day_ms / HOUR) / sum(levels.values())
+    counts = {day: int(scale * level + rng.random()) for day, level in levels.items()}
+    return [
+        demand.session(f"s{n:02}", draw.seed, TEAMS, days[0][0], days[-1][1] + HOUR, days=days)
+        for n, days in enumerate(_shared_out(draw, counts, day_ms))
+    ]
+
+
+def _shared_out(draw: _Draw, counts: dict[int, int], day_ms: int) -> Iterator[list[Span]]:
+    """The days of each session, given how many work on each day. One is used on 2 to 6 days."""
+    rng, left = draw.rng, list[tuple[int, list[Span]]]()
+    for day, count in counts.items():
+        left += [(rng.randint(2, 6), []) for _ in range(count + 2 - len(left))]
+        for _, days in rng.sample(left, count):
+            begins_ms = day * DAY + 9 * HOUR
+            days.append((begins_ms + draw.between(0, 20 * MINUTE), begins_ms + day_ms))
+        yield from (days for most, days in left if len(days) == most)
+        left = [(most, days) for most, days in left if len(days) < most]
+    yield from (days for _, days in left if days)
 
 
 def shared(seed: str, batch: int) -> Script:
@@ -157,9 +237,12 @@ def _short_week(draw: _Draw, name: str) -> AccountScript:
     )
 
 
+_SHORT = calm, busy, burst, herd, mixed, outside, overload, fortnight
 SCENARIOS: dict[str, Callable[[str], Script]] = {
-    each.__name__: each for each in (calm, busy, burst, herd, mixed, outside, overload, fortnight)
+    each.__name__: each for each in (*_SHORT, ultra, office, plans)
 }
+# The scenarios of several weeks, which have targets of their own, and the others.
+WEEKS, SHORT = [*SCENARIOS][len(_SHORT) :], [*SCENARIOS][: len(_SHORT)]
 
 
 def script(scenario: str, seed: int) -> Script:

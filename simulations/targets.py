@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from simulations.policies import BASELINES, IDEAL, OURS, REACTIVE
+from simulations.policies import BASELINES, REFERENCE, OURS, REACTIVE
 from simulations.summary import Estimate, Results, mean, ratio
 from simulations.worlds import BASE, WORLDS
 
@@ -34,8 +34,8 @@ def verdicts(results: Results, world: str) -> Iterator[Verdict]:
 
     work = against(best_baseline(results), "work_points")
     yield _at_least("Work, of the best baseline's", 0.995, work)
-    if world == BASE and IDEAL in played:
-        yield _at_least("Work, of the ideal's", 0.965, against(IDEAL, "work_points"))
+    if world == BASE and REFERENCE in played:
+        yield _at_least("Work, of the reference's", 0.965, against(REFERENCE, "work_points"))
     lost = ratio(ours.sample("lost_points"), ours.sample("work_points"))
     yield _at_most("Lost work, of work", 0.003, lost)
     yield _at_most("Turns cut, of reactive's", 0.25, against(REACTIVE, "turns_cut"))

@@ -1,7 +1,8 @@
 """What the baselines share, so that none loses for want of ordinary care.
 
 Each ranks by reserve and size, counts a placement at once, reads a destination before it uses it,
-allows for the cost of the move, expires a window at its reset, and stays put with nowhere better.
+allows for the cost of the move, expires a window at its reset, remembers where Opus met its own
+limit, and stays put with nowhere better.
 """
 
 from collections import Counter
@@ -10,7 +11,9 @@ from typing import NamedTuple
 from simulations.world.accounts import Figures
 from simulations.world.fleet import World
 from simulations.world.manager import Manager
+from simulations.world.script import OPUS
 from simulations.world.session import Session
+from simulations.world.threads import OPUS_LIMIT
 from simulations.world.timeline import MINUTE, Call
 
 RESERVE = 0.08
@@ -41,6 +44,7 @@ class Rotation(Manager):
         self.known: dict[str, Figures] = {}
         self.read_ms = dict.fromkeys(world.accounts, 0)
         self._placed: dict[str, str] = {}
+        self._no_opus_until_ms = dict.fromkeys(world.accounts, 0)
 
     def every(self, period_ms: int, call: Call) -> None:
         self.time.every(period_ms, call, round(period_ms * self.world.script.phase))
@@ -99,7 +103,11 @@ class Rotation(Manager):
 
     def _fits(self, session: Session, name: str, than: int) -> bool:
         cost = session.context_tokens * RECACHE_PER_TOKEN / self.world.accounts[name].size
-        return name != self._placed.get(session.name) and self.heat(name, MARGIN + cost) < than
+        elsewhere = name != self._placed.get(session.name) and self._has_its_model(session, name)
+        return elsewhere and self.heat(name, MARGIN + cost) < than
+
+    def _has_its_model(self, session: Session, name: str) -> bool:
+        return session.script.model != OPUS or self._no_opus_until_ms[name] <= self.time.now
 
     # The moves.
 
@@ -117,9 +125,12 @@ class Rotation(Manager):
         if not (wall := session.failure):
             return
         own = self.account_of(session)
-        if (wall.resets_ms or 0) > self.time.now and self.heat(own) < FULL:
+        if wall.limit == OPUS_LIMIT:
+            self._no_opus_until_ms[own] = wall.resets_ms or 0
+        elif (wall.resets_ms or 0) > self.time.now and self.heat(own) < FULL:
             self.read(own)
-        if name := own if self.heat(own) < FULL else self.better(session, FULL):
+        stays = self.heat(own) < FULL and self._has_its_model(session, own)
+        if name := own if stays else self.better(session, FULL):
             self._move(session, name)
 
     def _move(self, session: Session, name: str) -> None:

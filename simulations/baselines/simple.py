@@ -1,9 +1,9 @@
-"""The five baselines that move sessions one by one."""
+"""The six baselines that move sessions one by one."""
 
 from functools import partial
 
 from simulations.baselines.rotation import COOL, HOOK_MS, HOT, Lines, Rotation
-from simulations.world.accounts import Figures
+from simulations.world.accounts import WEEK, Figures
 from simulations.world.fleet import World
 from simulations.world.session import Session
 from simulations.world.signals import Signal
@@ -106,15 +106,30 @@ class Headroom(_Checking):
     def status_line(self, session: Session) -> None:
         """Within a window the higher figure wins, so a stale repeat does no harm."""
         five_hour, week = session.status_line.shown()
-        if not (five_hour and week):
-            return
         name = self.account_of(session)
+        if not (week and (five_hour or not self.world.accounts[name].has_five_hour)):
+            return
         known_five_hour, known_week = self.used(name)
-        if five_hour.percent / 100 > known_five_hour:
+        shown, known = (five_hour, known_five_hour) if five_hour else (week, known_week)
+        if shown.percent / 100 > known:
             self.read_ms[name] = self.time.now
         self.known[name] = Figures(
-            max(five_hour.percent / 100, known_five_hour),
-            five_hour.resets_ms,
+            max(five_hour.percent / 100, known_five_hour) if five_hour else None,
+            five_hour.resets_ms if five_hour else 0,
             max(week.percent / 100, known_week),
             week.resets_ms,
         )
+
+
+class Soonest(Headroom):
+    """What the best peers do: spend the week that resets first, and move at 98% of any window."""
+
+    five_hour = Lines(0.98, 0.98)
+
+    def score(self, name: str, sessions: int) -> float:
+        known = self.known.get(name)
+        return (known.week_resets_ms - self.time.now) % WEEK if known else WEEK
+
+    def hook(self, session: Session, signal: Signal, agent: str | None) -> None:
+        if signal is Signal.FAILURE and agent is None:
+            self.time.after(HOOK_MS, partial(self.heal, session))

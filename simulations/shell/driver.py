@@ -24,6 +24,8 @@ from simulations.world.threads import Thread
 from simulations.world.timeline import MINUTE
 
 TICK_MS = MINUTE
+# While nothing has happened for so long, one tick in five does all that the five would.
+QUIET_MS, QUIET_TICK_MS = 70 * MINUTE, 5 * MINUTE
 
 Decide = Callable[[State, Sequence[Event]], list[Action]]
 
@@ -48,12 +50,14 @@ class Shell(Machine):
         decide: Decide = decide,
         faults: Faults | None = None,
         auto_continue: bool = False,
+        skips_quiet_ticks: bool = False,
         on_batch: Callable[[Batch], object] | None = None,
     ) -> None:
         """A policy that names no accounts gets the world's. `on_batch` gets what the log would."""
         super().__init__(world, _with_accounts(policy or Policy(), world), faults or Faults())
         self.decide, self.on_batch = decide, on_batch
-        self.auto_continue = auto_continue
+        self.auto_continue, self.skips_quiet_ticks = auto_continue, skips_quiet_ticks
+        self._hooked_ms = self.time.now
         self._hooks, self._relay = Hooks(self), Relay(self)
         self._effects = Effects(self, self._hooks)
         self.time.every(TICK_MS, self._tick, round(TICK_MS * world.script.phase))
@@ -64,6 +68,7 @@ class Shell(Machine):
         Gate(self, session).ask()
 
     def hook(self, session: Session, signal: Signal, agent: str | None) -> None:
+        self._hooked_ms = self.time.now
         if not self.faults.silent(session.name):
             self._hooks.report(self.current[session.name], signal, agent)
         if session.headless:
@@ -103,8 +108,14 @@ class Shell(Machine):
         return actions
 
     def _tick(self) -> None:
-        if not self.faults.tick_lost():
+        if not (self.faults.tick_lost() or (self.skips_quiet_ticks and self._is_quiet())):
             self.step([Tick()])
+
+    def _is_quiet(self) -> bool:
+        now_ms, sessions = self.time.now, self.world.sessions.values()
+        if now_ms - self._hooked_ms < QUIET_MS or now_ms - self.state.tick_ms >= QUIET_TICK_MS:
+            return False
+        return all(each.stopped_ms or not each.busy for each in sessions)
 
 
 def _with_accounts(policy: Policy, world: World) -> Policy:

@@ -159,7 +159,7 @@ class Process:
                 session=name,
                 launch=number,
                 reading=self.reading,
-                model=rows.MODEL,
+                model=rows.model_id(self.session),
                 context_tokens=self.meter["context_tokens"],
             )
         held = tuple(self.boundaries.values())

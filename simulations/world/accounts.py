@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from simulations.world.meter import Meter
-from simulations.world.script import AccountScript
+from simulations.world.script import OPUS, AccountScript, Span
 from simulations.world.timeline import DAY, HOUR, START_MS
 
 FIVE_HOURS = 5 * HOUR
@@ -48,9 +48,14 @@ class Account:
         # Set it to have the API bill requests past a limit, and refuse none.
         self.allows_overage = False
         self.charged_points = 0.0
+        # What Opus may use of the week, and what it has used.
+        self._opus_share, self._opus = script.opus_share, 0.0
+        # For each week that has ended, the share that was not spent.
+        self.expired: list[float] = []
         self._meter = Meter(script)
-        # The spans in which it had no room.
-        self.tight: list[tuple[int, int]] = []
+        # The spans in which it had no room, and those in which it had none for Opus.
+        self.tight: list[Span] = []
+        self.without_opus: list[Span] = []
         self._tight_until_ms = 0
         self._note_room(START_MS)
 
@@ -59,7 +64,8 @@ class Account:
         if now_ms >= self.five_hour_resets_ms:
             self.five_hour, self.five_hour_resets_ms = 0, 0
         while now_ms >= self.week_resets_ms:
-            self.week, self.week_resets_ms = 0, self.week_resets_ms + WEEK
+            self.expired.append(max(1 - self.week, 0))
+            self.week, self._opus, self.week_resets_ms = 0, 0, self.week_resets_ms + WEEK
         five_hour = self.five_hour if self.has_five_hour else None
         billed = self.allows_overage and max(self.five_hour, self.week) >= 1
         return Figures(five_hour, self.five_hour_resets_ms, self.week, self.week_resets_ms, billed)
@@ -76,17 +82,23 @@ class Account:
             week=meter.shown(now_ms, true.week, true.week_resets_ms - WEEK, self.week_points),
         )
 
-    def admits(self, now_ms: int) -> bool:
+    def admits(self, now_ms: int, model: str | None = None) -> bool:
         """Any request opens the 5-hour window, even one that the week refuses."""
         self._open(now_ms)
+        if model == OPUS and self._opus >= self._opus_share:
+            return False
         return self.allows_overage or (self.five_hour < 1 and self.week < 1)
 
-    def charge(self, now_ms: int, points: float) -> None:
+    def charge(self, now_ms: int, points: float, model: str | None = None) -> None:
         """For a request that was admitted, however full the account has become since."""
         self._open(now_ms)
         self.charged_points += points
         self._meter.charged(now_ms, points)
         self.week += points / self.week_points
+        if model == OPUS:
+            before, self._opus = self._opus, self._opus + points / self.week_points
+            if before < self._opus_share <= self._opus:
+                self.without_opus.append((now_ms, self.week_resets_ms))
         if self.has_five_hour:
             self.five_hour += points / self.window_points
         if self.five_hour >= ROOM_FIVE_HOUR or self.week >= ROOM_WEEK:

@@ -9,6 +9,7 @@ class Wall(NamedTuple):
     session: str
     account: str
     at_ms: int
+    model: str
 
 
 class Stop(NamedTuple):
@@ -24,6 +25,8 @@ class Kill(NamedTuple):
     session: str
     account: str
     at_ms: int
+    # Its turn had made a request, and had not ended.
+    mid_turn: bool
 
 
 @define
@@ -44,3 +47,5 @@ class Books:
     walls: list[Wall] = Factory(list)
     stops: list[Stop] = Factory(list)
     kills: list[Kill] = Factory(list)
+    # When the policy warned that room would run out.
+    warnings_ms: list[int] = Factory(list)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from attrs import frozen
 
-from simulations.world.script import Request, SessionScript, Turn
+from simulations.world.script import Request, SessionScript, Span, Turn
 from simulations.world.timeline import HOUR, MINUTE, SECOND
 
 
@@ -68,13 +68,18 @@ def session(
     *,
     account: str | None = None,
     swarms_ms: Sequence[int] = (),
+    days: Sequence[Span] = (),
 ) -> SessionScript:
-    """If nothing holds it up, it starts a swarm at its first request after each of `swarms_ms`."""
+    """If nothing holds it up, it starts a swarm at its first request after each of `swarms_ms`.
+
+    With `days`, it is used only in those spans, and lies open between them.
+    """
     rng = Random(f"{seed}/{name}")
-    writer = _Writer(rng, habits, opens_ms, closes_ms, swarms_ms)
+    writer = _Writer(rng, habits, swarms_ms)
+    by_day = tuple(turn._replace(day=day) for day in days for turn in writer.turns(*day))
     return SessionScript(
         name=name,
-        turns=writer.turns(),
+        turns=by_day or writer.turns(opens_ms, closes_ms),
         opens_ms=opens_ms,
         closes_ms=closes_ms,
         account=account,
@@ -86,17 +91,14 @@ def session(
 class _Writer:
     """Follows an unhindered session's clock, since no policy can get further than that."""
 
-    def __init__(
-        self, rng: Random, habits: Habits, opens_ms: int, closes_ms: int, swarms_ms: Sequence[int]
-    ) -> None:
-        self.rng, self.habits = rng, habits
-        self.clock_ms, self.closes_ms, self.swarms_ms = opens_ms, closes_ms, sorted(swarms_ms)
+    def __init__(self, rng: Random, habits: Habits, swarms_ms: Sequence[int]) -> None:
+        self.rng, self.habits, self.swarms_ms = rng, habits, sorted(swarms_ms)
         self.points_per_hour = rng.uniform(*SESSION_POINTS_PER_HOUR)
         self.limit = rng.choice(CONTEXT_LIMITS)
         self.tokens = round(rng.uniform(FRESH_TOKENS, self.limit))
 
-    def turns(self) -> tuple[Turn, ...]:
-        turns = []
+    def turns(self, from_ms: int, until_ms: int) -> tuple[Turn, ...]:
+        turns, self.clock_ms, self.closes_ms = [], from_ms, until_ms
         while self.clock_ms < self.closes_ms:
             think_ms = round(self.habits.think_ms.draw(self.rng))
             if self.swarms_ms:

@@ -7,6 +7,11 @@ from attrs import frozen
 
 from simulations.world.timeline import DAY, HOUR
 
+# Opus may have a week of its own, and Sonnet never has.
+OPUS, SONNET = "opus", "sonnet"
+
+Span = tuple[int, int]
+
 
 class Request(NamedTuple):
     """A request, and the tools that its reply calls."""
@@ -27,6 +32,8 @@ class Turn(NamedTuple):
     # The turn leaves a task of this kind, such as `shell`, running for `task_ms`.
     task: str = ""
     task_ms: int = 0
+    # The working day that it belongs to. It is not prompted before that, and is dropped after it.
+    day: Span | None = None
 
 
 class Manner(StrEnum):
@@ -57,6 +64,14 @@ class SessionScript:
     waits: bool = False
     recache_points_per_token: float = 3 / 200_000
     restart_ms: int = 700
+    model: str = OPUS
+    subagent_model: str = OPUS
+
+    @property
+    def days(self) -> list[Span]:
+        """When its person is at work on it."""
+        days = dict.fromkeys(turn.day for turn in self.turns if turn.day)
+        return list(days) or [(self.opens_ms, self.closes_ms)]
 
 
 @frozen(kw_only=True)
@@ -70,6 +85,8 @@ class AccountScript:
     five_hour_resets_ms: int = 4 * HOUR
     week: float = 0
     week_resets_ms: int = 4 * DAY
+    # Opus may use only this share of the week. No header shows how much of that is spent.
+    opus_share: float = float("inf")
     # Use from outside the fleet, as times and points.
     outside: tuple[tuple[int, float], ...] = ()
     # Each charge shows in the headers this late, at least and at most.

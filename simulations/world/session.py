@@ -15,7 +15,7 @@ from simulations.world.script import Manner, Request, SessionScript, Turn
 from simulations.world.signals import Signal
 from simulations.world.status_line import StatusLine
 from simulations.world.threads import Doing, Failure, Thread
-from simulations.world.timeline import SECOND
+from simulations.world.timeline import SECOND, START_MS
 from simulations.world.transcript import Kind, Transcript
 from simulations.world.work import Main, Subagent, Task
 
@@ -96,6 +96,8 @@ class Session:
         self._cached: dict[str, tuple[int, int]] = {}
         self._prompt_due_ms: int | None = None
         self._agents_started = 0
+        # The turn has made a request.
+        self._has_sent = False
         self._at_wall = False
 
     # What a policy can see.
@@ -121,7 +123,7 @@ class Session:
     @property
     def at_menu(self) -> bool:
         limit = self.failure.limit if self.failure and not self.headless else None
-        return limit == "seven_day" or (limit is not None and not self.watcher.auto_continue)
+        return limit is not None and not (limit == "five_hour" and self.watcher.auto_continue)
 
     @property
     def typing(self) -> bool:
@@ -139,7 +141,8 @@ class Session:
         self._end_stop()
         first = self.account is None
         self.rebind(account)
-        self.main, self.status_line = Main(self, self._cached), self._new_status_line()
+        self.main = Main(self, self._cached, self.script.model)
+        self.status_line = self._new_status_line()
         self.transcript.latest, self._at_wall = [], False
         self.signal(Signal.START)
         if first:
@@ -157,7 +160,8 @@ class Session:
         assert self.account
         books = self.world.books
         books.cuts += any(each.doing in (Doing.STREAMING, Doing.TOOL) for each in self._threads())
-        books.kills.append(Kill(self.name, self.account.name, self.time.now))
+        mid_turn = bool(self.todo) and self._has_sent
+        books.kills.append(Kill(self.name, self.account.name, self.time.now, mid_turn))
         books.lost_points += self._end_threads()
         self.take_stock()
 
@@ -225,9 +229,15 @@ class Session:
             self._think()
 
     def _think(self) -> None:
-        if self._turns:
-            self._prompt_due_ms = self.time.now + self._turns[0].think_ms
-            self.time.at(self._prompt_due_ms, partial(self._submit, self._prompt_due_ms))
+        while self._turns:
+            turn = self._turns[0]
+            from_ms, until_ms = turn.day or (0, math.inf)
+            due_ms = max(self.time.now, START_MS + from_ms) + turn.think_ms
+            if due_ms < START_MS + until_ms:
+                self._prompt_due_ms = due_ms
+                self.time.at(due_ms, partial(self._submit, due_ms))
+                return
+            self._turns.popleft()
 
     def _submit(self, due_ms: int) -> None:
         if self.closed or self._prompt_due_ms != due_ms:
@@ -241,6 +251,7 @@ class Session:
     def _begin_turn(self) -> None:
         self._turn, self._prompt_due_ms = self._turns.popleft(), None
         self.todo, self.prompted_ms = deque(self._turn.requests), self.time.now
+        self._has_sent = False
         assert self.main
         self.signal(Signal.PROMPT)
         if self.watcher.holds_prompt(self):
@@ -272,6 +283,7 @@ class Session:
 
     def _send(self) -> None:
         assert self.main
+        self._has_sent = True
         self.main.send()
         if self.watcher.reads_status_line:
             self.status_line.redraw_soon()
@@ -283,11 +295,12 @@ class Session:
         if self.watcher.reads_status_line:
             self.status_line.take(figures, thread.request.stream_ms, main=thread is self.main)
 
-    def met_wall(self, figures: Figures) -> None:
+    def met_wall(self, thread: Thread, figures: Figures) -> None:
         """Its threads are refused one after another, and that is one wall."""
         assert self.account
         if not self._at_wall:
-            self.world.books.walls.append(Wall(self.name, self.account.name, self.time.now))
+            wall = Wall(self.name, self.account.name, self.time.now, thread.model)
+            self.world.books.walls.append(wall)
         self._at_wall = True
         if self.watcher.reads_status_line:
             self.status_line.take(figures, 0, main=True)
@@ -299,7 +312,7 @@ class Session:
         self.world.books.lost_points += sum(task.points for task in forgotten)
         for known in undone:
             task = known if known.briefed else Task(known.requests)
-            task.briefed = False
+            task.briefed, task.falls_back = False, known.falls_back and not known.briefed
             self._agents_started += 1
             name = task.agent = task.agent or f"a{self._agents_started}"
             self.agents[name] = Subagent(self, task)

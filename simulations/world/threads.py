@@ -13,6 +13,7 @@ from simulations.world.timeline import HOUR, SECOND
 CACHE_LIFE_MS = HOUR
 REFUSAL_MS = 200
 RETRIES_MS = 180 * SECOND
+OPUS_LIMIT = "seven_day_opus"
 
 
 class Doing(Enum):
@@ -43,7 +44,7 @@ class Owner(Protocol):
     account: Account | None
 
     def heard(self, thread: Thread, figures: Figures) -> None: ...
-    def met_wall(self, figures: Figures) -> None: ...
+    def met_wall(self, thread: Thread, figures: Figures) -> None: ...
     def holds(self, thread: Thread) -> bool: ...
     def take_stock(self) -> None: ...
 
@@ -56,9 +57,9 @@ class Thread:
     _account: Account
     _figures: Figures
 
-    def __init__(self, session: Owner, cached: dict[str, tuple[int, int]]) -> None:
+    def __init__(self, session: Owner, cached: dict[str, tuple[int, int]], model: str) -> None:
         self.session, self.world, self.time = session, session.world, session.world.time
-        self.doing = Doing.NOTHING
+        self.doing, self.model = Doing.NOTHING, model
         self.failure: Failure | None = None
         # Points spent on work that would have to be done again if the thread were ended now.
         self.at_risk_points = 0.0
@@ -85,15 +86,15 @@ class Thread:
             self._refuse(Failure(529), min(RETRIES_MS, self.world.outage_until_ms - now_ms))
         elif account.revoked:
             self._refuse(Failure(401), REFUSAL_MS)
-        elif account.admits(now_ms):
+        elif account.admits(now_ms, self.model):
             self._recache(account, now_ms)
             self.doing, self._figures = Doing.STREAMING, account.headers(now_ms)
             self.time.after(self.request.stream_ms, self._reply)
         else:
             figures = account.figures(now_ms)
-            assert figures.wall
-            self.session.met_wall(figures)
-            self._refuse(Failure(429, *figures.wall), REFUSAL_MS)
+            self.session.met_wall(self, figures)
+            wall = figures.wall or (OPUS_LIMIT, figures.week_resets_ms)
+            self._refuse(Failure(429, *wall), REFUSAL_MS)
 
     def run_tool(self) -> None:
         self.doing = Doing.TOOL
@@ -134,7 +135,7 @@ class Thread:
 
     def _charge(self, points: float) -> None:
         account, books = self._account, self.world.books
-        account.charge(self.time.now, points)
+        account.charge(self.time.now, points, self.model)
         books.peak = max(books.peak, account.five_hour)
 
     def _pay(self) -> None:

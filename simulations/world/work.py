@@ -1,7 +1,8 @@
 """How the main thread and its subagents get through a turn.
 
 Subagents run in the background: the main thread starts them, says that it will wait, and stops.
-The report of the last one, or of one that fails, prompts it again.
+The report of the last one, or of one that fails, prompts it again. A subagent that its model's own
+limit has stopped is started over with the main thread's model.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ from typing import Protocol
 
 from simulations.world.script import Request
 from simulations.world.signals import Signal
-from simulations.world.threads import Doing, Failure, Owner, Thread
+from simulations.world.threads import OPUS_LIMIT, Doing, Failure, Owner, Thread
 from simulations.world.timeline import SECOND
 from simulations.world.transcript import Kind, Transcript
 
@@ -31,6 +32,7 @@ class Task:
         self.cached: dict[str, tuple[int, int]] = {}
         # A restart has told the model to continue it. Otherwise the model starts it over.
         self.briefed = False
+        self.falls_back = False
 
 
 class Workplace(Owner, Protocol):
@@ -53,7 +55,9 @@ class Subagent(Thread):
     session: Workplace
 
     def __init__(self, session: Workplace, task: Task) -> None:
-        super().__init__(session, task.cached)
+        script = session.script
+        model = script.model if task.falls_back else script.subagent_model
+        super().__init__(session, task.cached, model)
         self.agent, self.task = task.agent, task
 
     def next_request(self) -> Request:
@@ -75,6 +79,7 @@ class Subagent(Thread):
     def failed(self, failure: Failure) -> None:
         self.session.transcript.write_agent_error(self.agent or "", failure)
         self.end()
+        self.task.falls_back = failure.limit == OPUS_LIMIT
         self.session.undone.append(self.task)
         self.session.agent_ended(self, Signal.FAILURE)
 

@@ -59,10 +59,10 @@ def test_a_world_changes_how_a_run_goes_and_not_its_demand(world):
 
 
 @pytest.mark.parametrize("scenario", ["overload", "mixed"])
-def test_no_baseline_does_more_work_than_the_ideal(scenario):
+def test_no_baseline_does_more_work_than_the_reference(scenario):
     script = scenarios.script(scenario, 2)
     work = {name: play(script, name).books.work_points for name in MANAGERS if name != "ccswitch"}
-    assert max(work, key=work.get) == "ideal"
+    assert max(work, key=work.get) == "reference"
 
 
 @pytest.mark.parametrize(("world", "cost", "lag_s"), [("cheap", 100, 0), ("harsh", 900, 45)])

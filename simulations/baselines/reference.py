@@ -1,6 +1,7 @@
-"""The bound: a policy that sees every account as it truly is, and whose moves are free.
+"""The reference: a policy that sees every account as it truly is, and whose moves are free.
 
-Each request goes to the account whose quota would expire first. No real policy could do this.
+Each request goes to the account whose quota would expire first. No real policy could do this. It is
+no bound either, since another choice of account may do more with the same powers.
 """
 
 from attrs import evolve as replace
@@ -22,7 +23,7 @@ def freed(script: Script) -> Script:
     return replace(script, sessions=tuple(sessions))
 
 
-class Ideal(Manager):
+class Reference(Manager):
     """Play it on a `freed` script."""
 
     def __init__(self, world: World) -> None:
@@ -31,15 +32,16 @@ class Ideal(Manager):
         self.time.every(LOOK_MS, self._look, 0)
 
     def admit(self, session: Session) -> None:
-        session.start(self._best() or next(iter(self.world.accounts)))
+        session.start(self._best(session) or next(iter(self.world.accounts)))
 
     def hook(self, session: Session, signal: Signal, agent: str | None) -> None:
-        if signal in (Signal.PROMPT, Signal.AGENT_START) and (name := self._best()):
+        if signal in (Signal.PROMPT, Signal.AGENT_START) and (name := self._best(session)):
             session.rebind(name)
 
     def holds(self, thread: Thread) -> bool:
-        if name := self._best():
-            self.world.sessions[thread.session.name].rebind(name)
+        session = self.world.sessions[thread.session.name]
+        if name := self._best(session):
+            session.rebind(name)
         else:
             self._held.append(thread)
         return name is None
@@ -48,25 +50,28 @@ class Ideal(Manager):
         """Opens each window as soon as the last has reset, and sets going whatever waits."""
         for account in self.world.accounts.values():
             account.admits(self.time.now)
-        if not self.world.sessions or not (name := self._best()):
-            return
-        held, self._held = self._held, []
         for session in self.world.sessions.values():
-            session.rebind(name)
-        for thread in held:
-            thread.release()
-        for session in self.world.sessions.values():
-            if session.failure:
-                session.restart(name, prompt=True)
+            if session.todo and (name := self._best(session)):
+                session.rebind(name)
+                for thread in [each for each in self._held if each.session is session]:
+                    self._held.remove(thread)
+                    thread.release()
+                if session.failure:
+                    session.restart(name, prompt=True)
 
-    def _best(self) -> str | None:
-        usable = (each for each in self.world.accounts.values() if each.admits(self.time.now))
-        best = min(usable, key=self._expires_ms, default=None)
-        return best.name if best else None
+    def _best(self, session: Session) -> str | None:
+        """It looks for the subagents' model first, since that is Opus if either one is."""
+        for model in (session.script.subagent_model, session.script.model):
+            usable = [a for a in self.world.accounts.values() if a.admits(self.time.now, model)]
+            if usable:
+                return min(usable, key=self._expires_ms).name
+        return None
 
     def _expires_ms(self, account: Account) -> int:
         """An unspent window is no loss while the week holds less than the windows to come."""
         end_ms = min(account.week_resets_ms, START_MS + self.world.script.length_ms)
         to_come = 1 - account.five_hour + max(end_ms - account.five_hour_resets_ms, 0) / FIVE_HOURS
         week_binds = (1 - account.week) * account.week_points < to_come * account.window_points
-        return account.week_resets_ms if week_binds else account.five_hour_resets_ms
+        if week_binds or not account.has_five_hour:
+            return account.week_resets_ms
+        return account.five_hour_resets_ms
