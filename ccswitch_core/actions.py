@@ -75,6 +75,8 @@ class Reason(StrEnum):
     LOST = "lost"
     UNANSWERED = "prompt-unanswered"
     UNARMED = "skill-hooks"
+    COLD = "cold-cache"
+    SUBAGENT_LIMIT = "subagent-limit"
     # Why it is not.
     FINE = "fine"
     NO_ACCOUNT = "no-account"

@@ -10,7 +10,7 @@ from ccswitch_core.rules.plan import Plan
 from ccswitch_core.state import FirstReply, Phase, Session, State
 
 # Logged with each batch. Raise it when the same events would give other actions, wording aside.
-RULES_VERSION = 10
+RULES_VERSION = 11
 
 
 def decide(state: State, events: Sequence[Event]) -> list[Action]:
@@ -26,7 +26,9 @@ def decide(state: State, events: Sequence[Event]) -> list[Action]:
             decision.take(placement.place(decision.state, event))
     for name in restore.in_order(decision.state):
         decision.follow(restore.plan(decision.state, decision.state.ended[name]))
-    decision.take(alerts.tell(decision.state))
+    every_ms = decision.state.tuning.forecast_every_ms
+    looks_ahead = decision.state.tick_ms // every_ms != state.tick_ms // every_ms
+    decision.take(alerts.tell(decision.state, looks_ahead=looks_ahead))
     decision.take(_next_step(decision.state, decision.reviews))
     return decision.actions
 

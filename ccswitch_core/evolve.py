@@ -6,6 +6,7 @@ from typing import assert_never
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
 from ccswitch_core.actions import Action, Reason
+from ccswitch_core.assess import burn
 from ccswitch_core.assess.activity import stoppage
 from ccswitch_core.assess.conditions import is_stuck
 from ccswitch_core.events import Event
@@ -91,7 +92,7 @@ def _ticked(state: State) -> State:
         if stuck_ms != session.run.stuck_ms:
             state = state.with_session(session.with_run(stuck_ms=stuck_ms))
     left_out = {k: v for k, v in state.left_out.items() if state.now_ms - v.at_ms < DAY}
-    return replace(state, tick_ms=state.now_ms, left_out=left_out)
+    return replace(state, tick_ms=state.now_ms, left_out=left_out, pace=burn.pace_after_tick(state))
 
 
 def _notified(state: State, note: do.Notify) -> State:

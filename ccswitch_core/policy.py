@@ -1,12 +1,22 @@
 """What the operator chose. Field names follow the config file, with the unit added."""
 
+from enum import IntEnum
 from typing import NamedTuple
 
 from attrs import field
 
+from ccswitch_core.facts import Reading, Window
 from ccswitch_core.tuning import Tuning
 from ccswitch_core.units import DURATION
 from ccswitch_core.values import frozen
+
+
+class Line(IntEnum):
+    """A place in `Lines`."""
+
+    POLITE = 0
+    HARD = 1
+    REFUSE = 2
 
 
 class Lines(NamedTuple):
@@ -77,6 +87,15 @@ class Policy:
             own.get("weekly_hard_at_bp", self.weekly_hard_at_bp),
             own.get("weekly_refuse_at_bp", self.weekly_refuse_at_bp),
         )
+
+    def windows(self, account: str, reading: Reading | None) -> list[tuple[Window, Lines]]:
+        """The windows that the reading has, each with the account's lines in it."""
+        found = []
+        if reading and reading.five_hour:
+            found.append((reading.five_hour, self.five_hour_lines(account)))
+        if reading and reading.week:
+            found.append((reading.week, self.weekly_lines(account)))
+        return found
 
 
 _REMOVED = AccountPolicy(enabled=False)

@@ -72,17 +72,48 @@ class Learned:
 
 
 @frozen(kw_only=True)
+class Pace:
+    """The fleet's burn at size 1 and the sessions that spent, each summed over the latest ticks."""
+
+    burn_bp: int = 0
+    sessions: int = 0
+
+
+@frozen(kw_only=True)
+class Span:
+    from_ms: int = field(metadata=RESET)
+    until_ms: int = field(metadata=RESET)
+
+
+@frozen(kw_only=True)
+class History:
+    """What an account has spent in the last weeks. `fold.history` keeps it."""
+
+    # When it was first read. What came before is known only as a sum.
+    since_ms: int = field(metadata=INSTANT)
+    # The rise of its week's figure in each hour, and the last of those hours, counted from 1970.
+    spent_bp: tuple[int, ...] = ()
+    hour: int = 0
+    # When it was past a hard line.
+    full: tuple[Span, ...] = ()
+    # How far each of its two windows has risen while both were watched.
+    five_hour_bp: int = 0
+    week_bp: int = 0
+
+
+@frozen(kw_only=True)
 class Account:
     reading: Reading | None = None
     # The last probe's reading, which is sure to be this account's.
     probed: Reading | None = None
     # A few older readings, minutes apart, that show how fast it burns.
     earlier: tuple[Reading, ...] = ()
-    # The last few, seconds apart, that show a burst.
+    # The last few, seconds apart, that show how far a late reply may lag.
     recent: tuple[Reading, ...] = ()
     # When a reading last showed other figures than the one before it.
     changed_ms: int = field(default=0, metadata=INSTANT)
     recaching: Recaching | None = None
+    history: History | None = None
     caps: dict[str, Cap] = field(factory=dict)
     # When the API refused its token.
     refused_ms: int | None = field(default=None, metadata=INSTANT)
@@ -282,6 +313,8 @@ class Session:
     conversation: str | None = None
     name: str | None = None
     model: str | None = None
+    # The model of its subagents, once one of them has met that model's own limit.
+    subagent_model: str | None = None
     context_tokens: int = 0
     run: Run = Run()
     move: Move | None = None
@@ -399,6 +432,7 @@ class State:
     alerts: dict[str, str] = field(factory=dict, metadata=WORDING)
     dismissed: tuple[str, ...] = ()
     learned: Learned = Learned()
+    pace: Pace = Pace()
     # When each token that is in use was stored, by account.
     tokens_added_ms: dict[str, int] = field(factory=dict, metadata=RESET)
 

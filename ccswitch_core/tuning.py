@@ -24,7 +24,9 @@ class Tuning:
     repeat_reading_pct: int = 25
     # A low reading counts as unknown after this many full probes were due and gave no new one.
     stale_after_probes: int = 3
-    # A week holds at least this many full 5-hour windows, which bounds what a cost takes from it.
+    # Readings are sampled no closer together than this.
+    burst_gap_ms: int = 10 * SECOND
+    # A week holds this many full 5-hour windows until more is known. Few plans hold fewer.
     windows_in_a_week: int = 5
 
     # Caps and tokens.
@@ -51,25 +53,48 @@ class Tuning:
 
     # Burn.
 
-    # The steady burn is measured between readings that are this far apart, at least and at most.
+    # A burn is measured between readings that are this far apart, at least and at most.
     steady_gap_ms: int = 5 * MINUTE
     steady_within_ms: int = 30 * MINUTE
-    # The same for a burst.
-    burst_gap_ms: int = 10 * SECOND
-    burst_within_ms: int = 4 * MINUTE
-    # A point a minute. Under it, what is spent while stopping is too little to matter.
-    burst_bp_per_hour: int = 6000
-    # A burst goes on for this long before every thread is at a boundary. The meter's lag is added.
+    # A session goes on this long before every thread is at a boundary. The meter's lag is added.
     burst_ahead_ms: int = MINUTE
     # So many subagents on one account are a swarm, and each is taken to burn this much at size 1.
     swarm_size: int = 6
     swarm_bp_per_hour: int = 3000
     # A session that has been idle for this long is not counted on to spend.
     left_open_ms: int = 15 * MINUTE
-    # More than a few sessions' usual work.
-    brisk_bp_per_hour: int = 2400
-    # At a brisk burn, a session leaves when the hard line is this near.
-    early_move_ms: int = 20 * MINUTE
+
+    # Spending the week.
+
+    # What is left of a week takes this long to spend for each 5-hour window that it would fill.
+    window_takes_ms: int = DAY
+    # An account ranks this much lower for each day by which its week could wait.
+    day_of_slack_bp: int = 500
+    # A session should be able to stay for this long. An account that it would have to leave at once
+    # ranks as if its week could wait for that long.
+    stay_ms: int = 7 * HOUR
+    most_slack_ms: int = 10 * DAY
+    # The usual pace is a mean over about this many ticks of a session at work. What it is first
+    # taken to be counts for that many.
+    pace_ticks: int = 1000
+    assumed_pace_ticks: int = 30
+    # Quota is scarce where the weeks are spent to this share.
+    scarce_pct: int = 50
+    # A session whose cache has gone cold moves to an account that ranks this much higher.
+    afresh_gain_bp: int = 1000
+
+    # The forecast.
+
+    # With a shorter past than this, it does not say that room lasts.
+    least_history_hours: int = 12
+    # Demand that is not the usual is taken to last this long.
+    unusual_hours: int = 8
+    # It is reviewed this often. It warns of a time without room that is this near, and that would
+    # stop this much work. It takes the warning back if even this much demand would be met.
+    forecast_every_ms: int = 15 * MINUTE
+    warn_within_ms: int = DAY
+    long_dry_ms: int = HOUR
+    unwarn_demand_pct: int = 150
 
     # Learning from moves.
 
@@ -101,10 +126,6 @@ class Tuning:
     payback: int = 3
     # For a session that can still work, it must also last this long, against the session's own.
     outlast_pct: int = 200
-    # Less is set aside for each session on an account whose reset is nearer than this. Some
-    # always is, since the sessions stay for the next window.
-    full_reserve_ms: int = 2 * HOUR
-    least_reserve_pct: int = 50
 
     # This long before a reset a low session may go on to the hard line, and then to just short
     # of the refuse line, at which the others would park too.

@@ -26,10 +26,10 @@ def main() -> None:
         return
     ablates = args.ablate is not None
     policies = [OURS, *_chosen(args.ablate, ABLATIONS)] if ablates else _policies(args.policy)
-    if not policies:
-        parser.error("there is nothing to run")
     worlds, names = _chosen(args.world, WORLDS), _chosen(args.scenario, SCENARIOS)
     runs = compare.runs(worlds, names, args.seeds, held_out=args.held_out)
+    if not (policies and runs):
+        parser.error("there is nothing to run")
     results = Results(compare.results(runs, policies))
     if args.json:
         print(json.dumps([asdict(run) for run in results.runs], indent=1))

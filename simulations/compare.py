@@ -15,11 +15,14 @@ from pathlib import Path
 
 from simulations.metrics import Result, Run, measure
 from simulations.policies import SWAP, play
+from simulations.scenarios import WEEKS
 
 # Tuning looks only at seeds below this one, so that those from it on stay a fair test.
-FIRST_HELD_OUT = 3_000_000
+FIRST_HELD_OUT = 4_000_000
 # Burst's target is a share of its runs, and a fortnight is 28 spells of work by itself.
 SEED_FACTORS = {"burst": 10, "fortnight": 0.4}
+# The scenarios of several weeks take long, and so are played only in the mildest and worst worlds.
+WEEK_WORLDS = "base", "harsh"
 
 Job = Callable[[], list[Result]]
 
@@ -34,6 +37,7 @@ def runs(worlds: Sequence[str], names: Sequence[str], count: int, *, held_out: b
         Run(world, name, seed)
         for world in worlds
         for name in names
+        if name not in WEEKS or world in WEEK_WORLDS
         for seed in seeds(math.ceil(count * SEED_FACTORS.get(name, 1)), held_out=held_out)
     ]
 

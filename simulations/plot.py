@@ -1,11 +1,12 @@
-"""The comparison as a picture: a row for each world, and a column for each measure."""
+"""The comparison as a picture: a column for each measure, and a row for each of its tables."""
 
 from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from simulations.policies import REFERENCE, OURS
+from simulations.policies import OURS, REFERENCE
+from simulations.scenarios import SHORT, WEEKS
 from simulations.summary import Estimate, Results, mean
 from simulations.tables import MEASURES, UNITS
 
@@ -14,17 +15,22 @@ BASELINE_COLOUR = "#8c9bab"
 
 
 def draw(results: Results, path: Path) -> None:
-    worlds, policies = results.names("world"), results.names("policy")
-    figure = Figure(figsize=(17, 0.8 + 1.6 * len(worlds)), layout="constrained")
+    rows = {}
+    for world in results.names("world"):
+        here = results.where(world=world)
+        rows[world] = here.among(SHORT)
+        rows |= {f"{name}\n{world}": here.where(scenario=name) for name in WEEKS}
+    rows = {label: here for label, here in rows.items() if here.runs}
+    figure = Figure(figsize=(19, 0.8 + 1.7 * len(rows)), layout="constrained")
     figure.suptitle(f"{UNITS} More work is better, and less of all else.")
-    grid = figure.subplots(len(worlds), len(MEASURES), sharey="row", squeeze=False)
-    for world, row in zip(worlds, grid, strict=True):
-        own = {policy: results.where(world=world, policy=policy) for policy in policies}
+    grid = figure.subplots(len(rows), len(MEASURES), sharey="row", squeeze=False)
+    for (label, here), row in zip(rows.items(), grid, strict=True):
+        own = {policy: here.where(policy=policy) for policy in here.names("policy")}
         for axes, (metric, (title, places)) in zip(row, MEASURES.items(), strict=True):
             _bars(axes, {policy: mean(runs.sample(metric)) for policy, runs in own.items()}, places)
-            if world == worlds[0]:
+            if label == next(iter(rows)):
                 axes.set_title(title, fontsize=10)
-        row[0].set_ylabel(world, fontweight="bold")
+        row[0].set_ylabel(label, fontweight="bold")
         row[0].invert_yaxis()
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=90)

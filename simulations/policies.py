@@ -23,7 +23,11 @@ _SIMPLE: dict[str, Callable[[World], Manager]] = {
 BASELINES = (*_SIMPLE, SWAP)
 POLICIES = (OURS, *BASELINES, REFERENCE)
 _SHELL = partial(Shell, skips_quiet_ticks=True)
-MANAGERS = {OURS: _SHELL, **_SIMPLE, REFERENCE: reference.Reference}
+MANAGERS: dict[str, Callable[[World], Manager]] = {
+    OURS: _SHELL,
+    **_SIMPLE,
+    REFERENCE: reference.Reference,
+}
 _ABLATED = {name: partial(_SHELL, policy=policy) for name, policy in ABLATIONS.items()}
 
 

@@ -139,7 +139,7 @@ def fortnight(seed: str) -> Script:
 
 
 def ultra(seed: str) -> Script:
-    """3 large accounts with no 5-hour window, for 5 weeks. To save time, weeks and days are small."""
+    """3 large accounts with no 5-hour window, for 5 weeks. Weeks and days are small, for speed."""
     draw = _Draw(seed, 35 * DAY)
     accounts = [_in_its_week(draw, name, 1.25, LARGEST, has_five_hour=False) for name in NAMES[:3]]
     return draw.script(accounts, _weeks_of_work(draw, accounts, 0.9, 9 * HOUR // 2))

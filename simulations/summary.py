@@ -1,7 +1,7 @@
 """Results, picked out and averaged so that each scenario weighs the same."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from statistics import fmean, variance
 from typing import NamedTuple
 
@@ -31,6 +31,13 @@ class Results:
     def where(self, **wanted: str) -> "Results":
         pairs = wanted.items()
         return Results(run for run in self.runs if all(getattr(run, k) == v for k, v in pairs))
+
+    def among(self, scenarios: Collection[str]) -> "Results":
+        return Results(run for run in self.runs if run.scenario in scenarios)
+
+    def counts(self, metric: str) -> Sample:
+        """Of one policy, with every run weighing the same."""
+        return [[getattr(run, metric) for run in self.runs]]
 
     def sample(self, metric: str) -> Sample:
         """Of one policy. Worlds share their seeds, so a seed's figure is its mean over them."""

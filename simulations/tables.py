@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from simulations import targets
 from simulations.policies import OURS
+from simulations.scenarios import SHORT, WEEKS
 from simulations.summary import PER_POINTS, Estimate, Results, difference, mean
 from simulations.worlds import WORLDS
 
@@ -16,7 +17,9 @@ MEASURES = {
     "minutes_stopped_with_room": ("Of those, with room", 1),
     "walls_with_room": ("Walls with room", 2),
     "turns_cut": ("Turns cut", 2),
-    "moves": ("Moves", 1),
+    "restarts": ("Restarts", 1),
+    "restarts_mid_turn": ("Of those, in mid-turn", 1),
+    "expired_points": ("Quota expired", 0),
     "probes": ("Probes", 0),
 }
 UNITS = f"Each figure is for {PER_POINTS:,} points of demand, with its standard error."
@@ -27,14 +30,26 @@ def report(results: Results, *, by_scenario: bool) -> str:
     parts = [UNITS]
     for world in results.names("world"):
         here = results.where(world=world)
-        parts += [f"## {world}", WORLDS[world].text, _figures(here)]
-        for name in here.names("scenario") if by_scenario else ():
-            parts += [f"### {name}", _figures(here.where(scenario=name))]
+        parts += [f"## {world}", WORLDS[world].text]
+        if (short := here.among(SHORT)).runs:
+            parts += ["### The short scenarios", _figures(short)]
+        for name in here.names("scenario"):
+            if by_scenario or name in WEEKS:
+                parts += [f"### {name}", _figures(here.where(scenario=name))]
     return "\n\n".join([*parts, *_targets(results)])
 
 
 def ablation(results: Results) -> str:
-    """What each change does to ccswitch's own figures, over all the worlds that were played."""
+    """What each change does to ccswitch's own figures, in each world that was played."""
+    parts = [f"{UNITS} The rows after the first are changes."]
+    for world in results.names("world"):
+        for title, names in (("the short scenarios", SHORT), ("the weeks", WEEKS)):
+            if (here := results.where(world=world).among(names)).runs:
+                parts += [f"## {world}: {title}", _changes(here)]
+    return "\n\n".join(parts)
+
+
+def _changes(results: Results) -> str:
     ours = results.where(policy=OURS)
     rows = [[*_row(OURS, ours), _safe_bursts(ours)]]
     for name in results.names("policy")[1:]:
@@ -45,7 +60,7 @@ def ablation(results: Results) -> str:
         )
         rows.append([f"without {name}", *changes, _safe_bursts(own)])
     header = "Policy", *_TITLES, f"Bursts that peak at {targets.PEAK} or less"
-    return f"{UNITS} The rows after the first are changes.\n\n{_table(header, rows)}"
+    return _table(header, rows)
 
 
 def _safe_bursts(own: Results) -> str:
@@ -70,10 +85,8 @@ def _targets(results: Results) -> list[str]:
             rows.setdefault(target, {})[world] = cell if met else f"**{cell}**"
     if not rows:
         return []
-    best = [targets.best_baseline(results.where(world=world)) for world in worlds]
     lines = [[target, *(cells.get(w, "") for w in worlds)] for target, cells in rows.items()]
-    table = _table(("Target", *worlds), [["The best baseline", *best], *lines])
-    return ["## Targets", "In percent. A miss is in bold.", table]
+    return ["## Targets", "In percent. A miss is in bold.", _table(("Target", *worlds), lines)]
 
 
 def _shown(found: Estimate, places: int, sign: str = "") -> str:

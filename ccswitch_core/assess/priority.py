@@ -32,11 +32,8 @@ def frees_at(state: State, name: str, model: str | None, priority: Priority) -> 
         return from_ms
     resets = (
         window.resets_ms or 0
-        for window, lines in (
-            (account.reading.five_hour, policy.five_hour_lines(name)),
-            (account.reading.week, policy.weekly_lines(name)),
-        )
-        if window and used(window, state.now_ms) >= lines.polite
+        for window, lines in policy.windows(name, account.reading)
+        if used(window, state.now_ms) >= lines.polite
     )
     return max([usual_ms or 0, *resets]) or None
 

@@ -4,12 +4,16 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ccswitch_core.assess import burn
 from ccswitch_core.assess.pools import accounts_for, is_outside, is_pinned
 from ccswitch_core.assess.priority import is_left_to_others
-from ccswitch_core.assess.tiers import Tier, is_open, is_stale, tier
-from ccswitch_core.facts import Request, used
+from ccswitch_core.assess.tiers import Tier, caps, is_open, is_stale, tier
+from ccswitch_core.facts import WEEK, Request, used
+from ccswitch_core.fold.history import windows_in_a_week
 from ccswitch_core.fold.learning import recache_bp
+from ccswitch_core.policy import Line
 from ccswitch_core.state import Session, State
+from ccswitch_core.units import DAY, FULL
 
 
 class Rank(NamedTuple):
@@ -23,25 +27,51 @@ class Rank(NamedTuple):
 
 def ranking(state: State, names: Iterable[str], model: str | None = None) -> list[Rank]:
     """The open accounts among these, best first. Each placement that has been chosen counts."""
-    live = Counter(session.counted_on for session in state.sessions.values())
-    ranks = []
-    for name in names:
-        if is_open(state, name):
-            reading = state.account(name).reading
-            figure = used(reading.five_hour or reading.week, state.now_ms) if reading else 0
-            score = figure + reserved(state, name, live[name])
-            ranks.append(Rank(tier(state, name, model), score, name, live[name]))
-    return sorted(ranks)
+    live = spenders(state)
+    return sorted(
+        Rank(tier(state, name, model), score(state, name, live[name]), name, live[name])
+        for name in names
+        if is_open(state, name)
+    )
 
 
-def reserved(state: State, name: str, live: int) -> int:
-    """The share set aside for the account's sessions. It is less near a reset."""
-    reading, tuning = state.account(name).reading, state.tuning
-    resets_ms = reading.five_hour.resets_ms if reading and reading.five_hour else None
-    left_ms, share_pct = (resets_ms or 0) - state.now_ms, 100
-    if 0 < left_ms < tuning.full_reserve_ms:
-        share_pct = max(100 * left_ms // tuning.full_reserve_ms, tuning.least_reserve_pct)
-    return live * state.policy.reserve_bp * share_pct // state.policy.of(name).size_pct
+def spenders(state: State, but: Session | None = None) -> Counter[str]:
+    """How many sessions spend from each account, with each move counted as made."""
+    others = (each for each in state.sessions.values() if each is not but)
+    return Counter(each.counted_on for each in others if burn.is_spending(state, each))
+
+
+def score(state: State, name: str, live: int) -> int:
+    """How poor a place the account is for a session that joins `live` others, in basis points.
+
+    It is how full the 5-hour window is, with a reserve for each of those sessions, and how long the
+    week's quota could still wait. The sooner the session would have to leave, the longer that is
+    taken to be, since the session would spend little of it.
+    """
+    reading, policy, tuning = state.account(name).reading, state.policy, state.tuning
+    rate_bp = burn.at_pace(state, name, live + 1)
+    left_ms = burn.time_until(state, name, Line.POLITE, rate_bp)
+    stays = min(max(left_ms / tuning.stay_ms, 0), 1)
+    waits_ms = stays * slack_ms(state, name) + (1 - stays) * tuning.most_slack_ms
+    total_bp = round(tuning.day_of_slack_bp * waits_ms / DAY)
+    if reading and reading.week and not reading.five_hour:
+        return total_bp
+    reserved_bp = live * policy.reserve_bp * 100 // policy.of(name).size_pct
+    return total_bp + used(reading.five_hour if reading else None, state.now_ms) + reserved_bp
+
+
+def slack_ms(state: State, name: str) -> int:
+    """How long what is left of the account's week can wait, and still be spent before it resets.
+
+    With no 5-hour window it can all be spent at the last moment.
+    """
+    reading = state.account(name).reading
+    if reading is None or reading.week is None:
+        return WEEK
+    left_ms = (reading.week.resets_ms or 0) - state.now_ms
+    windows = (FULL - used(reading.week, state.now_ms)) / FULL * windows_in_a_week(state, name)
+    takes_ms = round(windows * state.tuning.window_takes_ms) if reading.five_hour else 0
+    return (left_ms if left_ms > 0 else left_ms % WEEK) - takes_ms
 
 
 def move_cost(state: State, session: Session, to: str) -> int:
@@ -68,7 +98,13 @@ def better(state: State, session: Session, than: Tier) -> list[str]:
     found = [name for name in names if _is_better(state, session, name, than)]
     if len(found) < 2:
         return found
-    return [rank.account for rank in ranking(state, found, session.model)]
+    ranked = [rank.account for rank in ranking(state, found, session.model)]
+    return sorted(ranked, key=lambda name: stops_its_subagents(state, session, name))
+
+
+def stops_its_subagents(state: State, session: Session, name: str) -> bool:
+    """True if the model that its subagents use is at its own limit on the account."""
+    return bool(session.subagent_model and caps(state, name, session.subagent_model))
 
 
 def _suits(state: State, session: Session, name: str, under: Tier, extra_bp: int = 0) -> bool:

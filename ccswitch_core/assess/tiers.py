@@ -3,6 +3,7 @@
 from enum import IntEnum
 
 from ccswitch_core.facts import FIVE_HOURS, used
+from ccswitch_core.fold.history import windows_in_a_week
 from ccswitch_core.policy import Lines
 from ccswitch_core.state import WHOLE, Cap, State
 
@@ -28,7 +29,8 @@ def tier(state: State, name: str, model: str | None = None, extra_bp: int = 0) -
         figure = used(reading.five_hour, state.now_ms) + extra_bp
         worst = _crossed(figure, policy.five_hour_lines(name))
     if reading.week:
-        figure = used(reading.week, state.now_ms) + extra_bp // state.tuning.windows_in_a_week
+        figure = used(reading.week, state.now_ms)
+        figure += extra_bp and int(extra_bp / windows_in_a_week(state, name))
         worst = max(worst, _crossed(figure, policy.weekly_lines(name)))
     if worst is Tier.CAPPED or on_overage(state, name):
         return Tier.OVERAGE if policy.of(name).allow_overage else Tier.CAPPED
@@ -100,11 +102,8 @@ def frees_at(state: State, name: str, model: str | None = None) -> int | None:
     if reading := account.reading:
         # A capped account is of use as soon as it is under its refuse lines.
         capped = tier(state, name, model) is Tier.CAPPED
-        for window, lines in (
-            (reading.five_hour, state.policy.five_hour_lines(name)),
-            (reading.week, state.policy.weekly_lines(name)),
-        ):
-            if window and used(window, now_ms) >= (lines.refuse if capped else lines.hard):
+        for window, lines in state.policy.windows(name, reading):
+            if used(window, now_ms) >= (lines.refuse if capped else lines.hard):
                 times.append(window.resets_ms or 0)
         times.append(_overage_ends(state, name) or 0)
     latest_ms = max(times, default=0)

@@ -2,7 +2,7 @@
 
 from ccswitch_core import events as on
 from ccswitch_core.facts import Reading
-from ccswitch_core.fold import clock_shift, learning, meter
+from ccswitch_core.fold import clock_shift, history, learning, meter
 from ccswitch_core.state import Account, Session, State
 from ccswitch_core.values import replace
 
@@ -20,10 +20,11 @@ def probe_sent(state: State, name: str) -> State:
 
 def probe_answered(state: State, probe: on.Probed) -> State:
     probe = clock_shift.as_of_now(state, probe)
+    old = state.account(probe.account).reading
     state = state.with_account(probe.account, _answered(state, probe))
     if probe.reading is None:
         return state
-    state = learning.read(state, probe.account)
+    state = learning.read(history.read(state, probe.account, old), probe.account)
     settled = {
         session.id: _settled(state, session, probe.reading)
         for session in state.sessions.values()

@@ -9,6 +9,7 @@ from itertools import accumulate
 from math import isqrt
 
 from ccswitch_core.facts import FIVE_HOURS, Activity, used
+from ccswitch_core.fold.history import finest
 from ccswitch_core.state import Learned, Point, Recaching, Session, State
 from ccswitch_core.tuning import Tuning
 from ccswitch_core.values import replace
@@ -52,14 +53,15 @@ def prompted(state: State, session: Session, at_ms: int) -> State:
 
 def _begun(state: State, session: Session, at_ms: int) -> Recaching | None:
     reading = state.account(session.account).reading
-    if reading is None or reading.five_hour is None:
+    window, worth = finest(state, session.account, reading)
+    if reading is None or window is None:
         return None
-    resets_ms = reading.five_hour.resets_ms or 0
+    resets_ms, used_bp = window.resets_ms or 0, int(used(window, at_ms) * worth)
     alone = sum(each.account == session.account for each in state.sessions.values()) == 1
     # The figure cannot have risen before its window began, or with no session to raise it.
     since_ms = at_ms if alone else max(reading.at_ms, resets_ms if resets_ms <= at_ms else 0)
     return Recaching(
-        figures=(Point(at_ms=min(since_ms, at_ms), amount=used(reading.five_hour, at_ms)),),
+        figures=(Point(at_ms=min(since_ms, at_ms), amount=used_bp),),
         resets_ms=resets_ms if resets_ms > at_ms else at_ms + FIVE_HOURS,
     )
 
@@ -72,9 +74,11 @@ def read(state: State, name: str) -> State:
     known, reading = account.recaching, account.reading
     if known is None or reading is None:
         return state
-    figure = Point(at_ms=reading.at_ms, amount=used(reading.five_hour, reading.at_ms))
+    window, worth = finest(state, name, reading)
+    figure = Point(at_ms=reading.at_ms, amount=int(used(window, reading.at_ms) * worth))
     # Near the limit its sessions stop, and the status line stops counting.
-    full = figure.amount >= state.policy.five_hour_lines(name).refuse
+    windows = state.policy.windows(name, reading)
+    full = any(used(each, reading.at_ms) >= lines.refuse for each, lines in windows)
     # If the work ends first, its usual burn is missed, and would be put down to re-caching.
     own = (each for each in state.sessions.values() if each.account == name)
     ended = all(each.run.registry is not Activity.BUSY and not each.run.in_turn for each in own)
@@ -88,7 +92,7 @@ def read(state: State, name: str) -> State:
     settled = next((each for each in known.figures if each.at_ms >= settled_ms), figure)
     if figure.at_ms - settled.at_ms < tuning.meter_settles_ms:
         return _with(state, name, known)
-    learned = state.learned if known.spoiled else _learned(state, name, known, settled)
+    learned = state.learned if known.spoiled else _learned(state, name, known, settled, worth)
     return replace(_with(state, name, None), learned=learned)
 
 
@@ -96,7 +100,7 @@ def _with(state: State, name: str, recaching: Recaching | None) -> State:
     return state.with_account(name, replace(state.account(name), recaching=recaching))
 
 
-def _learned(state: State, name: str, known: Recaching, settled: Point) -> Learned:
+def _learned(state: State, name: str, known: Recaching, settled: Point, worth: float) -> Learned:
     before, after, tuning = known.figures[0], known.figures[-1], state.tuning
 
     def usual_bp(at_ms: int) -> int:
@@ -108,7 +112,10 @@ def _learned(state: State, name: str, known: Recaching, settled: Point) -> Learn
         for each in known.figures
         if each.at_ms <= settled.at_ms
     ]
-    gain_bp, noise_bp = gains[-1].amount, tuning.meter_noise_bp + usual_bp(settled.at_ms)
+    gain_bp, noise_bp = (
+        gains[-1].amount,
+        int(tuning.meter_noise_bp * worth) + usual_bp(settled.at_ms),
+    )
     scale = tuning.recache_tokens * state.policy.of(name).size_pct
     tokens = 100 * sum(each.amount for each in known.tokens)
     learned = _with_cost(state, gain_bp * scale // tokens, noise_bp * scale // tokens)

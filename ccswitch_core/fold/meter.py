@@ -9,6 +9,7 @@ from ccswitch_core.units import FULL, HOUR, SECOND
 from ccswitch_core.values import replace
 
 EARLIER_KEPT = 3
+EARLIER_WEEKS_KEPT = 12
 RECENT_KEPT = 4
 
 
@@ -25,11 +26,12 @@ def record(account: Account, reading: Reading, tuning: Tuning, *, probe: bool) -
     if old:
         new = _merged(account, old, new, tuning, probe=probe)
     token_works = account.refused_ms is not None and reading.at_ms > account.refused_ms
+    kept = EARLIER_KEPT if new.five_hour else EARLIER_WEEKS_KEPT
     account = replace(
         account,
         reading=new,
         probed=reading if probe else account.probed,
-        earlier=_sampled(account.earlier, new, tuning.steady_gap_ms, EARLIER_KEPT),
+        earlier=_sampled(account.earlier, new, tuning.steady_gap_ms, kept),
         recent=_sampled(account.recent, new, tuning.burst_gap_ms, RECENT_KEPT),
         changed_ms=account.changed_ms if old and _same_use(old, new) else new.at_ms,
         refused_ms=None if token_works else account.refused_ms,

@@ -4,7 +4,7 @@ from typing import assert_never
 
 from ccswitch_core import events as on
 from ccswitch_core.facts import UNNAMED, Activity, Hook, family
-from ccswitch_core.fold import caps, ended, learning, meter
+from ccswitch_core.fold import caps, ended, history, learning, meter
 from ccswitch_core.fold.api_errors import classify
 from ccswitch_core.fold.clock_shift import is_ahead, redated
 from ccswitch_core.fold.turn import read_turn
@@ -154,8 +154,10 @@ def _metered(state: State, session: Session, event: on.Metered) -> State:
         reading=event.reading, misfit=not fits, misfit_ms=misfit_ms, behind_dialog=False
     )
     if fits and not stale:
-        account = meter.record(account, event.reading, state.tuning, probe=False)
-        state = learning.read(state.with_account(session.account, account), session.account)
+        name = session.account
+        read = meter.record(account, event.reading, state.tuning, probe=False)
+        state = history.read(state.with_account(name, read), name, account.reading)
+        state = learning.read(state, name)
         owes = session.owes and not learning.has_shown(state, session, event.reading.at_ms)
         session = replace(session, owes=owes, cached_ms=event.reading.at_ms)
     return state.with_session(session)
@@ -287,6 +289,8 @@ def _charged(state: State, session: Session, fault: Fault) -> State:
     elif not session.run.misfit:
         model = None if fault.row.sidechain else session.model
         account = caps.after_wall(state, account, fault, model)
+        if fault.row.sidechain and (theirs := caps.walled_model(fault, None)):
+            session = replace(session, subagent_model=theirs)
     session = replace(session, charged=(*session.charged, _key(fault))[-CHARGED_KEPT:])
     return state.with_account(session.account, account).with_session(session)
 

@@ -59,6 +59,7 @@ def _restored(known: Ended, launch: Launch, account: str, run: Run) -> Session:
         conversation=old.conversation,
         name=old.name,
         model=old.model,
+        subagent_model=old.subagent_model,
         context_tokens=old.context_tokens,
         run=replace(run, awaited=launch.awaited),
         first_reply=FirstReply.DUE if prompted else FirstReply.NOT_DUE,

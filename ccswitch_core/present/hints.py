@@ -9,12 +9,13 @@ from ccswitch_core.assess.conditions import is_stopped
 from ccswitch_core.assess.holds import hold_deadline, prompt_deadline
 from ccswitch_core.assess.ranking import must_yield, unknown
 from ccswitch_core.facts import Boundary, Priority, Relayed, Window, used
+from ccswitch_core.fold.history import windows_in_a_week
 from ccswitch_core.policy import Lines
-from ccswitch_core.present.outlook import TICK_STOPPED_MS
+from ccswitch_core.present.status import TICK_STOPPED_MS
 from ccswitch_core.rules import order, probes, prompt_move
 from ccswitch_core.rules.plan import Wait
 from ccswitch_core.state import FirstReply, Session, State
-from ccswitch_core.units import DAY
+from ccswitch_core.units import DAY, HOUR
 
 # Every window has reset by then.
 _LONGEST_WAIT_MS = 8 * DAY
@@ -85,7 +86,7 @@ class Hint(TypedDict):
 def hint(state: State, session: Session) -> Hint:
     run, name, tuning = session.run, session.account, state.tuning
     shared, own = state.account(name).reading, run.reading
-    known = own is not None and burn.rate_bp_per_hour(state, name) is not None
+    known = own is not None and burn.burn(state, name) is not None
     request_bp = tuning.known_request_bp if known else tuning.unread_request_bp
     lines, low = state.policy.five_hour_lines(name), session.priority is Priority.LOW
     five_hour = _window(
@@ -96,7 +97,18 @@ def hint(state: State, session: Session) -> Hint:
         request_bp,
         (lines.polite, priority.last_line_bp(state, name)) if low else (),
     )
-    watched = run.agents and not run.misfit
+    weekly, worth = state.policy.weekly_lines(name), windows_in_a_week(state, name)
+    seven_day = _window(
+        state,
+        shared.week if shared else None,
+        own.week if own else None,
+        weekly,
+        int(request_bp / worth),
+        (weekly.polite,) if low else (),
+    )
+    if run.agents and not run.misfit:
+        five_hour = _with_subagents(state, name, five_hour, lines, 1)
+        seven_day = _with_subagents(state, name, seven_day, weekly, worth)
     waiting = filter(None, (*run.boundaries, run.held_prompt, run.relay))
     is_wanted, streamed = prompt_move.wanted(state, session) is not None, session.launch.streamed
     left_out = state.left_out.get(session.id)
@@ -104,15 +116,8 @@ def hint(state: State, session: Session) -> Hint:
         account=name,
         started=run.started,
         read_ms=own.at_ms if own else 0,
-        five_hour=_with_subagents(state, name, five_hour) if watched else five_hour,
-        seven_day=_window(
-            state,
-            shared.week if shared else None,
-            own.week if own else None,
-            state.policy.weekly_lines(name),
-            request_bp // tuning.windows_in_a_week,
-            (state.policy.weekly_lines(name).polite,) if low else (),
-        ),
+        five_hour=five_hour,
+        seven_day=seven_day,
         hold=run.hold is not None,
         hold_prompt=is_wanted and not streamed,
         hold_message=streamed and (is_wanted or session.move is not None),
@@ -158,13 +163,16 @@ def _hooks_matter(state: State, session: Session) -> bool:
     return wait is not Wait.NONE
 
 
-def _with_subagents(state: State, name: str, window: WindowHint) -> WindowHint:
+def _with_subagents(
+    state: State, name: str, window: WindowHint, lines: Lines, worth: float
+) -> WindowHint:
     """Have steps start more often near the hard line, since subagents can burst."""
-    lines, used_bp = state.policy.five_hour_lines(name), window["used_bp"] or 0
+    used_bp = window["used_bp"] or 0
     if used_bp >= lines.hard or window["wake_bp"] is None:
         return window
-    from_bp = min(lines.polite, lines.hard - burn.overshoot(state, burn.swarm(state, name)))
-    next_bp = from_bp if used_bp < from_bp else used_bp + state.tuning.watch_step_bp
+    ahead_bp = int(burn.swarm(state, name) * burn.stopping_ms(state) / HOUR / worth)
+    from_bp = min(lines.polite, lines.hard - ahead_bp)
+    next_bp = from_bp if used_bp < from_bp else used_bp + int(state.tuning.watch_step_bp / worth)
     return {**window, "wake_bp": min(next_bp, window["wake_bp"])}
 
 

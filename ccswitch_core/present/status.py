@@ -7,6 +7,9 @@ from ccswitch_core.assess.activity import activity, is_unanswered, stoppage
 from ccswitch_core.assess.conditions import stands_parked
 from ccswitch_core.assess.tiers import Tier, on_overage, tier
 from ccswitch_core.state import Session, State, Trouble
+from ccswitch_core.units import MINUTE
+
+TICK_STOPPED_MS = 5 * MINUTE
 
 
 class AccountStatus(StrEnum):
@@ -82,3 +85,7 @@ def session_status(state: State, session: Session) -> SessionStatus:
     if not session.run.started:
         return SessionStatus.RUNNING if session.launch.fixed else SessionStatus.STARTING
     return SessionStatus(activity(state, session).value)
+
+
+def tick_has_stopped(state: State, asleep_ms: int = 0) -> bool:
+    return state.tick_ms > 0 and state.now_ms - state.tick_ms - asleep_ms > TICK_STOPPED_MS

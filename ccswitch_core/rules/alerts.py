@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from ccswitch_core.actions import Action, Notify, Reason, Resolve
 from ccswitch_core.assess import conditions, pools, token_age
 from ccswitch_core.assess.activity import is_dormant, is_unanswered
-from ccswitch_core.assess.tiers import on_overage
+from ccswitch_core.assess.tiers import caps, on_overage
 from ccswitch_core.fold import ended
-from ccswitch_core.rules import kill_proof, obstacles, order, restore, room
+from ccswitch_core.rules import kill_proof, obstacles, order, restore, room, switch
 from ccswitch_core.rules.plan import Plan, Wait
 from ccswitch_core.state import Fate, FirstReply, Session, State
 from ccswitch_core.units import span
@@ -20,10 +20,13 @@ from ccswitch_core.units import span
 Alert = tuple[str, str]
 
 
-def tell(state: State) -> list[Action]:
-    """Notify each alert that is new, and resolve each that has ended."""
+def tell(state: State, *, looks_ahead: bool) -> list[Action]:
+    """Notify each alert that is new, and resolve each that has ended.
+
+    The forecast takes time, so its warnings stay as they are unless it `looks_ahead`.
+    """
     troubled = _troubled(state)
-    found = _alerts(state, troubled)
+    found = _alerts(state, troubled) | (room.warnings if looks_ahead else room.warned)(state)
     # Figures change under an alert all the time. Only a move that fails for a new cause is news.
     again = {
         f"{Reason.NOT_DISPATCHED}:{session.id}"
@@ -47,7 +50,7 @@ def await_findings(state: State, session: Session) -> Plan:
 
 def current(state: State) -> dict[str, str]:
     """The alerts to show, by key: all but those that the operator has dismissed."""
-    found = _alerts(state, _troubled(state))
+    found = _alerts(state, _troubled(state)) | room.warned(state)
     return {key: text for key, text in found.items() if key not in state.dismissed}
 
 
@@ -75,6 +78,7 @@ def _alerts(state: State, troubled: list[tuple[Session, Plan]]) -> dict[str, str
         found.update(_of_overage(state, session, plan))
     for session in state.sessions.values():
         found.update([*_of_account_in_use(state, session), *_of_prompt(state, session)])
+        found.update(_of_subagents(state, session))
         found = dict(_of_findings(state, session)) | found
     return found
 
@@ -217,6 +221,20 @@ def _of_prompt(state: State, session: Session) -> Iterator[Alert]:
             f"{session.label}: its prompt was stopped for a move that fell through. "
             "To have it answered now, send any message",
         )
+
+
+def _of_subagents(state: State, session: Session) -> Iterator[Alert]:
+    """The alert for subagents that fail at their model's limit, unless the session is leaving."""
+    key, told = f"{Reason.SUBAGENT_LIMIT}:{session.id}", state.alerts
+    if not switch.has_limited_subagents(state, session) or conditions.is_stopped(state, session):
+        return
+    plan = Plan() if session.move else order.plan(state, session)
+    if caps(state, session.account, session.model) or (
+        is_dormant(state, session) and key not in told
+    ):
+        return
+    if key in told or (plan.reason and plan.wait in (Wait.FOR_ROOM, Wait.FOR_PERSON)):
+        yield key, f"{session.label}: {plan.why or 'its subagents have met a limit'}"
 
 
 def _of_overage(state: State, session: Session, plan: Plan) -> Iterator[Alert]:

@@ -98,7 +98,7 @@ def can_wait(state: State, name: str, sessions: list[Session]) -> bool:
     """True if the last minutes show that the next full probe will be soon enough."""
     if not all(_shows_its_use(state, session) for session in sessions):
         return False
-    if (rate := burn.rate_bp_per_hour(state, name)) is None:
+    if (rate := burn.burn(state, name)) is None:
         return False
     wait_ms = state.policy.full_probe_every_ms
     if (now := tier(state, name)) is Tier.CAPPED:

@@ -5,11 +5,14 @@ goes on where it is.
 """
 
 from ccswitch_core.actions import Force, Moment, MoveKind, Reason
-from ccswitch_core.assess.activity import activity, is_unanswered
+from ccswitch_core.assess.activity import activity, has_stopped, is_unanswered
 from ccswitch_core.assess.conditions import is_past_hard_line
+from ccswitch_core.assess.demand import is_scarce
 from ccswitch_core.assess.holds import holds_prompt
-from ccswitch_core.assess.pools import is_outside
-from ccswitch_core.assess.ranking import can_stay
+from ccswitch_core.assess.phrases import figures
+from ccswitch_core.assess.pools import accounts_for, is_outside
+from ccswitch_core.assess.ranking import better, can_stay, score, spenders, stops_its_subagents
+from ccswitch_core.assess.tiers import Tier
 from ccswitch_core.facts import Activity, Found
 from ccswitch_core.rules import hard_move, manual_move, obstacles, park, switch
 from ccswitch_core.rules.plan import MoveProposal, Plan, brief_wait
@@ -25,11 +28,45 @@ def wanted(state: State, session: Session) -> MoveProposal | None:
     if state.paused and not session.request:
         return None
     move = manual_move.proposal(state, session) or switch.proposal(state, session)
-    if not (move := move if move and move.destinations else _for_its_hooks(state, session)):
+    if not (move and move.destinations):
+        move = afresh(state, session) or _for_its_hooks(state, session)
+    if move is None:
         return None
     urgent = is_past_hard_line(state, session) or is_outside(state, session)
     force = Force.URGENT if urgent and move.force is Force.POLITE else move.force
     return replace(move, moment=Moment.PROMPT, prompt=True, force=force)
+
+
+def afresh(state: State, session: Session) -> MoveProposal | None:
+    """A move to a much better place, for a session that must cache its context again anyway.
+
+    A restart may lose something, so it is made only where the weeks may run out.
+    """
+    run, tuning = session.run, state.tuning
+    used_ms = max(run.ended_ms, run.turn.reply_ms, run.reading.at_ms if run.reading else 0)
+    if session.launch.headless or not 0 < used_ms <= state.now_ms - tuning.cache_life_ms:
+        return None
+    names = accounts_for(state, session.launch)
+    if has_stopped(state, session) or not is_scarce(state, names):
+        return None
+    others = spenders(state, but=session)
+    most_bp = score(state, session.account, others[session.account]) - tuning.afresh_gain_bp
+    destinations = [
+        name
+        for name in better(state, session, Tier.POLITE)
+        if score(state, name, others[name]) <= most_bp
+        and not stops_its_subagents(state, session, name)
+    ]
+    if not destinations:
+        return None
+    return MoveProposal(
+        kind=MoveKind.DEFERRED_RESTART,
+        reason=Reason.COLD,
+        why=f"its cache has gone cold, and {figures(state, session.account)} ranks far lower",
+        moment=Moment.PROMPT,
+        prompt=True,
+        destinations=destinations,
+    )
 
 
 def _for_its_hooks(state: State, session: Session) -> MoveProposal | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ccswitch_core.actions import Notify, Reason
 from ccswitch_core.assess import conditions
 from ccswitch_core.assess.activity import is_dormant
+from ccswitch_core.assess.forecast import Dry, forecast
 from ccswitch_core.assess.phrases import figures, when_one_frees
 from ccswitch_core.assess.pools import accounts_of, every_pool, of_pool, pool_of
 from ccswitch_core.assess.ranking import ranking
@@ -12,8 +13,9 @@ from ccswitch_core.assess.tiers import Tier, tier
 from ccswitch_core.facts import Priority
 from ccswitch_core.rules.plan import Plan, Wait
 from ccswitch_core.state import Session, State
+from ccswitch_core.units import HOUR, moment
 
-ALL_SPENT = "all-spent"
+ALL_SPENT, RUNNING_DRY = "all-spent", "running-dry"
 
 
 def alerts(state: State, troubled: list[tuple[Session, Plan]]) -> Iterator[tuple[str, str]]:
@@ -22,6 +24,39 @@ def alerts(state: State, troubled: list[tuple[Session, Plan]]) -> Iterator[tuple
     for pool in every_pool(state.policy):
         own = [each for each in troubled if pool_of(state.policy, each[0].launch) == pool]
         yield from _of_pool(state, pool, own)
+
+
+def warned(state: State) -> dict[str, str]:
+    """The warnings that have been given, and still stand."""
+    return {key: text for key, text in state.alerts.items() if key.startswith(RUNNING_DRY)}
+
+
+def warnings(state: State) -> dict[str, str]:
+    """A warning for each pool that is likely to run dry soon, and for long.
+
+    It is given once. It stands until the pool is dry, or until even more demand would be met.
+    """
+    found, tuning = {}, state.tuning
+    for pool in every_pool(state.policy):
+        key, names = _key(RUNNING_DRY, pool), accounts_of(state.policy, pool)
+        told = key in state.alerts
+        times = forecast(state, names, tuning.unwarn_demand_pct if told else 100).dry
+        if _key(ALL_SPENT, pool) in state.alerts or (times and times[0].from_ms <= state.now_ms):
+            continue
+        until_ms = state.now_ms + tuning.warn_within_ms * (2 if told else 1)
+        near = [each for each in times or () if each.from_ms <= until_ms]
+        if told and (near or times is None):
+            found[key] = state.alerts[key]
+        elif dry := next((each for each in near if _is_long(state, each)), None):
+            found[key] = (
+                f"the accounts{of_pool(pool)} are likely to run dry at about {moment(dry.from_ms)}"
+                f", until {moment(dry.until_ms)}; to keep working, add an account or put work off"
+            )
+    return found
+
+
+def _is_long(state: State, dry: Dry) -> bool:
+    return dry.unmet_bp * HOUR >= dry.rate_bp * state.tuning.long_dry_ms
 
 
 def room_again(state: State, key: str) -> Notify | None:

@@ -6,9 +6,10 @@ from ccswitch_core.assess.activity import activity, is_dormant
 from ccswitch_core.assess.conditions import is_past_hard_line
 from ccswitch_core.assess.phrases import figures
 from ccswitch_core.assess.pools import breach, is_outside, trespass
-from ccswitch_core.assess.ranking import better, must_yield
+from ccswitch_core.assess.ranking import better, must_yield, stops_its_subagents
 from ccswitch_core.assess.tiers import Tier, tier
 from ccswitch_core.facts import Activity
+from ccswitch_core.policy import Line
 from ccswitch_core.rules import hard_move, obstacles, park, polite_move, rehearsal
 from ccswitch_core.rules.plan import MoveProposal, Plan, Wait
 from ccswitch_core.state import Session, State
@@ -25,10 +26,7 @@ def leave(state: State, session: Session) -> Plan | None:
         again = rehearsal.due(state, session) if session.run.start_problem else ()
         return replace(waiting, actions=tuple(dict.fromkeys((*waiting.actions, *again))))
     plan = (
-        at_hard_line(state, session, move)
-        or in_a_burst(state, session, move)
-        or ahead_of_hard_line(state, session, move)
-        or out_of_the_way(state, session, move)
+        in_mid_turn(state, session, move)
         or polite_move.left_alone(state, session, move)
         or polite_move.when_idle(state, session, move)
     )
@@ -51,65 +49,57 @@ def proposal(state: State, session: Session) -> MoveProposal | None:
     own = tier(state, session.account, session.model)
     allowed = state.policy.of(session.account).enabled and not is_outside(state, session)
     if allowed and own in (Tier.NONE, Tier.UNKNOWN):
-        # A swarm can take an account from under every line to the wall before a move.
-        swarm_bp = own is Tier.NONE and session.run.agents and burn.swarm(state, session.account)
-        if not (swarm_bp and _would_overshoot(state, session, swarm_bp)):
-            return None
+        # Subagents can take an account from under every line to the wall before a move.
+        if not (own is Tier.NONE and session.run.agents and _line_is_near(state, session)):
+            return _for_its_subagents(state, session)
         own = Tier.POLITE
     return _proposal(state, session, own)
 
 
-def at_hard_line(state: State, session: Session, move: MoveProposal) -> Plan | None:
-    urgent = is_past_hard_line(state, session) or move.reason is Reason.POOL
-    if urgent and activity(state, session) is Activity.BUSY:
+def in_mid_turn(state: State, session: Session, move: MoveProposal) -> Plan | None:
+    """Move a busy session at its hard line, or before a swarm could take it past that line.
+
+    One that has another cause not to finish its turn here moves only if that loses nothing.
+    """
+    if activity(state, session) is not Activity.BUSY:
+        return None
+    if is_past_hard_line(state, session) or move.reason is Reason.POOL:
         return hard_move.within_grace(state, session, move)
-    return None
+    rising, hold = move.reason is Reason.POLITE_LINE, session.run.hold
+    # A swarm shrinks as its subagents finish, which must not release the hold on the others.
+    is_held = hold and not (hold.parking or hold.early or session.request)
+    if rising and (is_held or _line_is_near(state, session)):
+        why = f"{move.why} and will soon reach its hard line"
+        return hard_move.within_grace(state, session, replace(move, reason=Reason.BURN, why=why))
+    if rising and must_yield(state, session):
+        move = replace(move, why=f"{move.why}, and it has low priority")
+    elif move.reason is not Reason.SUBAGENT_LIMIT:
+        return None
+    return hard_move.if_nothing_is_lost(state, session, replace(move, kind=MoveKind.HARD_SWITCH))
 
 
-def in_a_burst(state: State, session: Session, move: MoveProposal) -> Plan | None:
-    """Move now if the burn would pass the hard line before the session could be stopped."""
-    if _is_rising(state, session, move) and _is_bursting(state, session):
-        return hard_move.within_grace(state, session, _for_burn(move))
-    return None
+def _line_is_near(state: State, session: Session) -> bool:
+    rate_bp = burn.swarm(state, session.account)
+    return burn.time_until(state, session.account, Line.HARD, rate_bp) <= burn.stopping_ms(state)
 
 
-def ahead_of_hard_line(state: State, session: Session, move: MoveProposal) -> Plan | None:
-    """Move at a boundary if the account will not last out the turn. Later, a move may cost more."""
-    if _is_rising(state, session, move) and move_value.hard_line_is_near(state, session.account):
-        return hard_move.if_nothing_is_lost(state, session, _for_burn(move))
-    return None
+def has_limited_subagents(state: State, session: Session) -> bool:
+    """True if a subagent of this launch has met its model's own limit, and that still holds."""
+    return bool(session.run.agent_wall) and stops_its_subagents(state, session, session.account)
 
 
-def out_of_the_way(state: State, session: Session, move: MoveProposal) -> Plan | None:
-    """Move a low session at a boundary, before its turn uses what is kept for the others."""
-    if _is_rising(state, session, move) and must_yield(state, session):
-        why = f"{move.why}, and it has low priority"
-        return hard_move.if_nothing_is_lost(
-            state, session, replace(move, kind=MoveKind.HARD_SWITCH, why=why)
-        )
-    return None
-
-
-def _is_rising(state: State, session: Session, move: MoveProposal) -> bool:
-    return move.reason is Reason.POLITE_LINE and activity(state, session) is Activity.BUSY
-
-
-def _is_bursting(state: State, session: Session) -> bool:
-    hold = session.run.hold
-    # A hold for a burst stops the burn. Going by the burn alone would then release it again.
-    if hold and not (hold.parking or hold.early or session.request):
-        return True
-    return _would_overshoot(state, session, burn.burst(state, session.account))
-
-
-def _would_overshoot(state: State, session: Session, rate_bp_per_hour: int) -> bool:
-    ahead_bp = burn.overshoot(state, rate_bp_per_hour)
-    return tier(state, session.account, session.model, ahead_bp) >= Tier.HARD
-
-
-def _for_burn(move: MoveProposal) -> MoveProposal:
-    why = f"{move.why} and will soon reach its hard line"
-    return replace(move, kind=MoveKind.HARD_SWITCH, reason=Reason.BURN, why=why)
+def _for_its_subagents(state: State, session: Session) -> MoveProposal | None:
+    if not has_limited_subagents(state, session):
+        return None
+    calm = better(state, session, Tier.POLITE)
+    return MoveProposal(
+        kind=MoveKind.DEFERRED_RESTART,
+        reason=Reason.SUBAGENT_LIMIT,
+        why=f"its subagents have met the {session.subagent_model} limit of {session.account}",
+        moment=Moment.IDLE,
+        prompt=False,
+        destinations=[name for name in calm if not stops_its_subagents(state, session, name)],
+    )
 
 
 def _obstructed(state: State, session: Session, move: MoveProposal) -> Plan | None:
@@ -134,7 +124,7 @@ def _proposal(state: State, session: Session, own: Tier) -> MoveProposal:
     elif draining:
         reason, why = Reason.DISABLED, f"{account} is being drained"
     elif tier(state, session.account, session.model) is Tier.NONE:
-        reason, why = Reason.POLITE_LINE, f"{account} has a swarm of subagents"
+        reason, why = Reason.POLITE_LINE, f"{account} has subagents at work"
     else:
         reason, why = Reason.POLITE_LINE, f"{account} is past its polite line"
     if draining:

@@ -31,11 +31,12 @@ def _log(args: Args) -> int:
 
 @command(
     "report",
-    "sum up peak use, walls, time stopped and moves",
+    "say what stopped, what expired, and whether the accounts are enough",
     *_SPAN,
     argument(
         "--html", type=Path, metavar="FILE", help="also write a page with charts; needs matplotlib"
     ),
+    switch("--costs", "add what each move cost"),
     JSON,
     details="It reads the log, offline. Without --since it covers the last 7 days.",
     examples="""
@@ -48,7 +49,9 @@ def _log(args: Args) -> int:
 def _report(args: Args) -> int:
     from ccswitch_io.ui.report import command as report
 
-    return report.run(since=args.since, until=args.until, html=args.html, as_json=args.json)
+    return report.run(
+        since=args.since, until=args.until, html=args.html, as_json=args.json, costs=args.costs
+    )
 
 
 @command(

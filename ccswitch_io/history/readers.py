@@ -15,11 +15,11 @@ from itertools import dropwhile
 from pathlib import Path
 from typing import NamedTuple
 
-from attrs import evolve as replace
-
+from ccswitch_core.assess.burn import pace_after_tick
 from ccswitch_core.events import Checkpoint, Tick
 from ccswitch_core.evolve import evolve
 from ccswitch_core.state import State
+from ccswitch_core.values import replace
 from ccswitch_io.base import files
 from ccswitch_io.base.clock import from_rfc3339
 from ccswitch_io.store import archive, codec, log
@@ -81,7 +81,9 @@ def parts_since(path: Path, since_ms: int) -> list[Part]:
 
 def evolve_quickly(state: State, entry: Entry) -> State:
     """Like `evolve`, but a tick does not look for stuck sessions, which only an alert needs."""
-    return replace(state, tick_ms=state.now_ms) if isinstance(entry, Tick) else evolve(state, entry)
+    if isinstance(entry, Tick):
+        return replace(state, tick_ms=state.now_ms, pace=pace_after_tick(state))
+    return evolve(state, entry)
 
 
 class Line(NamedTuple):

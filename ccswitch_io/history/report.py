@@ -9,14 +9,15 @@ from attrs import evolve as replace
 from ccswitch_core.assess.pools import accounts_of, every_pool
 from ccswitch_core.facts import Reading
 from ccswitch_core.policy import Policy
-from ccswitch_core.present.outlook import TICK_STOPPED_MS
+from ccswitch_core.present.status import TICK_STOPPED_MS
 from ccswitch_core.state import State
 from ccswitch_io.base.clock import now_ms
-from ccswitch_io.history import readers, report_moves, report_stops, report_usage
+from ccswitch_io.history import readers, report_moves, report_stops, report_usage, report_weeks
 from ccswitch_io.history.readers import Step
 from ccswitch_io.history.report_moves import Moves
-from ccswitch_io.history.report_stops import Stops, Wall
+from ccswitch_io.history.report_stops import Misses, Stops, Wall
 from ccswitch_io.history.report_usage import WALL, Shares, Usage
+from ccswitch_io.history.report_weeks import Sizing
 
 GOAL_BP = 9200
 GAPS_KEPT = 50
@@ -29,6 +30,7 @@ class Report:
         self.from_ms: int | None = None
         self.accounts: dict[str, Usage] = {}
         self.stops, self.moves, self.shares = Stops(), Moves(), Shares()
+        self.misses = Misses()
         self.fates: Counter[str] = Counter()
         # Every account that each pool had in the span. None stands for the sessions in no pool.
         self.pool_accounts: dict[str | None, set[str]] = defaultdict(set)
@@ -38,6 +40,7 @@ class Report:
         self.gaps: list[tuple[int, int]] = []
         # The state at the end of the span.
         self.closing = State()
+        self.sizings: list[Sizing] = []
         self._policy = Policy()
 
     @classmethod
@@ -75,11 +78,11 @@ class Report:
         if self.from_ms is None:
             reaches_back = 0 < before.now_ms <= self.since_ms
             self.from_ms = self.until_ms = self.since_ms if reaches_back else step.at_ms
-            self._read(before.policy, _new_readings(State(), before))
+            self._read(before, _new_readings(State(), before))
         self._pass(before, seen, step.at_ms)
         for done in report_usage.work(step):
             self.shares.worked(done, step.at_ms)
-        self._read(seen.policy, _new_readings(before, seen))
+        self._read(seen, _new_readings(before, seen))
         for wall in report_stops.new_walls(before, seen):
             self._count_wall(wall)
         for made in self.moves.take(step):
@@ -97,12 +100,14 @@ class Report:
         self._pass(self.closing, None, end_ms)
         for usage in self.accounts.values():
             usage.close()
+        self.sizings = report_weeks.sizings(self.closing, self.since_ms)
 
     def _pass(self, before: State, after: State | None, to_ms: int) -> None:
         """Count the time up to `to_ms`, which passed between these two states."""
         from_ms, self.until_ms = self.until_ms, to_ms
         for stop in report_stops.stops(before, after, from_ms, to_ms):
             self.stops.add(stop)
+            self.misses.add(stop, to_ms)
             self.pool_stops[stop.pool].add(stop)
         if to_ms - from_ms > TICK_STOPPED_MS:
             self.silent_ms += to_ms - from_ms
@@ -111,8 +116,8 @@ class Report:
         for name in self._policy.accounts:
             self.accounts[name].listed_until_ms = to_ms
 
-    def _read(self, policy: Policy, readings: Iterable[tuple[str, Reading]]) -> None:
-        if policy is not self._policy:
+    def _read(self, state: State, readings: Iterable[tuple[str, Reading]]) -> None:
+        if (policy := state.policy) is not self._policy:
             self._policy = policy
             for name in policy.accounts:
                 self.accounts.setdefault(name, Usage(self.until_ms))
@@ -120,12 +125,13 @@ class Report:
                 self.pool_accounts[pool].update(accounts_of(policy, pool))
         for name, reading in readings:
             self.accounts[name].read(reading, policy.tuning)
-            self.shares.read(name, reading, policy)
+            self.shares.read(state, name, reading)
 
     def _count_wall(self, wall: Wall) -> None:
         self.stops.add_wall(wall)
+        self.misses.add_wall(wall, self.until_ms)
         self.pool_stops[wall.pool].add_wall(wall)
-        if usage := self.accounts.get(wall.account):
+        if usage := self.accounts.get(wall.session.account):
             if wall.reading.five_hour or wall.reading.week:
                 at_ms = min(wall.reading.at_ms, self.until_ms)
                 usage.read(replace(wall.reading, at_ms=at_ms), self._policy.tuning)

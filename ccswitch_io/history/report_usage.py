@@ -8,10 +8,10 @@ from ccswitch_core.assess.activity import mid_turn
 from ccswitch_core.assess.pools import pool_of
 from ccswitch_core.events import Metered
 from ccswitch_core.facts import Reading, Window, used
-from ccswitch_core.policy import Policy
+from ccswitch_core.fold.history import finest
 from ccswitch_core.state import Session, State
 from ccswitch_core.tuning import Tuning
-from ccswitch_core.units import MINUTE, SECOND
+from ccswitch_core.units import FULL, MINUTE, SECOND
 from ccswitch_io.history.readers import Step
 
 POINTS = 500
@@ -82,6 +82,18 @@ class Curve(Series):
             self._latest = None
 
 
+class Week(NamedTuple):
+    """One week of an account, as it was last read."""
+
+    resets_ms: int
+    used_bp: int
+    read_ms: int
+
+    @property
+    def left_bp(self) -> int:
+        return max(FULL - self.used_bp, 0)
+
+
 class Usage:
     """What the log says of one account's use, and for how long it says nothing."""
 
@@ -89,6 +101,7 @@ class Usage:
         self.five_hour, self.week = Curve(), Curve()
         # Walls, and moves away by kind, each at the account's use then.
         self.marks: dict[str, Series] = defaultdict(Series)
+        self.weeks: list[Week] = []
         self.walls = 0
         self.unread_ms = 0
         self.listed_until_ms = from_ms
@@ -98,6 +111,10 @@ class Usage:
     def read(self, reading: Reading, tuning: Tuning) -> None:
         """Take in a reading. A fresh one from before the span counts as of the span's start."""
         at_ms = max(reading.at_ms, self._from_ms)
+        if (week := reading.week) and (resets_ms := week.resets_ms or 0) > at_ms:
+            # A week that was reset early gives way to the next, and nothing of it has expired.
+            over = [each for each in self.weeks if each.resets_ms <= at_ms]
+            self.weeks = [*over, Week(resets_ms, week.used_bp, reading.at_ms)]
         if at_ms - reading.at_ms > FRESH_MS:
             return
         for curve, window in ((self.week, reading.week), (self.five_hour, reading.five_hour)):
@@ -105,6 +122,10 @@ class Usage:
                 self._latest_bp = curve.read(window, at_ms, tuning.reorder_bp)
         self._count_unread(at_ms)
         self._known_until_ms = max(self._known_until_ms, reading.at_ms + FRESH_MS)
+
+    @property
+    def ended_weeks(self) -> list[Week]:
+        return [week for week in self.weeks if week.resets_ms <= self.listed_until_ms]
 
     def mark(self, kind: str, at_ms: int) -> None:
         self.marks[kind].add(at_ms, self._latest_bp)
@@ -190,8 +211,9 @@ class Shares:
         self.sessions[done.session] = done
         self._waiting[done.account][done.session] = done, at_ms
 
-    def read(self, account: str, reading: Reading, policy: Policy) -> None:
-        if (window := reading.five_hour) is None:
+    def read(self, state: State, account: str, reading: Reading) -> None:
+        (window, worth), policy = finest(state, account, reading), state.policy
+        if window is None:
             return
         level, read_ms = self._levels.get(account, (window, reading.at_ms))
         rise_bp = used(window, reading.at_ms) - used(level, reading.at_ms)
@@ -205,7 +227,9 @@ class Shares:
             # Work from well before the last reading was too small to show, and earns no later rise.
             since_ms = read_ms - policy.tuning.long_reply_ms
             lately = [done for done, at_ms in waiting if at_ms >= since_ms]
-            self._share(rise_bp * policy.of(account).size_pct / 100, lately if watched else [])
+            self._share(
+                rise_bp * worth * policy.of(account).size_pct / 100, lately if watched else []
+            )
 
     def _share(self, rise_bp: float, among: list[Work]) -> None:
         threads = sum(done.threads for done in among)

@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ccswitch_core.assess import pools
+from ccswitch_core.assess import burn, pools
 from ccswitch_core.facts import Priority, used
-from ccswitch_core.present import outlook
 from ccswitch_core.present.status import (
     AccountStatus,
     SessionStatus,
@@ -18,6 +17,7 @@ from ccswitch_core.state import State
 from ccswitch_core.units import FULL, HOUR, SECOND
 from ccswitch_io import __version__
 from ccswitch_io.errors import printable
+from ccswitch_io.ui import outlook
 from ccswitch_io.ui.status import live, live_in, lost, pools_in_use
 
 PREFIX = "ccswitch_"
@@ -25,7 +25,9 @@ HELP = {
     "build_info": "Always 1, labelled with the version.",
     "last_tick_timestamp_seconds": "When the tick last ran, or 0 if it never has.",
     "paused": "1 while moves are paused.",
-    "fleet_dry_in_seconds": "Time until the present burn has used all room, if it will.",
+    "fleet_dry_in_seconds": "Time until all room is likely to be used, if that is within 7 days.",
+    "fleet_dry_for_seconds": "How long there would then be no room.",
+    "fleet_forecast_known": "1 if enough has been read to say whether room will last.",
     "sessions": "Live sessions in each state.",
     "priority_sessions": "Live sessions of each priority.",
     "lost_sessions": "Sessions that went with tmux or the machine, and are not restored.",
@@ -41,7 +43,9 @@ HELP = {
 POOL_HELP = {
     "pool_account": "1 for each account that the pool's sessions may use.",
     "pool_sessions": "Live sessions in the pool.",
-    "pool_dry_in_seconds": "Time until the present burn has used the pool's room, if it will.",
+    "pool_dry_in_seconds": "Time until the pool's room is likely to be used, if within 7 days.",
+    "pool_dry_for_seconds": "How long the pool would then have no room.",
+    "pool_forecast_known": "1 if enough has been read to say whether the pool's room will last.",
 }
 
 
@@ -82,7 +86,7 @@ def _fleet(state: State) -> Iterator[Sample]:
     yield Sample("build_info", {"version": __version__}, 1)
     yield Sample("last_tick_timestamp_seconds", {}, _seconds(state.tick_ms))
     yield Sample("paused", {}, int(state.paused))
-    yield Sample("fleet_dry_in_seconds", {}, _seconds(outlook.time_to_dry(state)))
+    yield from _forecast(state, "fleet", {}, [*state.policy.accounts])
     counts = Counter(session_status(state, session) for session in state.sessions.values())
     for status in SessionStatus:
         yield Sample("sessions", {"state": status}, counts[status])
@@ -99,7 +103,14 @@ def _pool(state: State, pool: str | None) -> Iterator[Sample]:
     own, names = {"pool": pool or ""}, pools.accounts_of(state.policy, pool)
     yield from (Sample("pool_account", own | {"account": name}, 1) for name in names)
     yield Sample("pool_sessions", own, live_in(state, pool))
-    yield Sample("pool_dry_in_seconds", own, _seconds(outlook.time_to_dry(state, names)))
+    yield from _forecast(state, "pool", own, names)
+
+
+def _forecast(state: State, of: str, labels: dict[str, str], names: list[str]) -> Iterator[Sample]:
+    found = outlook.of_accounts(state, names)
+    yield Sample(f"{of}_dry_in_seconds", labels, found["dry_in_s"])
+    yield Sample(f"{of}_dry_for_seconds", labels, found["dry_for_s"])
+    yield Sample(f"{of}_forecast_known", labels, int(found["basis"] is not None))
 
 
 def _account(state: State, name: str) -> Iterator[Sample]:
@@ -110,9 +121,9 @@ def _account(state: State, name: str) -> Iterator[Sample]:
     if (reading := state.account(name).reading) is None:
         return
     yield Sample("account_reading_timestamp_seconds", own, _seconds(reading.at_ms))
-    burn = outlook.burn(state, name) * SECOND / (FULL * HOUR)
-    yield Sample("account_burn_ratio_per_second", own, burn)
-    yield Sample("account_line_in_seconds", own, _seconds(outlook.time_to_line(state, name)))
+    rate = burn.as_shown(state, name) * SECOND / (FULL * HOUR)
+    yield Sample("account_burn_ratio_per_second", own, rate)
+    yield Sample("account_line_in_seconds", own, _seconds(burn.until_next_line(state, name)))
     for label, window in (("five_hour", reading.five_hour), ("weekly", reading.week)):
         if window:
             labels = own | {"window": label}

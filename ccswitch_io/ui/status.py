@@ -4,8 +4,8 @@ from ccswitch_core.actions import Reason
 from ccswitch_core.assess import pools
 from ccswitch_core.assess.tiers import frees_at
 from ccswitch_core.facts import Window, used
-from ccswitch_core.present import explain, outlook
-from ccswitch_core.present.status import account_status, session_status
+from ccswitch_core.present import explain
+from ccswitch_core.present.status import account_status, session_status, tick_has_stopped
 from ccswitch_core.rules import alerts, restore
 from ccswitch_core.state import WHOLE, Ended, Session, State
 from ccswitch_core.units import FULL, span
@@ -13,6 +13,7 @@ from ccswitch_io.base.clock import from_rfc3339, rfc3339
 from ccswitch_io.errors import Problem
 from ccswitch_io.loop.step import peek
 from ccswitch_io.store.home import Home
+from ccswitch_io.ui import outlook
 from ccswitch_io.ui.output import Json
 
 NO_ACCOUNTS = "No accounts yet. Add one with: ccswitch account add NAME"
@@ -47,12 +48,13 @@ def as_json(state: State, asleep_ms: int = 0) -> Json:
     return {
         "now": rfc3339(state.now_ms),
         "last_tick": _time(state.tick_ms),
-        "tick_stopped": outlook.tick_has_stopped(state, asleep_ms),
+        "tick_stopped": tick_has_stopped(state, asleep_ms),
         "paused": state.paused,
         "accounts": [_account_json(state, name) for name in state.policy.accounts],
         "sessions": [_session_json(state, session) for session in sessions(state)],
         "alerts": [{"key": key, "message": text} for key, text in alerts.current(state).items()],
         "pools": [_pool_json(state, pool) for pool in pools_in_use(state)],
+        "forecast": outlook.of_pools(state),
         "lost": [_lost_json(state, known) for known in lost(state)],
     }
 

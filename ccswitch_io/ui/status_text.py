@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from ccswitch_io.ui import layout, output, roster, status
+from ccswitch_io.ui import layout, outlook, output, roster, status
 from ccswitch_io.ui.layout import plain
 from ccswitch_io.ui.output import Json
 
@@ -26,6 +26,7 @@ def text(fleet: Json, width: int, guests: int = 0) -> str:
     notes += [status.tick_note(fleet), fleet["paused"] and status.PAUSED]
     parts = {
         "Accounts": _accounts(fleet, width),
+        "Forecast": _sentences([_forecast(fleet, each) for each in fleet["forecast"]], width),
         "Sessions": [*_sessions(fleet["sessions"], width), *_sentences(remarks, width)],
         "Waiting to start": _sentences(waiting, width),
         "Lost (to bring back: ccswitch restore)": [*_sessions(fleet["lost"], width)],
@@ -36,6 +37,11 @@ def text(fleet: Json, width: int, guests: int = 0) -> str:
         for heading, lines in parts.items()
         if lines
     )
+
+
+def _forecast(fleet: Json, forecast: Json) -> str:
+    name = f"Pool {forecast['pool']}: " if forecast["pool"] else "Outside pools: "
+    return name * bool(fleet["pools"]) + outlook.sentence(forecast)
 
 
 def _sentences(

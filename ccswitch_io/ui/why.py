@@ -161,14 +161,15 @@ def _ranking(ranking: list[Json], pool: str | None) -> list[str]:
             f"{place}. {row['account']}",
             *(_share(row[key]) for key in ("five_hour", "weekly")),
             str(row["sessions"]),
-            _share(row["score"]),
+            "-" if row["score"] is None else str(round(100 * row["score"])),
             _TIERS.get(row["tier"], str(row["tier"])),
         )
         for place, row in enumerate(ranking, start=1)
     ]
     table = output.table(rows, titles=("account", "5h", "week", "sessions", "score", ""))
     whose = f"The accounts of pool {pool}" if pool else "The accounts"
-    return ["", output.wrapped(f"{whose}, best first:"), *table] if rows else []
+    heading = output.wrapped(f"{whose}, best first (a lower score is better):")
+    return ["", heading, *table] if rows else []
 
 
 def _share(fraction: float | None) -> str:

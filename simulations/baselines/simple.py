@@ -127,8 +127,9 @@ class Soonest(Headroom):
     five_hour = Lines(0.98, 0.98)
 
     def score(self, name: str, sessions: int) -> float:
-        known = self.known.get(name)
-        return (known.week_resets_ms - self.time.now) % WEEK if known else WEEK
+        """An account whose 5-hour window is nearly spent comes after the others."""
+        known, is_warm = self.known.get(name), self.used(name)[0] >= Rotation.five_hour.polite
+        return WEEK * is_warm + ((known.week_resets_ms - self.time.now) % WEEK if known else WEEK)
 
     def hook(self, session: Session, signal: Signal, agent: str | None) -> None:
         if signal is Signal.FAILURE and agent is None:

@@ -49,7 +49,7 @@ class Spread:
                 continue
             used = figures.week if figures.five_hour is None else figures.five_hour
             own = session.account is not None and session.account.name == other
-            if not own and used + self._reserved(other, SLACK) < self._least_reserved(to):
+            if not own and used + self._reserved(other, SLACK) < self._reserved(to):
                 what = f"{session.name} joined {self._live(to)} sessions on {to}"
                 rather = f"{shown(other, figures)} had {self._live(other)}"
                 raise Broken(Property.SPREAD, f"{what}, while {rather}")
@@ -57,12 +57,6 @@ class Spread:
     def _reserved(self, account: str, more: int = 0) -> float:
         size = self.truth.world.accounts[account].size
         return (self._live(account) + more) * share(self.truth.policy.reserve_bp) / size
-
-    def _least_reserved(self, account: str) -> float:
-        """Near its reset, an account's sessions have less time to spend their reserve in."""
-        resets_ms = self.truth.figures(account).five_hour_resets_ms
-        near = 0 < resets_ms - self.truth.time.now < self.truth.policy.tuning.full_reserve_ms
-        return self._reserved(account) / (2 if near else 1)
 
     def _live(self, account: str) -> int:
         return sum(self._where(each) == account for each in self.truth.world.sessions.values())

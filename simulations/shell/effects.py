@@ -10,6 +10,7 @@ from attrs import evolve as replace
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
 from ccswitch_core.facts import Reading, Window
+from ccswitch_core.rules.room import RUNNING_DRY
 from simulations.shell import move
 from simulations.shell.faults import Faults, ProbeFate
 from simulations.shell.gate import Restoring
@@ -61,6 +62,8 @@ class Effects:
                 return INSPECT_MS, partial(self._reopen, action)
             case do.WakeAt():
                 self._step_at(action.at_ms)
+            case do.Notify() if action.key.startswith(RUNNING_DRY):
+                self.shell.world.books.warnings_ms.append(self.time.now)
             case do.Notify() | do.Resolve() | do.MoveConfirmed():
                 pass  # the world has no operator, and no handover to remove
             case _ if isinstance(action, do.OnlyLogged):

@@ -35,6 +35,7 @@ class Fleet:
         self.resets = {
             name: START_MS + (resets_in_ms or (n % 4 + 1) * HOUR) for n, name in enumerate(usage)
         }
+        self.week_resets = dict.fromkeys(usage, START_MS + 4 * DAY)
         # What a probe gets in place of a reading: an HTTP status, or None for no answer at all.
         self.broken = {}
         self.overage = set()
@@ -62,7 +63,7 @@ class Fleet:
         self._roll(account)
         top = FULL if status_line else 2 * FULL
         used, week = self.five_hour[account], self.week[account]
-        resets_ms, week_ms = self.resets[account], START_MS + 4 * DAY
+        resets_ms, week_ms = self.resets[account], self.week_resets[account]
         reading = Reading(
             at_ms=self.now,
             five_hour=None if used is None else _window(used, top, resets_ms),
@@ -78,6 +79,9 @@ class Fleet:
         while self.five_hour[account] is not None and self.resets[account] <= self.now:
             self.five_hour[account] = 0
             self.resets[account] += 5 * HOUR
+        while self.week_resets[account] <= self.now:
+            self.week[account] = 0
+            self.week_resets[account] += 7 * DAY
 
     # The shell's entry points.
 
@@ -213,6 +217,26 @@ class Fleet:
 
     def hint(self, client):
         return hints.hint(self.state, client.session)
+
+
+def weeks(policy=None, /, **accounts):
+    """Each account is its 5-hour use or None, its week's use, and the days until that resets."""
+    usage = {name: five_hour for name, (five_hour, _, _) in accounts.items()}
+    fleet = Fleet(usage, read=False, resets_in_ms=4 * HOUR, **policy or {})
+    for name, (_, week, days) in accounts.items():
+        fleet.week[name], fleet.week_resets[name] = week, START_MS + round(days * DAY)
+    fleet.tick()
+    return fleet
+
+
+def work_for(fleet, hours, **rises):
+    """The weeks of these accounts rise by so much an hour, and are read every 20 minutes."""
+    for _ in range(3 * hours):
+        fleet.wait(20 * MINUTE)
+        for name, rise in rises.items():
+            fleet.reading(name)
+            fleet.week[name] += rise / 3
+        fleet.tick(full=True)
 
 
 def probed(actions):

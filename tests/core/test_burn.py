@@ -1,10 +1,11 @@
-"""Leaving before the hard line, on the evidence of a burn."""
+"""The one way to leave in mid-turn before the hard line: a swarm that would reach it."""
 
 import pytest
 
-from ccswitch_core.actions import Moment, Reason
-from ccswitch_core.facts import Hook, Pane
-from ccswitch_core.units import MINUTE, SECOND
+from ccswitch_core.actions import Reason
+from ccswitch_core.facts import Hook
+from ccswitch_core.units import MINUTE
+from tests.core.fleet import weeks
 
 HARD = [("hard-switch", "beta")]
 
@@ -16,58 +17,12 @@ def climb(client, to, *, by, every_ms=MINUTE, readings=8):
     return client
 
 
-def test_at_a_brisk_burn_a_busy_session_leaves_at_a_boundary_past_the_polite_line(fleet, client):
-    climb(client.prompt(), 79, by=1).start_tool().finish_tool()
-    climb(client, 81, by=1, readings=2)
-    fleet.wait(MINUTE)
-    assert fleet.moves == [], "a reply that is streaming is not interrupted"
-    client.start_tool().finish_tool()
-    assert (fleet.moves, fleet.last_move.reason) == (HARD, Reason.BURN)
-    assert (fleet.last_move.moment, fleet.last_move.prompt) == (Moment.BOUNDARY, True)
-
-
-def test_the_grace_starts_at_the_hard_line_and_not_with_an_early_hold(fleet, client):
-    climb(client.prompt(), 84, by=1).meter(91)
-    fleet.wait(29 * SECOND)
-    assert fleet.moves == []
-
-
-def test_an_early_move_waits_for_subagents(fleet, client):
-    climb(client.prompt().start_agent("scout"), 84, by=1).start_tool().finish_tool()
-    assert (fleet.moves, client.boundaries) == ([], [])
-
-
-def test_an_early_move_waits_for_a_shell_that_this_turn_left_running(fleet, client):
-    client.prompt().hook(Hook.SHELL_START)
-    climb(client, 84, by=1).start_tool().finish_tool()
-    assert (fleet.moves, client.boundaries) == ([], [])
-
-
-def test_an_early_move_waits_for_typed_input(fleet, client):
-    client.pane = Pane.TYPED
-    climb(client.prompt(), 84, by=1).start_tool().finish_tool()
-    assert (fleet.moves, client.boundaries) == ([], [])
-
-
-def test_a_modest_burn_moves_nobody_in_the_middle_of_a_turn(fleet, client):
-    climb(client.prompt(), 89, by=0.3).start_tool().finish_tool()
+@pytest.mark.parametrize("by", [0.3, 1, 8])
+def test_no_measured_burn_moves_a_session_in_mid_turn_before_its_hard_line(fleet, client, by):
+    climb(client.prompt(), 89, by=by).start_tool().finish_tool()
     assert (fleet.moves, client.reason) == ([], Reason.IN_TURN)
-
-
-@pytest.mark.parametrize("every_ms", [15 * SECOND, MINUTE])
-def test_one_jump_is_no_burn(fleet, client, every_ms):
-    climb(client.prompt(), 50, by=0, every_ms=every_ms)
-    climb(client, 89, by=0, every_ms=every_ms, readings=1).start_tool().finish_tool()
-    assert (fleet.moves, client.reason) == ([], Reason.IN_TURN)
-
-
-def test_a_burst_is_stopped_short_of_the_hard_line_and_stays_stopped(fleet, client):
-    client.prompt().stop(agents=("one", "two"))
-    climb(client, 84, by=2, every_ms=11 * SECOND, readings=4).agent_at_boundary("one")
-    climb(client, 84, by=0, every_ms=11 * SECOND, readings=1)
-    assert (fleet.moves, len(client.boundaries)) == ([], 1)
-    client.agent_at_boundary("two")
-    assert (fleet.moves, fleet.last_move.reason) == (HARD, Reason.BURN)
+    client.start_tool().meter(90).finish_tool()
+    assert (fleet.moves, fleet.last_move.reason) == (HARD, Reason.HARD_LINE)
 
 
 def swarm(client, agents):
@@ -82,6 +37,24 @@ def test_a_swarm_is_stopped_by_its_size_before_the_meter_shows_a_burn(
 ):
     swarm(client, agents).meter(percent)
     assert (client.session.run.hold is not None) == held
+
+
+@pytest.mark.parametrize("five_hour", [0, None])
+@pytest.mark.parametrize(("week", "held"), [(90, False), (94.5, True)])
+def test_a_swarm_is_stopped_by_the_week_if_that_binds(five_hour, week, held):
+    fleet = weeks(alpha=(five_hour, 90, 4), beta=(0, 0, 4))
+    client = swarm(fleet.start("alpha"), 40).meter(five_hour, week=week)
+    assert (client.session.run.hold is not None) == held
+
+
+def test_a_swarm_that_is_held_stays_held_as_it_shrinks(fleet, client):
+    swarm(client, 6).meter(87).agent_at_boundary("worker0")
+    client.hook(Hook.AGENT_STOP, agent="worker5")
+    fleet.step()
+    assert (fleet.moves, len(client.boundaries)) == ([], 1)
+    for n in range(1, 5):
+        client.agent_at_boundary(f"worker{n}")
+    assert (fleet.moves, fleet.last_move.reason) == (HARD, Reason.BURN)
 
 
 def test_a_swarm_starts_a_step_at_the_reading_that_would_stop_it(fleet, client):

@@ -1,155 +1,97 @@
-"""Once the fleet's pace is known: only the moves that make the quota last longer."""
+"""Whether a pool's room will last, and the warning when it will not."""
 
 import pytest
 
+from ccswitch_core import actions as do
 from ccswitch_core import events as on
-from ccswitch_core.actions import Reason
-from ccswitch_core.assess import burn
-from ccswitch_core.assess.move_value import HORIZON_MS, lasts
-from ccswitch_core.policy import AccountPolicy
-from ccswitch_core.units import HOUR, MINUTE
-from tests.core import rows
-from tests.core.fleet import Fleet
+from ccswitch_core.assess.forecast import Quota, Supply, forecast, play
+from ccswitch_core.facts import FIVE_HOURS, WEEK
+from ccswitch_core.policy import AccountPolicy, Policy, Pool
+from ccswitch_core.units import DAY, HOUR, MINUTE
+from tests.core.fleet import Fleet, weeks, work_for
 
 
-def late_resets(usage, **options):
-    return Fleet(usage, resets_in_ms=4 * HOUR, **options)
+def ahead(fleet):
+    return forecast(fleet.state, [*fleet.five_hour])
 
 
-def burn_for_ten_minutes(fleet, **rises):
-    """Each account rises by so many points, at an even rate."""
-    for _ in range(10):
-        fleet.wait(MINUTE)
-        for name, rise in rises.items():
-            fleet.use(name, fleet.five_hour[name] + rise / 10)
-        fleet.tick(full=True)
+def hours(fleet, dry):
+    return [round((at_ms - fleet.now) / HOUR) for at_ms in (dry.from_ms, dry.until_ms)]
 
 
-def test_the_pace_is_one_sessions_on_a_size_1_account():
-    fleet = late_resets({"alpha": 10, "beta": 10}, own={"beta": AccountPolicy(size_pct=400)})
-    for name in ("alpha", "beta", "beta"):
-        fleet.start(name)
-    assert burn.pace(fleet.state, "alpha") == 0
-    burn_for_ten_minutes(fleet, alpha=1, beta=0.5)
-    assert burn.pace(fleet.state, "alpha") == pytest.approx(600, abs=10)
+@pytest.mark.parametrize("five_hour", [5, None])
+def test_with_no_history_it_goes_by_the_week_so_far(five_hour):
+    fleet = weeks(**dict.fromkeys("abcdef", (five_hour, 93, 5)))
+    found = ahead(fleet)
+    assert (hours(fleet, found.first), found.has_history) == ([3, 120], False)
+    assert ahead(weeks(alpha=(five_hour, 20, 5))).dry == []
 
 
-@pytest.mark.parametrize(
-    ("week", "options", "expected_ms"),
-    [
-        (0, {}, 3 * HOUR),
-        (0, {"more": 2}, HOUR),
-        (0, {"extra_bp": 1000}, 2 * HOUR),
-        (0, {"more": -1}, HORIZON_MS),
-        (97, {}, HOUR),
-    ],
-)
-def test_an_account_lasts_until_either_window_reaches_the_line(week, options, expected_ms):
-    fleet = late_resets({"alpha": 67})
-    fleet.start().meter(67, week=week)
-    assert lasts(fleet.state, "alpha", 1000, **options) == expected_ms
+def test_a_reset_that_comes_in_time_is_counted():
+    assert ahead(weeks(alpha=(None, 90, 0.5), beta=(None, 10, 6))).dry == []
 
 
-def test_a_window_that_resets_first_never_reaches_the_line():
-    fleet = Fleet({"alpha": 50})
-    fleet.start()
-    assert lasts(fleet.state, "alpha", 1000) == HORIZON_MS
-
-
-def beside_a_crowd(percent, *, own=1, tokens=9000, own_resets_in_ms=4 * HOUR):
-    """Alpha is at 79%, beta has three sessions, and each session burns 6 points an hour."""
-    fleet = late_resets({"alpha": 79 - own, "beta": percent - 3}, read=False)
-    fleet.resets["alpha"] = fleet.now + own_resets_in_ms
-    for _ in range(3):
-        fleet.start("beta").prompt()
-    clients = [fleet.start("alpha", tokens=tokens - n).meter(79 - own) for n in range(own)]
-    burn_for_ten_minutes(fleet, alpha=own, beta=3)
-    return fleet, clients
-
-
-@pytest.mark.parametrize(("other", "leaving"), [(5, 2), (45, 1), (70, 0)])
-def test_sessions_leave_only_while_the_other_would_last_twice_as_long_cheapest_first(
-    other, leaving
-):
-    fleet, clients = beside_a_crowd(other, own=4)
-    fleet.set("alpha", 80)
-    assert [client.account for client in clients] == ["alpha"] * (4 - leaving) + ["beta"] * leaving
-
-
-@pytest.mark.parametrize(("other", "figures"), [(30, (80, 90)), (60, (80, 90, 97))])
-def test_a_session_that_is_kept_back_says_why_and_leaves_by_the_refuse_line(other, figures):
-    fleet, (client,) = beside_a_crowd(other)
-    for percent in figures[:-1]:
-        assert client.meter(percent).reason is Reason.NOWHERE
-        assert f"to beta (5h {other}%, week 0%) would gain too little" in client.session.why
-    client.meter(figures[-1])
-    assert fleet.moves == [("deferred-restart", "beta")]
-
-
-@pytest.mark.parametrize(("hours", "leaving"), [(4, 2), (0.5, 0)])
-def test_sessions_stay_on_an_account_that_will_last_until_its_reset(hours, leaving):
-    fleet, _ = beside_a_crowd(5, own=4, own_resets_in_ms=int(hours * HOUR))
-    fleet.set("alpha", 80)
-    assert len(fleet.moves) == leaving
-
-
-def test_an_account_with_no_session_is_always_worth_a_move():
-    fleet, (client,) = beside_a_crowd(60)
-    for other in [each for each in fleet.clients.values() if each.account == "beta"]:
-        fleet.step(on.Gone(**other.ids))
-    client.meter(80)
-    assert fleet.moves == [("deferred-restart", "beta")]
-
-
-def test_no_forecast_keeps_a_swarm_back():
-    fleet, (client,) = beside_a_crowd(60)
-    agents = tuple(f"worker{n}" for n in range(6))
-    client.prompt().stop(agents=agents).meter(90)
-    for agent in agents:
-        client.agent_at_boundary(agent)
-    assert fleet.moves == [("hard-switch", "beta")]
-
-
-def test_a_session_whose_token_is_refused_takes_what_room_there_is():
-    fleet, _ = beside_a_crowd(75)
-    fleet.broken["alpha"] = 401
-    fleet.wait(MINUTE)
-    fleet.tick(full=True)
-    assert fleet.moves == [("auth-heal", "beta")]
-
-
-def test_sessions_that_were_left_open_keep_nobody_from_an_account():
-    fleet = late_resets({"alpha": 69, "beta": 10})
-    for _ in range(30):
-        fleet.start("beta")
-    client = fleet.start("alpha").prompt()
-    fleet.wait(10 * MINUTE, ticking=True)
-    burn_for_ten_minutes(fleet, alpha=10, beta=0)
-    client.meter(80).stop()
-    assert [to for _, to in fleet.moves] == ["beta"]
-
-
-@pytest.mark.parametrize("stop", ["park", "wall"])
-@pytest.mark.parametrize(("other", "tokens", "moves"), [(76, 200, 1), (82, 200, 0), (82, 50, 1)])
-def test_a_stopped_session_is_not_shuffled_to_a_nearly_full_crowd(stop, other, tokens, moves):
-    fleet, (client,) = beside_a_crowd(other, tokens=1000 * tokens)
-    if stop == "park":
-        client.prompt().start_tool().meter(97).finish_tool()
+@pytest.mark.parametrize("cause", ["unread", "stale", "a-new-week", "disabled"])
+def test_what_is_not_known_is_not_good_news(cause):
+    if cause == "unread":
+        fleet = Fleet({"alpha": 0, "beta": 0}, read=False)
+        fleet.broken["beta"] = 529
+        fleet.tick()
+    elif cause == "disabled":
+        fleet = Fleet({"alpha": 0}, own={"alpha": AccountPolicy(enabled=False)})
     else:
-        client.hit_wall()
-    assert len(fleet.moves) == moves
-    if not moves:
-        assert "a move to beta (5h 82%, week 0%) would gain too little" in client.session.why
-        assert "has room enough to be worth a move" in fleet.state.alerts["all-spent"]
-        for each in fleet.clients.values():
-            if each is not client:
-                each.stop()
-        fleet.set("beta", 79)
-        fleet.wait(20 * MINUTE, ticking=True)
-        assert client.account == "beta", "once the crowd has gone quiet"
+        fleet = weeks(alpha=(0, 1, 6.9 if cause == "a-new-week" else 3))
+        fleet.wait(6 * HOUR * (cause == "stale"))
+        fleet.step()
+    assert ahead(fleet).dry is None
 
 
-def test_a_session_that_was_told_to_wrap_up_does_not_count_as_able_to_stay():
-    fleet, (client,) = beside_a_crowd(70)
-    client.prompt().meter(95).writes(rows.CHECKPOINT).stop()
-    assert fleet.moves == [("walled-heal", "beta")]
+@pytest.mark.parametrize(("before", "dry_in_hours"), [(0, None), (4, 5)])
+def test_history_knows_which_day_and_hours_are_worked(before, dry_in_hours):
+    """80% of a week goes in one spell of ten hours. The next week may have had work before it."""
+    fleet = weeks(alpha=(None, 0, 7))
+    work_for(fleet, 48, alpha=0)
+    work_for(fleet, 10, alpha=8)
+    work_for(fleet, 110, alpha=0)
+    work_for(fleet, 15, alpha=before)
+    work_for(fleet, 13, alpha=0)
+    found = ahead(fleet)
+    assert found.has_history
+    assert (found.first and hours(fleet, found.first)[0] - 20) == dry_in_hours
+
+
+def test_windows_that_fill_stop_a_pool_whose_weeks_have_room():
+    supply = Supply(Quota(50, 100, 4 * HOUR, FIVE_HOURS), Quota(1e6, 1e6, WEEK, WEEK))
+    (dry,) = play([supply], [25] * 6, 0)
+    assert (dry.from_ms, dry.until_ms, dry.unmet_bp) == (2 * HOUR, 4 * HOUR, 50)
+
+
+def test_it_warns_once_and_in_time_and_the_warning_gives_way_when_the_pool_is_dry():
+    fleet = weeks(alpha=(None, 30, 5))
+    while not fleet.told:
+        work_for(fleet, 1, alpha=1.5)
+    warned_ms, (warning,) = fleet.now, fleet.did(do.Notify)
+    assert "likely to run dry" in warning.message
+    while fleet.week["alpha"] < 99:
+        work_for(fleet, 1, alpha=1.5)
+    work_for(fleet, 1, alpha=0)
+    assert (fleet.told, fleet.state.alerts) == (["running-dry"], {})
+    assert 12 * HOUR < fleet.now - warned_ms < 2 * DAY
+
+
+def test_a_warning_ends_when_an_account_is_added():
+    off = {"beta": AccountPolicy(enabled=False)}
+    fleet = weeks({"own": off}, alpha=(None, 93, 5), beta=(None, 0, 1))
+    fleet.wait(15 * MINUTE, ticking=True)
+    assert list(fleet.state.alerts) == ["running-dry"]
+    both = dict.fromkeys(fleet.five_hour, AccountPolicy())
+    fleet.step(on.PolicySet(policy=Policy(accounts=both)))
+    fleet.wait(30 * MINUTE, ticking=True)
+    assert "running-dry" not in fleet.state.alerts
+
+
+def test_each_pool_is_warned_of_by_itself():
+    pools = {"work": Pool(accounts=("firm",), folders=("/work",), exclusive=True)}
+    fleet = weeks({"pools": pools}, firm=(0, 93, 5), home=(0, 5, 5))
+    fleet.wait(15 * MINUTE, ticking=True)
+    assert [each.key for each in fleet.did(do.Notify)] == ["running-dry:work"]

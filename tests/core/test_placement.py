@@ -66,19 +66,14 @@ def test_unknown_accounts_rank_after_polite_ones_and_before_hard_ones():
 
 
 def test_each_live_session_adds_its_reserve_to_the_score():
-    fleet = Fleet({"alpha": 0, "beta": 20}, resets_in_ms=FAR_MS)
-    assert [fleet.start().account for _ in range(5)] == ["alpha"] * 3 + ["beta", "alpha"]
-
-
-def test_an_account_that_resets_within_two_hours_sets_less_aside_and_takes_more():
-    fleet = Fleet({"in-an-hour": 0, "in-two-hours": 0})
-    assert Counter(fleet.start().account for _ in range(9)) == {"in-an-hour": 6, "in-two-hours": 3}
+    fleet = Fleet({"alpha": 0, "beta": 12}, resets_in_ms=HOUR)
+    assert [fleet.start().account for _ in range(4)] == ["alpha", "alpha", "beta", "alpha"]
 
 
 def test_sessions_do_not_all_go_to_an_account_that_is_about_to_reset():
     fleet = Fleet({"alpha": 5, "beta": 10, "gamma": 10}, read=False, resets_in_ms=FAR_MS)
     fleet.resets["alpha"] = fleet.now + 5 * MINUTE
-    assert Counter(fleet.start().account for _ in range(12)) == {"alpha": 6, "beta": 3, "gamma": 3}
+    assert Counter(fleet.start().account for _ in range(12)) == {"alpha": 7, "beta": 3, "gamma": 2}
 
 
 def test_a_larger_account_takes_more_sessions():
@@ -157,10 +152,9 @@ def test_an_account_that_was_asked_for_is_given_with_a_warning_if_spent():
     assert "no room" in placed.warning
 
 
-def test_no_5h_window_is_usable_and_ranked_and_moved_on_the_week():
+def test_no_5h_window_is_usable_and_moved_on_the_week():
     fleet = Fleet({"alpha": 30, "ultra": None})
     fleet.set("ultra", None, week=40)
-    assert [rank.score_bp for rank in ranking(fleet.state, fleet.five_hour)] == [3000, 4000]
     client = fleet.start("ultra").meter(None, week=94)
     assert fleet.moves == []
     client.meter(None, week=95)

@@ -2,8 +2,8 @@
 
 from ccswitch_core import events as on
 from ccswitch_core.actions import Reason
+from ccswitch_core.assess import burn
 from ccswitch_core.facts import UNMANAGED, Pane, Request
-from ccswitch_core.present import outlook
 from ccswitch_core.units import HOUR, MINUTE
 from tests.core.fleet import Fleet
 
@@ -87,15 +87,13 @@ def test_an_adopted_session_gets_one_adopt_line(fleet, client):
     assert fleet.moves == [("adopt", "beta")]
 
 
-def test_the_outlook_follows_the_burn_and_fades_when_it_stops():
+def test_the_time_to_a_line_follows_the_burn_which_fades_when_it_stops():
     fleet = Fleet({"alpha": 40, "beta": 87})
     client = fleet.start("alpha")
-    assert outlook.time_to_dry(fleet.state) is None
+    assert burn.until_next_line(fleet.state, "alpha") is None
     fleet.wait(10 * MINUTE)
     client.meter(50)
-    assert 5900 <= outlook.burn(fleet.state, "alpha") <= 6000
-    assert outlook.time_to_line(fleet.state, "alpha") // MINUTE == 30
-    # A point a minute: 47 left on alpha, 10 on beta, and 50 back when alpha resets.
-    assert outlook.time_to_dry(fleet.state) // MINUTE == 107
+    assert 5900 <= burn.as_shown(fleet.state, "alpha") <= 6000
+    assert burn.until_next_line(fleet.state, "alpha") // MINUTE == 30
     fleet.wait(HOUR, ticking=True)
-    assert outlook.burn(fleet.state, "alpha") == 0
+    assert burn.as_shown(fleet.state, "alpha") == 0

@@ -9,6 +9,7 @@ from ccswitch_io.client.hooks import NO_ANSWER
 from tests.e2e.fleet import (
     finished_on,
     idle_turn,
+    moved,
     moves,
     silence_hooks,
     start,
@@ -113,8 +114,9 @@ def test_one_models_week_moves_only_the_sessions_on_that_model(rig):
     assert moves(rig) == ["walled-heal"]
 
 
-def test_a_wall_that_only_a_subagent_hits_caps_that_model(rig):
-    pane = start(rig)
+def test_a_wall_that_only_a_subagent_hits_moves_its_session_and_no_other(rig):
+    pane, other = start(rig), start(rig)
+    idle_turn(rig, other)
     rig.api["alpha"].model_use_7d = {"opus": 1.0}
     agent = {
         "description": "x",
@@ -125,7 +127,13 @@ def test_a_wall_that_only_a_subagent_hits_caps_that_model(rig):
     pane.submit(rig.api.script("delegate", f"tool Agent {json.dumps(agent)}"))
     rig.wait(lambda: rig.status()["accounts"][0]["capped_models"], "the cap")
     assert list(rig.status()["accounts"][0]["capped_models"]) == ["opus"]
-    assert moves(rig) == []
+    moved(rig, pane)
+    assert rig.log(*moves(rig))[0]["reason"] == "subagent-limit"
+    pane.wait_status("idle")
+    pane.submit(rig.api.script("again", f"tool Agent {json.dumps(agent)}"))
+    served = rig.wait(lambda: rig.api.finished(step="say x"), "the second subagent")[0]
+    assert (served.account, "opus" in served.model) == ("beta", True)
+    assert (idle_turn(rig, other).account, len(moves(rig))) == ("alpha", 1)
 
 
 def test_a_wedge_is_restarted_on_the_same_account(rig):

@@ -103,11 +103,13 @@ def test_why_gives_a_move_with_the_ranking_as_it_stood(cli, story):
     found = as_json(cli, "why", story.mover.session.launch.pane, "--at", story.end)
     move = found["last_move"]
     assert (found["account"], move["event"]) == ("beta", "deferred-restart")
-    assert [(row["account"], row["sessions"], row["score"]) for row in move["ranking"]] == [
+    assert [(row["account"], row["sessions"], row["five_hour"]) for row in move["ranking"]] == [
         ("beta", 0, 0.05),
-        ("gamma", 1, 0.28),
-        ("alpha", 1, 0.89),
+        ("gamma", 1, 0.2),
+        ("alpha", 1, 0.85),
     ]
+    scores = [row["score"] for row in move["ranking"]]
+    assert scores == sorted(set(scores))
 
 
 def test_why_says_why_there_was_no_move(cli, story):

@@ -59,6 +59,7 @@ def test_units_are_seconds_and_ratios():
 def test_what_is_not_known_is_absent_and_not_zero():
     names = {key[0] for key in of(Fleet({"alpha": 40}, read=False))}
     assert not names & {"account_usage_ratio", "fleet_dry_in_seconds", "account_line_in_seconds"}
+    assert of(Fleet({"alpha": 40}, read=False))["fleet_forecast_known",] == 0
 
 
 def test_each_pool_has_its_accounts_sessions_and_forecast():
@@ -67,7 +68,9 @@ def test_each_pool_has_its_accounts_sessions_and_forecast():
     assert members == {("work", "work"), ("work", "team"), ("", "personal"), ("", "spare")}
     assert (found["pool_sessions", "work"], found["pool_sessions", ""]) == (2, 1)
     assert found["pool_dry_in_seconds", "work"] == pytest.approx(11 * 60, abs=60)
-    assert found["pool_dry_in_seconds", ""] > 3 * 3600
+    assert found["pool_dry_for_seconds", "work"] == pytest.approx(38 * 60, abs=60)
+    assert ("pool_dry_in_seconds", "") not in found
+    assert found["pool_forecast_known", ""] == 1
 
 
 def test_with_no_pools_none_is_mentioned():

@@ -66,11 +66,11 @@ def test_status_names_the_pools_of_each_account():
 def test_watch_forecasts_each_pool_from_its_own_accounts_and_not_the_fleet(width):
     view = seen(office(3))
     work, rest = (pool["dry_in_s"] for pool in view["pools"])
-    assert work < view["dry_in_s"] < rest
+    assert (work < view["dry_in_s"], rest) == (True, None)
     shown = drawn(view, width, 36)
-    assert "pool work: runs dry in 11m (work, team)" in shown
-    assert "outsidepools:runsdryin3h30m(personal,spare)" in unwrapped(shown)
-    assert shown.count("runs dry") == 2
+    assert "pool work: runs dry in 11m for 38m (work, team)" in " ".join(shown.split())
+    assert "outsidepools:roomlasts(personal,spare)" in unwrapped(shown)
+    assert shown.count("runs dry") == 1
 
 
 def test_a_pool_that_is_dry_unread_or_without_accounts_says_so_and_the_dry_stay_in_view():
@@ -87,9 +87,9 @@ def test_a_pool_that_is_dry_unread_or_without_accounts_says_so_and_the_dry_stay_
         "calm: room lasts",
         "off: no usable account",
         "unread: outlook unknown",
-        "spent: dry",
+        "spent: dry for 3h59m",
     ]
-    assert "pool spent: dry\n+3 more" in drawn(seen(fleet), 45, 9)
+    assert "pool spent: dry for 3h59m\n+3 more" in drawn(seen(fleet), 45, 9)
 
 
 @pytest.mark.parametrize("width", WIDTHS)

@@ -21,7 +21,7 @@ from ccswitch_io.store import archive
 from ccswitch_io.ui.report import page as html
 from tests.core import fleet as world
 from tests.core import rows
-from tests.core.fleet import Fleet
+from tests.core.fleet import Fleet, weeks, work_for
 from tests.core.test_learning import taught
 from tests.shell.pooled import lose, pooled_fleet, restore
 from tests.shell.seeing import HOSTILE, hostile_fleet, write
@@ -232,7 +232,8 @@ def test_each_move_has_its_time_and_the_cost_of_its_context(report):
     )
     assert (round(move["start_s"]), round(move["reply_s"])) == (4, 9)
     assert (move["context_tokens"], move["estimated_recache_points"]) == (100_000, 1.5)
-    assert re.search(r"alpha → beta +4.\ds +9.\ds +1.5 ", report(fleet, text=True))
+    assert re.search(r"alpha → beta +4.\ds +9.\ds +1.5 ", report(fleet, "--costs", text=True))
+    assert "points" not in report(fleet, text=True).partition("Use by")[0]
 
 
 def test_the_wait_for_a_persons_next_prompt_is_no_cost_of_a_move(report):
@@ -361,7 +362,7 @@ def test_the_page_stands_alone_and_hostile_names_stay_text(report, scratch):
 def test_each_table_of_the_page_has_a_section_and_a_heading_of_its_own(report, scratch):
     fleet, path = pooled_fleet(), scratch.tmp / "report.html"
     client = fleet.start("firm", folder="/work/<img src=x>").meter(60).hit_wall()
-    report(fleet, "--html", path)
+    report(fleet, "--html", path, "--costs")
     sections = re.findall(r"<section><h2>(.*?)</h2>(.*?)</section>", path.read_text(), re.DOTALL)
     with_one = [heading for heading, body in sections if body.count("<table>") == 1]
     assert len(with_one) == path.read_text().count("<table>")
@@ -390,7 +391,7 @@ def test_it_says_what_is_assumed_until_a_move_has_been_measured(report):
         "meter_lag_s": 0,
         "meter_lag_findings": 0,
     }
-    assert "is taken to cost 3.0 points" in report(fleet, text=True)
+    assert "is taken to cost 3.0 points" in report(fleet, "--costs", text=True)
 
 
 def test_it_shows_what_moves_have_taught(report):
@@ -398,7 +399,66 @@ def test_it_shows_what_moves_have_taught(report):
     learned = report(fleet)["learned"]
     assert learned["recache_points"] == pytest.approx(9, abs=2 * learned["recache_error_points"])
     assert (learned["recache_moves"], learned["meter_lag_s"]) == (3, pytest.approx(45, abs=8))
-    text = " ".join(report(fleet, text=True).split())
+    text = " ".join(report(fleet, "--costs", text=True).split())
     assert re.search(
         r"costs 8.\d ± 0.\d points, by 3 measured moves. The meter is about 3\ds", text
     )
+
+
+def said(report, fleet):
+    return " ".join(report(fleet, text=True).split())
+
+
+@pytest.mark.parametrize(
+    ("obstacle", "cause", "stood"),
+    [
+        (None, "no reading showed the wall coming", 0),
+        ("pause", "paused", 10),
+        ("pin", "pinned", 10),
+    ],
+)
+def test_it_opens_with_each_wall_while_there_was_room_and_its_cause(report, obstacle, cause, stood):
+    fleet = Fleet({"alpha": 50, "beta": 5})
+    client = fleet.start("alpha").meter(50)
+    fleet.step(on.Paused(paused=obstacle == "pause"))
+    fleet.step(on.Pinned(session=client.id, pinned=obstacle == "pin"))
+    client.hit_wall()
+    fleet.wait(10 * MINUTE, ticking=True)
+    (miss,) = report(fleet)["misses"]
+    assert (miss["account"], miss["wall"], round(miss["stopped_s"] / 60)) == ("alpha", True, stood)
+    assert cause in miss["why"]
+    opening = said(report, fleet).partition("No account's week")[0]
+    assert "once while another account had room" in opening
+    assert miss["why"] in opening
+
+
+def test_a_wall_with_no_room_anywhere_is_no_miss(report):
+    fleet = Fleet({"alpha": 50, "beta": 108})
+    fleet.start("alpha").hit_wall()
+    fleet.wait(10 * MINUTE, ticking=True)
+    assert (report(fleet)["walls"], report(fleet)["misses"]) == (1, [])
+
+
+def test_it_gives_the_quota_that_expired_and_draws_it_against_the_pace(report, scratch):
+    fleet = weeks(alpha=(None, 40, 0.5), beta=(None, 10, 5))
+    work_for(fleet, 10, alpha=2)
+    work_for(fleet, 4, alpha=0)
+    path = scratch.tmp / "report.html"
+    (week,) = report(fleet, "--html", path)["expired"]
+    assert (week["account"], week["share"]) == ("alpha", 0.4)
+    assert "1 week ended, and 40% of that quota expired unspent" in said(report, fleet)
+    assert "even pace" in path.read_text()
+    drawn = [base64.b64decode(each) for each in re.findall(r"base64,([\w+/=]+)", path.read_text())]
+    assert [html.EXPIRED.encode() in each for each in drawn] == [True, True, False, False]
+
+
+def test_it_estimates_what_one_account_more_or_fewer_would_have_meant(report):
+    """Two weeks' quota goes in 50 hours, and the same demand would have gone on for 25 more."""
+    fleet = weeks(alpha=(None, 0, 7), beta=(None, 0, 7))
+    work_for(fleet, 50, alpha=2, beta=2)
+    work_for(fleet, 25, alpha=0)
+    (found,) = report(fleet)["estimated_unmet"]
+    shares = [found[key] for key in ("one_fewer", "as_it_was", "one_more")]
+    assert shares == pytest.approx([2 / 3, 1 / 3, 0], abs=0.03)
+    assert "As an estimate" in said(report, fleet)
+    assert report(fleet, "--until", rfc3339(START_MS + 12 * HOUR))["estimated_unmet"] == []

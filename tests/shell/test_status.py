@@ -88,3 +88,23 @@ def test_help_lists_every_command_once_with_the_everyday_ones_first(cli, monkeyp
 def test_a_table_lines_up_wide_letters_and_obeys_no_escape():
     rows = [("仕事", "x"), ("a\x1b[2J", "y")]
     assert output.table(rows, indent="") == ["仕事      x", "a\\x1b[2J  y"]
+
+
+@pytest.mark.parametrize(
+    ("week", "days", "state", "sentence"),
+    [
+        (0.93, 5, "runs-dry", "Going by the week so far, room is likely to run out on"),
+        (0.1, 5, "lasts", "room is likely to last for the next 7 days"),
+        (1.0, 5, "dry", "There is no room until"),
+        (0.01, 6.9, "unknown", "Whether room will last is not known"),
+    ],
+)
+def test_status_watch_and_metrics_give_one_forecast(cli, home, enrol, week, days, state, sentence):
+    enrol("alpha", use_7d=week, reset_7d=time.time() + days * 86400)
+    tick(home)
+    (found,) = json.loads(cli("status", "--json").stdout)["forecast"]
+    assert (found["state"], sentence in cli("status").stdout) == (state, True)
+    assert ("room lasts" in cli("watch", "--once").stdout) is (state == "lasts")
+    metrics = cli("metrics").stdout
+    assert f"ccswitch_fleet_forecast_known {int(state != 'unknown')}\n" in metrics
+    assert ("\nccswitch_fleet_dry_for_seconds" in metrics) is (found["dry_at"] is not None)

@@ -8,7 +8,6 @@ import signal
 import psutil
 import pytest
 
-from ccswitch_core.present import outlook
 from ccswitch_core.units import MINUTE
 from ccswitch_io.drill.rig import CCSWITCH
 from tests.core.fleet import Fleet
@@ -50,8 +49,7 @@ def test_the_burn_is_the_one_that_the_rules_go_by():
 
 def test_an_account_whose_week_is_spent_does_not_put_off_running_dry():
     fleet = burning({"alpha": 40, "beta": 0}, beta=100)
-    alone = outlook.time_to_dry(burning({"alpha": 40}).state)
-    assert outlook.time_to_dry(fleet.state) // MINUTE == alone // MINUTE
+    assert "runs dry in 47m" in drawn(seen(fleet))
 
 
 def test_a_tick_that_never_ran_or_has_stopped_is_shown_with_its_fix():

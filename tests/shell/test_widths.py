@@ -63,7 +63,7 @@ def test_the_id_and_the_pane_show_where_there_is_room(fleet):
 def test_a_long_reason_that_sessions_share_is_given_once(twenty):
     for shown in screens(twenty, 45):
         assert shown.count("↳ work (5h 84%") == 1
-        assert shown.count("↳ the same as for fix-login") == 8
+        assert shown.count("↳ the same as for fix-login") == 6
 
 
 def test_twenty_sessions_have_a_line_each_on_a_phone(twenty, home):

@@ -31,7 +31,7 @@ def simulate(*args, **env):
 def test_a_seed_gives_the_same_results_in_any_process():
     one, other = (simulate("--world", "harsh", "--json", PYTHONHASHSEED=seed) for seed in "12")
     assert one.stdout == other.stdout
-    assert len(json.loads(one.stdout)) == 7
+    assert len(json.loads(one.stdout)) == 8
     assert "claude-swap row is left out" in one.stderr
 
 

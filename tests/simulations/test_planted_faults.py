@@ -10,6 +10,7 @@ from ccswitch_core import events as on
 from ccswitch_core.decide import decide
 from ccswitch_core.facts import Hook, Priority
 from ccswitch_core.rules import order
+from ccswitch_core.tuning import Tuning
 from simulations.properties import scenario
 from simulations.properties.broken import Broken, Property
 from simulations.properties.machine import Failed
@@ -67,7 +68,8 @@ def with_alerts(change):
 
 SILENT = with_alerts(lambda kind: None)
 NEVER_BP = 100_000
-NO_RESERVE = with_policy(reserve_bp=0)
+# Neither part of the score counts the sessions that an account already has.
+NO_RESERVE = with_policy(reserve_bp=0, tuning=Tuning(stay_ms=1))
 NO_HARD_LINE = with_policy(
     switch_hard_at_bp=NEVER_BP,
     refuse_at_bp=NEVER_BP,

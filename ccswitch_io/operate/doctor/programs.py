@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from ccswitch_core.present.outlook import TICK_STOPPED_MS
+from ccswitch_core.present.status import TICK_STOPPED_MS
 from ccswitch_core.units import span
 from ccswitch_io.adapters import notify, processes
 from ccswitch_io.adapters.manager import Job, Manager

@@ -13,17 +13,19 @@ from ccswitch_io.ui import output
 from ccswitch_io.ui.report import fields, text
 
 
-def run(*, since: str | None, until: str | None, html: Path | None, as_json: bool) -> int:
+def run(
+    *, since: str | None, until: str | None, html: Path | None, as_json: bool, costs: bool
+) -> int:
     span = _span(since, until)
     # Before the log is read, which may take a while.
     render = _page_renderer() if html else None
     report = Report.of(Home.locate().log, *span)
     if html and render:
-        html.write_text(render(report), encoding="utf-8")
+        html.write_text(render(report, costs), encoding="utf-8")
     if as_json:
         output.print_json(fields.as_json(report))
     else:
-        print("\n".join(text.as_text(report)), flush=True)
+        print("\n".join(text.as_text(report, costs=costs)), flush=True)
     if render:
         say(f"wrote {html}")
     return Exit.OK
@@ -39,7 +41,7 @@ def _span(since: str | None, until: str | None) -> tuple[int, int | None]:
     return since_ms, until_ms
 
 
-def _page_renderer() -> Callable[[Report], str]:
+def _page_renderer() -> Callable[[Report, bool], str]:
     try:
         from ccswitch_io.ui.report import page
     except ModuleNotFoundError as error:

@@ -9,8 +9,9 @@ from ccswitch_core.units import FULL, SECOND
 from ccswitch_io.base.clock import rfc3339
 from ccswitch_io.history.report import GOAL_BP, Report
 from ccswitch_io.history.report_moves import FATES, REPEATERS_KEPT, Made
-from ccswitch_io.history.report_stops import CAUSES, Stops
+from ccswitch_io.history.report_stops import CAUSES, Miss, Stops
 from ccswitch_io.history.report_usage import Series, Shares, Usage, largest_first
+from ccswitch_io.history.report_weeks import Sizing
 
 
 def as_json(report: Report) -> dict[str, Any]:
@@ -19,6 +20,18 @@ def as_json(report: Report) -> dict[str, Any]:
         "since": rfc3339(report.since_ms),
         "until": rfc3339(report.until_ms),
         "logged_from": None if report.from_ms is None else rfc3339(report.from_ms),
+        "misses": [_miss(each) for each in report.misses.each],
+        "expired": [
+            {
+                "account": name,
+                "at": rfc3339(week.resets_ms),
+                "share": week.left_bp / FULL,
+                "read_at": rfc3339(week.read_ms),
+            }
+            for name, usage in report.accounts.items()
+            for week in usage.ended_weeks
+        ],
+        "estimated_unmet": [_sizing(each) for each in report.sizings],
         "goal": GOAL_BP / FULL,
         "stayed_under": report.stayed_under,
         "accounts": [_account(name, usage) for name, usage in report.accounts.items()],
@@ -34,6 +47,25 @@ def as_json(report: Report) -> dict[str, Any]:
         "silent_s": report.silent_ms // SECOND,
         "gaps": [{"from": rfc3339(a), "until": rfc3339(b)} for a, b in sorted(report.gaps)],
     }
+
+
+def _miss(miss: Miss) -> dict[str, object]:
+    return {
+        "at": rfc3339(miss.at_ms),
+        "session": miss.session,
+        "label": miss.label,
+        "account": miss.account,
+        "wall": miss.wall is not None,
+        "stopped_s": miss.stopped_ms.total() / SECOND,
+        "why": miss.why,
+    }
+
+
+def _sizing(sizing: Sizing) -> dict[str, object]:
+    pool, from_ms, account, *shares = sizing
+    named = zip(Sizing._fields[3:], shares, strict=True)
+    rounded = {name: share and round(share, 4) for name, share in named}
+    return {"pool": pool, "from": rfc3339(from_ms), "account": account, **rounded}
 
 
 def _account(name: str, usage: Usage) -> dict[str, object]:

@@ -12,10 +12,12 @@ from matplotlib import dates, ticker
 from matplotlib.figure import Figure
 
 from ccswitch_core.actions import MoveKind
+from ccswitch_core.facts import WEEK
 from ccswitch_core.units import DAY, FULL, SECOND, percent
 from ccswitch_io.errors import printable
 from ccswitch_io.history.report import GOAL_BP, Report
 from ccswitch_io.history.report_usage import FRESH_MS, WALL, Curve, Drop, Usage
+from ccswitch_io.ui.report.answers import Answer, answers
 from ccswitch_io.ui.report.text import Table, sentences, tables, title
 
 ROWS_SHOWN = 50
@@ -33,7 +35,7 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #24292f; background: #fff;
        max-width: 62rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
 h1 { font-size: 1.5rem; margin: 0 } h2 { font-size: 1.15rem; margin: 2rem 0 .3rem }
 p { margin: .3rem 0 } .quiet, th { color: #57606a }
-.verdict { font-weight: 600; margin: 1rem 0; padding: .6rem .9rem; background: #f6f8fa;
+.verdict { margin: 1rem 0; padding: .4rem .9rem; background: #f6f8fa;
            border-left: 4px solid #8a94a0 }
 .met { border-color: #009e73 } .missed { border-color: #b00020 }
 /* A table that is too wide scrolls, and a shadow shows that there is more. */
@@ -47,7 +49,8 @@ figure { margin: .8rem 0; break-inside: avoid } figcaption { font-weight: 600 } 
 @media (max-width: 36rem) { table { font-size: 13px } th, td { padding-right: .6rem } }
 </style>
 <h1>ccswitch report</h1>"""
-FIVE_HOUR, WEEK, GOAL, GAP, INK = "#0072b2", "#8a94a0", "#d55e00", "#e4e7eb", "#57606a"
+FIVE_HOUR, WEEKLY, GOAL, GAP, INK = "#7db8dc", "#24292f", "#d55e00", "#e4e7eb", "#57606a"
+EXPIRED = "#b00020"
 
 
 class Mark(NamedTuple):
@@ -70,22 +73,28 @@ MARKS = {
 }
 
 
-def render(report: Report) -> str:
-    verdict, *others = sentences(report)
-    outcome = {True: "met", False: "missed", None: ""}[report.stayed_under]
+def render(report: Report, costs: bool) -> str:
+    first, *others = map(_answer, answers(report, ROWS_SHOWN))
+    outcome = "missed" if report.misses.each else "met" if report.from_ms else ""
     parts = [
         _HEAD,
         f'<p class="quiet">{_text(title(report))}</p>',
-        f'<p class="verdict {outcome}">{_text(verdict)}</p>',
-        *(f"<p>{_text(line)}</p>" for line in others),
+        f'<div class="verdict {outcome}">{first}</div>',
+        *(f'<div class="verdict">{each}</div>' for each in others),
+        *(f"<p>{_text(line)}</p>" for line in sentences(report, costs=costs)),
         *(_charts(report) if report.accounts else ()),
-        *map(_table, tables(report, ROWS_SHOWN)),
+        *map(_table, tables(report, ROWS_SHOWN, costs=costs)),
     ]
     return "\n".join([*parts, "</html>\n"])
 
 
 def _text(text: str) -> str:
     return html.escape(printable(text))
+
+
+def _answer(answer: Answer) -> str:
+    details = "".join(f"<p>{_text(line)}</p>" for line in answer.details)
+    return f"<p><b>{_text(answer.sentence)}</b></p>{details}"
 
 
 def _table(table: Table) -> str:
@@ -100,7 +109,9 @@ def _table(table: Table) -> str:
 
 def _charts(report: Report) -> Iterator[str]:
     yield "<section><h2>Use over time</h2>"
-    yield '<p class="quiet">A move is marked on the account that it left.</p>'
+    yield '<p class="quiet">A week that is above its pace will be spent before it resets, '
+    yield "and one below it will leave quota to expire. "
+    yield "A move is marked on the account that it left.</p>"
     yield _legend(report)
     for name, usage in report.accounts.items():
         narrow, wide = (base64.b64encode(_svg(report, usage, n)).decode() for n in (4, 10))
@@ -114,7 +125,9 @@ def _legend(report: Report) -> str:
     seen = {kind for usage in report.accounts.values() for kind in usage.marks}
     keys = [
         (FIVE_HOUR, "━", "5-hour"),
-        (WEEK, "━", "week"),
+        (WEEKLY, "━", "week"),
+        (INK, "┈", "even pace"),
+        (EXPIRED, "┃", "expired"),
         (GOAL, "╍", percent(GOAL_BP)),
         *((mark.colour, mark.glyph, kind) for kind, mark in MARKS.items() if kind in seen),
         *([(GAP, "█", "nothing logged")] if report.gaps else []),
@@ -131,7 +144,12 @@ def _svg(report: Report, usage: Usage, width_in: int) -> bytes:
     for from_ms, to_ms in report.gaps:
         axes.axvspan(_x(from_ms), _x(to_ms), color=GAP, linewidth=0)
     axes.axhline(GOAL_BP / FULL, color=GOAL, linewidth=0.8, linestyle="--")
-    for curve, colour in ((usage.week, WEEK), (usage.five_hour, FIVE_HOUR)):
+    for week in usage.weeks:
+        days = _x(week.resets_ms - WEEK), _x(week.resets_ms)
+        axes.plot(days, (0, 1), color=INK, linewidth=1, linestyle=":")
+    for week in usage.ended_weeks:
+        axes.vlines(_x(week.resets_ms), 1 - week.left_bp / FULL, 1, color=EXPIRED, linewidth=3)
+    for curve, colour in ((usage.five_hour, FIVE_HOUR), (usage.week, WEEKLY)):
         # The dots show a reading that has no neighbour to be joined to.
         axes.plot(*_plotted(curve), color=colour, linewidth=1.3, marker=".", markersize=1.5)
     for kind, mark in MARKS.items():
@@ -191,4 +209,4 @@ def _dress(axes: Any, report: Report, most_ticks: int) -> None:
     axes.tick_params(colors=INK, labelsize=8, length=2)
     axes.grid(color=GAP, linewidth=0.5)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.spines[["left", "bottom"]].set_color(WEEK)
+    axes.spines[["left", "bottom"]].set_color(INK)

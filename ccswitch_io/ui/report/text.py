@@ -14,6 +14,7 @@ from ccswitch_io.history.report_moves import REPEATERS_KEPT
 from ccswitch_io.history.report_stops import CAUSES
 from ccswitch_io.history.report_usage import Series, largest_first
 from ccswitch_io.ui import output
+from ccswitch_io.ui.report.answers import answers, when
 
 ROWS_SHOWN = 10
 _POINTS = "A point is 1% of the 5-hour window of a size-1 account."
@@ -26,12 +27,15 @@ class Table(NamedTuple):
     note: str = ""
 
 
-def as_text(report: Report) -> list[str]:
-    heading, *said = (
-        output.wrapped(line, "", "  ") for line in (title(report), *sentences(report))
-    )
-    shown = [heading, "", *said]
-    for table in tables(report, ROWS_SHOWN):
+def as_text(report: Report, *, costs: bool) -> list[str]:
+    """`costs` adds what each move took, and what caching a context again has been found to cost."""
+    shown = [output.wrapped(title(report), "", "  ")]
+    for sentence, details in answers(report, ROWS_SHOWN):
+        shown += ["", output.wrapped(sentence, "", "  ")]
+        shown += [output.wrapped(line, "  ", "    ") for line in details]
+    if said := sentences(report, costs=costs):
+        shown += ["", *(output.wrapped(line, "", "  ") for line in said)]
+    for table in tables(report, ROWS_SHOWN, costs=costs):
         shown += ["", table.heading, *output.table(table.rows, titles=table.titles)]
         shown += [output.wrapped(table.note, rest="  ")] if table.note else []
     return shown
@@ -45,20 +49,21 @@ def title(report: Report) -> str:
     return f"{start} to {end} ({length}{begins})"
 
 
-def sentences(report: Report) -> list[str]:
-    """What the report found, with the verdict first."""
+def sentences(report: Report, *, costs: bool) -> list[str]:
+    """What else the report found."""
     if report.from_ms is None:
-        return ["Nothing was logged in this span."]
-    always = (_verdict(report), _walls(report), _moves(report), _learned(report.closing))
-    return [*always, *_losses(report), *_blind_spots(report)]
+        return []
+    always = _walls(report), _peaks(report), _moves(report)
+    on_request = [_recached(report), _learned(report.closing)] if costs else []
+    return [*always, *on_request, *_losses(report), *_blind_spots(report)]
 
 
-def _verdict(report: Report) -> str:
+def _peaks(report: Report) -> str:
     goal = percent(GOAL_BP)
     if report.peak is None:
         return f"No 5-hour window was read, so whether the fleet stayed under {goal} is not known."
     used_bp, at_ms, name = report.peak
-    peak = f"{name} peaked at {percent(used_bp)} on {_when(at_ms)}"
+    peak = f"{name} peaked at {percent(used_bp)} on {when(at_ms)}"
     if not report.stayed_under:
         return f"The fleet did not stay under {goal}: {peak}."
     partial = any(usage.unread_ms >= MINUTE for usage in report.accounts.values())
@@ -81,12 +86,15 @@ def _walls(report: Report) -> str:
 def _moves(report: Report) -> str:
     moves, repeated = report.moves, len(report.moves.repeaters)
     made = f"{output.counted(moves.made.total(), 'move')} made, {moves.failed.total()} failed."
-    if recache_bp := sum(move.recache_bp for move in moves.each):
-        made += f" Caching their contexts again took an estimated {_points(recache_bp)} points."
     if not repeated:
         return f"{made} No session was healed twice."
     worst = f" (the worst {REPEATERS_KEPT} are listed)" * (repeated > REPEATERS_KEPT)
     return f"{made} {output.counted(repeated, 'session')} healed more than once{worst}."
+
+
+def _recached(report: Report) -> str:
+    recache_bp = sum(move.recache_bp for move in report.moves.each)
+    return f"Caching the moved contexts again took an estimated {_points(recache_bp)} points."
 
 
 def _learned(state: State) -> str:
@@ -124,11 +132,11 @@ def _blind_spots(report: Report) -> list[str]:
     from_ms, to_ms = report.gaps[0]
     return [
         f"Nothing was logged for {span(report.silent_ms)}, so peaks and stops may be missing. "
-        f"The longest gap is {span(to_ms - from_ms)}, from {_when(from_ms)}."
+        f"The longest gap is {span(to_ms - from_ms)}, from {when(from_ms)}."
     ]
 
 
-def tables(report: Report, most: int) -> list[Table]:
+def tables(report: Report, most: int, *, costs: bool) -> list[Table]:
     """The tables that have rows. Those of sessions, projects and moves show `most` rows."""
     found = (
         _accounts(report),
@@ -137,14 +145,10 @@ def tables(report: Report, most: int) -> list[Table]:
         _projects(report, most),
         _sessions(report, most),
         _kinds(report),
-        _move_costs(report, most),
+        *([_move_costs(report, most)] if costs else []),
         _healed(report),
     )
     return [table for table in found if table.rows]
-
-
-def _when(at_ms: int) -> str:
-    return times.local(at_ms, "%b %d %H:%M")
 
 
 def _minutes(ms: int) -> str:
@@ -167,7 +171,9 @@ def _accounts(report: Report) -> Table:
     rows = [
         (
             name,
-            _peak(usage.five_hour),
+            "no 5h limit"
+            if usage.week.peak and not usage.five_hour.peak
+            else _peak(usage.five_hour),
             _peak(usage.week),
             str(usage.walls),
             span(usage.unread_ms) if usage.unread_ms >= MINUTE else "-",
@@ -179,7 +185,7 @@ def _accounts(report: Report) -> Table:
 
 def _peak(series: Series) -> str:
     peak = series.peak
-    return f"{percent(peak[1]):>4} {_when(peak[0])}" if peak else "no reading"
+    return f"{percent(peak[1]):>4} {when(peak[0])}" if peak else "no reading"
 
 
 def _pools(report: Report) -> Table:
@@ -243,11 +249,10 @@ def _kinds(report: Report) -> Table:
         starts = [move.start_ms for move in made]
         replies = [move.reply_ms for move in made if move.reply_ms is not None]
         took = (_seconds(median(ms) if ms else None) for ms in (starts, replies))
-        recache = _points(sum(move.recache_bp for move in made))
         if made or failed[kind]:
-            rows.append((kind, str(len(made)), str(failed[kind]), *took, recache))
-    titles = ("move", "made", "failed", "to start", "to reply", "est. points")
-    note = "Times are medians, from the decision. The points go on caching contexts again."
+            rows.append((kind, str(len(made)), str(failed[kind]), *took))
+    titles = ("move", "made", "failed", "to start", "to reply")
+    note = "Times are medians, from the decision."
     return Table("Moves", titles, rows, note)
 
 
@@ -255,7 +260,7 @@ def _move_costs(report: Report, most: int) -> Table:
     each = report.moves.each
     rows = [
         (
-            _when(move.chosen_ms),
+            when(move.chosen_ms),
             move.kind,
             f"{move.account} → {move.to}",
             _seconds(move.start_ms),

@@ -4,14 +4,14 @@ Each part is a function of the fleet's JSON, a width and `room`, the most lines 
 """
 
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from rich.text import Text
 
 from ccswitch_core.units import DAY
 from ccswitch_io.base.clock import from_rfc3339
 from ccswitch_io.history import times
-from ccswitch_io.ui import layout, output, status
+from ccswitch_io.ui import layout, outlook, status
 from ccswitch_io.ui.layout import clipped, plain, wrapped
 from ccswitch_io.ui.output import ENDLESS, Json
 from ccswitch_io.ui.watch import tables
@@ -20,6 +20,7 @@ from ccswitch_io.ui.watch import tables
 _DECISION_LINES = 4
 # From this width, the times of decisions have a margin to themselves.
 _ROOMY = 70
+_OUTLOOK_STYLES = {"lasts": "green", "runs-dry": "yellow", "unknown": "dim"}
 
 
 def draw(fleet: Json, head: Sequence[Text], width: int, height: int = ENDLESS) -> list[Text]:
@@ -69,7 +70,7 @@ def _crowded(fleet: Json, width: int, room: int) -> list[list[Text]]:
 def headline(fleet: Json, width: int, hint: str = "") -> Text:
     """The forecast and the tick, with the clock and `hint` in the corner if there is room."""
     name, tick = plain("ccswitch", "bold"), _tick(fleet)
-    full, brief = _fleet_forecast(fleet, " at this burn"), _fleet_forecast(fleet, "")
+    full, brief = (_fleet_forecast(fleet, with_length=each) for each in (True, False))
     clock = f"{times.local(from_rfc3339(fleet['now']), '%H:%M:%S')}{hint and '  '}{hint}"
     for facts, corner in (
         ((name, full, tick), clock),
@@ -90,49 +91,37 @@ def _tick(fleet: Json) -> Text:
     return plain(f"tick {ago} ago", "bold red" if fleet["tick_stopped"] else "")
 
 
-def _fleet_forecast(fleet: Json, proviso: str) -> Text:
+def _fleet_forecast(fleet: Json, *, with_length: bool) -> Text:
     """Empty if there are pools, since room in one pool is of no use to another."""
-    if fleet["pools"]:
+    if fleet["pools"] or not fleet["accounts"]:
         return Text()
-    if fleet["dry_in_s"] == 0:
-        return plain("the fleet is dry", "bold red")
-    names = [account["name"] for account in fleet["accounts"]]
-    return _forecast(fleet, names, fleet["dry_in_s"], proviso)
+    return _forecast(fleet["forecast"][0], with_length=with_length)
 
 
-def _forecast(fleet: Json, names: Collection[str], dry_in_s: int | None, proviso: str = "") -> Text:
-    """When the room of these accounts runs out. Empty if none of them can be used."""
-    if dry_in_s is not None:
-        return plain(f"runs dry in {output.seconds(dry_in_s)}{proviso}", "yellow")
-    states = {account["state"] for account in fleet["accounts"] if account["name"] in names}
-    if "unknown" in states:
-        return plain("outlook unknown", "dim")
-    usable = states & {"ready", "warm", "hot", "overage"}
-    return plain(f"room lasts{proviso}" if usable else "", "green")
+def _forecast(forecast: Json, *, with_length: bool = True) -> Text:
+    style = _OUTLOOK_STYLES.get(forecast["state"], "bold red")
+    return plain(outlook.briefly(forecast, with_length=with_length), style)
 
 
 def _pools(fleet: Json, width: int, room: int) -> list[Text]:
     """On a short screen the accounts are left out, and then the pools that last longest."""
     lines = []
-    for pool in fleet["pools"]:
+    for pool, forecast in zip(fleet["pools"], fleet["forecast"], strict=False):
         accounts = f" ({', '.join(pool['accounts'])})" if pool["accounts"] else ""
-        lines += wrapped(_pool(fleet, pool) + plain(accounts, "dim"), width)
+        lines += wrapped(_pool(forecast) + plain(accounts, "dim"), width)
     if len(lines) <= room:
         return lines
-    pools = sorted(fleet["pools"], key=lambda pool: (pool["dry_in_s"] is None, pool["dry_in_s"]))
+    pools = sorted(fleet["forecast"], key=lambda pool: (pool["dry_in_s"] is None, pool["dry_in_s"]))
     shown = pools if len(pools) <= room else pools[: max(room - 1, 1)]
-    lines = [_pool(fleet, pool) for pool in shown]
+    lines = [_pool(pool) for pool in shown]
     if left := len(pools) - len(shown):
         lines.append(plain(f"+{left} more; see: ccswitch watch --once", "dim"))
     return lines[:room]
 
 
-def _pool(fleet: Json, pool: Json) -> Text:
-    name = plain(f"pool {pool['name']}: " if pool["name"] else "outside pools: ", "bold")
-    if pool["dry_in_s"] == 0:
-        return name + plain("dry", "bold red")
-    forecast = _forecast(fleet, pool["accounts"], pool["dry_in_s"])
-    return name + (forecast or plain("no usable account", "bold red"))
+def _pool(forecast: Json) -> Text:
+    name = f"pool {forecast['pool']}: " if forecast["pool"] else "outside pools: "
+    return plain(name, "bold") + _forecast(forecast)
 
 
 def _alerts(fleet: Json, width: int, room: int) -> list[Text]:

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from ccswitch_core.actions import Notify, Reason, Resolve, Stay
-from ccswitch_core.present import outlook
+from ccswitch_core.assess import burn
 from ccswitch_core.state import State
 from ccswitch_core.units import FULL, SECOND
 from ccswitch_io.base.clock import rfc3339
@@ -13,7 +13,7 @@ from ccswitch_io.history.timeline import Item
 from ccswitch_io.ipc import ticks
 from ccswitch_io.store import codec
 from ccswitch_io.store.home import Home
-from ccswitch_io.ui import status
+from ccswitch_io.ui import outlook, status
 from ccswitch_io.ui.output import Json as Json
 
 # How many decisions a live view keeps, and how many a single frame has.
@@ -41,18 +41,20 @@ def once(home: Home) -> Json:
 
 
 def of(state: State, items: Iterable[Item], asleep_ms: int = 0) -> Json:
-    """The status, with burn, forecasts and these decisions added."""
+    """The status, with burn and these decisions added."""
     fleet = status.as_json(state, asleep_ms)
     note = status.tick_note(fleet)
     for account in fleet["accounts"]:
         name = account["name"]
-        account["burn_per_hour"] = outlook.burn(state, name) / FULL
-        account["line_in_s"] = _seconds(outlook.time_to_line(state, name))
-    for pool in fleet["pools"]:
-        pool["dry_in_s"] = _seconds(outlook.time_to_dry(state, pool["accounts"]))
+        account["burn_per_hour"] = burn.as_shown(state, name) / FULL
+        account["line_in_s"] = _seconds(burn.until_next_line(state, name))
+    for pool, forecast in zip(fleet["pools"], fleet["forecast"], strict=False):
+        pool["dry_in_s"] = forecast["dry_in_s"]
+    everything = [*state.policy.accounts]
+    whole = outlook.of_accounts(state, everything) if fleet["pools"] else fleet["forecast"][0]
     return fleet | {
         "alerts": [*([{"key": "tick", "message": note}] if note else []), *fleet["alerts"]],
-        "dry_in_s": _seconds(outlook.time_to_dry(state)),
+        "dry_in_s": whole["dry_in_s"],
         "decisions": list(decisions(state, items)),
     }
 
