@@ -10,7 +10,8 @@ from ccswitch_core.assess import burn
 from ccswitch_core.assess.activity import stoppage
 from ccswitch_core.assess.conditions import is_stuck
 from ccswitch_core.events import Event
-from ccswitch_core.fold import accounts, clock_shift, ended, observations, sessions
+from ccswitch_core.fold import accounts, clock_shift, ended, history, observations, sessions
+from ccswitch_core.policy import Policy
 from ccswitch_core.state import FirstReply, Session, State
 from ccswitch_core.units import DAY
 from ccswitch_core.values import replace
@@ -40,8 +41,7 @@ def evolve(state: State, entry: Event | Action) -> State:
         case on.Tick():
             return _ticked(state)
         case on.PolicySet():
-            known = {k: v for k, v in state.accounts.items() if k in entry.policy.accounts}
-            return replace(state, policy=entry.policy, accounts=known)
+            return _under(state, entry.policy)
         case on.Health():
             rest = {part: text for part, text in state.problems.items() if part != entry.part}
             broken = {entry.part: entry.problem} if entry.problem else {}
@@ -84,6 +84,22 @@ def evolve(state: State, entry: Event | Action) -> State:
             return state
         case _:
             assert_never(entry)
+
+
+def _under(state: State, policy: Policy) -> State:
+    """What a removed account has spent goes to another that served the same pools."""
+    for name in sorted(state.accounts.keys() - policy.accounts.keys()):
+        own = [each for each in state.policy.pools.values() if name in each.accounts]
+        alike = (
+            other
+            for other in policy.accounts
+            if state.account(other).history
+            and own == [each for each in state.policy.pools.values() if other in each.accounts]
+        )
+        if heir := next(alike, None):
+            state = history.handed_on(state, name, heir)
+    known = {name: each for name, each in state.accounts.items() if name in policy.accounts}
+    return replace(state, policy=policy, accounts=known)
 
 
 def _ticked(state: State) -> State:

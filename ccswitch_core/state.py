@@ -315,6 +315,8 @@ class Session:
     model: str | None = None
     # The model of its subagents, once one of them has met that model's own limit.
     subagent_model: str | None = None
+    # Until when to avoid each account whose wall for that model gave no reset.
+    avoids: dict[str, int] = field(factory=dict, metadata=RESET)
     context_tokens: int = 0
     run: Run = Run()
     move: Move | None = None

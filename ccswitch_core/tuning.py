@@ -33,6 +33,8 @@ class Tuning:
 
     # A cap lasts this long at least, so that a past or missing reset cannot start a loop.
     min_cap_ms: int = 5 * MINUTE
+    # A session that left such a cap for its subagents' sake does not go back for this long.
+    avoid_ms: int = DAY
     # A wall that gives no reset is put down to a window only if that was read as this full.
     wall_blames_window_bp: int = 5000
     # The week must be fuller still, since its cap lasts for days.

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ccswitch_core.assess.burn import burn
+from ccswitch_core.assess.tiers import is_open
 from ccswitch_core.facts import WEEK
-from ccswitch_core.fold.history import HOURS_KEPT, windows_in_a_week
+from ccswitch_core.fold.history import HOURS_KEPT, week_holds
 from ccswitch_core.state import History, State
 from ccswitch_core.units import DAY, FULL, HOUR
 
@@ -25,9 +26,8 @@ class Past(NamedTuple):
     watched_ms: int
 
 
-def week_holds(state: State, name: str) -> float:
-    """What one basis point of the account's week is worth."""
-    return windows_in_a_week(state, name) * state.policy.of(name).size_pct / 100
+def is_usable(state: State, name: str) -> bool:
+    return is_open(state, name) and state.account(name).refused_ms is None
 
 
 def _histories(state: State, names: Sequence[str]) -> dict[str, History]:
@@ -42,16 +42,19 @@ def past(state: State, names: Sequence[str]) -> Past:
     watched_ms = state.now_ms - min(each.since_ms for each in histories.values())
     known = sorted(now - each.hour + len(each.spent_bp) for each in histories.values())
     count = min(max(known[(len(known) - 1) // 2], watched_ms // HOUR + 1, 1), HOURS_KEPT)
-    first, spent_bp, dry = now - count + 1, [0.0] * count, set(range(count))
+    first, spent_bp, full, with_room = now - count + 1, [0.0] * count, set[int](), set[int]()
     for name, history in histories.items():
         worth, start = week_holds(state, name), history.hour - len(history.spent_bp) + 1 - first
         for n, amount_bp in enumerate(history.spent_bp, start):
             if amount_bp and 0 <= n < count:
                 spent_bp[n] += amount_bp * worth
-        if state.policy.of(name).enabled:
-            spans = ((each.from_ms // HOUR, each.until_ms // HOUR + 1) for each in history.full)
-            dry &= {n for a, b in spans for n in range(a - first, b - first)}
-    return Past(spent_bp, dry, watched_ms)
+        spans = ((each.from_ms // HOUR, each.until_ms // HOUR + 1) for each in history.full)
+        own = {n for a, b in spans for n in range(max(a - first, 0), min(b - first, count))}
+        # An account gave no room before it was added, or after it could last be used.
+        last = now if is_usable(state, name) else history.hour - 1
+        full |= own
+        with_room |= set(range(history.since_ms // HOUR - first, last - first + 1)) - own
+    return Past(spent_bp, full - with_room, watched_ms)
 
 
 def usual(known: Past, place: int) -> float:
@@ -92,7 +95,9 @@ def is_scarce(state: State, names: Sequence[str]) -> bool:
     """True if these accounts have lately spent so much of their weeks that they may run out."""
     spent_bp = holds_bp = 0.0
     for name, history in _histories(state, names).items():
-        worth, lately = week_holds(state, name), history.spent_bp[-2 * WEEK_HOURS :]
-        spent_bp += worth * sum(lately) * WEEK_HOURS / max(len(lately), DAY_HOURS)
+        worth, unread = week_holds(state, name), state.now_ms // HOUR - history.hour
+        hours = min(len(history.spent_bp) + unread, 2 * WEEK_HOURS)
+        lately = history.spent_bp[unread - hours :] if hours > unread else ()
+        spent_bp += worth * sum(lately) * WEEK_HOURS / max(hours, DAY_HOURS)
         holds_bp += worth * FULL * state.policy.of(name).enabled
     return 100 * spent_bp > holds_bp * state.tuning.scarce_pct

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ccswitch_core.assess import demand
-from ccswitch_core.assess.tiers import Tier, caps, frees_at, is_open, on_overage, tier
+from ccswitch_core.assess.tiers import Tier, caps, frees_at, on_overage, tier
 from ccswitch_core.facts import FIVE_HOURS, WEEK, Window, used
+from ccswitch_core.fold.history import week_holds
 from ccswitch_core.state import State
 from ccswitch_core.units import HOUR
 
@@ -77,7 +78,7 @@ def forecast(state: State, names: Sequence[str], demand_pct: int = 100) -> Forec
 
 
 def usable_of(state: State, names: Sequence[str]) -> list[str]:
-    return [n for n in names if is_open(state, n) and state.account(n).refused_ms is None]
+    return [name for name in names if demand.is_usable(state, name)]
 
 
 def supply(state: State, name: str) -> Supply:
@@ -90,7 +91,7 @@ def supply(state: State, name: str) -> Supply:
         return Quota(room_bp, line_bp * worth, window.resets_ms or now_ms + length_ms, length_ms)
 
     five_hour, week = (reading.five_hour, reading.week) if reading else (None, None)
-    size, worth = policy.of(name).size_pct / 100, demand.week_holds(state, name)
+    size, worth = policy.of(name).size_pct / 100, week_holds(state, name)
     closed = caps(state, name, None) or on_overage(state, name)
     return Supply(
         quota(five_hour, policy.five_hour_lines(name).refuse, size, FIVE_HOURS),

@@ -21,15 +21,16 @@ class Rank(NamedTuple):
 
     tier: Tier
     score_bp: int
-    account: str
+    # How many sessions spend from it.
     live: int
+    account: str
 
 
 def ranking(state: State, names: Iterable[str], model: str | None = None) -> list[Rank]:
     """The open accounts among these, best first. Each placement that has been chosen counts."""
     live = spenders(state)
     return sorted(
-        Rank(tier(state, name, model), score(state, name, live[name]), name, live[name])
+        Rank(tier(state, name, model), score(state, name, live[name]), live[name], name)
         for name in names
         if is_open(state, name)
     )
@@ -91,11 +92,16 @@ def owed(state: State, name: str) -> int:
 
 
 def better(state: State, session: Session, than: Tier) -> list[str]:
-    """Other accounts, best first, that are in a lower tier and stay there after the move."""
+    """Other accounts, best first, that are in a lower tier and stay there after the move.
+
+    One that would stop its subagents comes last, and only for a session that cannot stay.
+    """
     if is_pinned(state, session):
         return []
     names = accounts_for(state, session.launch)
     found = [name for name in names if _is_better(state, session, name, than)]
+    if than < Tier.HARD:
+        found = [name for name in found if not stops_its_subagents(state, session, name)]
     if len(found) < 2:
         return found
     ranked = [rank.account for rank in ranking(state, found, session.model)]
@@ -104,7 +110,9 @@ def better(state: State, session: Session, than: Tier) -> list[str]:
 
 def stops_its_subagents(state: State, session: Session, name: str) -> bool:
     """True if the model that its subagents use is at its own limit on the account."""
-    return bool(session.subagent_model and caps(state, name, session.subagent_model))
+    if (model := session.subagent_model) is None:
+        return False
+    return session.avoids.get(name, 0) > state.now_ms or bool(caps(state, name, model))
 
 
 def _suits(state: State, session: Session, name: str, under: Tier, extra_bp: int = 0) -> bool:

@@ -290,7 +290,9 @@ def _charged(state: State, session: Session, fault: Fault) -> State:
         model = None if fault.row.sidechain else session.model
         account = caps.after_wall(state, account, fault, model)
         if fault.row.sidechain and (theirs := caps.walled_model(fault, None)):
-            session = replace(session, subagent_model=theirs)
+            is_dated = (fault.resets_ms or 0) > state.now_ms
+            avoided = {} if is_dated else {session.account: state.now_ms + state.tuning.avoid_ms}
+            session = replace(session, subagent_model=theirs, avoids=session.avoids | avoided)
     session = replace(session, charged=(*session.charged, _key(fault))[-CHARGED_KEPT:])
     return state.with_account(session.account, account).with_session(session)
 

@@ -11,13 +11,13 @@ from ccswitch_core.assess.demand import is_scarce
 from ccswitch_core.assess.holds import holds_prompt
 from ccswitch_core.assess.phrases import figures
 from ccswitch_core.assess.pools import accounts_for, is_outside
-from ccswitch_core.assess.ranking import better, can_stay, score, spenders, stops_its_subagents
+from ccswitch_core.assess.ranking import better, can_stay, score, spenders
 from ccswitch_core.assess.tiers import Tier
-from ccswitch_core.facts import Activity, Found
+from ccswitch_core.facts import Activity, Found, used
 from ccswitch_core.rules import hard_move, manual_move, obstacles, park, switch
 from ccswitch_core.rules.plan import MoveProposal, Plan, brief_wait
 from ccswitch_core.rules.prepare import prepare_move
-from ccswitch_core.state import Session, State
+from ccswitch_core.state import Phase, Session, State
 from ccswitch_core.values import replace
 
 
@@ -42,21 +42,15 @@ def afresh(state: State, session: Session) -> MoveProposal | None:
 
     A restart may lose something, so it is made only where the weeks may run out.
     """
-    run, tuning = session.run, state.tuning
-    used_ms = max(run.ended_ms, run.turn.reply_ms, run.reading.at_ms if run.reading else 0)
-    if session.launch.headless or not 0 < used_ms <= state.now_ms - tuning.cache_life_ms:
+    if not (_is_cold(state, session) and is_scarce(state, accounts_for(state, session.launch))):
         return None
-    names = accounts_for(state, session.launch)
-    if has_stopped(state, session) or not is_scarce(state, names):
-        return None
-    others = spenders(state, but=session)
-    most_bp = score(state, session.account, others[session.account]) - tuning.afresh_gain_bp
-    destinations = [
-        name
-        for name in better(state, session, Tier.POLITE)
-        if score(state, name, others[name]) <= most_bp
-        and not stops_its_subagents(state, session, name)
-    ]
+    others, reading = spenders(state, but=session), state.account(session.account).reading
+    # What its own window has used is left out, or it would flee from its own work after each pause.
+    own_bp = used(reading.five_hour if reading else None, state.now_ms)
+    most_bp = score(state, session.account, others[session.account]) - own_bp
+    most_bp -= state.tuning.afresh_gain_bp
+    calm = better(state, session, Tier.POLITE)
+    destinations = [name for name in calm if score(state, name, others[name]) <= most_bp]
     if not destinations:
         return None
     return MoveProposal(
@@ -66,6 +60,16 @@ def afresh(state: State, session: Session) -> MoveProposal | None:
         moment=Moment.PROMPT,
         prompt=True,
         destinations=destinations,
+    )
+
+
+def _is_cold(state: State, session: Session) -> bool:
+    run = session.run
+    if session.launch.headless or run.turn.phase is Phase.TOOL:
+        return False
+    used_ms = max(run.ended_ms, run.turn.reply_ms, run.reading.at_ms if run.reading else 0)
+    return 0 < used_ms <= state.now_ms - state.tuning.cache_life_ms and not has_stopped(
+        state, session
     )
 
 

@@ -1,6 +1,6 @@
 """The alerts for a lack of room. In each pool, one stands for all the sessions that wait."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ccswitch_core.actions import Notify, Reason
 from ccswitch_core.assess import conditions
@@ -10,7 +10,7 @@ from ccswitch_core.assess.phrases import figures, when_one_frees
 from ccswitch_core.assess.pools import accounts_of, every_pool, of_pool, pool_of
 from ccswitch_core.assess.ranking import ranking
 from ccswitch_core.assess.tiers import Tier, tier
-from ccswitch_core.facts import Priority
+from ccswitch_core.facts import FIVE_HOURS, Priority
 from ccswitch_core.rules.plan import Plan, Wait
 from ccswitch_core.state import Session, State
 from ccswitch_core.units import HOUR, moment
@@ -32,27 +32,41 @@ def warned(state: State) -> dict[str, str]:
 
 
 def warnings(state: State) -> dict[str, str]:
-    """A warning for each pool that is likely to run dry soon, and for long.
-
-    It is given once. It stands until the pool is dry, or until even more demand would be met.
-    """
-    found, tuning = {}, state.tuning
+    """A warning for each pool that is likely to run dry soon, and for long. It is given once."""
+    found: dict[str, str] = {}
     for pool in every_pool(state.policy):
         key, names = _key(RUNNING_DRY, pool), accounts_of(state.policy, pool)
-        told = key in state.alerts
-        times = forecast(state, names, tuning.unwarn_demand_pct if told else 100).dry
-        if _key(ALL_SPENT, pool) in state.alerts or (times and times[0].from_ms <= state.now_ms):
-            continue
-        until_ms = state.now_ms + tuning.warn_within_ms * (2 if told else 1)
-        near = [each for each in times or () if each.from_ms <= until_ms]
-        if told and (near or times is None):
-            found[key] = state.alerts[key]
-        elif dry := next((each for each in near if _is_long(state, each)), None):
+        if key in state.alerts:
+            found |= {key: state.alerts[key]} if _still_holds(state, names) else {}
+        elif _key(ALL_SPENT, pool) not in state.alerts and (dry := _coming(state, names)):
             found[key] = (
                 f"the accounts{of_pool(pool)} are likely to run dry at about {moment(dry.from_ms)}"
                 f", until {moment(dry.until_ms)}; to keep working, add an account or put work off"
             )
     return found
+
+
+def _coming(state: State, names: Sequence[str]) -> Dry | None:
+    times, until_ms = forecast(state, names).dry, state.now_ms + state.tuning.warn_within_ms
+    if not times or times[0].from_ms <= state.now_ms:
+        return None
+    return next((dry for dry in times if dry.from_ms <= until_ms and _is_long(state, dry)), None)
+
+
+def _still_holds(state: State, names: Sequence[str]) -> bool:
+    """A warning stands until what it warned of has come, or even more demand would be met."""
+    now_ms, within_ms = state.now_ms, 2 * state.tuning.warn_within_ms
+    times = forecast(state, names, state.tuning.unwarn_demand_pct).dry
+    if times is None:
+        readings = filter(None, (state.account(name).reading for name in names))
+        return any(now_ms - reading.at_ms < within_ms for reading in readings)
+    near = [dry for dry in times if dry.from_ms <= now_ms + within_ms]
+    if not near or near[0].from_ms > now_ms:
+        return bool(near)
+    # The pool is dry. A full 5-hour window is not what was meant if a longer spell is to follow.
+    return near[0].until_ms - now_ms <= FIVE_HOURS and any(
+        dry.until_ms - dry.from_ms > FIVE_HOURS for dry in near
+    )
 
 
 def _is_long(state: State, dry: Dry) -> bool:

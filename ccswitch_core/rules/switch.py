@@ -91,14 +91,13 @@ def has_limited_subagents(state: State, session: Session) -> bool:
 def _for_its_subagents(state: State, session: Session) -> MoveProposal | None:
     if not has_limited_subagents(state, session):
         return None
-    calm = better(state, session, Tier.POLITE)
     return MoveProposal(
         kind=MoveKind.DEFERRED_RESTART,
         reason=Reason.SUBAGENT_LIMIT,
         why=f"its subagents have met the {session.subagent_model} limit of {session.account}",
         moment=Moment.IDLE,
         prompt=False,
-        destinations=[name for name in calm if not stops_its_subagents(state, session, name)],
+        destinations=better(state, session, Tier.POLITE),
     )
 
 

@@ -10,6 +10,7 @@ from ccswitch_core.assess import demand, forecast
 from ccswitch_core.assess.forecast import Supply
 from ccswitch_core.assess.pools import accounts_of, every_pool
 from ccswitch_core.facts import WEEK
+from ccswitch_core.fold.history import week_holds
 from ccswitch_core.state import State
 from ccswitch_core.units import DAY, HOUR
 
@@ -88,5 +89,5 @@ def _rewound(state: State, name: str, to_ms: int) -> Supply:
     if (history := state.account(name).history) and week.length_ms:
         hours = enumerate(history.spent_bp, history.hour - len(history.spent_bp) + 1)
         spent_bp = sum(bp for hour, bp in hours if week.resets_ms - WEEK <= hour * HOUR < to_ms)
-        week = week.less(min(spent_bp * demand.week_holds(state, name), week.room_bp))
+        week = week.less(min(spent_bp * week_holds(state, name), week.room_bp))
     return Supply(five_hour, week)

@@ -49,10 +49,17 @@ class Spread:
                 continue
             used = figures.week if figures.five_hour is None else figures.five_hour
             own = session.account is not None and session.account.name == other
-            if not own and used + self._reserved(other, SLACK) < self._reserved(to):
+            if own or self._rightly_takes_all(to, other):
+                continue
+            if used + self._reserved(other, SLACK) < self._reserved(to):
                 what = f"{session.name} joined {self._live(to)} sessions on {to}"
                 rather = f"{shown(other, figures)} had {self._live(other)}"
                 raise Broken(Property.SPREAD, f"{what}, while {rather}")
+
+    def _rightly_takes_all(self, to: str, other: str) -> bool:
+        """With no 5-hour window there is nothing to crowd, so the week that ends first is spent."""
+        ours, theirs = self.truth.figures(to), self.truth.figures(other)
+        return ours.five_hour is None and ours.week_resets_ms < theirs.week_resets_ms
 
     def _reserved(self, account: str, more: int = 0) -> float:
         size = self.truth.world.accounts[account].size

@@ -59,6 +59,10 @@ class Fleet:
         self.use(account, percent, **use)
         self.tick(full=True)
 
+    def configure(self, **accounts):
+        """The config now has only these accounts."""
+        self.step(on.PolicySet(policy=replace(self.state.policy, accounts=accounts)))
+
     def reading(self, account, *, status_line=False):
         self._roll(account)
         top = FULL if status_line else 2 * FULL

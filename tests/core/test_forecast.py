@@ -1,18 +1,20 @@
 """Whether a pool's room will last, and the warning when it will not."""
 
 import pytest
+from attrs import evolve as replace
 
 from ccswitch_core import actions as do
 from ccswitch_core import events as on
+from ccswitch_core.assess import demand
 from ccswitch_core.assess.forecast import Quota, Supply, forecast, play
 from ccswitch_core.facts import FIVE_HOURS, WEEK
-from ccswitch_core.policy import AccountPolicy, Policy, Pool
+from ccswitch_core.policy import AccountPolicy, Pool
 from ccswitch_core.units import DAY, HOUR, MINUTE
 from tests.core.fleet import Fleet, weeks, work_for
 
 
 def ahead(fleet):
-    return forecast(fleet.state, [*fleet.five_hour])
+    return forecast(fleet.state, [*fleet.state.policy.accounts])
 
 
 def hours(fleet, dry):
@@ -60,6 +62,55 @@ def test_history_knows_which_day_and_hours_are_worked(before, dry_in_hours):
     assert (found.first and hours(fleet, found.first)[0] - 20) == dry_in_hours
 
 
+def test_the_work_of_an_account_that_is_removed_is_still_expected():
+    fleet = weeks(alpha=(None, 90, 1), beta=(None, 30, 4))
+    work_for(fleet, 2, alpha=0.6, beta=0.4)
+    assert ahead(fleet).dry == []
+    fleet.configure(alpha=AccountPolicy(enabled=False), beta=AccountPolicy())
+    disabled = hours(fleet, ahead(fleet).first)
+    fleet.configure(beta=AccountPolicy())
+    assert hours(fleet, ahead(fleet).first) == disabled
+
+
+@pytest.mark.parametrize("cause", ["another-subscription", "a-reading-with-no-week"])
+def test_a_figure_that_jumps_with_no_spending_is_not_taken_for_demand(cause):
+    fleet = weeks(alpha=(0, 5, 1))
+    if cause == "another-subscription":
+        fleet.week_resets["alpha"] += DAY
+    else:
+        fleet.wait(MINUTE)
+        lacking = replace(fleet.reading("alpha"), week=None)
+        fleet.step(on.Probed(account="alpha", status=200, reading=lacking))
+    fleet.wait(MINUTE)
+    fleet.set("alpha", 0, week=60)
+    assert sum(fleet.state.account("alpha").history.spent_bp) == 500
+
+
+def test_a_clock_that_jumps_weeks_ahead_and_back_brings_no_good_news(monkeypatch):
+    fleet = weeks(alpha=(None, 80, 5))
+    real, now = fleet.reading("alpha"), fleet.now
+    monkeypatch.setattr(fleet, "reading", lambda _: replace(real, at_ms=fleet.now))
+    for fleet.now in (now + 40 * DAY, now + MINUTE):
+        fleet.tick(full=True)
+    assert hours(fleet, ahead(fleet).first) == [11, 120]
+
+
+@pytest.mark.parametrize(("cause", "dry"), [("dead", 11), ("added", 10), ("early-reset", 3)])
+def test_the_hours_without_room_are_known(cause, dry):
+    fleet = weeks(alpha=(None, 98.5, 5), beta=(None, 0, 5))
+    if cause == "dead":
+        fleet.broken["beta"] = 401
+    else:
+        fleet.configure(alpha=AccountPolicy())
+    work_for(fleet, 2, alpha=0)
+    fleet.week["alpha"] *= cause != "early-reset"
+    work_for(fleet, 8, alpha=0)
+    if cause == "added":
+        fleet.configure(alpha=AccountPolicy(), beta=AccountPolicy())
+        fleet.tick(full=True)
+    assert len(demand.past(fleet.state, [*fleet.state.policy.accounts]).dry) == dry
+
+
 def test_windows_that_fill_stop_a_pool_whose_weeks_have_room():
     supply = Supply(Quota(50, 100, 4 * HOUR, FIVE_HOURS), Quota(1e6, 1e6, WEEK, WEEK))
     (dry,) = play([supply], [25] * 6, 0)
@@ -84,10 +135,29 @@ def test_a_warning_ends_when_an_account_is_added():
     fleet = weeks({"own": off}, alpha=(None, 93, 5), beta=(None, 0, 1))
     fleet.wait(15 * MINUTE, ticking=True)
     assert list(fleet.state.alerts) == ["running-dry"]
-    both = dict.fromkeys(fleet.five_hour, AccountPolicy())
-    fleet.step(on.PolicySet(policy=Policy(accounts=both)))
+    fleet.configure(alpha=AccountPolicy(), beta=AccountPolicy())
     fleet.wait(30 * MINUTE, ticking=True)
     assert "running-dry" not in fleet.state.alerts
+
+
+def test_a_full_window_on_the_way_does_not_bring_the_warning_again():
+    fleet = weeks(alpha=(0, 80, 4))
+    for _ in range(2):
+        fleet.wait(fleet.resets["alpha"] - fleet.now - 40 * MINUTE, ticking=True)
+        fleet.set("alpha", 98, week=fleet.week["alpha"] + 4)
+        fleet.wait(80 * MINUTE, ticking=True)
+    assert fleet.told == ["running-dry"]
+
+
+def test_a_warning_outlasts_a_night_with_no_reading_but_not_days():
+    fleet = weeks({"probe": False}, alpha=(None, 90, 4))
+    fleet.start().prompt().meter(None).stop()
+    standing = []
+    for wait_ms in (15 * MINUTE, 10 * HOUR, 2 * DAY):
+        fleet.wait(wait_ms)
+        fleet.tick()
+        standing.append("running-dry" in fleet.state.alerts)
+    assert standing == [True, True, False]
 
 
 def test_each_pool_is_warned_of_by_itself():

@@ -7,8 +7,10 @@ import pytest
 from ccswitch_core import events as on
 from ccswitch_core.actions import Moment, Reason
 from ccswitch_core.assess import burn
+from ccswitch_core.assess.demand import is_scarce
 from ccswitch_core.facts import Finding, Found
 from ccswitch_core.fold.history import windows_in_a_week
+from ccswitch_core.policy import AccountPolicy
 from ccswitch_core.units import DAY, HOUR, MINUTE
 from tests.core import rows
 from tests.core.fleet import Fleet, weeks
@@ -99,9 +101,27 @@ def test_it_stays_if_the_move_would_cost_or_lose_anything_or_gain_nothing(cause)
     assert (fleet.moves, client.boundaries) == ([], [])
 
 
-def meet_opus_limit(client):
+def test_a_session_does_not_flee_from_its_own_work_after_each_pause():
+    fleet = weeks(alpha=(0, 45, 3), beta=(0, 45, 3))
+    client = fleet.start("alpha")
+    for n in range(1, 4):
+        client.send().meter(15 * n, week=45 + n).stop()
+        fleet.wait(65 * MINUTE, ticking=True)
+    assert fleet.moves == []
+
+
+def test_what_a_disabled_account_spent_long_ago_does_not_make_quota_scarce():
+    fleet = weeks(alpha=(None, 0, 5), old=(None, 95, 3))
+    assert is_scarce(fleet.state, ["alpha", "old"])
+    fleet.configure(alpha=AccountPolicy(), old=AccountPolicy(enabled=False))
+    fleet.wait(15 * DAY)
+    fleet.tick(full=True)
+    assert not is_scarce(fleet.state, ["alpha", "old"])
+
+
+def meet_opus_limit(client, *, dated=True):
     """A subagent fails at the model's own limit, and the main thread goes on."""
-    until_ms = client.fleet.now + 2 * DAY
+    until_ms = client.fleet.now + 2 * DAY if dated else None
     wall = rows.wall("seven_day_opus", until_ms, sidechain=True, id=f"wall-{client.fleet.now}")
     return client.prompt().writes(wall)
 
@@ -116,10 +136,19 @@ def test_a_session_leaves_for_its_subagents_model_and_the_others_stay(fleet, cli
     assert (client.account, other.account, fleet.told) == ("beta", "alpha", [])
 
 
-def test_it_is_reported_once_if_no_account_has_room_for_them(fleet, client):
-    meet_opus_limit(meet_opus_limit(client).stop()).stop()
-    fleet.wait(5 * MINUTE, ticking=True)
+@pytest.mark.parametrize("dated", [True, False])
+def test_it_is_reported_once_if_no_account_has_room_for_them(fleet, client, dated):
+    for _ in range(5):
+        meet_opus_limit(client, dated=dated).stop()
+        fleet.wait(6 * MINUTE, ticking=True)
     assert (len(fleet.moves), fleet.told) == (1, ["subagent-limit"])
+
+
+def test_only_its_hard_line_sends_it_back_to_an_account_that_would_stop_them():
+    fleet = Fleet({"alpha": 0, "beta": 5}, resets_in_ms=4 * HOUR)
+    client = meet_opus_limit(fleet.start("alpha")).stop()
+    assert client.prompt().meter(85).stop().account == "beta"
+    assert client.prompt().meter(91).stop().account == "alpha"
 
 
 def test_a_later_move_passes_over_an_account_that_would_stop_them():
