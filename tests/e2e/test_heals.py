@@ -133,7 +133,9 @@ def test_a_wall_that_only_a_subagent_hits_moves_its_session_and_no_other(rig):
     pane.submit(rig.api.script("again", f"tool Agent {json.dumps(agent)}"))
     served = rig.wait(lambda: rig.api.finished(step="say x"), "the second subagent")[0]
     assert (served.account, "opus" in served.model) == ("beta", True)
-    assert (idle_turn(rig, other).account, len(moves(rig))) == ("alpha", 1)
+    other.submit("drill say here")
+    answered = rig.wait(lambda: rig.api.finished(step="say here"), "the other's answer")[0]
+    assert (answered.account, len(moves(rig))) == ("alpha", 1)
 
 
 def test_a_wedge_is_restarted_on_the_same_account(rig):

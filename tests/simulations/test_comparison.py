@@ -15,8 +15,8 @@ from simulations.metrics import Run, measure
 from simulations.policies import MANAGERS, play
 from simulations.summary import Results, mean, ratio
 from simulations.world.accounts import Account
-from simulations.world.script import offered
-from simulations.world.timeline import HOUR, START_MS
+from simulations.world.script import AccountScript, Script, offered
+from simulations.world.timeline import DAY, HOUR, START_MS
 from simulations.worlds import WORLDS
 
 
@@ -123,6 +123,48 @@ def test_a_target_is_met_up_to_its_line_and_no_further(result, cuts, met):
     runs = replace(result, turns_cut=100), replace(result, policy="ccswitch", turns_cut=cuts)
     verdicts = targets.verdicts(Results(runs), "base")
     assert [each.met for each in verdicts if "Turns cut" in each.target] == [met]
+
+
+@pytest.mark.parametrize(
+    ("target", "ours", "met"),
+    [
+        ("Work in ultra", {"work_points": 100}, True),
+        ("Work in ultra", {"work_points": 99.9}, False),
+        ("in ultra, of reactive's", {"minutes_stopped": 50}, True),
+        ("in ultra, of reactive's", {"minutes_stopped": 51}, False),
+        ("stopped in ultra, of the best", {"minutes_stopped": 81}, False),
+        ("in mid-turn", {"restarts_mid_turn": 51}, False),
+        ("warned of", {"long_stops": 5, "long_stops_warned_of": 4}, True),
+        ("warned of", {"long_stops": 4, "long_stops_warned_of": 3}, False),
+        ("were false", {"warnings": 3, "false_warnings": 1}, False),
+    ],
+)
+def test_the_weeks_have_targets_of_their_own(result, target, ours, met):
+    usual = {"work_points": 100, "minutes_stopped": 100, "restarts_mid_turn": 100}
+    reactive = replace(result, scenario="ultra", **usual)
+    soonest = replace(reactive, policy="soonest", work_points=90, minutes_stopped=80)
+    runs = reactive, soonest, replace(reactive, policy="ccswitch", **ours)
+    verdicts = targets.verdicts(Results(runs), "base")
+    assert [each.met for each in verdicts if target in each.target] == [met]
+
+
+def test_the_weeks_ask_for_a_little_less_than_their_accounts_hold():
+    for name in scenarios.WEEKS:
+        scripts = [scenarios.script(name, seed) for seed in range(2)]
+        asked = sum(offered(each) for script in scripts for each in script.sessions)
+        weekly = ((script, each) for script in scripts for each in script.accounts)
+        held = sum(
+            100 * each.size * each.windows_in_a_week * script.length_ms / (7 * DAY)
+            for script, each in weekly
+        )
+        assert 0.7 < asked / held < 1, name
+
+
+def test_expired_quota_is_what_a_week_had_left_at_its_reset():
+    account = AccountScript(name="alpha", windows_in_a_week=5, week=0.6, week_resets_ms=HOUR)
+    script = Script(accounts=(account,), sessions=(), length_ms=2 * HOUR)
+    found = measure(play(script, "reference"), Run("base", "ultra", 0), "reference")
+    assert found.expired_points == pytest.approx(200)
 
 
 def test_a_long_scenario_weighs_as_much_as_a_short_one(result):
