@@ -53,10 +53,11 @@ def afresh(state: State, session: Session) -> MoveProposal | None:
     destinations = [name for name in calm if score(state, name, others[name]) <= most_bp]
     if not destinations:
         return None
+    own = figures(state, session.account)
     return MoveProposal(
         kind=MoveKind.DEFERRED_RESTART,
         reason=Reason.COLD,
-        why=f"its cache has gone cold, and {figures(state, session.account)} ranks far lower",
+        why=f"its cache has gone cold on {own}, and other quota is better spent first",
         moment=Moment.PROMPT,
         prompt=True,
         destinations=destinations,
