@@ -66,12 +66,10 @@ def afresh(state: State, session: Session) -> MoveProposal | None:
 
 def _is_cold(state: State, session: Session) -> bool:
     run = session.run
-    if session.launch.headless or run.turn.phase is Phase.TOOL:
+    if session.launch.headless or run.turn.phase is Phase.TOOL or has_stopped(state, session):
         return False
     used_ms = max(run.ended_ms, run.turn.reply_ms, run.reading.at_ms if run.reading else 0)
-    return 0 < used_ms <= state.now_ms - state.tuning.cache_life_ms and not has_stopped(
-        state, session
-    )
+    return 0 < used_ms <= state.now_ms - state.tuning.cache_life_ms
 
 
 def _for_its_hooks(state: State, session: Session) -> MoveProposal | None:
