@@ -42,16 +42,18 @@ def afresh(state: State, session: Session) -> MoveProposal | None:
 
     A restart may lose something, so it is made only where the weeks may run out.
     """
-    if not (_is_cold(state, session) and is_scarce(state, accounts_for(state, session.launch))):
+    if not _is_cold(state, session):
+        return None
+    if not is_scarce(state, names := accounts_for(state, session.launch)):
         return None
     others, reading = spenders(state, but=session), state.account(session.account).reading
     # What its own window has used is left out, or it would flee from its own work after each pause.
     own_bp = used(reading.five_hour if reading else None, state.now_ms)
     most_bp = score(state, session.account, others[session.account]) - own_bp
     most_bp -= state.tuning.afresh_gain_bp
-    calm = better(state, session, Tier.POLITE)
-    destinations = [name for name in calm if score(state, name, others[name]) <= most_bp]
-    if not destinations:
+    gaining = {name for name in names if score(state, name, others[name]) <= most_bp}
+    calm = better(state, session, Tier.POLITE) if gaining else []
+    if not (destinations := [name for name in calm if name in gaining]):
         return None
     own = figures(state, session.account)
     return MoveProposal(

@@ -24,7 +24,7 @@ Cases = dict[str, tuple[str, ...]]
 
 
 def figures(runs: int) -> Iterator[Figure]:
-    """Simulating the month takes about seven minutes."""
+    """Simulating the month takes a few minutes."""
     with Rig() as rig:
         home = rig.own_home
         rig.add_accounts(*month.ACCOUNTS)

@@ -231,7 +231,7 @@ class Session:
     def _think(self) -> None:
         while self._turns:
             turn = self._turns[0]
-            from_ms, until_ms = turn.day or (0, math.inf)
+            from_ms, until_ms = turn.day or (-START_MS, math.inf)
             due_ms = max(self.time.now, START_MS + from_ms) + turn.think_ms
             if due_ms < START_MS + until_ms:
                 self._prompt_due_ms = due_ms
