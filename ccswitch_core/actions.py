@@ -43,7 +43,7 @@ class Force(StrEnum):
     """How much a move may cost. Each member gets past more obstacles than the one before it."""
 
     POLITE = "polite"
-    # At a boundary, while the hard line is still ahead. It costs nothing but the restart.
+    # At a boundary, for a low priority or for its subagents. It costs nothing but the restart.
     EARLY = "early"
     # A hard move, a heal or a wake.
     URGENT = "urgent"

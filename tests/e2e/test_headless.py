@@ -101,6 +101,8 @@ def test_with_wait_it_waits_for_room_or_a_signal(rig, then):
     job.stdin.close()
     assert "frees first" in job.stderr.readline()
     if then == "signal":
+        # A client that is still on its way out would give its own status.
+        rig.wait(lambda: not psutil.Process(job.pid).children(), "the client to exit")
         job.terminate()
         assert (job.wait(), moves(rig)) == (-signal.SIGTERM, [])
         return

@@ -79,9 +79,10 @@ def test_ctrl_z_fg_and_resizes_work_before_and_after_a_move(rig, line):
 
 
 def test_ctrl_c_twice_quits_a_moved_session_and_leaves_the_terminal_as_it_was(rig):
-    pane = typed_at_a_prompt(
-        rig, f"bash -c {shlex.quote(f'stty -g >>ran; {GATE}; echo $? >>ran; stty -g >>ran')}"
-    )
+    # One key too many may come after the client has quit, and must not end the script.
+    after = "code=$?; trap '' INT; echo $code >>ran; stty -g >>ran"
+    script = f"trap : INT; stty -g >>ran; {GATE}; {after}"
+    pane = typed_at_a_prompt(rig, f"bash -c {shlex.quote(script)}")
     heat(rig, "alpha")
     moved(rig, pane)
     rig.wait(lambda: ran(rig)[2:] or pane.keys("C-c"), "the client to quit")
