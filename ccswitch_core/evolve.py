@@ -11,7 +11,7 @@ from ccswitch_core.assess.activity import stoppage
 from ccswitch_core.assess.conditions import is_stuck
 from ccswitch_core.events import Event
 from ccswitch_core.fold import accounts, clock_shift, ended, history, observations, sessions
-from ccswitch_core.policy import Policy
+from ccswitch_core.policy import Policy, Pool
 from ccswitch_core.state import FirstReply, Session, State
 from ccswitch_core.units import DAY
 from ccswitch_core.values import replace
@@ -88,15 +88,14 @@ def evolve(state: State, entry: Event | Action) -> State:
 
 def _under(state: State, policy: Policy) -> State:
     """What a removed account has spent goes to another that served the same pools."""
+    pools = state.policy.pools.values()
+
+    def naming(account: str) -> list[Pool]:
+        return [pool for pool in pools if account in pool.accounts]
+
     for name in sorted(state.accounts.keys() - policy.accounts.keys()):
-        own = [each for each in state.policy.pools.values() if name in each.accounts]
-        alike = (
-            other
-            for other in policy.accounts
-            if state.account(other).history
-            and own == [each for each in state.policy.pools.values() if other in each.accounts]
-        )
-        if heir := next(alike, None):
+        alike = (other for other in policy.accounts if naming(other) == naming(name))
+        if heir := next((other for other in alike if state.account(other).history), None):
             state = history.handed_on(state, name, heir)
     known = {name: each for name, each in state.accounts.items() if name in policy.accounts}
     return replace(state, policy=policy, accounts=known)

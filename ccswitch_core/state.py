@@ -100,6 +100,10 @@ class History:
     five_hour_bp: int = 0
     week_bp: int = 0
 
+    @property
+    def first_hour(self) -> int:
+        return self.hour - len(self.spent_bp) + 1
+
 
 @frozen(kw_only=True)
 class Account:

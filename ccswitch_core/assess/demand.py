@@ -40,12 +40,12 @@ def past(state: State, names: Sequence[str]) -> Past:
     if not histories:
         return Past([], set(), 0)
     watched_ms = state.now_ms - min(each.since_ms for each in histories.values())
-    known = sorted(now - each.hour + len(each.spent_bp) for each in histories.values())
+    known = sorted(now - each.first_hour + 1 for each in histories.values())
     count = min(max(known[(len(known) - 1) // 2], watched_ms // HOUR + 1, 1), HOURS_KEPT)
     first, spent_bp, full, with_room = now - count + 1, [0.0] * count, set[int](), set[int]()
     for name, history in histories.items():
-        worth, start = week_holds(state, name), history.hour - len(history.spent_bp) + 1 - first
-        for n, amount_bp in enumerate(history.spent_bp, start):
+        worth = week_holds(state, name)
+        for n, amount_bp in enumerate(history.spent_bp, history.first_hour - first):
             if amount_bp and 0 <= n < count:
                 spent_bp[n] += amount_bp * worth
         spans = ((each.from_ms // HOUR, each.until_ms // HOUR + 1) for each in history.full)
@@ -70,14 +70,14 @@ def usual(known: Past, place: int) -> float:
     return 0
 
 
-def expected(state: State, names: Sequence[str], known: Past, hours: int) -> list[float]:
-    """The rate in the present hour and in those that follow.
+def expected(state: State, names: Sequence[str], known: Past) -> list[float]:
+    """The rate in each hour of the coming week, from the present one on.
 
     The present hour goes at the present burn at least. What the last hours were above or below the
     usual lasts for a while, but no longer than the usual work does.
     """
     now, fade = len(known.spent_bp) - 1, state.tuning.unusual_hours
-    rates = [usual(known, now + n) for n in range(hours)]
+    rates = [usual(known, now + n) for n in range(WEEK_HOURS)]
     # So much of the last hour and of the present one has passed.
     passed = {now - 1: 1.0, now: state.now_ms % HOUR / HOUR}
     passed = {n: share for n, share in passed.items() if n >= 0 and n not in known.dry}

@@ -67,7 +67,7 @@ def forecast(state: State, names: Sequence[str], demand_pct: int = 100) -> Forec
     if not usable or Tier.UNKNOWN in tiers:
         return Forecast(None)
     known = demand.past(state, names)
-    rates = demand.expected(state, names, known, demand.WEEK_HOURS)
+    rates = demand.expected(state, names, known)
     supplies = [supply(state, name) for name in usable]
     dry = list(play(supplies, [rate * demand_pct / 100 for rate in rates], now_ms))
     if len(known.spent_bp) < state.tuning.least_history_hours:

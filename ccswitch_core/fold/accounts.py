@@ -1,4 +1,4 @@
-"""An account's probes and its token."""
+"""An account's probes and its token, and what follows from a new reading."""
 
 from ccswitch_core import events as on
 from ccswitch_core.facts import Reading
@@ -18,13 +18,18 @@ def probe_sent(state: State, name: str) -> State:
     return state.with_account(name, account)
 
 
+def after_reading(state: State, name: str, old: Reading | None) -> State:
+    """Take in what the account's new reading shows, whether a probe or a reply gave it."""
+    return learning.read(history.read(state, name, old), name)
+
+
 def probe_answered(state: State, probe: on.Probed) -> State:
     probe = clock_shift.as_of_now(state, probe)
     old = state.account(probe.account).reading
     state = state.with_account(probe.account, _answered(state, probe))
     if probe.reading is None:
         return state
-    state = learning.read(history.read(state, probe.account, old), probe.account)
+    state = after_reading(state, probe.account, old)
     settled = {
         session.id: _settled(state, session, probe.reading)
         for session in state.sessions.values()

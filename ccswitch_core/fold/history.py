@@ -45,7 +45,7 @@ def read(state: State, name: str, old: Reading | None) -> State:
     if new is None or new.week is None:
         return state
     # A clock that is set back past all of the history makes this a first reading.
-    if history is None or new.at_ms // HOUR <= history.hour - len(history.spent_bp):
+    if history is None or new.at_ms // HOUR < history.first_hour:
         history = _first(state, new.week, new.at_ms)
     elif old and old.week and _follows(state, old.week, new.week, new.at_ms):
         history = _risen(state, history, old, new)

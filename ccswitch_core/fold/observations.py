@@ -4,7 +4,7 @@ from typing import assert_never
 
 from ccswitch_core import events as on
 from ccswitch_core.facts import UNNAMED, Activity, Hook, family
-from ccswitch_core.fold import caps, ended, history, learning, meter
+from ccswitch_core.fold import accounts, caps, ended, learning, meter
 from ccswitch_core.fold.api_errors import classify
 from ccswitch_core.fold.clock_shift import is_ahead, redated
 from ccswitch_core.fold.turn import read_turn
@@ -156,8 +156,7 @@ def _metered(state: State, session: Session, event: on.Metered) -> State:
     if fits and not stale:
         name = session.account
         read = meter.record(account, event.reading, state.tuning, probe=False)
-        state = history.read(state.with_account(name, read), name, account.reading)
-        state = learning.read(state, name)
+        state = accounts.after_reading(state.with_account(name, read), name, account.reading)
         owes = session.owes and not learning.has_shown(state, session, event.reading.at_ms)
         session = replace(session, owes=owes, cached_ms=event.reading.at_ms)
     return state.with_session(session)

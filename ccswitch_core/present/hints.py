@@ -107,8 +107,9 @@ def hint(state: State, session: Session) -> Hint:
         (weekly.polite,) if low else (),
     )
     if run.agents and not run.misfit:
-        five_hour = _with_subagents(state, name, five_hour, lines, 1)
-        seven_day = _with_subagents(state, name, seven_day, weekly, worth)
+        ahead_bp = burn.swarm(state, name) * burn.stopping_ms(state) / HOUR
+        five_hour = _with_subagents(state, five_hour, lines, ahead_bp, 1)
+        seven_day = _with_subagents(state, seven_day, weekly, ahead_bp, worth)
     waiting = filter(None, (*run.boundaries, run.held_prompt, run.relay))
     is_wanted, streamed = prompt_move.wanted(state, session) is not None, session.launch.streamed
     left_out = state.left_out.get(session.id)
@@ -164,14 +165,13 @@ def _hooks_matter(state: State, session: Session) -> bool:
 
 
 def _with_subagents(
-    state: State, name: str, window: WindowHint, lines: Lines, worth: float
+    state: State, window: WindowHint, lines: Lines, ahead_bp: float, worth: float
 ) -> WindowHint:
     """Have steps start more often near the hard line, since subagents can burst."""
     used_bp = window["used_bp"] or 0
     if used_bp >= lines.hard or window["wake_bp"] is None:
         return window
-    ahead_bp = int(burn.swarm(state, name) * burn.stopping_ms(state) / HOUR / worth)
-    from_bp = min(lines.polite, lines.hard - ahead_bp)
+    from_bp = min(lines.polite, lines.hard - int(ahead_bp / worth))
     next_bp = from_bp if used_bp < from_bp else used_bp + int(state.tuning.watch_step_bp / worth)
     return {**window, "wake_bp": min(next_bp, window["wake_bp"])}
 

@@ -225,15 +225,14 @@ def _of_prompt(state: State, session: Session) -> Iterator[Alert]:
 
 def _of_subagents(state: State, session: Session) -> Iterator[Alert]:
     """The alert for subagents that fail at their model's limit, unless the session is leaving."""
-    key, told = f"{Reason.SUBAGENT_LIMIT}:{session.id}", state.alerts
     if not switch.has_limited_subagents(state, session) or conditions.is_stopped(state, session):
         return
-    plan = Plan() if session.move else order.plan(state, session)
-    if caps(state, session.account, session.model) or (
-        is_dormant(state, session) and key not in told
-    ):
+    key = f"{Reason.SUBAGENT_LIMIT}:{session.id}"
+    told = key in state.alerts
+    if caps(state, session.account, session.model) or (is_dormant(state, session) and not told):
         return
-    if key in told or (plan.reason and plan.wait in (Wait.FOR_ROOM, Wait.FOR_PERSON)):
+    plan = Plan() if session.move else order.plan(state, session)
+    if told or (plan.reason and plan.wait in (Wait.FOR_ROOM, Wait.FOR_PERSON)):
         yield key, f"{session.label}: {plan.why or 'its subagents have met a limit'}"
 
 

@@ -87,7 +87,7 @@ def _rewound(state: State, name: str, to_ms: int) -> Supply:
         for each in (five_hour, week)
     )
     if (history := state.account(name).history) and week.length_ms:
-        hours = enumerate(history.spent_bp, history.hour - len(history.spent_bp) + 1)
+        hours = enumerate(history.spent_bp, history.first_hour)
         spent_bp = sum(bp for hour, bp in hours if week.resets_ms - WEEK <= hour * HOUR < to_ms)
         week = week.less(min(spent_bp * week_holds(state, name), week.room_bp))
     return Supply(five_hour, week)
