@@ -27,8 +27,10 @@ if TYPE_CHECKING:
 _POLL_S = 0.02
 
 
-def place(resumed: str | None, folders: Iterable[str], *, blind: bool = False) -> Place:
-    return {"resumed": resumed, "folders": sorted(set(folders)), "blind": blind}
+def place(
+    resumed: str | None, folders: Iterable[str], *, cleared: str | None = None, blind: bool = False
+) -> Place:
+    return {"resumed": resumed, "cleared": cleared, "folders": sorted(set(folders)), "blind": blind}
 
 
 def note_checked(launch: str | Path, judged: Place) -> None:
@@ -47,12 +49,14 @@ def note_start(launch: str, payload: Object, hint: Hint) -> None:
     source, checked = payload.get("source"), CHECKED.read(launch)
     if not _has_pools(launch, hint):
         return
-    resumed = as_text(payload.get("session_id")) if source in ("resume", "fork") else None
+    conversation = as_text(payload.get("session_id"))
+    resumed = conversation if source in ("resume", "fork") else None
+    cleared = conversation if source == "clear" else None
     is_first = not PLACE.exists(launch)
     if is_first and source == "fork" and checked:
         resumed = None  # the gate has looked at the conversation that it was forked from
     folders = checked.get("folders", []) if is_first else _folders(launch, payload)
-    now = place(resumed, folders, blind=is_first and bool(checked.get("blind")))
+    now = place(resumed, folders, cleared=cleared, blind=is_first and bool(checked.get("blind")))
     PLACE.write(launch, now)
     if now != checked:
         spawn.step_for(launch)
@@ -73,7 +77,9 @@ def check(launch: str, payload: Object, hint: Hint) -> tuple[Hint, str | None]:
     if was.get("blind") and not conversations.first_row(str(payload.get("transcript_path"))):
         # The client writes a fork's history with its first prompt, even one that is turned away.
         return hint, "this fork's pool was not known yet. To go on, send it again"
-    now = was if payload.get("agent_id") else place(was.get("resumed"), _folders(launch, payload))
+    now = was
+    if not payload.get("agent_id"):
+        now = place(was.get("resumed"), _folders(launch, payload), cleared=was.get("cleared"))
     if now != was:
         PLACE.write(launch, now)
     if now and now != CHECKED.read(launch):

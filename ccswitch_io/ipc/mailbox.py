@@ -50,6 +50,8 @@ if TYPE_CHECKING:
     class Place(TypedDict, total=False):
         # The conversation, unless that began in this launch.
         resumed: str | None
+        # The conversation, if /clear began it.
+        cleared: str | None
         folders: list[str]
         # It is a fork of a conversation that is not known yet.
         blind: bool

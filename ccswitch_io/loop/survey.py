@@ -109,8 +109,8 @@ class Survey:
 
     def _bind(self, session: Session, record: Record, entry: Entry | None) -> None:
         place = mailbox.PLACE.read(launches.folder_of(self.home, session.launch))
-        # The event of a hook that has only just named another conversation is still to come.
-        if place.get("resumed") in (None, session.conversation):
+        # The spool and the registry may both trail a hook that has just named another conversation.
+        if (place.get("resumed") or place.get("cleared")) in (None, session.conversation):
             self.take([bindings.seen(self.home, self.state, session, record, entry, place)])
             self.places[session.id] = place
 

@@ -1,5 +1,6 @@
 """However a real client reaches a conversation, no request of it leaves its pool."""
 
+import fcntl
 import json
 import shlex
 import uuid
@@ -7,6 +8,8 @@ import uuid
 import pytest
 
 from ccswitch_io.drill.rig import CCSWITCH, gate
+from ccswitch_io.loop import survey
+from ccswitch_io.loop.step import step
 from tests.e2e.fleet import idle_turn, moved, moves, start, verified, wrap_client
 
 SECRET = "drill say secret"
@@ -82,6 +85,26 @@ def test_slash_resume_takes_a_session_to_the_conversations_pool_and_clear_takes_
     rig.wait(lambda: pane.registry().get("sessionId") not in (conversation, None), "a new one")
     assert idle_turn(rig, pane).account == "own"
     assert (carriers(rig), verified(rig)) == ({"firm"}, True)
+
+
+@pytest.mark.parametrize(("command", "account"), [("/clear", "own"), ("/branch", "firm")])
+def test_a_registry_that_trails_the_hook_does_not_decide_the_pool(
+    rig, monkeypatch, command, account
+):
+    conversation, pane = begin(rig), start(rig, account="own")
+    pane.submit(f"/resume {conversation}")
+    moved(rig, pane)
+    idle_turn(rig, pane)
+    (place,), entry_of = rig.ccswitch_home.glob("launches/*.2/place.json"), survey.registry_entry
+    monkeypatch.setattr(
+        survey, "registry_entry", lambda *args: entry_of(*args)._replace(conversation=conversation)
+    )
+    with (rig.ccswitch_home / "pending").open() as pending:
+        fcntl.flock(pending, fcntl.LOCK_EX)  # so that the hook starts no step of its own
+        pane.submit(command)
+        rig.wait(lambda: conversation not in place.read_text(), "the hook")
+        step(rig.own_home)
+    assert idle_turn(rig, pane).account == account
 
 
 def test_a_session_that_cannot_leave_a_wrong_account_sends_nothing(rig):
