@@ -10,7 +10,7 @@ from ccswitch_core.rules.plan import Plan
 from ccswitch_core.state import FirstReply, Phase, Session, State
 
 # Logged with each batch. Raise it when the same events would give other actions, wording aside.
-RULES_VERSION = 12
+RULES_VERSION = 13
 
 
 def decide(state: State, events: Sequence[Event]) -> list[Action]:

@@ -353,7 +353,7 @@ class Session:
     # Its restores in a row, each within an hour of the one before, and when the last was.
     restores: int = 0
     restored_ms: int = field(default=0, metadata=INSTANT)
-    # What the log last said of it. This explains, and no rule or alert goes by it.
+    # What the log last said of it. No move or alert goes by it, but what a pause says does.
     reason: Reason = Reason.FINE
     why: str = field(default="", metadata=WORDING)
     # As in the last `Stay`: the move that only a pause has kept back.

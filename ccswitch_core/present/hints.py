@@ -2,7 +2,6 @@
 
 from typing import NotRequired, TypedDict
 
-from ccswitch_core.actions import Moment
 from ccswitch_core.assess import burn, pools, priority
 from ccswitch_core.assess.activity import is_parked, is_unanswered
 from ccswitch_core.assess.conditions import is_stopped
@@ -122,7 +121,7 @@ def hint(state: State, session: Session) -> Hint:
         five_hour=five_hour,
         seven_day=seven_day,
         hold=run.hold is not None,
-        hold_prompt=is_wanted and not streamed,
+        hold_prompt=not streamed and (is_wanted or _is_leaving(session)),
         hold_message=streamed and (is_wanted or session.move is not None),
         wake_on_hook=_hooks_matter(state, session),
         wake_on_reading=own is None
@@ -136,6 +135,14 @@ def hint(state: State, session: Session) -> Hint:
         awaited=[*run.awaited, *(left_out.agents if left_out else ())],
         fence=_fence(state, session) if state.policy.pools or session.launch.pool else None,
     )
+
+
+def _is_leaving(session: Session) -> bool:
+    """True if a move is about to end this client.
+
+    A prompt that comes now calls that move off, and waits so that it can have a move of its own.
+    """
+    return session.move is not None and session.move.intent.launch == session.launch.number
 
 
 def _fence(state: State, session: Session) -> Fence:
@@ -215,7 +222,7 @@ def _answer(state: State, session: Session, boundary: Boundary) -> Answer:
         return Answer(until_ms=until_ms, park=False, failed=failed, why=why)
     if boundary.prompt:
         if session.move:
-            moving = session.move.intent.moment is Moment.PROMPT
+            moving = _is_leaving(session)
         else:
             moving = prompt_move.at_prompt(state, session) is not None
         return Answer(until_ms=prompt_deadline(state, boundary) if moving else 0, park=False)

@@ -6,6 +6,7 @@ alerts hold, and once more if a session that it warned of then stops.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from ccswitch_core.actions import Notify, Send, Severity
@@ -58,11 +59,12 @@ def await_next(state: State) -> Plan:
 def _messages(state: State) -> Iterator[_Message]:
     """The messages that have yet to arrive: one for each channel, cause and severity."""
     groups: dict[tuple[str, str, Severity], dict[str, Letter]] = defaultdict(dict)
+    severity_of = cache(partial(wording.severity, state))
     for name, channel in state.channels.items():
         for key, letter in channel.letters.items():
             if _is_wanted(state, key, letter):
                 was_critical = letter.severity is Severity.CRITICAL
-                severity = Severity.CRITICAL if was_critical else wording.severity(state, key)
+                severity = Severity.CRITICAL if was_critical else severity_of(key)
                 groups[name, cause(key), severity][key] = letter
     for (name, common, severity), letters in groups.items():
         tried = [each for each in letters.values() if each.severity is severity]

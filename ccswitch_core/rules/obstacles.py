@@ -88,8 +88,14 @@ def hourly_limit(state: State, session: Session, *, rescue: bool) -> Plan | None
 
 
 def backing_off(state: State, session: Session, *, rescue: bool) -> Plan | None:
-    """The wait after a move has failed. It grows with each failure in a row."""
+    """The wait after a move has failed. It grows with each failure in a row.
+
+    A held prompt cannot wait, so each gets one try if the last move killed nothing.
+    """
     if not (failures := failures_of(session, rescue=rescue)):
+        return None
+    prompt, tried = session.run.held_prompt, session.spent[-1:]
+    if prompt and any(not last.killed and last.at_ms < prompt.since_ms for last in tried):
         return None
     delays_ms = state.tuning.move_back_off_ms
     retry_ms = session.failed_ms + delays_ms[min(failures, len(delays_ms)) - 1]

@@ -90,6 +90,15 @@ class Client:
         self.boundaries, self.activity = [], Activity.IDLE
         self.write(rows.PROMPT, rows.row(RowKind.PROMPT_STOPPED))
 
+    def begin_to_send(self):
+        self.fleet.now += 1
+        if not self.fleet.hint(self)["hold_prompt"]:
+            self.submit(human=True)
+            return
+        self.activity, self.key_ms = Activity.BUSY, 0
+        self.hook(Hook.PROMPT)
+        self.boundaries.append(Boundary(id="prompt", since_ms=self.fleet.now, prompt=True))
+
     def obey(self, answers):
         """What the waiting hooks do with the core's answers. True if any of them returned."""
         before = list(self.boundaries)
@@ -119,11 +128,7 @@ class Client:
 
     def send(self):
         """A typed prompt, whose hook asks a step first if the hint says so."""
-        if not self.fleet.hint(self)["hold_prompt"]:
-            return self.prompt()
-        self.activity, self.key_ms = Activity.BUSY, 0
-        self.hook(Hook.PROMPT)
-        self.boundaries.append(Boundary(id="prompt", since_ms=self.fleet.now, prompt=True))
+        self.begin_to_send()
         return self._step()
 
     def reply(self, **fields):

@@ -140,6 +140,29 @@ def test_a_prompt_that_another_hook_has_blocked_moves_nothing(fleet, dormant):
     assert dormant.send().account == "alpha"
 
 
+@pytest.mark.parametrize("use", [85, 92, 108])
+def test_a_prompt_that_calls_a_move_off_gets_a_move_of_its_own(fleet, client, use):
+    fleet.meanwhile = client.begin_to_send
+    fleet.set("alpha", use)
+    assert [each.moment for each in fleet.did(do.Respawn)] == [Moment.IDLE, Moment.PROMPT]
+    assert (client.account, fleet.told) == ("beta", [])
+
+
+def test_a_prompt_does_not_wait_out_a_move_that_its_keys_called_off(fleet, client):
+    fleet.meanwhile = lambda: setattr(client, "key_ms", fleet.now)
+    fleet.set("alpha", 92)
+    assert (client.account, client.reason) == ("alpha", Reason.BACKING_OFF)
+    assert client.send().account == "beta"
+
+
+def test_each_prompt_tries_one_move_however_often_that_fails(fleet, dormant):
+    fleet.set("alpha", 85)
+    dormant.resume = "refused"
+    for count in (1, 2):
+        dormant.send()
+        assert (len(fleet.did(do.Respawn)), is_held(dormant)) == (count, False)
+
+
 def test_no_other_move_kills_a_client_whose_prompt_is_held():
     fleet = Fleet({"alpha": 50, "beta": 5}, hard_grace_ms=0)
     client = fleet.start("alpha").prompt().start_agent("a1")
