@@ -185,6 +185,7 @@ class Tuning:
 
     # How soon to look again at what ends without an event.
 
+    recheck_registry_ms: int = 250
     recheck_error_ms: int = 500
     recheck_stop_hooks_ms: int = SECOND
     recheck_without_hooks_ms: int = 5 * SECOND

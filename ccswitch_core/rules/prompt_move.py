@@ -94,11 +94,17 @@ def at_prompt(state: State, session: Session) -> Plan | None:
 
     Busy subagents are left to a hard move.
     """
+    run, tuning = session.run, state.tuning
     # A stream moves before its client has the prompt, as a session that is idle.
-    if not holds_prompt(state, session.run) or session.run.agents or session.launch.streamed:
+    if run.held_prompt is None or run.agents or session.launch.streamed:
         return None
     if (move := wanted(state, session)) is None:
         return None
+    if not holds_prompt(state, run):
+        # Only the registry shows that no other hook has blocked the prompt, and it may trail ours.
+        is_new = state.now_ms - run.held_prompt.since_ms < tuning.registry_lag_ms
+        trails = is_new and run.registry is Activity.IDLE
+        return Plan(review_ms=state.now_ms + tuning.recheck_registry_ms) if trails else None
     asked = move.reason is Reason.REQUESTED
     stays = (
         obstacles.on_restart(state, session, asked=True)

@@ -155,6 +155,16 @@ def test_a_prompt_does_not_wait_out_a_move_that_its_keys_called_off(fleet, clien
     assert client.send().account == "beta"
 
 
+@pytest.mark.parametrize(("shown", "account"), [(Activity.BUSY, "beta"), (Activity.IDLE, "alpha")])
+def test_a_prompt_waits_a_moment_for_a_registry_that_trails_it(fleet, dormant, shown, account):
+    fleet.set("alpha", 85)
+    dormant.begin_to_send()
+    assert is_held(dormant.shows(Activity.IDLE))
+    dormant.activity = shown
+    fleet.wait(3 * SECOND)
+    assert (dormant.account, is_held(dormant)) == (account, False)
+
+
 def test_each_prompt_tries_one_move_however_often_that_fails(fleet, dormant):
     fleet.set("alpha", 85)
     dormant.resume = "refused"
