@@ -90,6 +90,7 @@ def _one_pass(home: Home, tick: Tick, dry_run: bool) -> int:
                 actions += effects.settle(home, step(home, moved))
             places.clear_servers(home)
             _tidy(home)
+            ticks.mark(str(home.state))
     except Exception as error:
         diagnostics.note(home, "the tick failed", exc_info=True)
         if not dry_run:
@@ -103,11 +104,9 @@ def _one_pass(home: Home, tick: Tick, dry_run: bool) -> int:
         shown = [*_as_lines(peek(home).state, actions)]
         prefix = "would: " if dry_run else ""
         print("\n".join(prefix + printable(line) for line in shown) or "nothing to do", flush=True)
-    if not dry_run:
-        ticks.mark(str(home.state))
-        # The log has every tick already, and a note would be a third of a usual tick's cost.
-        if (took_s := round(time.monotonic() - started, 3)) >= SLOW_S:
-            diagnostics.note(home, "tick", took_s=took_s, actions=len(actions))
+    # The log has every tick already, and a note would be a third of a usual tick's cost.
+    if not dry_run and (took_s := round(time.monotonic() - started, 3)) >= SLOW_S:
+        diagnostics.note(home, "tick", took_s=took_s, actions=len(actions))
     return Exit.OK
 
 

@@ -138,10 +138,9 @@ def test_a_state_folder_that_cannot_be_written_is_reported_once(rig, home, enrol
         rig.configure(notify_urls=[phone.url])
         occupy(home)
         with fault(home.state):
-            for _ in range(40):  # until the log's last block is full too
-                if rig.run(*TICK, "--full", check=False).returncode:
-                    break
-            assert [rig.run(*TICK, "--full", check=False).returncode for _ in range(2)] == [1, 1]
+            # The first tick reports it, even if the log's last block still has room.
+            for _ in range(3):
+                assert (rig.run(*TICK, "--full", check=False).returncode, len(phone.got)) == (1, 1)
     (got,) = phone.got
     assert (got["type"], "moves no session" in got["message"]) == ("failure", True)
 
